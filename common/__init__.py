@@ -1,0 +1,1 @@
+"""What passes, programs and the evaluator all need."""

@@ -1,0 +1,20 @@
+"""Errors that are the user's to fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """Bad usage or unreadable input. The message names the cause and the remedy."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
+    """The error for a misspelt `name`, with the nearest of the `known` ones."""
+    names = sorted(known)
+    if nearest := get_close_matches(name, names, n=3, cutoff=0.6):
+        hint = f"Did you mean {', '.join(nearest)}?"
+    elif len(names) <= 12:
+        hint = f"Known: {', '.join(names) or 'none'}."
+    else:
+        hint = "`evaluate list` shows the known ones."
+    return UserError(f"unknown {kind} {name!r}. {hint}")

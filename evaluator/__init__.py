@@ -1,0 +1,1 @@
+"""Compiles, checks, times and reports."""

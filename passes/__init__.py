@@ -1,0 +1,1 @@
+"""Module in, module out. Nothing here compiles or runs a program."""

@@ -1,0 +1,77 @@
+"""What a run of a pipeline produced. Plain data, so that it crosses process boundaries."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """One firing of a pattern."""
+
+    pass_name: str
+    pattern: str
+    location: str
+    supporting: bool
+    """True if the pass was not asked for, and ran only to prepare or tidy up."""
+
+
+@dataclass(frozen=True)
+class Remark:
+    kind: Literal["fired", "declined", "cost"]
+    pass_name: str
+    pattern: str
+    location: str
+    message: str
+
+
+@dataclass(frozen=True)
+class PassRun:
+    name: str
+    seconds: float
+    ops_after: int
+    ir: str | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A place where several rewrites were legal."""
+
+    site: str
+    costs: dict[str, float]
+    """Estimated seconds of each alternative; "keep" is the code as it was."""
+    chosen: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    """The rewritten module; the input itself if no chosen pass fired."""
+    ops_before: int
+    ops_after: int
+    trace: tuple[Rewrite, ...] = ()
+    remarks: tuple[Remark, ...] = ()
+    passes: tuple[PassRun, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def rewrites(self) -> int:
+        """How many times the chosen passes fired."""
+        return sum(not rewrite.supporting for rewrite in self.trace)
+
+    @property
+    def fired(self) -> Counter[str]:
+        """Firings by pattern name, supporting passes included."""
+        return Counter(rewrite.pattern for rewrite in self.trace)
+
+
+class PassError(Exception):
+    """A pass raised, produced invalid IR or did not come to rest: a finding, not bad usage."""
+
+    def __init__(self, pass_name: str, pattern: str | None, cause: str) -> None:
+        super().__init__(pass_name, pattern, cause)
+        self.pass_name, self.pattern, self.cause = pass_name, pattern, cause
+
+    def __str__(self) -> str:
+        where = f", pattern {self.pattern}" if self.pattern not in (None, self.pass_name) else ""
+        return f"pass {self.pass_name}{where}: {self.cause}"

@@ -1,0 +1,24 @@
+"""How one run of a pipeline behaves. Plain data, so that it crosses process boundaries."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Settings:
+    force: bool = False
+    """Apply every legal rewrite, profitable or not."""
+    strict_fp: bool = False
+    """Never reorder floating-point arithmetic."""
+    disabled: frozenset[str] = frozenset()
+    """Patterns that must not fire."""
+    options: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """Pass name to its options. Those written in the pipeline win."""
+    print_ir_after: frozenset[str] = frozenset()
+    """Passes whose output is kept in `PassRun.ir`; "all" keeps every one."""
+    explain: bool = False
+    """Collect remarks."""
+    rewrite_limit: int | None = None
+    """Stop after this many entries of `Outcome.trace`; bisecting it finds a faulty rewrite."""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """`Decision.site` to the alternative to take there, overruling the cost model."""

@@ -1,0 +1,1 @@
+"""What gets evaluated: files, JAX functions and the built-in suite."""

@@ -1,0 +1,26 @@
+"""Is a StableHLO rewrite right, and is it worth it?
+
+The names exported here and by `hloeval.testing` are the public API. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hloeval.common.errors import UserError as UserError
+
+# Loaded on first use, so that commands that need no JAX start at once.
+_HOMES = {
+    "UserError": "hloeval.common.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hloeval' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Hypothesis strategies and pytest assertions for pass authors."""
