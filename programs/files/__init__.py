@@ -1,0 +1,1 @@
+"""StableHLO files as people have them, read into plain modules."""

@@ -1,0 +1,58 @@
+"""Where a program is, and how to read it. Plain data. Imports no JAX."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from hloeval.programs.subject import Mode
+
+GIB = 2**30
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    entry: str | None = None
+    """--entry: the function to run."""
+    shapes: tuple[str, ...] = ()
+    """--shape: sizes for dynamic arguments, in order (`4x8`) or by position (`1=4x8`)."""
+    max_file_bytes: int = 2 * GIB
+    """--max-file-bytes"""
+    max_nesting: int = 500
+    """--max-nesting: how deep brackets, and calls, may nest."""
+    max_tensor_bytes: int = 8 * GIB
+    """--max-tensor-bytes: the largest single tensor."""
+
+
+@dataclass(frozen=True)
+class ProgramRef:
+    name: str
+    """Unique among the programs that one call of `find` returns."""
+    kind: Literal["registered", "python", "module"]
+    """Built in or from a plugin; in a Python file; or StableHLO."""
+    path: Path | None = None
+    """None for registered programs and standard input."""
+    entry: str | None = None
+    """The registered name, the Python name, or the function of the module."""
+    part: tuple[int, int] | None = None
+    """Where the module starts and ends in the file's decoded text."""
+    data: bytes | None = None
+    """The file's content, where `path` cannot be read again."""
+    error: str | None = None
+    """Why the program cannot be loaded, if that is known already; `load` raises it."""
+    file_name: str = ""
+    """What `opt --out-dir` calls the result."""
+    family: str = "files"
+    summary: str = ""
+    passes: tuple[str, ...] = ()
+    """The passes that the program concerns."""
+    modes: tuple[Mode, ...] = ("primal",)
+    size: int | None = None
+    """The size that `load` takes by default; None if the program has only one."""
+    sizes: tuple[int, ...] = ()
+    """The sizes worth sweeping."""
+
+    def portable(self) -> "ProgramRef":
+        """The same program, loadable on a machine that lacks its file."""
+        if self.path is None or self.data is not None or self.error is not None:
+            return self
+        return replace(self, data=self.path.read_bytes())
