@@ -1,0 +1,1 @@
+"""PJRT, and the worker processes that keep its crashes away from the command."""

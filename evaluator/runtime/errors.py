@@ -1,0 +1,32 @@
+"""How compiling and running go wrong. Imports no JAX."""
+
+from typing import Literal
+
+from hloeval.common.errors import UserError
+
+
+class BackendError(Exception):
+    """XLA refused to compile a module, or failed while running it."""
+
+
+class MissingBackend(UserError):
+    """This machine cannot run the backend that was asked for."""
+
+
+class TooLarge(UserError):
+    """Running a module would need more memory than the limit allows."""
+
+
+class WorkerFailure(Exception):
+    """A worker died or was stopped. `stage` is the innermost `stage()` that it was in."""
+
+    def __init__(self, kind: Literal["crash", "timeout", "memory"], stage: str, cause: str) -> None:
+        super().__init__(kind, stage, cause)
+        self.kind, self.stage, self.cause = kind, stage, cause
+
+    def __str__(self) -> str:
+        return f"while {self.stage}: {self.cause}" if self.stage else self.cause
+
+
+class RemoteError(Exception):
+    """Stands for an exception of a worker that cannot cross the process boundary."""

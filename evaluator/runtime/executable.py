@@ -1,0 +1,166 @@
+"""One module, compiled through PJRT. Use it in a worker: XLA can crash or never return."""
+
+import hashlib
+import re
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from jax.extend import backend as backends
+from jaxlib import lapack
+from jaxlib.mlir import ir
+
+from hloeval.common.dtypes import DTYPES, Array, DType
+from hloeval.common.errors import UserError
+from hloeval.common.mlir import new_context
+from hloeval.evaluator.runtime import inside
+from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
+from hloeval.evaluator.runtime.hlo import canonical_hlo
+
+Buffers: TypeAlias = list[jax.Array]
+Signature: TypeAlias = list[tuple[tuple[int, ...], DType]]
+
+_TOKEN = "!stablehlo.token"
+_DONATION = ("tf.aliasing_output", "jax.buffer_donor")
+_MODULE_ALIASES = "mhlo.input_output_alias"
+_LAPACK_CALL = re.compile(r'[@"](lapack|blas)_')
+
+
+def client_for(backend: str) -> Any:
+    try:
+        return backends.get_backend(backend)
+    except RuntimeError as error:
+        raise MissingBackend(
+            f"the backend {backend!r} is not available ({_first_line(error)}). It needs the "
+            "device and JAX's plugin for it, such as jax[cuda] or jax[tpu]; or use --backend cpu."
+        ) from None
+
+
+class Executable:
+    """Runs `@main`. Tokens go in and come out as `bool[0]`; no argument is ever donated."""
+
+    def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
+        client = client_for(backend)
+        self.device = client.devices()[0]
+        text, self.parameters, self._token_results = _prepare(text)
+        if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
+            lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
+        options = backends.get_compile_options(1, 1, env_options_overrides={**xla_options})
+        start = time.perf_counter()
+        try:
+            self.loaded = client.compile_and_load(text, [self.device], options)
+        except (RuntimeError, ValueError) as error:
+            raise BackendError(_first_line(error)) from None
+        self.compile_seconds = time.perf_counter() - start
+
+    @cached_property
+    def hlo(self) -> str:
+        """The optimized HLO."""
+        return str(self.loaded.get_hlo_text())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for modules whose optimized HLO differs in names and locations only."""
+        return hashlib.sha256(canonical_hlo(self.hlo).encode()).hexdigest()
+
+    @cached_property
+    def memory_bytes(self) -> int:
+        """Arguments, results and temporaries, as XLA plans them."""
+        stats = self.loaded.get_compiled_memory_stats()
+        planned = stats.argument_size_in_bytes + stats.output_size_in_bytes
+        return int(planned + stats.temp_size_in_bytes - stats.alias_size_in_bytes)
+
+    def check_memory(self) -> None:
+        """Raise TooLarge unless a run fits. Running does this too; call it before making inputs."""
+        limit = inside.memory_limit()
+        if self.device.platform == "cpu" and not 0 <= self.memory_bytes <= limit:
+            raise TooLarge(
+                f"running the module needs {self.memory_bytes / 2**30:,.1f} GiB, and the limit is "
+                f"{limit / 2**30:,.1f} GiB. Use smaller shapes, or raise --max-memory."
+            )
+
+    def put(self, arrays: Sequence[Array]) -> Buffers:
+        """Place arguments on the device. PJRT itself would take an i32 for an f32."""
+        self.check_memory()
+        given = [(array.shape, array.dtype) for array in arrays]
+        if given != self.parameters:
+            raise UserError(f"@main takes {_show(self.parameters)}, not {_show(given)}.")
+        with jax.enable_x64(True):  # otherwise 64-bit values are narrowed silently
+            buffers = [jax.device_put(array, self.device) for array in arrays]
+        return [buffer.block_until_ready() for buffer in buffers]
+
+    def __call__(self, arrays: Sequence[Array]) -> list[Array]:
+        outputs = self.run(self.put(arrays))
+        return [
+            np.zeros(0, np.bool_) if index in self._token_results else np.asarray(output)
+            for index, output in enumerate(outputs)
+        ]
+
+    def run(self, buffers: Buffers) -> Buffers:
+        """One call, waited for."""
+        try:
+            outputs: Buffers = self.loaded.execute(buffers)
+            for output in outputs:
+                output.block_until_ready()
+        except (RuntimeError, ValueError) as error:
+            raise BackendError(_first_line(error)) from None
+        return outputs
+
+    def seconds(self, buffers: Buffers, calls: int = 1) -> float:
+        """The mean wall time of `calls` calls in a row."""
+        run = self.run
+        start = time.perf_counter()
+        for _ in range(calls):
+            run(buffers)
+        return (time.perf_counter() - start) / calls
+
+
+def _prepare(text: str) -> tuple[str, Signature, set[int]]:
+    """The text without donation, which would delete inputs; its parameters; its token results."""
+    with new_context():
+        try:
+            module = ir.Module.parse(text)
+            main = ir.SymbolTable(module.operation)["main"]
+        except ir.MLIRError as error:
+            raise BackendError(" ".join(str(error).split())[:1000]) from None
+        except KeyError:
+            raise BackendError("the module has no function @main") from None
+        signature = ir.FunctionType(main.attributes["function_type"].value)
+        parameters = [_parameter(type_) for type_ in signature.inputs]
+        tokens = {index for index, type_ in enumerate(signature.results) if str(type_) == _TOKEN}
+        if any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
+            _drop_donation(module, main)
+            text = str(module)
+    return text, parameters, tokens
+
+
+def _parameter(type_: ir.Type) -> tuple[tuple[int, ...], DType]:
+    if str(type_) == _TOKEN:
+        return (0,), np.dtype(np.bool_)
+    is_static = isinstance(type_, ir.RankedTensorType) and type_.has_static_shape
+    if not is_static or str(type_.element_type) not in DTYPES:
+        raise BackendError(f"an argument of type {type_} cannot be passed through PJRT")
+    return tuple(type_.shape), DTYPES[str(type_.element_type)]
+
+
+def _drop_donation(module: ir.Module, main: ir.OpView) -> None:
+    if _MODULE_ALIASES in module.operation.attributes:
+        del module.operation.attributes[_MODULE_ALIASES]
+    if "arg_attrs" in main.attributes:
+        main.attributes["arg_attrs"] = ir.ArrayAttr.get(
+            [
+                ir.DictAttr.get({a.name: a.attr for a in attributes if a.name not in _DONATION})
+                for attributes in main.attributes["arg_attrs"]
+            ]
+        )
+
+
+def _show(signature: Signature) -> str:
+    return "(" + ", ".join(f"{dtype}{list(shape)}" for shape, dtype in signature) + ")"
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:1000]

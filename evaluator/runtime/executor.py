@@ -1,0 +1,72 @@
+"""Spreads tasks over workers, on this machine or on a cluster. Imports no JAX."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from queue import LifoQueue
+from typing import Protocol, Self, TypeVar
+
+from hloeval.evaluator.runtime import forkserver
+from hloeval.evaluator.runtime.worker import Limits, Worker
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Executor(Protocol):
+    def map(
+        self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Answer]]:
+        """Yield each item with `task(worker, item)`, in the order that they finish.
+
+        `task` is importable and only steers: it runs outside the worker, hands all risky work to
+        `worker.call`, and so can catch a WorkerFailure and go on.
+        """
+
+    def close(self) -> None: ...
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
+class LocalExecutor:
+    def __init__(self, jobs: int | None = None, limits: Limits | None = None) -> None:
+        forkserver.client()  # JAX loads while the caller prepares its tasks
+        self._workers = [Worker(limits) for _ in range(jobs or default_jobs())]
+        self._threads = ThreadPoolExecutor(len(self._workers))
+        self._idle: LifoQueue[Worker] = LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def map(
+        self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Answer]]:
+        def run(item: Item) -> tuple[Item, Answer]:
+            worker = self._idle.get()
+            try:
+                return item, task(worker, item)
+            finally:
+                self._idle.put(worker)
+
+        pending = {self._threads.submit(run, item) for item in items}
+        try:
+            for future in as_completed(pending):
+                pending.remove(future)
+                yield future.result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+        self._threads.shutdown()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,181 @@
+"""A reusable process with a time-out and a memory cap. Imports no JAX."""
+
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any, ParamSpec, Self, TypeVar
+
+import psutil
+
+from hloeval.evaluator.runtime import forkserver
+from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.turns import Turns
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.2
+_turns = Turns()
+
+
+def _default_memory() -> int:
+    total = int(psutil.virtual_memory().total)
+    with suppress(OSError, ValueError):  # a container may have less than the machine
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total // 2
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout: float = 60.0
+    """Seconds for each stage, and for what a call does outside any stage."""
+    memory: int = field(default_factory=_default_memory)
+    """Resident bytes. Address space is no measure: XLA reserves far more than it uses."""
+
+
+class Worker:
+    """Starts on the first call, and again after a failure. For one thread at a time."""
+
+    def __init__(self, limits: Limits | None = None) -> None:
+        self.limits = limits or Limits()
+        self._process: _Process | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        """Run an importable function in the worker. Raises what it raises, or WorkerFailure."""
+        call = pickle.dumps((function, arguments, keywords))
+        _turns.join(self)
+        try:
+            process = self._started()
+            kind, value = process.call(call, self.limits, self)
+        except BaseException:
+            self.restart()
+            raise
+        finally:
+            _turns.leave(self)
+        if kind == "raise":
+            raise value
+        result: T = value
+        return result
+
+    def restart(self) -> None:
+        """End the process. The next call gets a fresh one."""
+        with self._lock:
+            process, self._process = self._process, None
+        if process is not None:
+            process.end()
+
+    def close(self) -> None:
+        """End the process for good. Another thread may call this to cut a call short."""
+        self._closed = True
+        self.restart()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _started(self) -> "_Process":
+        if self._process is not None and self._process.connection.poll():
+            self.restart()  # it died while idle, which is no fault of the coming call
+        with self._lock:
+            if self._closed:
+                raise InterruptedError("the worker was closed")
+            self._process = self._process or _Process()
+            return self._process
+
+
+@dataclass
+class _Stage:
+    name: str
+    allowed: float
+    used: float = 0.0
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._server = forkserver.client()
+        with theirs:
+            self._pid = self._server.fork(theirs.fileno(), self._log.fileno())
+        self._exit_code: int | None = None
+        self._next_look = 0.0
+        self._lock = threading.Lock()
+
+    def __del__(self) -> None:
+        self._log.close()
+
+    def call(self, call: bytes, limits: Limits, who: object) -> tuple[str, Any]:
+        stages = [_Stage("", limits.timeout)]
+        try:
+            self.connection.send((Path.cwd(), sys.path, dict(os.environ), limits.memory, call))
+            while True:
+                match self._receive(stages[-1], limits.memory):
+                    case ("enter", name, timeout):
+                        stages.append(_Stage(name, limits.timeout if timeout is None else timeout))
+                    case ("leave",):
+                        stages.pop()
+                    case (("alone" | "together") as wish,):
+                        (_turns.be_alone if wish == "alone" else _turns.join)(who)
+                        self.connection.send(None)
+                    case (kind, value):
+                        sys.stderr.write(self._printed())
+                        return kind, value
+        except (EOFError, ConnectionError):
+            raise WorkerFailure("crash", stages[-1].name, self._cause_of_death()) from None
+
+    def end(self) -> int:
+        with self._lock:
+            if self._exit_code is None:
+                self._exit_code = -signal.SIGKILL
+                with suppress(OSError):
+                    self._exit_code = self._server.end(self._pid)
+            return self._exit_code
+
+    def _receive(self, stage: _Stage, memory: int) -> Any:
+        while True:
+            start = time.monotonic()
+            ready = self.connection.poll(max(0, min(_POLL_SECONDS, stage.allowed - stage.used)))
+            # A longer gap means that this process was suspended, as by Ctrl-Z.
+            stage.used += min(time.monotonic() - start, 5 * _POLL_SECONDS)
+            if start >= self._next_look:
+                self._next_look = start + _POLL_SECONDS
+                self._check_memory(stage, memory)
+            if ready:
+                return self.connection.recv()
+            if stage.used >= stage.allowed:
+                cause = f"no end after {stage.allowed:g} s. --timeout raises this limit."
+                raise WorkerFailure("timeout", stage.name, cause)
+
+    def _check_memory(self, stage: _Stage, limit: int) -> None:
+        with suppress(psutil.Error):
+            if psutil.Process(self._pid).memory_info().rss > limit:
+                cause = f"used more than {limit / 2**30:.3g} GiB. --max-memory raises this limit."
+                raise WorkerFailure("memory", stage.name, cause)
+
+    def _printed(self) -> str:
+        self._log.seek(0)
+        text = self._log.read().decode(errors="replace")
+        self._log.seek(0)  # the worker shares this position
+        self._log.truncate()
+        return text
+
+    def _cause_of_death(self) -> str:
+        code = self.end()
+        how = f"crashed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
+        # XLA's last words come before its stack trace, whose lines start with @ or ***.
+        lines = [line.strip() for line in self._printed().splitlines()]
+        words = [line for line in lines if line and not line.startswith(("@", "***"))]
+        return f"the worker {how}" + (f": {words[-1][:500]}" if words else "")

@@ -1,0 +1,68 @@
+"""Functions for tests to run in workers, which can import only what is on the path."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.worker import Worker
+
+
+def segfault():
+    with stage("outer"):
+        with stage("finished"):
+            pass
+        print("last words", flush=True)
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+
+def sleep_in_stages(seconds, stages=1, timeout=None):
+    for index in range(stages):
+        with stage(f"sleeping {index}", timeout):
+            time.sleep(seconds)
+    return "awake"
+
+
+def hoard(size):
+    with stage("hoarding"):
+        kept = b"x" * size
+        time.sleep(30)
+    return len(kept)
+
+
+def raise_local_error():
+    class Odd(Exception):
+        pass
+
+    raise Odd("strange")
+
+
+def pid_of_inner_worker():
+    with Worker() as inner:
+        return inner.call(os.getpid)
+
+
+def hang_with_child(path):
+    child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+    Path(f"{path}.part").write_text(f"{os.getpid()} {os.getppid()} {child.pid}")
+    Path(f"{path}.part").rename(path)
+    time.sleep(100)
+
+
+def _span(seconds):
+    start = time.monotonic()
+    time.sleep(seconds)
+    return start, time.monotonic()
+
+
+def _work_then_time():
+    work = _span(0.03)
+    with alone():
+        return work, _span(0.03)
+
+
+def work_then_time(worker, _):
+    return worker.call(_work_then_time)
