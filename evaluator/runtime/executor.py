@@ -1,11 +1,11 @@
 """Spreads tasks over workers, on this machine or on a cluster. Imports no JAX."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from queue import LifoQueue
 from typing import Protocol, Self, TypeVar
 
+from hloeval.evaluator.results.context import usable_cores
 from hloeval.evaluator.runtime import forkserver
 from hloeval.evaluator.runtime.worker import Limits, Worker
 
@@ -27,8 +27,7 @@ class Executor(Protocol):
 
 
 def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+    return min(usable_cores(), 8)
 
 
 class LocalExecutor:

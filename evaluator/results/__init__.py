@@ -1,0 +1,1 @@
+"""Versioned records of what was checked and timed. Imports no JAX."""

@@ -1,0 +1,82 @@
+"""Where and when results were made."""
+
+import os
+import platform
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+
+from hloeval.evaluator.results.records import Context, Hardware
+
+
+def current_context(
+    command: str, seed: int, settings: Mapping[str, object] | None = None
+) -> Context:
+    commit = git("rev-parse", "--verify", "--quiet", "HEAD")
+    return Context(
+        commit=commit,
+        ref=_ref() if commit else None,
+        dirty=bool(git("status", "--porcelain", "--untracked-files=no")) if commit else None,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=seed,
+        versions=versions(),
+        hardware=hardware(),
+        command=command,
+        settings=dict(settings or {}),
+    )
+
+
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in ("hloeval", "jax", "jaxlib", "numpy"):
+        with suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def hardware() -> Hardware:
+    system = f"{platform.system()} {platform.machine()}"
+    return Hardware(_cpu_name(), usable_cores(), psutil.virtual_memory().total, system)
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def git(*arguments: str) -> str | None:
+    """What git prints; None if it fails or is not installed."""
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def _ref() -> str:
+    # GitHub Actions checks a pull request out as a detached commit.
+    return (
+        git("symbolic-ref", "--short", "--quiet", "HEAD")
+        or git("describe", "--tags", "--exact-match")
+        or os.environ.get("GITHUB_HEAD_REF")
+        or "HEAD"
+    )
+
+
+def _cpu_name() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

@@ -1,0 +1,217 @@
+"""The stored form of results. docs/results.md describes every field.
+
+Users keep these files: within one format version, only add fields, each with a default.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from hloeval.passes.outcome import Remark
+
+FORMAT = 1
+IR_LIMIT = 32_000
+"""Characters of each module that a record keeps."""
+
+Equivalence: TypeAlias = Literal["identical", "equivalent", "different", "inconclusive", "error"]
+Speed: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
+
+
+class Status(IntEnum):
+    """The exit status of a command."""
+
+    OK = 0
+    FINDING = 1
+    USAGE = 2
+    UNDECIDED = 3
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    order = [Status.OK, Status.UNDECIDED, Status.USAGE, Status.FINDING]
+    return max(statuses, key=order.index, default=Status.OK)
+
+
+@dataclass(frozen=True)
+class Side:
+    """The baseline or the candidate. What was not measured is None or empty."""
+
+    ops: int | None = None
+    seconds: float | None = None
+    """One call: the median of `samples`."""
+    samples: tuple[tuple[float, ...], ...] = ()
+    """Seconds a call, grouped by compilation. The two sides' samples pair up by position."""
+    compile_seconds: float | None = None
+    """The median of `compile_samples`."""
+    compile_samples: tuple[float, ...] = ()
+    memory_bytes: int | None = None
+    ir: str | None = None
+    """The module, cut at IR_LIMIT. None where the candidate is the baseline, unchanged."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    seconds: float
+    ops: int | None = None
+    """The size of the module afterwards."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One kernel, group of kernels or "(total)" that really ran."""
+
+    side: Literal["baseline", "candidate"]
+    name: str
+    samples: tuple[float, ...]
+    """Seconds, summed within each iteration."""
+    count: int = 1
+    """How often it ran in all."""
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Values are text, which holds NaN, complex numbers and every 64-bit integer exactly."""
+
+    output: int
+    index: tuple[int, ...]
+    baseline: str
+    candidate: str
+    inputs: tuple[str, ...] = ()
+    """Each argument, abbreviated where it is large."""
+    pass_name: str | None = None
+    pattern: str | None = None
+    location: str | None = None
+    module: str | None = None
+    """A small module that shows the fault."""
+    folder: str | None = None
+    """Holds both modules and the inputs."""
+    command: str | None = None
+    """Replays the failure."""
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A reason for which `evaluate gate` fails, beside a wrong result or a failing pass."""
+
+    kind: Literal["stopped_firing", "run_time", "pass_time", "compile_time", "memory"]
+    message: str
+
+
+class Key(NamedTuple):
+    """What identifies a result within one file, and across commits."""
+
+    program: str
+    size: int | None
+    pipeline: str
+    backend: str
+    mode: str
+
+
+@dataclass(frozen=True)
+class Result:
+    program: str
+    pipeline: str
+    backend: str
+    mode: str
+    rewrites: int = 0
+    equivalence: Equivalence = "error"
+    speed: Speed | None = None
+    speedup: float | None = None
+    interval: tuple[float, float] | None = None
+    size: int | None = None
+    family: str = ""
+    message: str = ""
+    """Why the result is `different`, `inconclusive` or `error`."""
+    fault: Literal["pass", "input", "run"] | None = None
+    """Whose an `error` is: the pass's, the input's, or neither for sure."""
+    max_error: float | None = None
+    """The largest relative difference between the outputs."""
+    same_hlo: bool = False
+    """Both sides compile to the same optimized HLO."""
+    baseline: Side = Side()
+    candidate: Side = Side()
+    fired: dict[str, int] = field(default_factory=dict)
+    """Firings by pattern, those of supporting passes included."""
+    passes: tuple[Phase, ...] = ()
+    """Each run of a pass, in order."""
+    remarks: tuple[Remark, ...] = ()
+    notices: tuple[str, ...] = ()
+    counterexample: Counterexample | None = None
+    regressions: tuple[Regression, ...] = ()
+    phases: tuple[Phase, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+    machine: str | None = None
+    """The hardware of the cluster's worker that made the result; None for the context's."""
+    digest: str = ""
+    """Of the program and the settings; --resume redoes a result whose digest has changed."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.program, self.size, self.pipeline, self.backend, self.mode)
+
+    @property
+    def status(self) -> Status:
+        if self.equivalence == "different" or self.fault == "pass" or self.regressions:
+            return Status.FINDING
+        if self.fault == "input":
+            return Status.USAGE
+        return Status.UNDECIDED if self.equivalence in ("inconclusive", "error") else Status.OK
+
+    @property
+    def compile_ratio(self) -> float | None:
+        """Baseline over candidate, like the speedup: above 1 is better."""
+        before, after = self.baseline.compile_seconds, self.candidate.compile_seconds
+        return before / after if before and after else None
+
+
+@dataclass(frozen=True)
+class Hardware:
+    cpu: str = ""
+    cores: int = 0
+    memory_bytes: int = 0
+    system: str = ""
+    devices: dict[str, str] = field(default_factory=dict)
+    """The kind of device behind each backend other than cpu."""
+
+    def __str__(self) -> str:
+        return ", ".join([self.cpu, f"{self.cores} cores", self.system, *self.devices.values()])
+
+
+@dataclass(frozen=True)
+class Context:
+    commit: str | None = None
+    """Of the working directory's repository. Outside one, this and the next two are None."""
+    ref: str | None = None
+    dirty: bool | None = None
+    date: str = ""
+    """ISO 8601, in UTC."""
+    seed: int = 0
+    versions: dict[str, str] = field(default_factory=dict)
+    hardware: Hardware = field(default_factory=Hardware)
+    command: str = "run"
+    """run, diff or gate. In a gate's results, the baseline is the gate's."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The options that differ from their defaults."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """One result file."""
+
+    context: Context
+    results: tuple[Result, ...]
+
+
+def bounded_ir(text: str) -> str:
+    """Long lines, which hold constants, are shortened first, so that more ops stay visible."""
+    if len(text) <= IR_LIMIT:
+        return text
+    lines, kept, room = text.splitlines(), [], IR_LIMIT
+    for line in lines:
+        short = line if len(line) <= 600 else f"{line[:300]} ... {line[-200:]}"
+        if (room := room - len(short) - 1) < 0:
+            kept.append(f"// ... {len(lines) - len(kept):,} more lines")
+            break
+        kept.append(short)
+    return "\n".join(kept) + "\n"

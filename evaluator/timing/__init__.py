@@ -1,0 +1,1 @@
+"""Which of two modules is faster, and by how much."""

@@ -1,0 +1,77 @@
+"""What sampling yields, and when it has yielded enough. Imports no JAX."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import NamedTuple
+
+from hloeval.evaluator.results.records import Result, Side
+from hloeval.evaluator.timing.statistics import ALPHA, FLOOR, Estimate, estimate, log_ratio
+
+FEWEST_REPLICAS = 4
+_MOST_REPLICAS = 200
+
+
+class Run(NamedTuple):
+    """One compilation of one side."""
+
+    samples: tuple[float, ...]
+    compile_seconds: float
+    memory_bytes: int
+
+
+class Replica(NamedTuple):
+    """Both sides, compiled afresh and timed in turns."""
+
+    baseline: Run
+    candidate: Run
+
+
+def run_time_estimate(replicas: Sequence[Replica], alpha: float = ALPHA) -> Estimate:
+    return estimate([log_ratio(a.samples, b.samples) for a, b in replicas], alpha)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Sample until the verdict is clear or the time is up."""
+
+    seconds: float = 3.0
+
+    def is_done(self, replicas: Sequence[Replica], elapsed: float) -> bool:
+        # Replicas alternate which side goes first, so only an even number is balanced.
+        if len(replicas) < FEWEST_REPLICAS or len(replicas) % 2:
+            return False
+        return elapsed >= self.seconds or len(replicas) >= _MOST_REPLICAS or self.decides(replicas)
+
+    def decides(self, replicas: Sequence[Replica]) -> bool:
+        found = run_time_estimate(replicas)
+        if found.verdict == "same":
+            return max(found.high, 1 / found.low) < (1 + FLOOR) ** 2
+        # The interval must be narrow beside the change, and clear of the floor.
+        nearest = min(abs(math.log(found.low)), abs(math.log(found.high)))
+        needed = max(math.log1p(FLOOR), abs(math.log(found.ratio)) / 2)
+        return found.verdict != "inconclusive" and nearest > needed
+
+
+def with_timing(result: Result, replicas: Sequence[Replica], alpha: float = ALPHA) -> Result:
+    found = run_time_estimate(replicas, alpha)
+    return replace(
+        result,
+        speed=found.verdict,
+        speedup=found.ratio,
+        interval=(found.low, found.high),
+        baseline=_timed(result.baseline, [replica.baseline for replica in replicas]),
+        candidate=_timed(result.candidate, [replica.candidate for replica in replicas]),
+    )
+
+
+def _timed(side: Side, runs: Sequence[Run]) -> Side:
+    return replace(
+        side,
+        seconds=median(sample for run in runs for sample in run.samples),
+        samples=tuple(tuple(float(f"{sample:.5g}") for sample in run.samples) for run in runs),
+        compile_seconds=median(run.compile_seconds for run in runs),
+        compile_samples=tuple(round(run.compile_seconds, 6) for run in runs),
+        memory_bytes=runs[0].memory_bytes,
+    )
