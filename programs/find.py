@@ -1,25 +1,172 @@
-"""From the PROGRAM arguments of a command to references."""
+"""From the PROGRAM arguments of a command to references. Module files need no JAX here."""
 
-import sys
+import glob
+import re
+from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from hloeval.common.errors import UserError, unknown_name
+from hloeval.programs import registry
+from hloeval.programs.files.contents import module_refs
+from hloeval.programs.files.read import read_bytes, read_standard_input
 from hloeval.programs.ref import LoadOptions, ProgramRef
+
+if TYPE_CHECKING:
+    from hloeval.programs.declare import Program
+
+MODULE_SUFFIXES = (".mlir", ".mlirbc")
+_PYTHON = re.compile(r"(?P<path>.*\.py)(?::(?P<name>[^:/]*))?", re.IGNORECASE | re.DOTALL)
 
 
 def find(specs: Sequence[str], options: LoadOptions | None = None) -> list[ProgramRef]:
-    """One reference a program. A bad one gets a reference too, for which `load` raises."""
-    refs = []
-    for spec in specs:
-        if spec == "-":
-            data = sys.stdin.buffer.read()
-            refs.append(ProgramRef("stdin", "module", data=data, file_name="stdin.mlir"))
-            continue
-        paths = sorted(Path(spec).glob("*.mlir")) if Path(spec).is_dir() else [Path(spec)]
-        refs += [ProgramRef(path.stem, "module", path, file_name=path.name) for path in paths]
-    return refs
+    """One reference a program, in the order given.
+
+    One bad program must not stop the rest, so it too gets a reference, for which `load` raises.
+    UserError is raised here only if nothing at all goes by the names given.
+    """
+    options = options or LoadOptions()
+    refs: list[ProgramRef] = []
+    unknown = 0
+    for spec in dict.fromkeys(specs):
+        try:
+            refs += _resolve(spec, options)
+        except UserError as error:
+            unknown += 1
+            refs.append(ProgramRef(Path(spec).stem or spec, "module", error=str(error)))
+    if refs and unknown == len(refs):
+        raise UserError("\n".join(str(ref.error) for ref in refs))
+    return _named_apart(refs)
 
 
 def registered(passes: Collection[str] | None = None) -> list[ProgramRef]:
-    """The built-in programs and those of plugins; with `passes`, those that concern one."""
-    return []
+    """The built-in programs and those of plugins; with `passes`, those that concern one.
+
+    A pass that no program names, such as a user's new one, concerns them all.
+    """
+    refs = [_program_ref(program) for program in registry.programs().values()]
+    wanted = {_plain(name) for name in passes or ()}
+    if not wanted or not wanted <= {name for ref in refs for name in ref.passes}:
+        return refs
+    return [ref for ref in refs if not ref.passes or wanted.intersection(ref.passes)]
+
+
+def _plain(name: str) -> str:
+    return name.replace("-", "_")
+
+
+def _program_ref(program: "Program") -> ProgramRef:
+    return ProgramRef(
+        name=program.name,
+        kind="registered",
+        entry=program.name,
+        file_name=f"{program.name}.mlir",
+        family=program.family,
+        summary=program.summary,
+        passes=tuple(map(_plain, program.passes)),
+        modes=program.modes,
+        size=program.size,
+        sizes=program.sizes,
+    )
+
+
+def _resolve(spec: str, options: LoadOptions) -> list[ProgramRef]:
+    if spec == "-":
+        ref = ProgramRef("stdin", "module", file_name="stdin.mlir")
+        return module_refs(replace(ref, data=read_standard_input(options)), options)
+    if (python := _PYTHON.fullmatch(spec)) and _exists(python["path"]):
+        return _python_refs(Path(python["path"]), python["name"], options)
+    if _exists(spec) and not Path(spec).is_dir():
+        return _file_refs(Path(spec), options)
+    if _exists(spec) and (files := _module_files(Path(spec))):
+        return [ref for path in files for ref in _file_refs(path, options)]
+    if named := _named(spec):
+        return named
+    if _exists(spec):
+        raise UserError(f"{spec}: the folder holds no .mlir file. Name a folder that does.")
+    if matches := sorted(glob.glob(spec, recursive=True)):  # noqa: PTH207 (may be absolute)
+        return [ref for match in matches for ref in _resolve(match, options)]
+    raise _not_found(python["path"] if python else spec)
+
+
+def _exists(spec: str) -> bool:
+    try:
+        return bool(spec) and Path(spec).exists()
+    except OSError:
+        return False
+
+
+def _module_files(folder: Path) -> list[Path]:
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise UserError(f"{folder}: cannot list the folder: {error.strerror}.") from None
+    return [
+        path
+        for path in entries
+        if path.suffix.lower() in MODULE_SUFFIXES
+        and not path.name.startswith(".")  # editors' locks, and macOS's "._" companions
+        and not path.is_dir()
+    ]
+
+
+def _file_refs(path: Path, options: LoadOptions) -> list[ProgramRef]:
+    # What is written is text, whatever was read.
+    file_name = path.name if path.suffix.lower() == ".mlir" else f"{path.stem}.mlir"
+    return module_refs(ProgramRef(path.stem, "module", path, file_name=file_name), options)
+
+
+def _python_refs(path: Path, name: str | None, options: LoadOptions) -> list[ProgramRef]:
+    from hloeval.programs.python_file import programs_in
+
+    try:
+        found = programs_in(path, read_bytes(path, options), name)
+    except UserError as error:
+        return [ProgramRef(name or path.stem, "python", path, error=str(error))]
+    return [replace(_program_ref(program), kind="python", path=path) for program in found]
+
+
+def _named(spec: str) -> list[ProgramRef]:
+    """The registered programs that a name, a glob or a family's name selects."""
+    refs, pattern = registered(), _plain(spec)
+    return (
+        [ref for ref in refs if _plain(ref.name) == pattern]
+        or [ref for ref in refs if fnmatchcase(_plain(ref.name), pattern)]
+        or [ref for ref in refs if fnmatchcase(_plain(ref.family), pattern)]
+    )
+
+
+def _not_found(spec: str) -> UserError:
+    path = Path(spec)
+    if not path.suffix and len(path.parts) <= 1:
+        names = {name for ref in registered() for name in (ref.name, ref.family)}
+        return unknown_name("program", spec, names)
+    siblings = [str(other) for other in path.parent.glob("*")] if _exists(str(path.parent)) else []
+    by_name = {Path(other).name: other for other in siblings}
+    nearest = [by_name[name] for name in get_close_matches(path.name, by_name, cutoff=0.8)]
+    hint = f"Did you mean {', '.join(nearest)}?" if nearest else "Check the path."
+    return UserError(f"{spec}: no such file or folder. {hint}")
+
+
+def _named_apart(refs: list[ProgramRef]) -> list[ProgramRef]:
+    """Drop repeats, and number namesakes, so that no result or output file hides another."""
+    distinct = {
+        (ref.kind, ref.path and ref.path.absolute(), ref.entry, ref.part, ref.name): ref
+        for ref in refs
+    }
+    taken = {ref.name for ref in refs}
+    seen: Counter[str] = Counter()
+    apart = []
+    for ref in distinct.values():
+        seen[ref.name] += 1
+        if (count := seen[ref.name]) > 1:
+            while (name := f"{ref.name}.{count}") in taken:
+                count += 1
+            taken.add(name)
+            ref = replace(ref, name=name, file_name=f"{name}.mlir")
+        apart.append(ref)
+    return apart

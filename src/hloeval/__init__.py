@@ -8,9 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hloeval.common.errors import UserError as UserError
+    from hloeval.programs.declare import Input as Input
+    from hloeval.programs.declare import program as program
 
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
+    "Input": "hloeval.programs.declare",
+    "program": "hloeval.programs.declare",
     "UserError": "hloeval.common.errors",
 }
 __all__ = list(_HOMES)

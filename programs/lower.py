@@ -1,0 +1,96 @@
+"""From a JAX function to StableHLO, as written or differentiated."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+from jax.extend.core import jaxpr_as_fun
+
+from hloeval.common.dtypes import DType, kind_of
+from hloeval.common.errors import UserError
+from hloeval.programs.declare import Program
+from hloeval.programs.subject import Argument, Mode, Subject, TensorType
+
+Flat = Callable[..., list[Any]]
+
+
+def lower(program: Program, name: str, mode: Mode, size: int | None) -> Subject:
+    """Forward mode takes tangents after the arguments, and reverse mode cotangents.
+
+    Both return the derivatives after the results. Only real and complex values have any.
+    """
+    size = program.size if size is None or program.size is None else size
+    function, arguments = program.at_size(size)
+    phases: dict[str, float] = {}
+    wide = any(_is_wide(argument.type.dtype) for argument in arguments)
+    with jax.enable_x64(program.x64 or wide):
+        with _timed(phases, "trace"):
+            traced = _trace(function, arguments)
+        if mode != "primal":
+            with _timed(phases, "gradient"):
+                function, seeds = _differentiate(traced, arguments, mode)
+                arguments += map(Argument, seeds)
+                traced = _trace(function, arguments)
+        with _timed(phases, "lower"):
+            text = traced.lower().as_text()
+    results = tuple(_result_types(traced))
+    return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(phases.items()))
+
+
+def is_differentiable(dtype: DType) -> bool:
+    return kind_of(dtype) in ("float", "complex")
+
+
+def _is_wide(dtype: DType) -> bool:
+    return dtype.itemsize == (16 if kind_of(dtype) == "complex" else 8)
+
+
+@contextmanager
+def _timed(phases: dict[str, float], phase: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    phases[phase] = time.perf_counter() - start
+
+
+def _trace(function: Flat, arguments: Sequence[Argument]) -> Any:
+    shapes = [jax.ShapeDtypeStruct(each.type.shape, each.type.dtype) for each in arguments]
+    return jax.jit(function, keep_unused=True).trace(*shapes)
+
+
+def _result_types(traced: Any) -> list[TensorType]:
+    return [TensorType(tuple(out.shape), out.dtype) for out in traced.jaxpr.out_avals]
+
+
+def _differentiate(
+    traced: Any, arguments: Sequence[Argument], mode: Mode
+) -> tuple[Flat, list[TensorType]]:
+    """The derivative of a traced function, and the types of the arguments that it adds."""
+    primal = jaxpr_as_fun(traced.jaxpr)
+    inputs, outputs = [argument.type for argument in arguments], _result_types(traced)
+    moving = [k for k, type_ in enumerate(inputs) if is_differentiable(type_.dtype)]
+    moved = [k for k, type_ in enumerate(outputs) if is_differentiable(type_.dtype)]
+    if not moving or not moved:
+        raise UserError(
+            f"mode {mode} needs a floating-point argument and result. Declare modes='primal'."
+        )
+
+    def derivative(*values: Any) -> list[Any]:
+        point, seeds = values[: len(inputs)], list(values[len(inputs) :])
+
+        def of_moving(*free: Any) -> tuple[list[Any], list[Any]]:
+            replaced = dict(zip(moving, free, strict=True))
+            results = primal(*(replaced.get(k, value) for k, value in enumerate(point)))
+            return [results[k] for k in moved], results
+
+        start = [point[k] for k in moving]
+        if mode == "forward":
+            _, tangents, results = jax.jvp(of_moving, start, seeds, has_aux=True)
+            return [*results, *tangents]
+        _, pull_back, results = jax.vjp(of_moving, *start, has_aux=True)
+        return [*results, *pull_back(seeds)]
+
+    if mode == "forward":
+        return derivative, [inputs[k] for k in moving]
+    return derivative, [outputs[k] for k in moved]
