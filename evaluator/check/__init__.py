@@ -1,0 +1,1 @@
+"""Whether two modules compute the same. docs/equivalence.md describes the method."""

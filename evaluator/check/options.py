@@ -1,0 +1,30 @@
+"""How a check behaves. Plain data, so that it crosses process boundaries. Imports no JAX."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from hloeval.common.errors import UserError
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    seed: int = 0
+    backend: str = "cpu"
+    rtol: float | None = None
+    """With `atol` and `ulp`: a fixed tolerance for floats, in place of the measured one."""
+    atol: float | None = None
+    ulp: float | None = None
+    strict_fp: bool = False
+    """Reordered floating-point arithmetic counts as a difference."""
+    inputs: Path | None = None
+    """A .npz file with one array for each argument. It is tried first."""
+
+    def __post_init__(self) -> None:
+        for name in ("seed", "rtol", "atol", "ulp"):
+            if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
+                raise UserError(f"--{name} must be a finite number, 0 or more, not {value}.")
+
+    @property
+    def has_tolerance(self) -> bool:
+        return (self.rtol, self.atol, self.ulp) != (None, None, None)

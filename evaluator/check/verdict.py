@@ -1,0 +1,57 @@
+"""What a check found. Plain data, so that it crosses process boundaries. Imports no JAX."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.results.records import Equivalence
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """An input, and one element of one output on which the modules differ."""
+
+    inputs: tuple[Array, ...]
+    output: int
+    index: tuple[int, ...]
+    baseline: str
+    candidate: str
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """What compiling one side showed."""
+
+    seconds: float
+    memory_bytes: int
+    fingerprint: str
+    """Of the optimized HLO."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    equivalence: Equivalence
+    message: str = ""
+    """Why it is `different`, `inconclusive` or `error`."""
+    fault: Literal["pass", "input", "run"] | None = None
+    """Whose an `error` is: the candidate's, the baseline's, or neither for sure."""
+    witness: Witness | None = None
+    max_error: float | None = None
+    """The largest relative difference between finite outputs."""
+    notices: tuple[str, ...] = ()
+    compared: int = 0
+    """Inputs on which the outputs were compared."""
+    dropped: int = 0
+    """Inputs on which the baseline does not end."""
+    baseline: Compiled | None = None
+    candidate: Compiled | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.equivalence in ("identical", "equivalent")
+
+    @property
+    def same_hlo(self) -> bool:
+        if self.baseline is None or self.candidate is None:
+            return False
+        return self.baseline.fingerprint == self.candidate.fingerprint
