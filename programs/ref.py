@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from hloeval.programs.subject import Mode
 
 GIB = 2**30
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,12 @@ class LoadOptions:
     """--max-nesting: how deep brackets, and calls, may nest."""
     max_tensor_bytes: int = 8 * GIB
     """--max-tensor-bytes: the largest single tensor."""
+    backend: str = "cpu"
+    """Decides which custom calls are known, and which platform of a `jax.export` file is taken."""
+    lift_checks: bool = True
+    """Turn `check.*` calls into `Subject.expected`. That changes the signature, so `opt` cannot."""
+    locations: bool = False
+    """Keep in `Subject.text` where each op came from, for remarks."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +44,8 @@ class ProgramRef:
     """None for registered programs and standard input."""
     entry: str | None = None
     """The registered name, the Python name, or the function of the module."""
-    part: tuple[int, int] | None = None
-    """Where the module starts and ends in the file's decoded text."""
+    part: tuple[Span, ...] | None = None
+    """The pieces of the file's decoded text that the program needs; None for all of it."""
     data: bytes | None = None
     """The file's content, where `path` cannot be read again."""
     error: str | None = None
