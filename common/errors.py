@@ -8,7 +8,9 @@ class UserError(Exception):
     """Bad usage or unreadable input. The message names the cause and the remedy."""
 
 
-def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
+def unknown_name(
+    kind: str, name: str, known: Iterable[str], listed_by: str = "evaluate list"
+) -> UserError:
     """The error for a misspelt `name`, with the nearest of the `known` ones."""
     names = sorted(known)
     if nearest := get_close_matches(name, names, n=3, cutoff=0.6):
@@ -16,5 +18,5 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     elif len(names) <= 12:
         hint = f"Known: {', '.join(names) or 'none'}."
     else:
-        hint = "`evaluate list` shows the known ones."
+        hint = f"`{listed_by}` shows the known ones."
     return UserError(f"unknown {kind} {name!r}. {hint}")

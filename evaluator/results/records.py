@@ -207,7 +207,8 @@ def bounded_ir(text: str) -> str:
     """Long lines, which hold constants, are shortened first, so that more ops stay visible."""
     if len(text) <= IR_LIMIT:
         return text
-    lines, kept, room = text.splitlines(), [], IR_LIMIT
+    lines, room = text.splitlines(), IR_LIMIT
+    kept: list[str] = []
     for line in lines:
         short = line if len(line) <= 600 else f"{line[:300]} ... {line[-200:]}"
         if (room := room - len(short) - 1) < 0:

@@ -48,7 +48,8 @@ class Executable:
         text, self.parameters, self._token_results = _prepare(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
-        options = backends.get_compile_options(1, 1, env_options_overrides={**xla_options})
+        overrides: dict[str, Any] = xla_options
+        options = backends.get_compile_options(1, 1, env_options_overrides=overrides)
         start = time.perf_counter()
         try:
             self.loaded = client.compile_and_load(text, [self.device], options)

@@ -1,0 +1,135 @@
+"""Settings from `[tool.hloeval]` in the nearest pyproject.toml. Flags win over them.
+
+A key is the name of a flag. `[tool.hloeval.COMMAND]` holds keys for one command, and
+`[tool.hloeval.passes.NAME]` the options of a pass.
+"""
+
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Argument, ArgumentCollection, CycloptsError, Token
+
+from hloeval.common.errors import UserError, unknown_name
+
+_PASSES = "passes"
+_PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "summary")
+_MAYBE_PATHS = ("programs", "baseline")
+# Whichever source names one of a set of rivals overrules the others too.
+_RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})
+
+
+@dataclass(frozen=True)
+class Configuration:
+    path: Path
+    table: dict[str, Any]
+
+    def error(self, section: str, cause: object) -> UserError:
+        return UserError(f"{self.path}: [tool.hloeval{section and '.'}{section}]: {cause}")
+
+
+def find_configuration() -> Configuration | None:
+    """From the first pyproject.toml in or above the working directory."""
+    here = Path.cwd()
+    for path in (folder / "pyproject.toml" for folder in (here, *here.parents)):
+        if path.is_file():
+            return _read(Path(os.path.relpath(path)))
+    return None
+
+
+def _read(path: Path) -> Configuration | None:
+    try:
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool")
+    except OSError as error:
+        raise UserError(f"{path}: cannot read it: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path}: not valid TOML: {error}. Mend the file.") from None
+    table = tools.get("hloeval") if isinstance(tools, dict) else None
+    if table is not None and not isinstance(table, dict):
+        raise UserError(f"{path}: tool.hloeval must be a table. Write [tool.hloeval].")
+    return Configuration(path, table) if table else None
+
+
+def pass_options() -> dict[str, dict[str, object]]:
+    found = find_configuration()
+    if found is None:
+        return {}
+    tables = found.table.get(_PASSES, {})
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise found.error(
+            "", "`passes` holds options, as in [tool.hloeval.passes.NAME]. To choose, use `pass`."
+        )
+    return {name.replace("-", "_"): dict(options) for name, options in tables.items()}
+
+
+def configure(
+    command: str,
+    arguments: ArgumentCollection,
+    all_arguments: Callable[[], Mapping[str, ArgumentCollection]],
+) -> None:
+    """Give configured values to those of a command's arguments that the flags left open."""
+    found = find_configuration()
+    if found is None:
+        return
+    _check_keys(found, {name: set(_by_key(each)) for name, each in all_arguments().items()})
+    by_key = _by_key(arguments)
+    for section, table in ((command, found.table.get(command, {})), ("", found.table)):
+        given = {key for key, argument in by_key.items() if argument.tokens}
+        given.update(*(rivals for rivals in _RIVALS if rivals & given))
+        for written, value in table.items():
+            if (key := _key(written)) in by_key and key not in given:
+                try:
+                    _assign(by_key[key], key, value, found.path.parent)
+                except (CycloptsError, UserError) as error:
+                    if isinstance(error, CycloptsError):
+                        error.verbose = False
+                    raise found.error(section, error) from None
+
+
+def _key(written: str) -> str:
+    return written.removeprefix("--").lower().replace("_", "-")
+
+
+def _by_key(arguments: ArgumentCollection) -> dict[str, Argument]:
+    leaves = [argument for argument in arguments if not argument.children and argument.parse]
+    return {_key(argument.name): argument for argument in leaves}
+
+
+def _check_keys(found: Configuration, keys: Mapping[str, set[str]]) -> None:
+    shared = set().union(*keys.values())
+    for written, value in found.table.items():
+        if written in keys and isinstance(value, dict):
+            for inner in value:
+                if _key(inner) not in keys[written]:
+                    where = f"evaluate {written} --help"
+                    raise found.error(written, unknown_name("key", inner, keys[written], where))
+        elif written in keys:
+            raise found.error("", f"{written} must be a table. Write [tool.hloeval.{written}].")
+        elif _key(written) not in {*shared, _PASSES}:
+            known = {*keys, _PASSES} if isinstance(value, dict) else shared
+            raise found.error("", unknown_name("key", written, known, "evaluate --help"))
+
+
+def _assign(argument: Argument, key: str, value: object, folder: Path) -> None:
+    values = value if isinstance(value, list) else [value]
+    takes_many = argument.token_count()[1] or argument.is_var_positional()
+    if len(values) > 1 and not takes_many:
+        raise UserError(f"{key} takes one value, not a list.")
+    for each in values:
+        if not isinstance(each, str | int | float) or isinstance(each, bool) != argument.is_flag():
+            wanted = "true or false" if argument.is_flag() else "a string or a number"
+            raise UserError(f"{key} must be {wanted}, not {each!r}.")
+        text = _located(key, str(each), folder)
+        argument.append(Token(keyword=key, value=text, source="configuration"))
+    if values:
+        argument.convert_and_validate()
+
+
+def _located(key: str, text: str, folder: Path) -> str:
+    """Paths are relative to the file that names them."""
+    start = text.partition(":")[0].partition("*")[0]
+    names_file = key in _MAYBE_PATHS and start and os.path.lexists(folder / start)
+    return str(folder / text) if text != "-" and (key in _PATHS or names_file) else text

@@ -1,0 +1,179 @@
+"""Groups of options that several commands share. A command takes a group as one keyword."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from cyclopts import Group, Parameter
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.configuration import pass_options
+from hloeval.evaluator.cli.values import BYTES, NOT_NEGATIVE, POSITIVE
+from hloeval.passes.settings import Settings
+
+if TYPE_CHECKING:
+    from hloeval.evaluator.check.optimizer import Optimizer
+    from hloeval.evaluator.check.options import CheckOptions
+    from hloeval.evaluator.runtime.worker import Limits
+    from hloeval.evaluator.timing.plan import Plan
+    from hloeval.programs.ref import LoadOptions
+
+PASSES, PROGRAMS, CHECKING, TIMING, OUTPUT, WORKERS = map(
+    Group.create_ordered, ("Passes", "Programs", "Checking", "Timing", "Output", "Workers")
+)
+
+Programs: TypeAlias = Annotated[
+    str,
+    Parameter(
+        name="PROGRAMS",
+        help="Built-in names, families or globs; files; folders of .mlir files; file.py:name; "
+        "or - for standard input.",
+    ),
+]
+Backend: TypeAlias = Annotated[str, Parameter(group=WORKERS, help="cpu, gpu or tpu.")]
+Json: TypeAlias = Annotated[
+    Path | None,
+    Parameter(group=OUTPUT, help="Write the records here. With -, print them and nothing else."),
+]
+Plugins: TypeAlias = Annotated[
+    tuple[Path, ...],
+    Parameter(group=PASSES, metavar="FILE.py", help="Load your own passes and programs."),
+]
+Scheduler: TypeAlias = Annotated[
+    str | None,
+    Parameter(group=WORKERS, metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+]
+
+
+@Parameter(name="*", group=PASSES)
+@dataclass(frozen=True, kw_only=True)
+class PassFlags:
+    passes: Annotated[tuple[str, ...], Parameter(name="--pass", metavar="NAME")] = ()
+    """A pass to apply. Repeat it for several, in order. Without any, the pipeline `default`."""
+    pipeline: Annotated[tuple[str, ...], Parameter(metavar="SPEC")] = ()
+    """Passes with options, as in 'a,b{key=value}'. `run` and `gate` take several."""
+    opt_cmd: Annotated[str | None, Parameter(metavar="COMMAND")] = None
+    """An outside optimizer instead. It reads the module from standard input, or from {}."""
+    plugin: Plugins = ()
+    force: bool = False
+    """Apply every legal rewrite, profitable or not."""
+    strict_fp: bool = False
+    """Never reorder floating-point arithmetic."""
+    disable: Annotated[tuple[str, ...], Parameter(metavar="PATTERN")] = ()
+    """Switch a pattern off."""
+
+    def optimizers(self) -> list["Optimizer"]:
+        """One for each pipeline. Names are checked later, where the plugins are loaded."""
+        from hloeval.evaluator.check.opt_cmd import parse_command
+        from hloeval.evaluator.check.optimizer import Optimizer
+
+        if bool(self.passes) + bool(self.pipeline) + (self.opt_cmd is not None) > 1:
+            raise UserError("give only one of --pass, --pipeline and --opt-cmd.")
+        if self.opt_cmd is not None:
+            parse_command(self.opt_cmd)
+        settings = Settings(
+            force=self.force,
+            strict_fp=self.strict_fp,
+            disabled=frozenset(name.replace("-", "_") for name in self.disable),
+            options=pass_options(),
+        )
+        specs = self.pipeline or (",".join(self.passes or ("default",)),)
+        return [Optimizer(spec, settings, self.plugin, self.opt_cmd) for spec in specs]
+
+    def optimizer(self) -> "Optimizer":
+        """For commands that apply one pipeline."""
+        first, *others = self.optimizers()
+        if others:
+            raise UserError("this command takes one --pipeline. Join the passes with commas.")
+        return first
+
+
+@Parameter(name="*", group=PROGRAMS)
+@dataclass(frozen=True, kw_only=True)
+class FileFlags:
+    entry: Annotated[str | None, Parameter(metavar="FUNCTION")] = None
+    """The function of a module to run. Without it: @main, or else each uncalled function."""
+    shape: Annotated[tuple[str, ...], Parameter(metavar="DIMS")] = ()
+    """Sizes for a dynamic argument: in order (4x8), or by position (1=4x8)."""
+    max_file_bytes: Annotated[int | None, BYTES] = None
+    """Refuse larger files."""
+    max_nesting: Annotated[int | None, POSITIVE] = None
+    """Refuse modules whose brackets or calls nest deeper."""
+    max_tensor_bytes: Annotated[int | None, BYTES] = None
+    """Refuse modules with a larger tensor."""
+
+    def load_options(self) -> "LoadOptions":
+        from hloeval.programs.ref import LoadOptions
+
+        return LoadOptions(
+            entry=self.entry,
+            shapes=self.shape,
+            max_file_bytes=self.max_file_bytes or LoadOptions.max_file_bytes,
+            max_nesting=self.max_nesting or LoadOptions.max_nesting,
+            max_tensor_bytes=self.max_tensor_bytes or LoadOptions.max_tensor_bytes,
+        )
+
+
+@Parameter(name="*", group=CHECKING)
+@dataclass(frozen=True, kw_only=True)
+class CheckFlags:
+    seed: Annotated[int, NOT_NEGATIVE] = 0
+    """Seeds the inputs."""
+    inputs: Annotated[Path | None, Parameter(metavar="FILE.npz")] = None
+    """Your own arguments, to check and time with."""
+    rtol: Annotated[float | None, NOT_NEGATIVE] = None
+    """Judge floats by this relative tolerance, instead of against a wider reference."""
+    atol: Annotated[float | None, NOT_NEGATIVE] = None
+    """Judge floats by this absolute tolerance."""
+    ulp: Annotated[int | None, NOT_NEGATIVE] = None
+    """Judge floats by this many units in the last place."""
+    failures: Annotated[Path, Parameter(metavar="DIR")] = Path("hloeval-failures")
+    """Each wrong result gets a folder here, with both modules, the inputs and a command."""
+
+    def options(self, backend: str = "cpu", strict_fp: bool = False) -> "CheckOptions":
+        from hloeval.evaluator.check.options import CheckOptions
+
+        return CheckOptions(
+            seed=self.seed,
+            backend=backend,
+            rtol=self.rtol,
+            atol=self.atol,
+            ulp=self.ulp,
+            strict_fp=strict_fp,
+            inputs=self.inputs,
+        )
+
+
+@Parameter(name="*", group=TIMING)
+@dataclass(frozen=True, kw_only=True)
+class TimingFlags:
+    no_timing: bool = False
+    """Check only."""
+    always_time: bool = False
+    """Time even when both sides compile to the same HLO."""
+    time_budget: Annotated[float | None, POSITIVE, Parameter(metavar="SECONDS")] = None
+    """How long to go on sampling one comparison that is still undecided."""
+
+    def plan(self) -> "Plan | None":
+        """None if nothing is to be timed."""
+        from hloeval.evaluator.timing.plan import Plan
+
+        if self.no_timing and self.always_time:
+            raise UserError("--no-timing and --always-time contradict each other. Give one.")
+        return None if self.no_timing else Plan(seconds=self.time_budget or Plan.seconds)
+
+
+@Parameter(name="*", group=WORKERS)
+@dataclass(frozen=True, kw_only=True)
+class WorkerFlags:
+    jobs: Annotated[int | None, POSITIVE, Parameter(alias="-j", metavar="N")] = None
+    """Workers that check in parallel. By default one a core, up to 8."""
+    timeout: Annotated[float, POSITIVE, Parameter(metavar="SECONDS")] = 60.0
+    """The limit for each step: loading, rewriting, a compilation or a run."""
+    max_memory: Annotated[int | None, BYTES] = None
+    """The limit for each worker. By default half of the machine's."""
+
+    def limits(self) -> "Limits":
+        from hloeval.evaluator.runtime.worker import Limits
+
+        return Limits(self.timeout, self.max_memory or Limits().memory)

@@ -1,0 +1,1 @@
+"""The evaluation of one program: load, rewrite, check, explain a failure, time."""
