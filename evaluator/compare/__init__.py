@@ -1,0 +1,1 @@
+"""Two sets of stored times, compared key by key. Imports no JAX."""

@@ -1,0 +1,64 @@
+"""The timings in a result file.
+
+Samples of one compilation share its code layout and its moment, so they are not independent.
+Counting each would call chance differences significant; a compilation counts once.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from hloeval.evaluator.compare.timings import Labels, Series, Timings
+from hloeval.evaluator.results.records import Document, Key, Result
+from hloeval.evaluator.timing.statistics import log_ratio
+
+
+def timings_of(document: Document) -> Timings:
+    series: dict[Labels, Series] = {}
+    repeated: dict[str, None] = {}
+    for result in document.results:
+        if labels_of(result) in series:
+            repeated[result.program] = None
+        series[labels_of(result)] = _series(result)
+        for kernel in result.kernels:
+            if kernel.side == "candidate" and _are_times(kernel.samples):
+                series[labels_of(result, kernel.name)] = Series([median(kernel.samples)])
+    notices = [f"{name} has several results of one key; the last is used" for name in repeated]
+    return Timings((*Key._fields, "kernel"), series, environment_of(document), tuple(notices))
+
+
+def labels_of(result: Result, kernel: str = "") -> Labels:
+    return (*("" if part is None else str(part) for part in result.key), kernel)
+
+
+def environment_of(document: Document) -> dict[str, str]:
+    hardware = document.context.hardware
+    local = str(hardware) if hardware.cpu or hardware.cores else ""
+    machines = {result.machine or local for result in document.results} or {local}
+    found = {"hardware": " and ".join(sorted(machines - {""}))}
+    if hardware.memory_bytes:  # what the kernel reports varies a little between boots
+        found["memory"] = f"{hardware.memory_bytes / 2**30:.0f} GiB"
+    return found | document.context.versions
+
+
+def why_untimed(result: Result) -> str:
+    if result.equivalence in ("different", "error"):
+        return result.equivalence
+    if not result.rewrites and result.speed is None:
+        return "not applied"
+    return "same HLO" if result.same_hlo else "not timed"
+
+
+def _series(result: Result) -> Series:
+    baseline, candidate = result.baseline.samples, result.candidate.samples
+    if not candidate and result.candidate.seconds:
+        candidate = ((result.candidate.seconds,),)
+    if not candidate or not all(map(_are_times, candidate)):
+        return Series([], state=why_untimed(result))
+    paired = [*map(len, baseline)] == [*map(len, candidate)] and all(map(_are_times, baseline))
+    control = tuple(map(log_ratio, candidate, baseline)) if paired else ()
+    return Series([median(samples) for samples in candidate], control)
+
+
+def _are_times(samples: Sequence[float]) -> bool:
+    return bool(samples) and all(0 < sample < math.inf for sample in samples)

@@ -1,0 +1,1 @@
+"""Stored results as Markdown, HTML, CSV, JUnit XML and benchmark JSON. Imports no JAX."""

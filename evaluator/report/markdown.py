@@ -1,0 +1,121 @@
+"""Markdown for a pull request or a job summary."""
+
+import re
+from collections.abc import Sequence
+
+from hloeval.evaluator.compare.comparison import environment_warnings
+from hloeval.evaluator.compare.stored import environment_of
+from hloeval.evaluator.report import text
+from hloeval.evaluator.report.rows import (
+    Row,
+    explanation,
+    is_notable,
+    problem,
+    rank,
+    rows_of,
+    tally,
+)
+from hloeval.evaluator.results.records import Document
+from hloeval.evaluator.timing.statistics import FLOOR
+
+_HEADER = (
+    "| program / pipeline / backend / mode | current | previous | ratio | interval | verdict |\n"
+    "|:--|--:|--:|--:|--:|:--|"
+)
+_BASELINES = {"run": "the unoptimized module", "gate": "the gate's baseline"}
+_LONGEST_EXPLANATION = 3000
+_MOST_QUIET_ROWS = 10
+
+
+def render_markdown(current: Document, previous: Document | None = None) -> str:
+    """Without `previous`, each result is set against the baseline that it was timed with."""
+    rows = sorted(rows_of(current, previous), key=lambda row: rank(row.verdict))
+    shown = [row for row in rows if is_notable(row.verdict)]
+    quiet = rows[len(shown) :]
+    if len(quiet) <= _MOST_QUIET_ROWS:
+        shown, quiet = rows, []
+    blocks = [
+        f"### hloeval: {tally(row.verdict for row in rows) or 'no results'}",
+        _provenance(current),
+        *(_differences(current, previous) if previous else []),
+        _table(shown),
+        _folded(tally(row.verdict for row in quiet), _table(quiet)),
+        _legend(current, previous) if rows else "",
+        *(_problem(row) for row in rows if problem(row.result)),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def code(value: str) -> str:
+    """Inline code, safe in a table's cell. GitHub makes no link, mention or emoji of code."""
+    value = text.printable(value)
+    if value.strip() and not re.search(r"[`|\\<>]", value):
+        return f"`{value}`"
+    # Markdown is still read between the tags, but not within character references.
+    return "<code>" + re.sub(r"[!-/:-@\[-`{-~]", lambda c: f"&#{ord(c[0])};", value) + "</code>"
+
+
+def fenced(value: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", value))])
+    return f"{fence}text\n{text.printable_lines(value)}\n{fence}"
+
+
+def _provenance(document: Document) -> str:
+    environment = environment_of(document)
+    parts = [f"Results of {code(text.revision(document.context))}"]
+    if environment["hardware"]:
+        parts.append(f"on {code(environment['hardware'])}")
+    if "jax" in environment:
+        parts.append(f"with jax {code(environment['jax'])}")
+    return " ".join(parts) + "."
+
+
+def _differences(current: Document, previous: Document) -> list[str]:
+    warnings = environment_warnings(environment_of(previous), environment_of(current))
+    blocks = [f"> **Warning:** {code(warning)}" for warning in warnings]
+    keys = {result.key for result in current.results}
+    if gone := [text.full_name(r.key) for r in previous.results if r.key not in keys]:
+        listing = "\n".join(f"- {code(name)}" for name in gone)
+        blocks.append(_folded(f"{len(gone):,} only in the previous run", listing))
+    return blocks
+
+
+def _table(rows: Sequence[Row]) -> str:
+    return "\n".join([_HEADER, *map(_line, rows)]) if rows else ""
+
+
+def _line(row: Row) -> str:
+    verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
+    note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
+    cells = (
+        code(row.name),
+        text.duration(row.current),
+        text.duration(row.previous),
+        text.figure(row.ratio),
+        text.span(row.interval),
+        f"{verdict} ({note})" if note else verdict,
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _legend(current: Document, previous: Document | None) -> str:
+    if previous:
+        origin = f"the stored time of {code(text.revision(previous.context))}"
+    else:
+        baseline = _BASELINES.get(current.context.command, "the baseline")
+        origin = f"{baseline}, timed in turns with the current one"
+    return (
+        f"Previous is {origin}. The ratio is current over previous: below 1 is faster. "
+        f"A change under {FLOOR:.0%} counts as none."
+    )
+
+
+def _problem(row: Row) -> str:
+    details = explanation(row.result)
+    if len(details) > _LONGEST_EXPLANATION:
+        details = details[:_LONGEST_EXPLANATION] + "\n... (the result file has the rest)"
+    return f"#### {code(row.name)}: {row.verdict}\n\n{fenced(details)}" if details else ""

@@ -1,0 +1,119 @@
+"""Each result beside what it is measured against: its baseline, or an earlier run."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from hloeval.evaluator.compare.comparison import Change, compare
+from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
+from hloeval.evaluator.report.text import full_name, is_positive
+from hloeval.evaluator.results.records import Counterexample, Document, Result, Status
+
+_ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
+"""Verdicts by how much they matter. Any other means that there is nothing to see."""
+
+
+@dataclass(frozen=True)
+class Row:
+    result: Result
+    current: float | None
+    previous: float | None
+    ratio: float | None
+    """Current over previous: below 1 is faster."""
+    interval: tuple[float, float] | None
+    speed: str
+    """A verdict on the speed, or why there is none."""
+    note: str = ""
+
+    @property
+    def name(self) -> str:
+        return full_name(self.result.key)
+
+    @property
+    def verdict(self) -> str:
+        return problem(self.result) or self.speed
+
+
+def rows_of(current: Document, previous: Document | None = None) -> list[Row]:
+    if previous is None:
+        return [against_baseline(result) for result in current.results]
+    changes = compare(timings_of(previous), timings_of(current)).changes
+    by_key = {change.key: change for change in changes}
+    return [_against_run(result, by_key.get(labels_of(result))) for result in current.results]
+
+
+def against_baseline(result: Result) -> Row:
+    low, high = result.interval or (0, 0)
+    return Row(
+        result,
+        result.candidate.seconds,
+        result.baseline.seconds,
+        1 / result.speedup if result.speedup and is_positive(result.speedup) else None,
+        (1 / high, 1 / low) if is_positive(low) and is_positive(high) else None,
+        result.speed or why_untimed(result),
+    )
+
+
+def _against_run(result: Result, change: Change | None) -> Row:
+    if change is None:
+        return Row(result, result.candidate.seconds, None, None, None, "new")
+    current, previous = (side.mean if side else None for side in (change.new, change.old))
+    row = Row(result, current, previous, change.ratio, change.interval, why_untimed(result))
+    if change.verdict:
+        return replace(row, speed=change.verdict, note=change.note)
+    if current or previous:  # timed on one side only: a rewrite began or stopped
+        return replace(row, speed="inconclusive", note=change.note)
+    return row
+
+
+def problem(result: Result) -> str | None:
+    """One word for what is wrong with a result, if anything is."""
+    if result.equivalence in ("different", "error"):
+        return result.equivalence
+    if result.regressions:
+        return "regression"
+    return None if result.status == Status.OK else "undecided"
+
+
+def reasons(result: Result) -> list[str]:
+    return [*filter(None, [result.message]), *(found.message for found in result.regressions)]
+
+
+def rank(verdict: str) -> int:
+    return _ORDER.index(verdict) if verdict in _ORDER else len(_ORDER)
+
+
+def is_notable(verdict: str) -> bool:
+    return verdict in _ORDER
+
+
+def tally(verdicts: Iterable[str]) -> str:
+    """Such as "1 slower, 12 faster, 3 same"."""
+    counts = sorted(Counter(verdicts).items(), key=lambda item: (rank(item[0]), item[0]))
+    return ", ".join(f"{count:,} {verdict}" for verdict, count in counts)
+
+
+def facts(found: Counterexample) -> list[tuple[str, str]]:
+    """A counterexample as names and values, but for its module."""
+    position = f"[{', '.join(map(str, found.index))}]" if found.index else ""
+    pairs = [
+        ("output", f"{found.output}{position}"),
+        ("baseline", found.baseline),
+        ("candidate", found.candidate),
+        *((f"input {index}", value) for index, value in enumerate(found.inputs)),
+        ("pass", found.pass_name),
+        ("pattern", found.pattern),
+        ("location", found.location),
+        ("folder", found.folder),
+        ("replay", found.command),
+    ]
+    return [(name, value) for name, value in pairs if value]
+
+
+def explanation(result: Result) -> str:
+    """All that is known of a problem, as plain text."""
+    lines = reasons(result)
+    if found := result.counterexample:
+        lines += [f"{name + ':':<11}{value}" for name, value in facts(found)]
+        lines += ["", found.module.rstrip()] if found.module else []
+    return "\n".join(lines)
