@@ -16,7 +16,7 @@ from hloeval.evaluator.runtime.errors import WorkerFailure
 
 COMMANDS = (  # each is a module of this package
     "run",
-    # "opt",
+    "opt",
     #
     # "diff",
     #

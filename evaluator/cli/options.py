@@ -1,12 +1,13 @@
 """Groups of options that several commands share. A command takes a group as one keyword."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from hloeval.common.errors import UserError
+from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.cli.configuration import pass_options
 from hloeval.evaluator.cli.values import BYTES, NOT_NEGATIVE, POSITIVE
 from hloeval.passes.settings import Settings
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from hloeval.evaluator.check.optimizer import Optimizer
     from hloeval.evaluator.check.options import CheckOptions
     from hloeval.evaluator.runtime.worker import Limits
+    from hloeval.evaluator.task.sweep import Sweep
     from hloeval.evaluator.timing.plan import Plan
     from hloeval.programs.ref import LoadOptions
 
@@ -86,6 +88,54 @@ class PassFlags:
         if others:
             raise UserError("this command takes one --pipeline. Join the passes with commas.")
         return first
+
+
+@Parameter(name="*", group=PASSES)
+@dataclass(frozen=True, kw_only=True)
+class ExplainFlags:
+    explain: bool = False
+    """Show what fired, why a candidate was declined, and what the cost model reckoned."""
+    print_ir_after: Annotated[tuple[str, ...], Parameter(metavar="PASS")] = ()
+    """Print the module to standard error after this pass, or after `all`."""
+
+    def applied_to(self, optimizer: "Optimizer") -> "Optimizer":
+        dumped = frozenset(name.replace("-", "_") for name in self.print_ir_after)
+        settings = replace(optimizer.settings, explain=self.explain, print_ir_after=dumped)
+        return replace(optimizer, settings=settings)
+
+
+@Parameter(name="*", group=PROGRAMS)
+@dataclass(frozen=True, kw_only=True)
+class SweepFlags:
+    mode: Annotated[tuple[str, ...], Parameter(metavar="MODE")] = ()
+    """How to lower JAX programs: primal (the default), forward, reverse or all. Repeatable."""
+    size: Annotated[tuple[str, ...], Parameter(metavar="N")] = ()
+    """The size of scalable programs, or `all` that they declare. Repeatable."""
+    backend: Annotated[tuple[str, ...], Parameter(metavar="NAME")] = ()
+    """cpu (the default), gpu or tpu. Repeatable."""
+
+    def sweep(self) -> "Sweep":
+        from hloeval.evaluator.task.sweep import Sweep
+        from hloeval.programs.subject import MODES
+
+        modes, sizes = _listed(self.mode) or ("primal",), _listed(self.size)
+        for mode in modes:
+            if mode not in (*MODES, "all"):
+                raise unknown_name("mode", mode, (*MODES, "all"))
+        for size in sizes:
+            if size != "all" and not re.fullmatch(r"0*[1-9][0-9]{0,17}", size):
+                raise UserError(f"--size takes a whole number above 0, or `all`; not {size!r}.")
+        return Sweep(
+            modes=tuple(mode for mode in MODES if mode in modes or "all" in modes),
+            backends=_listed(self.backend) or ("cpu",),
+            sizes=tuple(int(size) for size in sizes if size != "all"),
+            all_sizes="all" in sizes,
+        )
+
+
+def _listed(values: tuple[str, ...]) -> tuple[str, ...]:
+    """A flag may be repeated, or hold a list with commas."""
+    return tuple(dict.fromkeys(part.strip().lower() for v in values for part in v.split(",")))
 
 
 @Parameter(name="*", group=PROGRAMS)

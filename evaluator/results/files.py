@@ -42,10 +42,21 @@ def check_writable_folder(folder: Path) -> None:
         scratch.unlink()
 
 
+def check_makeable(folder: Path) -> None:
+    """Like `check_writable_folder`, for a folder that is made only when it is needed."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        cause = "is read-only" if nearest.is_dir() else "is not a folder"
+        raise UserError(f"cannot write {folder}: {nearest} {cause}. Choose another path.")
+
+
 def is_stream(path: Path) -> bool:
     """True for standard output, a pipe or a device, which can be written once and not replaced."""
     named = str(path).startswith(("/dev/std", "/dev/fd/"))
-    return path == STANDARD or named or (path.exists() and not path.is_file())
+    try:
+        return path == STANDARD or named or path.is_fifo() or path.is_char_device()
+    except OSError:
+        return False
 
 
 def write_file(path: Path, content: str | bytes) -> None:

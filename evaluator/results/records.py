@@ -133,12 +133,16 @@ class Result:
     candidate: Side = Side()
     fired: dict[str, int] = field(default_factory=dict)
     """Firings by pattern, those of supporting passes included."""
+    applied: tuple[str, ...] = ()
+    """The patterns that fired in the chosen passes."""
     passes: tuple[Phase, ...] = ()
     """Each run of a pass, in order."""
     remarks: tuple[Remark, ...] = ()
     notices: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
     regressions: tuple[Regression, ...] = ()
+    unsettled: bool = False
+    """The gate could neither confirm a regression nor rule one out; `message` says which."""
     phases: tuple[Phase, ...] = ()
     kernels: tuple[Kernel, ...] = ()
     machine: str | None = None
@@ -151,12 +155,16 @@ class Result:
         return Key(self.program, self.size, self.pipeline, self.backend, self.mode)
 
     @property
+    def passed(self) -> bool:
+        return self.equivalence in ("identical", "equivalent")
+
+    @property
     def status(self) -> Status:
         if self.equivalence == "different" or self.fault == "pass" or self.regressions:
             return Status.FINDING
         if self.fault == "input":
             return Status.USAGE
-        return Status.UNDECIDED if self.equivalence in ("inconclusive", "error") else Status.OK
+        return Status.OK if self.passed and not self.unsettled else Status.UNDECIDED
 
     @property
     def compile_ratio(self) -> float | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
 from queue import LifoQueue
 from typing import Protocol, Self, TypeVar
 
@@ -24,6 +25,21 @@ class Executor(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+@contextmanager
+def open_executor(
+    jobs: int | None = None, limits: Limits | None = None, scheduler: str | None = None
+) -> Iterator[Executor]:
+    """`jobs` workers of this machine, or those of the Dask cluster at `scheduler`."""
+    if scheduler is None:
+        executor: Executor = LocalExecutor(jobs, limits)
+    else:
+        from hloeval.evaluator.runtime.cluster import ClusterExecutor
+
+        executor = ClusterExecutor(scheduler, limits or Limits())
+    with closing(executor):
+        yield executor
 
 
 def default_jobs() -> int:

@@ -1,10 +1,23 @@
 """Who may use the machine: many workers together, or one alone."""
 
+import fcntl
 import threading
+from pathlib import Path
+from typing import BinaryIO, Protocol
 
 
-class Turns:
+class Turns(Protocol):
     """A readers-writer lock in which those waiting to be alone go first."""
+
+    def join(self, who: object) -> None: ...
+
+    def be_alone(self, who: object) -> None: ...
+
+    def leave(self, who: object) -> None: ...
+
+
+class ProcessTurns:
+    """Among the workers that one process steers."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -29,3 +42,28 @@ class Turns:
             if who in self._queue:
                 self._queue.remove(who)
             self._changed.notify_all()
+
+
+class MachineTurns:
+    """Among all processes that name the same folder. One that dies gives up its turn."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._held: dict[object, BinaryIO] = {}
+
+    def join(self, who: object) -> None:
+        self._take(who, fcntl.LOCK_SH)
+
+    def be_alone(self, who: object) -> None:
+        self._take(who, fcntl.LOCK_EX)
+
+    def leave(self, who: object) -> None:
+        if held := self._held.pop(who, None):
+            held.close()
+
+    def _take(self, who: object, kind: int) -> None:
+        self.leave(who)
+        with (self._folder / "door").open("ab") as door:  # whoever waits keeps later ones out
+            fcntl.flock(door, fcntl.LOCK_EX)
+            self._held[who] = (self._folder / "room").open("ab")
+            fcntl.flock(self._held[who], kind)

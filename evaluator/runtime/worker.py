@@ -18,13 +18,13 @@ import psutil
 
 from hloeval.evaluator.runtime import forkserver
 from hloeval.evaluator.runtime.errors import WorkerFailure
-from hloeval.evaluator.runtime.turns import Turns
+from hloeval.evaluator.runtime.turns import ProcessTurns, Turns
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.2
-_turns = Turns()
+_PROCESS_TURNS = ProcessTurns()
 
 
 def _default_memory() -> int:
@@ -45,8 +45,9 @@ class Limits:
 class Worker:
     """Starts on the first call, and again after a failure. For one thread at a time."""
 
-    def __init__(self, limits: Limits | None = None) -> None:
+    def __init__(self, limits: Limits | None = None, turns: Turns = _PROCESS_TURNS) -> None:
         self.limits = limits or Limits()
+        self.turns = turns
         self._process: _Process | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -54,15 +55,15 @@ class Worker:
     def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
         """Run an importable function in the worker. Raises what it raises, or WorkerFailure."""
         call = pickle.dumps((function, arguments, keywords))
-        _turns.join(self)
+        self.turns.join(self)
         try:
             process = self._started()
-            kind, value = process.call(call, self.limits, self)
+            kind, value = process.call(call, self)
         except BaseException:
             self.restart()
             raise
         finally:
-            _turns.leave(self)
+            self.turns.leave(self)
         if kind == "raise":
             raise value
         result: T = value
@@ -117,7 +118,8 @@ class _Process:
     def __del__(self) -> None:
         self._log.close()
 
-    def call(self, call: bytes, limits: Limits, who: object) -> tuple[str, Any]:
+    def call(self, call: bytes, worker: Worker) -> tuple[str, Any]:
+        limits, turns = worker.limits, worker.turns
         stages = [_Stage("", limits.timeout)]
         try:
             self.connection.send((Path.cwd(), sys.path, dict(os.environ), limits.memory, call))
@@ -128,7 +130,7 @@ class _Process:
                     case ("leave",):
                         stages.pop()
                     case (("alone" | "together") as wish,):
-                        (_turns.be_alone if wish == "alone" else _turns.join)(who)
+                        (turns.be_alone if wish == "alone" else turns.join)(worker)
                         self.connection.send(None)
                     case (kind, value):
                         sys.stderr.write(self._printed())

@@ -1,0 +1,110 @@
+"""`evaluate opt`."""
+
+import sys
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.options import (
+    OUTPUT,
+    ExplainFlags,
+    FileFlags,
+    Json,
+    PassFlags,
+    Programs,
+    SweepFlags,
+    WorkerFlags,
+)
+from hloeval.evaluator.results.records import Document, Key, Result, Status, worst
+
+if TYPE_CHECKING:
+    from hloeval.evaluator.task.job import Job
+
+
+def command(
+    *programs: Programs,
+    passes: PassFlags = PassFlags(),
+    explaining: ExplainFlags = ExplainFlags(),
+    sweeping: SweepFlags = SweepFlags(),
+    files: FileFlags = FileFlags(),
+    output: Annotated[Path | None, Parameter(alias="-o", group=OUTPUT, metavar="FILE")] = None,
+    out_dir: Annotated[Path | None, Parameter(group=OUTPUT, metavar="DIR")] = None,
+    json: Json = None,
+    workers: WorkerFlags = WorkerFlags(),
+) -> Status:
+    """Write the rewritten modules, without checking them.
+
+    Args:
+        output: Write here, not to standard output. `// -----` separates several modules.
+        out_dir: Write each module into this folder, under its input's file name.
+    """
+    from hloeval.evaluator.cli.session import context_of, open_session, tracked
+    from hloeval.evaluator.report.terminal import print_dumps
+    from hloeval.evaluator.results.files import STANDARD, is_stream, write_file
+    from hloeval.evaluator.results.store import write_results
+    from hloeval.evaluator.task.job import Method
+    from hloeval.evaluator.task.steps import rewrite
+
+    if not programs:
+        raise UserError("opt needs a PROGRAM: a file, a folder, a built-in name, or - for stdin.")
+    _check_outputs(output, out_dir, json)
+    optimizer = explaining.applied_to(passes.optimizer())
+    load = replace(files.load_options(), lift_checks=False, locations=explaining.explain)
+    results: dict[Key, Result] = {}
+    modules: dict[Key, str] = {}
+    with open_session(workers, json) as session:
+        jobs = session.jobs(programs, [optimizer], Method(load), sweeping.sweep(), compiles=False)
+        names = _file_names(jobs)
+        for job, done in tracked(session.local.map(rewrite, jobs), len(jobs), "Rewriting"):
+            print_dumps(job.ref.name, done.dumps)
+            _tell(done.result)
+            results[job.key] = done.result
+            if done.pair is not None:
+                text = done.pair.candidate.rstrip("\n") + "\n"
+                if out_dir is None:
+                    modules[job.key] = text
+                else:
+                    write_file(out_dir / names[job.key], text)
+    target = output or STANDARD
+    # The file may be the input, so a part of the modules never replaces it.
+    if modules and (len(modules) == len(jobs) or is_stream(target)):
+        write_file(target, "// -----\n".join(modules[key] for key in names if key in modules))
+    if json is not None:
+        context = context_of("opt", 0, passes, sweeping, files)
+        write_results(json, Document(context, tuple(results[key] for key in names)))
+    return worst(result.status for result in results.values() if result.equivalence == "error")
+
+
+def _check_outputs(output: Path | None, out_dir: Path | None, json: Path | None) -> None:
+    from hloeval.evaluator.results.files import STANDARD, check_writable, check_writable_folder
+
+    if output is not None and out_dir is not None:
+        raise UserError("give only one of -o and --out-dir.")
+    if out_dir is not None:
+        check_writable_folder(out_dir)
+    elif json == (output or STANDARD):
+        raise UserError("the modules and --json would go to one place. Give -o or --out-dir.")
+    elif output is not None:
+        check_writable(output)
+
+
+def _file_names(jobs: list["Job"]) -> dict[Key, str]:
+    """The input's name. A program that is swept adds its size, mode and backend."""
+    counts = Counter(job.ref.name for job in jobs)
+    return {
+        job.key: job.ref.file_name.replace("/", "_") if counts[job.ref.name] == 1 else job.file_name
+        for job in jobs
+    }
+
+
+def _tell(result: Result) -> None:
+    from hloeval.evaluator.report.terminal import remark_lines
+    from hloeval.evaluator.report.text import printable_lines
+
+    for line in [*remark_lines(result), *filter(None, [result.message])]:
+        is_named = result.fault == "input" and result.program in line.partition("\n")[0]
+        print(printable_lines(line if is_named else f"{result.program}: {line}"), file=sys.stderr)

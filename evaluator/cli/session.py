@@ -1,0 +1,144 @@
+"""What the commands that evaluate programs share: workers, progress, saving and printing."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
+from hloeval.evaluator.results.context import current_context
+from hloeval.evaluator.results.files import STANDARD, check_makeable, check_writable, is_stream
+from hloeval.evaluator.results.records import Context, Document, Key, Result, Status, worst
+from hloeval.evaluator.runtime.executor import Executor, open_executor
+from hloeval.evaluator.task import remote, steps
+from hloeval.evaluator.task.catalog import prepare
+from hloeval.evaluator.task.job import Job, Method
+from hloeval.evaluator.task.resume import ResultFile, digests_of
+from hloeval.evaluator.task.sweep import Sweep
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+T = TypeVar("T")
+
+
+def method_of(
+    files: FileFlags, checking: CheckFlags, timing: TimingFlags, strict_fp: bool = False
+) -> Method:
+    check_makeable(checking.failures)
+    if checking.inputs is not None and not checking.inputs.is_file():
+        raise UserError(f"{checking.inputs}: no such file. --inputs takes a .npz file.")
+    check = checking.options(strict_fp=strict_fp)
+    return Method(files.load_options(), check, timing.plan(), timing.always_time, checking.failures)
+
+
+def context_of(command: str, seed: int, *groups: Any) -> Context:
+    """The context, with those flags of the `groups` that differ from their defaults."""
+    settings = {
+        field.name: _plain(value)
+        for group in groups
+        for field in fields(group)
+        if (value := getattr(group, field.name)) != field.default
+    }
+    return current_context(command, seed, settings)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+class Session:
+    def __init__(self, local: Executor, cluster: Executor | None, json: Path | None) -> None:
+        self.local, self._cluster, self._json = local, cluster, json
+
+    def jobs(
+        self, specs: Sequence[str], optimizers: Sequence[Optimizer], method: Method, sweep: Sweep, compiles: bool = True
+    ) -> list[Job]:
+        load = method.on(sweep.backends[0]).load
+        backends = sweep.backends if compiles and self._cluster is None else ()
+        ((_, (refs, optimizers)),) = self.local.map(
+            lambda worker, _: prepare(worker, specs, optimizers, load, backends), [None]
+        )
+        if jobs := sweep.jobs(refs, optimizers, method):
+            return jobs
+        raise UserError(f"none of the programs has the mode {sweep.modes[0]}.")
+
+    def evaluate(self, jobs: Sequence[Job], context: Context, resume: bool = False) -> Document:
+        """Evaluate the jobs, saving each result as it arrives."""
+        from hloeval.evaluator.report.terminal import print_dumps
+
+        if resume and (self._json is None or is_stream(self._json)):
+            raise UserError("--resume needs --json FILE, which holds the finished results.")
+        digests = digests_of(jobs)
+        file = ResultFile(self._json, context, digests) if self._json else None
+        done: dict[Key, Result] = file.resume(digests) if file and resume else {}
+        rest = [job for job in jobs if job.key not in done]
+        if resume:
+            print(f"Resuming: {len(done)} of {len(jobs)} results are there.", file=sys.stderr)
+        for job, evaluation in tracked(self._evaluations(rest), len(rest), "Evaluating"):
+            print_dumps(job.ref.name, evaluation.dumps)
+            done[job.key] = replace(evaluation.result, digest=digests[job.key])
+            if file:
+                file.add(done[job.key])
+        if file:
+            file.finish()
+        return Document(context, tuple(done[job.key] for job in jobs))
+
+    def _evaluations(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, steps.Evaluation]]:
+        if self._cluster is None:
+            return self.local.map(steps.evaluate, jobs)
+        answers = self._cluster.map(remote.evaluate_remotely, jobs)
+        return ((job, remote.bring_home(job, answer)) for job, answer in answers)
+
+    def conclude(self, document: Document, more_tables: Iterable["Table"] = ()) -> Status:
+        """Print the results, to standard error if standard output carries the records."""
+        from hloeval.evaluator.report.terminal import print_results
+
+        is_taken = self._json == STANDARD or str(self._json) in ("/dev/stdout", "/dev/fd/1")
+        with redirect_stdout(sys.stderr if is_taken else sys.stdout):
+            print_results(document, more_tables)
+        return worst(result.status for result in document.results)
+
+
+@contextmanager
+def open_session(
+    workers: WorkerFlags, json: Path | None = None, scheduler: str | None = None
+) -> Iterator[Session]:
+    if json is not None:
+        check_writable(json)
+    with open_executor(workers.jobs, workers.limits()) as local:
+        if scheduler is None:
+            yield Session(local, None, json)
+        else:
+            with open_executor(limits=workers.limits(), scheduler=scheduler) as cluster:
+                yield Session(local, cluster, json)
+
+
+def tracked(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
+    """The items, with a progress bar if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield from items
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        doing,
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=1,  # drawing takes a core from whatever is being timed
+    ) as bar:
+        task = bar.add_task(doing, total=total)
+        for item in items:
+            yield item
+            bar.advance(task)

@@ -1,0 +1,74 @@
+"""From the names on a command line to programs and pipelines, before any work starts.
+
+Resolving a name can run a user's code and needs JAX, so a worker does it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.results.files import is_stream
+from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.programs.find import find, registered
+from hloeval.programs.ref import LoadOptions, ProgramRef
+
+
+def prepare(
+    worker: Worker,
+    specs: Sequence[str],
+    optimizers: Sequence[Optimizer],
+    options: LoadOptions | None = None,
+    backends: Sequence[str] = (),
+) -> tuple[list[ProgramRef], list[Optimizer]]:
+    """The programs, and the optimizers with their pipelines spelt canonically.
+
+    Without `specs`, the programs that concern the passes. Raises UserError for a broken plugin,
+    an unknown name, or one of `backends` that this machine lacks.
+    """
+    streams = [spec for spec in specs if is_stream(Path(spec))]  # only this process has them
+    others = [spec for spec in specs if spec not in streams] if specs else None
+    piped = find(streams, options)
+    try:
+        refs, optimizers = worker.call(_resolve, others, optimizers, options, backends)
+    except WorkerFailure as failure:
+        raise UserError(f"{failure}\nMend the plugin or the program file.") from None
+    return piped + refs, optimizers
+
+
+def _resolve(
+    specs: Sequence[str] | None,
+    optimizers: Sequence[Optimizer],
+    options: LoadOptions | None,
+    backends: Sequence[str],
+) -> tuple[list[ProgramRef], list[Optimizer]]:
+    from hloeval.evaluator.check.plugins import load_plugins
+    from hloeval.evaluator.runtime.executable import client_for
+
+    for backend in backends:
+        client_for(backend)
+    load_plugins()
+    for path in dict.fromkeys(path for optimizer in optimizers for path in optimizer.plugins):
+        with stage(f"loading the plugin {path}"):
+            load_plugins([path])
+    checked = [_checked(optimizer) for optimizer in optimizers]
+    distinct = list({optimizer.pipeline: optimizer for optimizer, _ in checked}.values())
+    with stage("finding the programs"):
+        if specs is not None:
+            return find(specs, options), distinct
+        concerned = {ref.name for _, names in checked for ref in registered(names)}
+        return [ref for ref in registered() if ref.name in concerned], distinct
+
+
+def _checked(optimizer: Optimizer) -> tuple[Optimizer, Sequence[str]]:
+    """The optimizer in canonical form, and the names of its passes."""
+    if optimizer.command is not None:
+        return optimizer, ()
+    from hloeval.passes.pipeline import check_settings, parse_pipeline
+
+    check_settings(optimizer.settings)
+    pipeline = parse_pipeline(optimizer.pipeline)
+    return replace(optimizer, pipeline=str(pipeline)), tuple(pipeline.pass_names)

@@ -1,0 +1,56 @@
+"""One program with all that its evaluation needs. Plain data. Imports no JAX."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.results.records import Key, Result
+from hloeval.evaluator.timing.plan import Plan
+from hloeval.programs.ref import LoadOptions, ProgramRef
+from hloeval.programs.subject import Mode
+
+
+@dataclass(frozen=True)
+class Method:
+    """How programs are loaded, checked and timed."""
+
+    load: LoadOptions = field(default_factory=LoadOptions)
+    check: CheckOptions = field(default_factory=CheckOptions)
+    plan: Plan | None = None
+    """None times nothing."""
+    always_time: bool = False
+    failures: Path | None = None
+    """Where a wrong result's reproducer goes."""
+
+    def on(self, backend: str) -> "Method":
+        load, check = replace(self.load, backend=backend), replace(self.check, backend=backend)
+        return replace(self, load=load, check=check)
+
+
+@dataclass(frozen=True)
+class Job:
+    ref: ProgramRef
+    optimizer: Optimizer = field(default_factory=Optimizer)
+    method: Method = field(default_factory=Method)
+    mode: Mode = "primal"
+    size: int | None = None
+    candidate: ProgramRef | None = None
+    """A given module, which takes the place of the optimizer's output."""
+
+    @property
+    def key(self) -> Key:
+        made_by = self.optimizer.command or self.optimizer.pipeline
+        pipeline = self.candidate.name if self.candidate else made_by
+        return Key(self.ref.name, self.size, pipeline, self.method.check.backend, self.mode)
+
+    @property
+    def file_name(self) -> str:
+        """Tells apart the jobs of one pipeline."""
+        program, size, _, backend, mode = self.key
+        parts = [str(part) for part in (size, mode, backend) if part not in (None, "primal", "cpu")]
+        return ".".join([program.replace("/", "_"), *parts, "mlir"])
+
+    def blank_result(self) -> Result:
+        program, size, pipeline, backend, mode = self.key
+        return Result(program, pipeline, backend, mode, size=size, family=self.ref.family)

@@ -1,0 +1,175 @@
+"""The steps of an evaluation. They only steer a worker, so whatever goes wrong becomes a result.
+
+Imports no JAX.
+"""
+
+import os
+import traceback
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.check.explain import explain
+from hloeval.evaluator.check.isolated import check_in
+from hloeval.evaluator.check.verdict import Compiled, Verdict
+from hloeval.evaluator.results.records import Phase, Result, Side, bounded_ir
+from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task import work
+from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.timing.plan import with_timing
+from hloeval.passes.outcome import Outcome, PassError, PassRun
+from hloeval.programs.subject import Subject
+
+
+@dataclass(frozen=True)
+class Pair:
+    subject: Subject
+    candidate: str
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        return self.subject.text, self.candidate
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    result: Result
+    pair: Pair | None = None
+    """None if loading or rewriting failed, or if the modules are no longer needed."""
+    dumps: tuple[PassRun, ...] = ()
+    """What --print-ir-after asked for."""
+
+
+def evaluate(worker: Worker, job: Job) -> Evaluation:
+    """Every step: rewrite, check, and time."""
+    checked = rewrite_and_check(worker, job)
+    result = checked.result
+    if checked.pair is not None and result.passed:
+        result = measure(worker, job, checked.pair, result)
+    return Evaluation(result, dumps=checked.dumps)
+
+
+def rewrite(worker: Worker, job: Job) -> Evaluation:
+    """Load the program and make the candidate. The result has no verdict yet."""
+    result = job.blank_result()
+    try:
+        subject = worker.call(work.load_subject, job)
+    except Exception as error:
+        return Evaluation(failed(result, error, "input"))
+    result = replace(result, notices=subject.notices)
+    try:
+        if job.candidate is None:
+            outcome = worker.call(job.optimizer, subject.text)
+        else:
+            outcome = worker.call(work.load_candidate, job, subject.text)
+    except Exception as error:
+        result = replace(result, baseline=Side(ir=bounded_ir(subject.text)))
+        return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"))
+    dumps = tuple(run for run in outcome.passes if run.ir is not None)
+    return Evaluation(_rewritten(result, subject, outcome), Pair(subject, outcome.text), dumps)
+
+
+def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
+    rewritten = rewrite(worker, job)
+    if rewritten.pair is None:
+        return rewritten
+    return replace(rewritten, result=judge(worker, job, rewritten.pair, rewritten.result))
+
+
+def judge(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+    """Add the verdict on equivalence and, for a wrong candidate, what shows it."""
+    options = job.method.check
+    try:
+        verdict = check_in(worker, pair.subject, pair.candidate, options)
+    except Exception as error:
+        return failed(result, error, "run")
+    result = _judged(result, verdict)
+    if verdict.equivalence != "different" or verdict.witness is None:
+        return result
+    optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
+    try:
+        found = explain(
+            worker, pair.subject, pair.candidate, verdict.witness, options, optimizer, folder
+        )
+    except Exception as error:  # the finding stands without its explanation
+        return noting(result, f"the failure could not be explained: {described(error)}")
+    return replace(result, counterexample=found)
+
+
+def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+    """Add the verdict on speed."""
+    method = job.method
+    if method.plan is None:
+        return result
+    if result.same_hlo and not method.always_time:
+        return replace(result, speed="same")
+    try:
+        replicas = worker.call(work.time_pair, pair.subject, pair.texts, method.check, method.plan)
+    except Exception as error:
+        return untimed(result, error)
+    return with_timing(result, replicas)
+
+
+def untimed(result: Result, error: Exception) -> Result:
+    """A timing that meets a limit decides nothing. One that fails in any other way is an error."""
+    if isinstance(error, WorkerFailure) and error.kind != "crash":
+        return noting(replace(result, speed="inconclusive"), f"not timed: {error}")
+    in_candidate = isinstance(error, WorkerFailure) and "candidate" in error.stage
+    return failed(result, error, "pass" if in_candidate else "run")
+
+
+def failed(result: Result, error: Exception, suspect: Literal["pass", "input", "run"]) -> Result:
+    """`suspect` answers for a crash or a limit. Other errors say themselves whose they are."""
+    if isinstance(error, UserError):
+        suspect = "input"
+    elif not isinstance(error, PassError | WorkerFailure):
+        suspect = "run"
+    return replace(result, equivalence="error", message=described(error), fault=suspect)
+
+
+def noting(result: Result, notice: str) -> Result:
+    return replace(result, notices=(*result.notices, notice))
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, UserError | PassError | WorkerFailure | BackendError):
+        return str(error)
+    if os.environ.get("HLOEVAL_TRACEBACK"):
+        return "".join(traceback.format_exception(error))
+    return f"unexpected {type(error).__name__}: {error}. HLOEVAL_TRACEBACK=1 shows where."
+
+
+def _rewritten(result: Result, subject: Subject, outcome: Outcome) -> Result:
+    changed = outcome.text != subject.text
+    return replace(
+        result,
+        equivalence="inconclusive" if changed else "identical",
+        rewrites=outcome.rewrites,
+        fired=dict(outcome.fired),
+        applied=tuple(sorted({each.pattern for each in outcome.trace if not each.supporting})),
+        passes=tuple(Phase(run.name, run.seconds, run.ops_after) for run in outcome.passes),
+        remarks=outcome.remarks,
+        baseline=Side(outcome.ops_before, ir=bounded_ir(subject.text)),
+        candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if changed else None),
+    )
+
+
+def _judged(result: Result, verdict: Verdict) -> Result:
+    return replace(
+        result,
+        equivalence=verdict.equivalence,
+        message=verdict.message,
+        fault=verdict.fault,
+        max_error=verdict.max_error,
+        notices=result.notices + verdict.notices,
+        same_hlo=verdict.same_hlo,
+        baseline=compiled(result.baseline, verdict.baseline),
+        candidate=compiled(result.candidate, verdict.candidate),
+    )
+
+
+def compiled(side: Side, facts: Compiled | None) -> Side:
+    if facts is None:
+        return side
+    return replace(side, compile_seconds=facts.seconds, memory_bytes=facts.memory_bytes)

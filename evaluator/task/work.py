@@ -1,0 +1,35 @@
+"""The parts of an evaluation that run inside a worker. Each imports JAX there, not here."""
+
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.timing.plan import Plan, Replica
+from hloeval.passes.outcome import Outcome
+from hloeval.programs.subject import Subject
+
+
+def load_subject(job: Job) -> Subject:
+    from hloeval.evaluator.check.plugins import load_plugins
+    from hloeval.programs.load import load
+
+    load_plugins(job.optimizer.plugins)
+    with stage(f"loading {job.ref.path or job.ref.name}"):
+        return load(job.ref, job.mode, job.size, job.method.load)
+
+
+def load_candidate(job: Job, baseline: str) -> Outcome:
+    """The given candidate, as if a pipeline had made it."""
+    from hloeval.evaluator.check.modules import count_ops
+
+    assert job.candidate is not None
+    text = load_subject(Job(job.candidate, job.optimizer, job.method, job.mode, job.size)).text
+    return Outcome(text, count_ops(baseline), count_ops(text))
+
+
+def time_pair(
+    subject: Subject, texts: tuple[str, str], options: CheckOptions, plan: Plan
+) -> list[Replica]:
+    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.timing.sampling import sample
+
+    return sample(texts, timing_inputs(subject, options), options.backend, plan)
