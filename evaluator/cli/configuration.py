@@ -16,7 +16,7 @@ from cyclopts import Argument, ArgumentCollection, CycloptsError, Token
 from hloeval.common.errors import UserError, unknown_name
 
 _PASSES = "passes"
-_PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "summary")
+_PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "previous")
 _MAYBE_PATHS = ("programs", "baseline")
 # Whichever source names one of a set of rivals overrules the others too.
 _RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})

@@ -1,7 +1,7 @@
 """What the commands that evaluate programs share: workers, progress, saving and printing."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields, replace
 from pathlib import Path
@@ -58,7 +58,12 @@ class Session:
         self.local, self._cluster, self._json = local, cluster, json
 
     def jobs(
-        self, specs: Sequence[str], optimizers: Sequence[Optimizer], method: Method, sweep: Sweep, compiles: bool = True
+        self,
+        specs: Sequence[str],
+        optimizers: Sequence[Optimizer],
+        method: Method,
+        sweep: Sweep,
+        compiles: bool = True,
     ) -> list[Job]:
         load = method.on(sweep.backends[0]).load
         backends = sweep.backends if compiles and self._cluster is None else ()

@@ -85,13 +85,17 @@ def write_file(path: Path, content: str | bytes) -> None:
             scratch.unlink(missing_ok=True)
 
 
-def read_versioned(path: Path, type_: type[T], what: str, newest: int) -> T:
-    """Read a JSON object with a "format" field as `type_`. `what` is such as "a result file"."""
+def read_file(path: Path) -> bytes:
     try:
-        data = sys.stdin.buffer.read() if path == STANDARD else path.read_bytes()
-        content: Any = json.loads(data)  # from bytes, it takes a BOM and UTF-16
+        return sys.stdin.buffer.read() if path == STANDARD else path.read_bytes()
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def decode_versioned(data: bytes, path: Path, type_: type[T], what: str, newest: int) -> T:
+    """A JSON object with a "format" field, as `type_`. `what` is such as "a result file"."""
+    try:
+        content: Any = json.loads(data)  # from bytes, it takes a BOM and UTF-16
     except (ValueError, RecursionError) as error:
         cause = f"it is not valid JSON ({error})" if data.strip() else "it is empty"
         raise UserError(f"{path} is not {what}: {cause}.") from None

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from hloeval.evaluator.results.files import read_versioned, write_file
+from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
 from hloeval.evaluator.results.records import FORMAT, Context, Document, Result
 
 
-def read_results(path: Path) -> Document:
-    """Raises UserError for anything but a result file of a known format."""
-    return read_versioned(path, Document, "a result file", FORMAT)
+def read_results(path: Path, data: bytes | None = None) -> Document:
+    """Raises UserError for anything but a result file of a known format. `data` is its content."""
+    data = read_file(path) if data is None else data
+    return decode_versioned(data, path, Document, "a result file", FORMAT)
 
 
 def write_results(path: Path, document: Document) -> None:

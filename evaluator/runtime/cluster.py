@@ -31,7 +31,7 @@ _CONNECT_SECONDS = 10
 
 
 class ClusterExecutor:
-    """Every file that an item names by a Path travels with it. Dask redoes a lost worker's tasks."""
+    """A file that an item names by a Path travels with it. Dask redoes a lost worker's tasks."""
 
     def __init__(self, address: str, limits: Limits) -> None:
         self._limits, self._session = limits, secrets.token_hex(8)
