@@ -25,3 +25,9 @@ def new_context() -> ir.Context:
 def inline_body(callee: ir.Operation, arguments: Sequence[ir.Value]) -> list[ir.Value]:
     """Copy the body of a single-block function to the current insertion point."""
     return list(_jax_mlir_ext.inlined_func_call(callee, list(arguments)))
+
+
+def mhlo_to_stablehlo(bytecode: bytes) -> bytes:
+    from jaxlib import _jax  # slow to import
+
+    return bytes(_jax.mlir.mhlo_to_stablehlo(bytecode))

@@ -1,14 +1,11 @@
 """From a reference to a module. Bad input can crash MLIR, so this belongs in a worker."""
 
-from jaxlib.mlir import ir
-
 from hloeval.common.errors import UserError, unknown_name
-from hloeval.common.mlir import new_context
 from hloeval.programs import registry
+from hloeval.programs.files.module import load_module
 from hloeval.programs.files.read import contents_of
 from hloeval.programs.ref import LoadOptions, ProgramRef
-from hloeval.programs.signature import signature
-from hloeval.programs.subject import Argument, Mode, Subject
+from hloeval.programs.subject import Mode, Subject
 
 
 def load(
@@ -24,7 +21,7 @@ def load(
         raise UserError(f"{ref.name} has no mode {mode}; it has {', '.join(ref.modes)}.")
     options = options or LoadOptions()
     if ref.kind == "module":
-        return load_text(contents_of(ref, options).decode(), ref.name, options)
+        return load_module(ref, contents_of(ref, options), ref.label, options)
     return _lower(ref, mode, size, options)
 
 
@@ -39,14 +36,10 @@ def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) 
     else:
         raise unknown_name("program", ref.name, known)
     with users_code(ref.name, f"lowering {ref.name} in mode {mode}", source_file(program)):
-        return lower(program, ref.name, mode, size)
+        return lower(program, ref.name, mode, size, options.locations)
 
 
-def load_text(text: str, name: str, options: LoadOptions | None = None) -> Subject:
+def load_text(text: str | bytes, name: str, options: LoadOptions | None = None) -> Subject:
     """A module that is in memory, such as an outside optimizer's output."""
-    with new_context():
-        try:
-            arguments, results = signature(ir.Module.parse(text))
-        except (ir.MLIRError, KeyError) as error:
-            raise UserError(f"{name}: {error}") from None
-    return Subject(name, text, tuple(map(Argument, arguments)), results)
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return load_module(ProgramRef(name, "module"), data, name, options or LoadOptions())

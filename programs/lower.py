@@ -16,7 +16,7 @@ from hloeval.programs.subject import Argument, Mode, Subject, TensorType
 Flat = Callable[..., list[Any]]
 
 
-def lower(program: Program, name: str, mode: Mode, size: int | None) -> Subject:
+def lower(program: Program, name: str, mode: Mode, size: int | None, locations: bool) -> Subject:
     """Forward mode takes tangents after the arguments, and reverse mode cotangents.
 
     Both return the derivatives after the results. Only real and complex values have any.
@@ -34,7 +34,7 @@ def lower(program: Program, name: str, mode: Mode, size: int | None) -> Subject:
                 arguments += map(Argument, seeds)
                 traced = _trace(function, arguments)
         with _timed(phases, "lower"):
-            text = traced.lower().as_text()
+            text = traced.lower().as_text(debug_info=locations)
     results = tuple(_result_types(traced))
     return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(phases.items()))
 

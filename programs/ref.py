@@ -62,6 +62,11 @@ class ProgramRef:
     sizes: tuple[int, ...] = ()
     """The sizes worth sweeping."""
 
+    @property
+    def label(self) -> str:
+        """What messages call the program's file."""
+        return str(self.path) if self.path else "stdin" if self.data is not None else self.name
+
     def portable(self) -> "ProgramRef":
         """The same program, loadable on a machine that lacks its file."""
         if self.path is None or self.data is not None or self.error is not None:

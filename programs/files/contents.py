@@ -1,7 +1,79 @@
-"""Which programs a module file holds."""
+"""Which programs a module file holds. Imports no JAX."""
 
+import json
+import re
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+from hloeval.common.errors import UserError, unknown_name
+from hloeval.programs.files.decode import decode, is_binary_module
+from hloeval.programs.files.entries import Entry, entries
+from hloeval.programs.files.read import contents_of
 from hloeval.programs.ref import LoadOptions, ProgramRef
+
+_LISTING_SECONDS = 60
 
 
 def module_refs(file: ProgramRef, options: LoadOptions) -> list[ProgramRef]:
-    return [file]
+    """Never raises: a file that cannot be read is one reference with an error."""
+    try:
+        data = contents_of(file, options)
+        if file.path is not None and not file.path.is_file():  # a pipe is read only once
+            file = replace(file, data=data)
+        if is_binary_module(data):
+            found = [Entry(1, name, None) for name in _binary_entries(data, options)]
+        else:
+            found = programs_of(decode(data, file.label), file.label, options)
+    except UserError as error:
+        return [replace(file, error=str(error))]
+    refs = [replace(file, entry=entry.function, part=entry.part) for entry in found]
+    return [
+        replace(ref, name=ref.name + suffix, file_name=f"{ref.name}{suffix}.mlir")
+        if suffix
+        else ref
+        for ref, suffix in zip(refs, _suffixes(found), strict=True)
+    ]
+
+
+def programs_of(text: str, label: str, options: LoadOptions) -> list[Entry]:
+    found, names = entries(text, label, options)
+    if found:
+        return found
+    if names and options.entry is not None:
+        raise UserError(f"{label}: --entry: {unknown_name('function', options.entry, set(names))}")
+    raise UserError(
+        f"{label}:1: the input is empty, or holds no function. Give a module with a func.func."
+    )
+
+
+def _suffixes(found: list[Entry]) -> list[str]:
+    """What sets the names of a file's programs apart: the module's number, and the function."""
+    programs = Counter(entry.module for entry in found)
+    numbered = len(found) > 1 and len({e.module for e in found if e.function is not None}) != 1
+    suffixes = []
+    for entry in found:
+        suffix = f".{entry.module}" if numbered or (len(found) > 1 and not entry.function) else ""
+        if programs[entry.module] > 1 and entry.function != "main":
+            suffix += "." + re.sub(r"[^\w.\-]", "_", str(entry.function))[:100]
+        suffixes.append(suffix)
+    return suffixes
+
+
+def _binary_entries(data: bytes, options: LoadOptions) -> list[str | None]:
+    """Only MLIR can read bytecode, and it may crash, so another process does.
+
+    That takes half a second, which is spared where the file plainly has a `main`. On any
+    failure, loading meets the same fault and reports it.
+    """
+    if options.entry is not None or b"\0main\0" in data:
+        return [options.entry]
+    command = [sys.executable, "-P", "-m", "hloeval.programs.files.binary"]
+    try:
+        listing = subprocess.run(
+            command, input=data, capture_output=True, timeout=_LISTING_SECONDS, check=True
+        )
+        return list(json.loads(listing.stdout)) or [None]
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return [None]

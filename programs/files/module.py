@@ -1,0 +1,108 @@
+"""From the content of a file to a plain module with one public function, `@main`."""
+
+import re
+import time
+from dataclasses import replace
+
+from jaxlib.mlir import ir
+
+from hloeval.common.errors import UserError
+from hloeval.common.mlir import new_context
+from hloeval.programs.files import binary, lexical, tidy
+from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
+from hloeval.programs.files.contents import programs_of
+from hloeval.programs.files.decode import decode, is_binary_module
+from hloeval.programs.files.editing import Refusal, functions_of
+from hloeval.programs.files.parse import first_complaint, parse
+from hloeval.programs.files.shapes import make_static
+from hloeval.programs.files.vet import vet_calls, vet_ops
+from hloeval.programs.ref import LoadOptions, ProgramRef
+from hloeval.programs.signature import signature
+from hloeval.programs.subject import Argument, Subject
+
+_DYNAMIC = re.compile(r"tensor<(?:\d+x)*+[?*]")
+
+
+def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) -> Subject:
+    start, is_binary = time.perf_counter(), is_binary_module(data)
+    try:
+        text = binary.as_text(data, options.backend) if is_binary else decode(data, label)
+        entry, text, notices = _chosen(ref, text, label, options)
+        with new_context() as context:
+            context.allow_unregistered_dialects = True  # so as to drop them, or name them
+            subject = _load(ref.name, entry, _parsable(text, label, options), label, options)
+    except Refusal as refusal:
+        line = f":{refusal.line}" if refusal.line and not is_binary else ""
+        raise UserError(f"{label}{line}: {refusal}") from None
+    phases = (("parse", time.perf_counter() - start),)
+    return replace(subject, notices=(*notices, *subject.notices), phases=phases)
+
+
+def _chosen(
+    ref: ProgramRef, text: str, label: str, options: LoadOptions
+) -> tuple[str | None, str, list[str]]:
+    """The entry function, the text that it needs, and notices."""
+    if ref.part is not None:
+        return ref.entry, lexical.excerpt(text, ref.part), []
+    first, *others = programs_of(text, label, replace(options, entry=ref.entry or options.entry))
+    names = ", ".join(f"@{entry.function}" for entry in others[:8] if entry.function)
+    if names and (first.function != "main" or others[-1].module != first.module):
+        raise UserError(
+            f"{label}: there are several programs, @{first.function}, {names}. Keep one."
+        )
+    notices = [f"left out {names}; --entry chooses another function"] if names else []
+    return first.function, lexical.excerpt(text, first.part or ()), notices
+
+
+def _parsable(text: str, label: str, options: LoadOptions) -> str:
+    text = lexical.without_locations(text)
+    lexical.check_nesting(text, label, options.max_nesting)
+    text = lexical.with_stablehlo_constants(lexical.with_resources_inlined(text))
+    return with_checks_as_calls(text)
+
+
+def _load(name: str, entry: str | None, text: str, label: str, options: LoadOptions) -> Subject:
+    try:
+        module = parse(text)
+        notices = tidy.drop_foreign_attributes(module, text) + tidy.drop_sharding(module, text)
+        tidy.make_main(module, _entry(module, entry or options.entry))
+        vet_calls(module, options)
+        module = tidy.with_stablehlo_ops(module, text)
+        notices += tidy.flatten_tuples(module)
+        if _DYNAMIC.search(text):
+            make_static(module, options.shapes)
+        vet_ops(module, options)
+        lifted = lift_checks(module) if options.lift_checks and "check." in text else Lifted()
+        module.operation.verify()
+    except ir.MLIRError as error:
+        line, cause = first_complaint(error)
+        raise Refusal(line, f"invalid IR: {cause}. Export the module as plain StableHLO.") from None
+    try:
+        types, results = signature(module)
+    except UserError as error:
+        raise Refusal(functions_of(module)["main"], str(error)) from None
+    examples = lifted.examples or [None] * len(types)
+    return Subject(
+        name,
+        _printed(module, label if options.locations else None),
+        tuple(Argument(type_, example=value) for type_, value in zip(types, examples, strict=True)),
+        results,
+        expected=lifted.expected,
+        notices=(*notices, *lifted.notices),
+    )
+
+
+def _entry(module: ir.Module, wanted: str | None) -> str:
+    functions = functions_of(module)
+    if wanted in functions:
+        return wanted
+    if not functions:
+        raise Refusal(1, "the module holds no function. Give one with a func.func.")
+    return "main" if "main" in functions else next(iter(functions))
+
+
+def _printed(module: ir.Module, file: str | None) -> str:
+    if file is None:
+        return str(module.operation.get_asm(assume_verified=True))
+    text = str(module.operation.get_asm(assume_verified=True, enable_debug_info=True))
+    return text.replace('loc("-":', f"loc({ir.StringAttr.get(file.encode(errors='replace'))}:")
