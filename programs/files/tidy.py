@@ -33,7 +33,7 @@ def make_main(module: ir.Module, entry: str) -> None:
     functions = functions_of(module)
     for name, function in functions.items():
         if name != entry:
-            ir.SymbolTable.set_visibility(function, "private")
+            function.attributes["sym_visibility"] = ir.StringAttr.get("private")
         elif "sym_visibility" in function.attributes:
             ir.SymbolTable.set_visibility(function, "public")
     if entry == "main":
