@@ -80,7 +80,7 @@ def without_locations(text: str) -> str:
 
 def with_resources_inlined(text: str) -> str:
     """`dense_resource<name>`, which XLA does not take, as `dense<"0x...">`."""
-    start = text.rfind("{-#")
+    start = text.rfind("\n{-#")
     if start < 0 or "dense_resource<" not in text:
         return text
     blobs = {

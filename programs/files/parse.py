@@ -36,7 +36,8 @@ def parse(text: str) -> ir.Module:
     except ir.MLIRError as error:
         raise _explained(error, text) from None
     if "vhlo.func_v" in text:
-        run_passes(module, "vhlo-to-version{target=current},vhlo-legalize-to-stablehlo")
+        upgrade = f"vhlo-to-version{{target={stablehlo.get_current_version()}}}"
+        run_passes(module, f"{upgrade},vhlo-legalize-to-stablehlo")
     return module
 
 

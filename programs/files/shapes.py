@@ -91,7 +91,7 @@ def _hold(assertion: ir.Operation) -> None:
         value.owner.attributes["value"][0] if "value" in value.owner.attributes else "?"
         for value in assertion.operands
     )
-    if holds is False:
+    if not holds:
         message = assertion.attributes["error_message"].value.partition(" Please see")[0]
         cause = re.sub(r"\{(\d+)\}", lambda field: str(sizes[int(field[1])]), message)
         raise Refusal(assertion, f"{cause.rstrip('.')}. Give other sizes with --shape.")
