@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Equivalence
 
@@ -16,6 +18,22 @@ class Witness:
     index: tuple[int, ...]
     baseline: str
     candidate: str
+
+    def __str__(self) -> str:
+        return f"{where(self.output, self.index)} is {self.candidate}, not {self.baseline}"
+
+
+def where(output: int, index: tuple[int, ...]) -> str:
+    return f"output {output}" + (f" at {list(index)}" if index else "")
+
+
+def index_of(position: int, array: Array) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(position, array.shape)))
+
+
+def show(value: np.generic) -> str:
+    """With all the digits that tell it from its neighbours."""
+    return str(value).lower()
 
 
 @dataclass(frozen=True)

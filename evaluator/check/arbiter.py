@@ -1,0 +1,131 @@
+"""Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.check.elements import epsilon, magnitude, typical
+from hloeval.evaluator.check.gaps import Gap, Gaps
+from hloeval.evaluator.check.interpreter import Interpreter
+from hloeval.evaluator.check.judge import Judge, Judgement
+from hloeval.evaluator.check.side import Arrays, Side
+from hloeval.evaluator.runtime.errors import BackendError, TooLarge
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """On one input."""
+
+    judgement: Judgement
+    a: Arrays
+    b: Arrays
+    """The outputs that were judged."""
+    miscompiled: Literal["baseline", "candidate"] | None = None
+    """The side that XLA gets wrong; the judgement's faults are then XLA's."""
+    authority: str = ""
+    """Who says so."""
+
+
+class Arbiter:
+    def __init__(self, judge: Judge, strict_fp: bool) -> None:
+        self.judge, self._strict_fp = judge, strict_fp
+        self.unverified_order = False
+        """Under --strict-fp, results moved for a reason that could not be told from XLA's."""
+        self._interpreter = Interpreter()
+        self._has_doubts = True
+
+    def close(self) -> None:
+        self._interpreter.close()
+
+    def rule(self, inputs: Arrays, a: Arrays, b: Arrays) -> Ruling:
+        ruling = Ruling(self.judge(inputs, a, b), a, b)
+        try:
+            if ruling.judgement.faults or self._doubts(inputs, a, b):
+                ruling = self._appeal(inputs, ruling)
+            if self._strict_fp and not (ruling.judgement.identical or ruling.judgement.faults):
+                ruling = self._order(inputs, ruling)
+        except (BackendError, TooLarge):  # plain XLA cannot run it, so the first ruling stands
+            pass
+        return ruling
+
+    def _doubts(self, inputs: Arrays, a: Arrays, b: Arrays) -> bool:
+        """Once, whether optimization has changed a result. Agreement proves little otherwise:
+        XLA and a pass can miscount the same loop, and XLA may leave a downcast out."""
+        has_doubts, self._has_doubts = self._has_doubts, False
+        judge = self.judge
+        return has_doubts and (
+            (judge.baseline.facts.has_loop and _moves(judge.baseline, inputs, a))
+            or (bool(judge.downcasts) and _moves(judge.candidate, inputs, b))
+        )
+
+    def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
+        judge = self.judge
+        plain = judge.with_sides(judge.baseline.plain, judge.candidate.plain)
+        a, b = plain.baseline(inputs), plain.candidate(inputs)
+        is_repeat = not (Gaps.of(a, first.a) or Gaps.of(b, first.b))
+        second = first if is_repeat else Ruling(plain(inputs, a, b), a, b)
+        if second.judgement.faults:
+            return self._interpreted(inputs, second)
+        if not first.judgement.faults:
+            return first
+        # The faults were XLA's. Later inputs are judged without them.
+        trusted = judge.with_sides(plain.baseline, judge.candidate)
+        third = Ruling(trusted(inputs, a, first.b), a, first.b)
+        if third.judgement.faults:
+            self.judge = plain
+            return replace(third, miscompiled="candidate", authority="plain XLA")
+        self.judge = trusted
+        return replace(third, miscompiled="baseline", authority="plain XLA")
+
+    def _interpreted(self, inputs: Arrays, ruling: Ruling) -> Ruling:
+        if (outputs := self._interpret(inputs)) is None:
+            return ruling
+        a, b = outputs
+        faults = ruling.judgement.faults.between(ruling.a, ruling.b)
+
+        def agree(first: Arrays, second: Arrays) -> bool:
+            def slight(gap: Gap) -> Array:
+                own = np.sqrt(epsilon(first[gap.output].dtype)) * magnitude(gap.of(first))
+                return np.where(np.isfinite(gap.size), gap.size / 100, own)
+
+            return all((gap.between(first, second) <= slight(gap)).all() for gap in faults)
+
+        if not agree(a, b):
+            return ruling
+        side: Literal["baseline", "candidate"] = "baseline" if agree(b, ruling.b) else "candidate"
+        return replace(ruling, miscompiled=side, authority="the reference interpreter")
+
+    def _order(self, inputs: Arrays, ruling: Ruling) -> Ruling:
+        """XLA contracts and vectorizes as it likes, so only some changed bits show a reordering."""
+        baseline, candidate = self.judge.baseline.plain, self.judge.candidate.plain
+        a, b = baseline(inputs), candidate(inputs)
+        if not Gaps.of(a, b):
+            return ruling
+        if baseline.facts.accumulates or not candidate.facts.accumulates:
+            if (outputs := self._interpret(inputs)) is None:
+                self.unverified_order = True
+                return ruling
+            a, b = outputs
+        if not (faults := Gaps.of(a, b)):
+            return ruling
+        reason = "the arithmetic was reordered, which --strict-fp forbids"
+        return Ruling(replace(ruling.judgement, faults=faults, reason=reason), a, b)
+
+    def _interpret(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
+        if (a := self._interpreter(self.judge.baseline, inputs)) is None:
+            return None
+        b = self._interpreter(self.judge.candidate, inputs)
+        return None if b is None else (a, b)
+
+
+def _moves(side: Side, inputs: Arrays, outputs: Arrays) -> bool:
+    """Whether plain XLA gives more than slightly different outputs."""
+
+    def slight(gap: Gap) -> Array:
+        output = outputs[gap.output]
+        scale = np.maximum(magnitude(gap.of(outputs)), typical(output))
+        return np.asarray(min(64 * epsilon(output.dtype), 0.01) * scale)
+
+    return bool(Gaps.of(outputs, side.plain(inputs)).beyond(slight))

@@ -1,0 +1,163 @@
+"""One of the two modules, and its variants, each compiled when it is first needed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.check.facts import Facts, facts_of
+from hloeval.evaluator.check.forms.meter import FUEL, metered
+from hloeval.evaluator.check.forms.shake import shaken
+from hloeval.evaluator.check.forms.widen import widened
+from hloeval.evaluator.runtime.errors import BackendError, TooLarge
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.runtime.inside import stage
+
+Arrays: TypeAlias = Sequence[Array]
+XlaOptions: TypeAlias = Mapping[str, str | bool]
+
+_EVERY_ROUNDING: XlaOptions = {"xla_allow_excess_precision": False}
+PLAIN: XlaOptions = {
+    "xla_disable_hlo_passes": "algsimp,simplify-while-loops,while-loop-trip-count-annotator",
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    **_EVERY_ROUNDING,
+}
+"""XLA without the optimizations that are known to change results."""
+
+AMPLE_FUEL = 2**30
+"""About a second of work."""
+_LEAST_FUEL = 2**23
+_HEADROOM = 16
+
+
+class SideError(BackendError):
+    """XLA cannot compile or run one side."""
+
+    def __init__(self, message: str, fault: Literal["pass", "input", "run"]) -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
+class Fuel:
+    """How much work a run may do: several times as much as an ordinary input took."""
+
+    def __init__(self) -> None:
+        self.allowance = _LEAST_FUEL
+
+    def note_ordinary(self, used: int) -> None:
+        self.allowance = max(self.allowance, min(_HEADROOM * used, np.iinfo(FUEL).max // 2**8))
+
+
+class Variant:
+    """A derived module. A run that is cut short, or that XLA refuses, gives None."""
+
+    def __init__(self, text: str, side: "Side") -> None:
+        with_meter = metered(text) if side.facts.has_open_loop else None
+        self._executable = Executable(
+            with_meter or text, side.backend, **{**side.xla, **_EVERY_ROUNDING}
+        )
+        self._executable.check_memory()
+        self._is_metered, self._fuel = with_meter is not None, side.fuel
+        self.used = 0
+        """The fuel of the last run."""
+
+    def __call__(self, inputs: Arrays, fuel: int | None = None) -> list[Array] | None:
+        fuel = fuel or _HEADROOM * self._fuel.allowance
+        try:
+            with stage("running a variant"):
+                if not self._is_metered:
+                    return self._executable(inputs)
+                *outputs, left = self._executable([*inputs, np.array(fuel, FUEL)])
+        except BackendError:
+            return None
+        self.used = fuel - int(left)
+        return outputs if left >= 0 else None
+
+
+class Side:
+    def __init__(
+        self,
+        name: str,
+        text: str,
+        facts: Facts,
+        backend: str,
+        fuel: Fuel,
+        xla: XlaOptions | None = None,
+    ) -> None:
+        self.name, self.text, self.facts = name, text, facts
+        self.backend, self.fuel, self.xla = backend, fuel, xla or {}
+        self._variants: dict[object, Variant | None] = {}
+
+    @classmethod
+    def compiled(cls, name: str, text: str, backend: str, fuel: Fuel) -> "Side":
+        """Compiles first, so that XLA is the one to refuse a bad module."""
+        side = cls(name, text, Facts(), backend, fuel)
+        try:
+            side.executable.check_memory()
+        except TooLarge as error:
+            if name == "baseline":
+                raise
+            raise SideError(f"the {name} is too large: {error}", "run") from None
+        with stage(f"reading the {name}"):
+            side.facts = facts_of(text)
+        return side
+
+    def __call__(self, inputs: Arrays) -> list[Array]:
+        executable = self.executable
+        try:
+            with stage(f"running the {self.name}"):
+                return executable(inputs)
+        except BackendError as error:
+            raise SideError(f"XLA cannot run the {self.name}: {error}", "run") from None
+
+    @cached_property
+    def executable(self) -> Executable:
+        try:
+            with stage(f"compiling the {self.name}"):
+                return Executable(self.text, self.backend, **self.xla)
+        except BackendError as error:
+            message = f"XLA cannot compile the {self.name}: {error}"
+            raise SideError(message, "input" if self.name == "baseline" else "pass") from None
+
+    @cached_property
+    def plain(self) -> "Side":
+        if self.xla:
+            return self
+        return Side(self.name, self.text, self.facts, self.backend, self.fuel, PLAIN)
+
+    def ends(self, inputs: Arrays, fuel: int | None = None, generous: bool = False) -> bool:
+        """Whether a run is known to end. With its own `fuel`, the input counts as ordinary."""
+        probe = self._variant("probe", lambda: self.text) if self.facts.has_open_loop else None
+        if probe is None:
+            return True
+        if generous:  # a rewrite may do more work than the baseline, though hardly this much more
+            return probe(inputs) is not None
+        if probe(inputs, fuel or self.fuel.allowance) is None:
+            return False
+        if fuel is not None:
+            self.fuel.note_ordinary(probe.used)
+        return True
+
+    def wide(self, coarsest: float, simulate: bool = False) -> Variant | None:
+        return self._variant(("wide", simulate), lambda: widened(self.text, coarsest, simulate))
+
+    def shaken(self, coarsest: float | None, folded: bool) -> Variant | None:
+        """Widened first, unless `coarsest` is None."""
+
+        def text() -> str | None:
+            base = self.text if coarsest is None else widened(self.text, coarsest)
+            return base and shaken(base, folded)
+
+        return self._variant(("shaken", coarsest, folded), text)
+
+    def _variant(self, key: object, make_text: Callable[[], str | None]) -> Variant | None:
+        if key not in self._variants:
+            try:
+                with stage("compiling a variant"):
+                    text = make_text()
+                    self._variants[key] = None if text is None else Variant(text, self)
+            except (BackendError, TooLarge):
+                self._variants[key] = None
+        return self._variants[key]
