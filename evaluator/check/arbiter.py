@@ -100,7 +100,8 @@ class Arbiter:
     def _order(self, inputs: Arrays, ruling: Ruling) -> Ruling:
         """XLA contracts and vectorizes as it likes, so only some changed bits show a reordering."""
         baseline, candidate = self.judge.baseline.plain, self.judge.candidate.plain
-        a, b = baseline(inputs), candidate(inputs)
+        runs: tuple[Arrays, Arrays] = baseline(inputs), candidate(inputs)
+        a, b = runs
         if not Gaps.of(a, b):
             return ruling
         if baseline.facts.accumulates or not candidate.facts.accumulates:

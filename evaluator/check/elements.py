@@ -32,8 +32,8 @@ def changed(a: Array, b: Array) -> Array:
     bits = f"u{a.itemsize}"
     at = np.flatnonzero(a.view(bits) != b.view(bits))
     if not is_inexact(a.dtype):
-        return at[exact(a[at]) != exact(b[at])]
-    return at[~(np.isnan(a[at]) & np.isnan(b[at]))]
+        return np.asarray(at[exact(a[at]) != exact(b[at])])
+    return np.asarray(at[~(np.isnan(a[at]) & np.isnan(b[at]))])
 
 
 def distance(a: Array, b: Array) -> Array:

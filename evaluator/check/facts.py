@@ -8,8 +8,8 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType, kind_of
-from hloeval.evaluator.check.forms.dataflow import PRODUCTS, accumulates, open_loops
 from hloeval.evaluator.check.elements import is_inexact
+from hloeval.evaluator.check.forms.dataflow import PRODUCTS, accumulates, open_loops
 from hloeval.evaluator.check.modules import (
     body,
     dtype_of,

@@ -63,7 +63,7 @@ class Gaps:
         return Gaps([gap.where(gap.size > gap.allowed) for gap in gaps])
 
     def nearer(self, first: Sequence[Array], second: Sequence[Array]) -> "Gaps":
-        """What is left if, for each element, the closer of this pair of runs and the last counts."""
+        """What is left if each element counts as close as these two runs have it."""
         gaps = [replace(g, size=np.minimum(g.size, g.between(first, second))) for g in self]
         return Gaps(gaps).beyond(lambda _: 0.0)
 

@@ -21,9 +21,10 @@ class Optimizer:
 
     def __call__(self, text: str) -> Outcome:
         """Raises PassError. A pass can crash or hang, so this belongs in a worker."""
-        from hloeval.evaluator.check.plugins import load_plugins
         from hloeval.passes.driver import run_pipeline
         from hloeval.passes.pipeline import parse_pipeline
+
+        from hloeval.evaluator.check.plugins import load_plugins
 
         load_plugins(self.plugins)
         with stage("rewriting"):

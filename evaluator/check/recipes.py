@@ -194,7 +194,7 @@ def within(values: Array, domain: Domain | None, rng: np.random.Generator) -> Ar
     low, high = bounds(domain, dtype)
     if (outside := ~((low <= values) & (values <= high))).any():
         if not is_inexact(dtype):
-            inside = rng.integers(low, high, values.shape, values.dtype, endpoint=True)
+            inside = rng.integers(int(low), int(high), values.shape, values.dtype, endpoint=True)
         elif domain.low is not None and domain.high is not None:
             inside = rng.uniform(low, high, values.shape)
         else:

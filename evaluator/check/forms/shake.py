@@ -7,13 +7,12 @@ The error is a hash of the value and a key, so equal values stay equal and ties 
 import math
 from dataclasses import dataclass
 
-import ml_dtypes
 import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType, kind_of
-from hloeval.evaluator.check.forms.dataflow import SUMS, accumulates, dependents, rounds
 from hloeval.evaluator.check.elements import epsilon, is_inexact
+from hloeval.evaluator.check.forms.dataflow import SUMS, accumulates, dependents, rounds
 from hloeval.evaluator.check.modules import (
     body,
     converted,

@@ -5,8 +5,8 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.evaluator.check.forms.dataflow import PRODUCTS, SUMS, accumulates, rounds
 from hloeval.evaluator.check.elements import epsilon, is_inexact
+from hloeval.evaluator.check.forms.dataflow import PRODUCTS, SUMS, accumulates, rounds
 from hloeval.evaluator.check.modules import (
     CONSTANTS,
     blocks,
