@@ -24,7 +24,7 @@ COMMANDS = (  # each is a module of this package
     #
     # "shrink",
     #
-    # "gate",
+    "gate",
     #
     # "compare",
     #

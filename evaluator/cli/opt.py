@@ -42,7 +42,8 @@ def command(
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
-    from hloeval.evaluator.cli.session import context_of, open_session, tracked
+    from hloeval.evaluator.cli.session import context_of, open_session
+    from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
     from hloeval.evaluator.results.files import STANDARD, is_stream, write_file
     from hloeval.evaluator.results.store import write_results

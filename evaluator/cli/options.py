@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from hloeval.evaluator.timing.plan import Plan
     from hloeval.programs.ref import LoadOptions
 
-PASSES, PROGRAMS, CHECKING, TIMING, OUTPUT, WORKERS = map(
-    Group.create_ordered, ("Passes", "Programs", "Checking", "Timing", "Output", "Workers")
+GATE, PASSES, PROGRAMS, CHECKING, TIMING, OUTPUT, WORKERS = map(
+    Group.create_ordered, ("Gate", "Passes", "Programs", "Checking", "Timing", "Output", "Workers")
 )
 
 Programs: TypeAlias = Annotated[

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
+from hloeval.evaluator.report.progress import tracked
 from hloeval.evaluator.results.context import current_context
 from hloeval.evaluator.results.files import STANDARD, check_makeable, check_writable, is_stream
 from hloeval.evaluator.results.records import Context, Document, Key, Result, Status, worst
-from hloeval.evaluator.runtime.executor import Executor, open_executor
+from hloeval.evaluator.runtime.executor import Executor, LocalExecutor, open_executor
 from hloeval.evaluator.task import remote, steps
 from hloeval.evaluator.task.catalog import prepare
 from hloeval.evaluator.task.job import Job, Method
@@ -22,8 +23,6 @@ from hloeval.evaluator.task.sweep import Sweep
 
 if TYPE_CHECKING:
     from rich.table import Table
-
-T = TypeVar("T")
 
 
 def method_of(
@@ -54,7 +53,7 @@ def _plain(value: object) -> object:
 
 
 class Session:
-    def __init__(self, local: Executor, cluster: Executor | None, json: Path | None) -> None:
+    def __init__(self, local: LocalExecutor, cluster: Executor | None, json: Path | None) -> None:
         self.local, self._cluster, self._json = local, cluster, json
 
     def jobs(
@@ -67,9 +66,8 @@ class Session:
     ) -> list[Job]:
         load = method.on(sweep.backends[0]).load
         backends = sweep.backends if compiles and self._cluster is None else ()
-        ((_, (refs, optimizers)),) = self.local.map(
-            lambda worker, _: prepare(worker, specs, optimizers, load, backends), [None]
-        )
+        with self.local.borrowed() as worker:
+            refs, optimizers = prepare(worker, specs, optimizers, load, backends)
         if jobs := sweep.jobs(refs, optimizers, method):
             return jobs
         raise UserError(f"none of the programs has the mode {sweep.modes[0]}.")
@@ -117,33 +115,9 @@ def open_session(
 ) -> Iterator[Session]:
     if json is not None:
         check_writable(json)
-    with open_executor(workers.jobs, workers.limits()) as local:
+    with LocalExecutor(workers.jobs, workers.limits()) as local:
         if scheduler is None:
             yield Session(local, None, json)
         else:
             with open_executor(limits=workers.limits(), scheduler=scheduler) as cluster:
                 yield Session(local, cluster, json)
-
-
-def tracked(items: Iterable[T], total: int, doing: str) -> Iterator[T]:
-    """The items, with a progress bar if standard error is a terminal."""
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        doing,
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=1,  # drawing takes a core from whatever is being timed
-    ) as bar:
-        task = bar.add_task(doing, total=total)
-        for item in items:
-            yield item
-            bar.advance(task)

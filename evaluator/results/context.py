@@ -50,11 +50,12 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def git(*arguments: str) -> str | None:
+def git(*arguments: str, environment: Mapping[str, str] | None = None) -> str | None:
     """What git prints; None if it fails or is not installed."""
     try:
         done = subprocess.run(
             ["git", "--no-optional-locks", *arguments],
+            env={**os.environ, **(environment or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=True,

@@ -45,6 +45,8 @@ class Side:
     """The median of `compile_samples`."""
     compile_samples: tuple[float, ...] = ()
     memory_bytes: int | None = None
+    hlo_digest: str | None = None
+    """Of the optimized HLO, without its names and locations."""
     ir: str | None = None
     """The module, cut at IR_LIMIT. None where the candidate is the baseline, unchanged."""
 

@@ -49,21 +49,27 @@ def default_jobs() -> int:
 class LocalExecutor:
     def __init__(self, jobs: int | None = None, limits: Limits | None = None) -> None:
         forkserver.client()  # JAX loads while the caller prepares its tasks
-        self._workers = [Worker(limits) for _ in range(jobs or default_jobs())]
-        self._threads = ThreadPoolExecutor(len(self._workers))
+        self.jobs = jobs or default_jobs()
+        self._workers = [Worker(limits) for _ in range(self.jobs)]
+        self._threads = ThreadPoolExecutor(self.jobs)
         self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
+            self._idle.put(worker)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Worker]:
+        worker = self._idle.get()
+        try:
+            yield worker
+        finally:
             self._idle.put(worker)
 
     def map(
         self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Answer]]:
         def run(item: Item) -> tuple[Item, Answer]:
-            worker = self._idle.get()
-            try:
+            with self.borrowed() as worker:
                 return item, task(worker, item)
-            finally:
-                self._idle.put(worker)
 
         pending = {self._threads.submit(run, item) for item in items}
         try:

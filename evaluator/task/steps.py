@@ -172,4 +172,9 @@ def _judged(result: Result, verdict: Verdict) -> Result:
 def compiled(side: Side, facts: Compiled | None) -> Side:
     if facts is None:
         return side
-    return replace(side, compile_seconds=facts.seconds, memory_bytes=facts.memory_bytes)
+    return replace(
+        side,
+        compile_seconds=facts.seconds,
+        memory_bytes=facts.memory_bytes,
+        hlo_digest=facts.fingerprint,
+    )

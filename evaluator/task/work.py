@@ -19,11 +19,15 @@ def load_subject(job: Job) -> Subject:
 
 def load_candidate(job: Job, baseline: str) -> Outcome:
     """The given candidate, as if a pipeline had made it."""
-    from hloeval.evaluator.check.modules import count_ops
-
     assert job.candidate is not None
     text = load_subject(Job(job.candidate, job.optimizer, job.method, job.mode, job.size)).text
     return Outcome(text, count_ops(baseline), count_ops(text))
+
+
+def count_ops(text: str) -> int:
+    from hloeval.evaluator.check import modules
+
+    return modules.count_ops(text)
 
 
 def time_pair(

@@ -1,0 +1,107 @@
+"""When a slowdown counts as confirmed, and when as ruled out. Imports no JAX.
+
+An observation is the logarithm of the baseline's cost over the candidate's.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal, TypeAlias
+
+from hloeval.evaluator.results.records import Regression
+from hloeval.evaluator.timing.plan import Plan, Replica
+from hloeval.evaluator.timing.statistics import ALPHA, estimate, log_ratio
+
+Cost: TypeAlias = Literal["run_time", "compile_time", "pass_time"]
+Ruling: TypeAlias = Literal["clear", "regressed", "open"]
+
+_FAMILY_ALPHA = 0.05
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """How much each cost may grow, as a fraction. None leaves that cost alone."""
+
+    run_time: float = 0.05
+    compile_time: float | None = None
+    pass_time: float | None = None
+    memory: float | None = None
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What one cost must clear, as one of `comparisons`."""
+
+    cost: Cost
+    threshold: float
+    comparisons: int = 1
+
+    @property
+    def alpha(self) -> float:
+        """Bonferroni's correction. It guards the failures; a pass needs none."""
+        return min(ALPHA, _FAMILY_ALPHA / self.comparisons)
+
+    def rule(self, observations: Sequence[float]) -> Ruling:
+        limit = 1 / (1 + self.threshold)
+        if estimate(observations).low > limit:
+            return "clear"
+        return "regressed" if estimate(observations, self.alpha).high < limit else "open"
+
+    def is_suspect(self, observations: Sequence[float]) -> bool:
+        found = estimate(observations)
+        return found.high < 1 and found.ratio < 1 / (1 + self.threshold)
+
+    def settle(self, first: Sequence[float], second: Sequence[float]) -> Ruling:
+        """Only the second measurement convicts, as the first was picked for looking bad."""
+        if self.rule(second) == "regressed" and fmean(first) < 0:
+            return "regressed"
+        return "clear" if "clear" in (self.rule(second), self.rule([*first, *second])) else "open"
+
+    def regression(self, observations: Sequence[float]) -> Regression:
+        return Regression(self.cost, f"{self._change(observations)}: past {self._limit}.")
+
+    def doubt(self, observations: Sequence[float]) -> str:
+        return (
+            f"{self._change(observations)}: too noisy to tell whether that is past {self._limit}. "
+            "A larger --time-budget may decide it."
+        )
+
+    def observe(self, replicas: Sequence[Replica]) -> list[float]:
+        if self.cost == "run_time":
+            return [log_ratio(old.samples, new.samples) for old, new in replicas]
+        return [math.log(old.compile_seconds / new.compile_seconds) for old, new in replicas]
+
+    @property
+    def _limit(self) -> str:
+        return f"the threshold of {100 * self.threshold:g}%"
+
+    def _change(self, observations: Sequence[float]) -> str:
+        found = estimate(observations, self.alpha)
+        middle, low, high = (1 / ratio - 1 for ratio in (found.ratio, found.high, found.low))
+        return f"{self.cost.replace('_', ' ')} {middle:+.1%} ({low:+.1%} to {high:+.1%})"
+
+
+@dataclass(frozen=True)
+class GatePlan(Plan):
+    """Sample until each bar is cleared, or is suspect; when `confirming`, until it is ruled on."""
+
+    seconds: float = 10.0
+    bars: tuple[Bar, ...] = ()
+    confirming: bool = False
+
+    def is_done(self, replicas: Sequence[Replica], elapsed: float) -> bool:
+        if len(replicas) == 2 and not self.confirming:  # enough for a rewrite that is far ahead
+            return self.is_clear(replicas)
+        return super().is_done(replicas, elapsed)
+
+    def is_clear(self, replicas: Sequence[Replica]) -> bool:
+        return all(bar.rule(bar.observe(replicas)) == "clear" for bar in self.bars)
+
+    def decides(self, replicas: Sequence[Replica]) -> bool:
+        return all(self._decides(bar, bar.observe(replicas)) for bar in self.bars)
+
+    def _decides(self, bar: Bar, observations: Sequence[float]) -> bool:
+        return bar.rule(observations) != "open" or (
+            not self.confirming and bar.is_suspect(observations)
+        )

@@ -1,0 +1,54 @@
+"""Have the passes become slower than those of a git ref? Both run now, in turns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hloeval.evaluator.gate.checkout import Tree
+from hloeval.evaluator.gate.contest import Contest, settled
+from hloeval.evaluator.gate.decision import Bar
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.timing.plan import FEWEST_REPLICAS
+
+_SLACK_SECONDS = 0.02
+"""Added to both sides, since no one minds a pass of 1 ms becoming one of 2 ms."""
+_MOST_ROUNDS = 10
+
+
+def judge_pass_time(
+    worker: Worker, old: Tree, contests: Sequence[Contest], bar: Bar
+) -> list[Contest]:
+    """The contests, all of one optimizer, with what their pass times add to the results."""
+    first = {
+        index: _observation(c.earlier.pass_seconds, sum(run.seconds for run in c.result.passes))
+        for index, c in enumerate(contests)
+        if c.earlier and c.earlier.pass_seconds is not None
+    }
+    again: dict[int, list[float]] = {
+        index: [] for index, seen in first.items() if seen < -math.log1p(bar.threshold) / 2
+    }
+    trees, suspects = (old, replace(old, copy=old.root)), list(again)
+    for count in range(1, _MOST_ROUNDS + 1):
+        if not suspects:
+            break
+        optimizer, texts = (
+            contests[0].job.optimizer,
+            [contests[k].pair.subject.text for k in suspects],
+        )
+        order = (0, 1) if count % 2 else (1, 0)
+        runs = {side: trees[side].rewrite(worker, optimizer, texts, jobs=1) for side in order}
+        for index, before, after in zip(suspects, runs[0], runs[1], strict=True):
+            if before and after:
+                again[index].append(_observation(before.pass_seconds, after.pass_seconds))
+        if count >= FEWEST_REPLICAS and count % 2 == 0:
+            suspects = [k for k in suspects if len(again[k]) > 1 and bar.rule(again[k]) == "open"]
+    return [
+        replace(contest, result=settled(contest.result, bar, [first[index]], again[index]))
+        if len(again.get(index, ())) > 1
+        else contest
+        for index, contest in enumerate(contests)
+    ]
+
+
+def _observation(old: float | None, new: float | None) -> float:
+    return math.log(((old or 0) + _SLACK_SECONDS) / ((new or 0) + _SLACK_SECONDS))
