@@ -1,0 +1,80 @@
+"""Where the generators' decisions come from. The first alternative is always the simplest."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Choices(ABC):
+    @abstractmethod
+    def below(self, count: int) -> int:
+        """One of 0 to `count - 1`."""
+
+    def group(self, make: Callable[[], T]) -> T:
+        """Marks the decisions within `make` as a unit that shrinking may drop."""
+        return make()
+
+    def between(self, low: int, high: int) -> int:
+        return low + self.below(high - low + 1)
+
+    def one_in(self, count: int) -> bool:
+        return self.below(count) == count - 1
+
+    def pick(self, options: Sequence[T]) -> T:
+        """An option that is listed twice is twice as likely."""
+        return options[self.below(len(options))]
+
+    def subset(self, options: Sequence[T]) -> list[T]:
+        return [option for option in options if self.one_in(2)]
+
+    def shuffled(self, options: Sequence[T]) -> list[T]:
+        left = list(options)
+        return [left.pop(self.below(len(left))) for _ in options]
+
+    def repeat(self, action: Callable[[], object], least: int, most: int, odds: int = 2) -> None:
+        """Past `least`, each further round happens one time in `odds`."""
+
+        def perhaps() -> bool:
+            if wanted := self.one_in(odds):
+                action()
+            return wanted
+
+        for _ in range(least):
+            self.group(action)
+        for _ in range(most - least):
+            self.group(perhaps)
+
+
+class Seeded(Choices):
+    """The same decisions for the same seed, on every machine."""
+
+    def __init__(self, seed: str) -> None:
+        self._random = random.Random(seed)
+
+    def below(self, count: int) -> int:
+        return int(self._random.random() * count)  # the one method that Python keeps stable
+
+
+class Tape(Choices):
+    """Repeats its decisions after each `rewind`, to build the same ops on other operands."""
+
+    def __init__(self, source: Choices) -> None:
+        self._source = source
+        self._recorded: list[int] = []
+        self._position = 0
+        self._flaw: int | None = None
+
+    def below(self, count: int) -> int:
+        position = self._position
+        self._position += 1
+        if position == len(self._recorded):
+            self._recorded.append(self._source.below(count))
+        return (self._recorded[position] + (position == self._flaw)) % count
+
+    def rewind(self, flawed: bool = False) -> None:
+        """With `flawed`, one decision comes out differently this time."""
+        self._position = 0
+        self._flaw = self._source.below(len(self._recorded)) if flawed and self._recorded else None

@@ -1,0 +1,35 @@
+"""The kinds of module that can be generated."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+from hloeval.testing.generate.builder import Builder
+from hloeval.testing.generate.chains import slice_chain
+from hloeval.testing.generate.choices import Choices, Seeded
+from hloeval.testing.generate.graphs import op_graph
+from hloeval.testing.generate.loops.nests import loops
+from hloeval.testing.generate.siblings import sibling_ops
+from hloeval.testing.generate.values import Value
+
+Generator: TypeAlias = Callable[[Builder], list[Value]]
+
+KINDS: dict[str, Generator] = {
+    "op_graphs": op_graph,
+    "slice_chains": slice_chain,
+    "near_miss_chains": partial(slice_chain, near_miss=True),
+    "sibling_ops": sibling_ops,
+    "near_miss_siblings": partial(sibling_ops, near_miss=True),
+    "counted_loops": loops,
+    "near_miss_loops": partial(loops, near_miss=True),
+}
+
+
+def generate(kind: str, choices: Choices) -> str:
+    builder = Builder(choices)
+    return builder.module(KINDS[kind](builder))
+
+
+def sample(kind: str, seed: int, number: int) -> str:
+    """Module `number` of a seeded run. Unlike Hypothesis's draws, it depends on nothing else."""
+    return generate(kind, Seeded(f"{kind} {seed} {number}"))

@@ -1,0 +1,1 @@
+"""Counted loops, and loops that only look counted."""

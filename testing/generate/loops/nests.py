@@ -1,0 +1,97 @@
+"""Whole loops, nests of them, and loops that read what an earlier one wrote."""
+
+from hloeval.testing.generate.builder import Builder
+from hloeval.testing.generate.graphs import steps
+from hloeval.testing.generate.loops import indices
+from hloeval.testing.generate.loops.bodies import HAZARDS, USES, fold, store
+from hloeval.testing.generate.loops.counters import count
+from hloeval.testing.generate.loops.frame import Loop
+from hloeval.testing.generate.loops.places import Place, elsewhere, place_for, read
+from hloeval.testing.generate.values import Shape, Value
+
+
+def loops(b: Builder, near_miss: bool = False) -> list[Value]:
+    return _Loops(b, near_miss).write()
+
+
+class _Loops:
+    def __init__(self, b: Builder, near_miss: bool) -> None:
+        self.b, self.near_miss = b, near_miss
+        self.tables: list[tuple[Value, Place]] = []
+        """Arrays that any loop may read, each with the window to read."""
+
+    def write(self) -> list[Value]:
+        b, results = self.b, []
+        if b.choose.one_in(6):  # like a gradient: the first loop stacks values for the second
+            first = Loop(b, None, self.near_miss)
+            stacked = []
+
+            def body() -> None:
+                self._start(first)
+                stacked.append(store(first, self._computed(first)))
+
+            results += [carried.result for carried in first.write(body)]
+            self.tables = [(out.result, place) for out, place in stacked] * 3
+        return results + self._loop(None)
+
+    def _loop(self, outer: Loop | None) -> list[Value]:
+        b, loop = self.b, Loop(self.b, outer, self.near_miss)
+
+        def body() -> None:
+            self._start(loop)
+            b.choose.repeat(lambda: self._statement(loop), 1, 3, odds=4)
+
+        results = [carried.result for carried in loop.write(body)]
+        if len(results) > 1 and b.choose.one_in(4):
+            del results[b.choose.below(len(results))]
+        return results or ([] if outer else [loop.carried[0].result])
+
+    def _start(self, loop: Loop) -> None:
+        self.b.operand = lambda shape, element: self._operand(loop, shape, element)
+        count(loop)
+
+    def _statement(self, loop: Loop) -> None:
+        choose = self.b.choose
+        if len(loop.nest) < 3 and loop.trips <= 12 and choose.one_in(4):
+            for result in self._loop(loop):
+                (choose.pick((store, store, fold)) if result.size < 200 else fold)(loop, result)
+        else:
+            choose.pick(HAZARDS if self.near_miss else USES)(loop, self._computed(loop))
+
+    def _computed(self, loop: Loop) -> Value:
+        b = self.b
+        source = b.choose.pick(("read", "read", "read", "read", "table", "counter"))
+        if source == "counter":
+            x = indices.condition(loop) if b.choose.one_in(3) else indices.expression(loop).value
+        elif self.tables and (source == "table" or not loop.outer):
+            array, place = b.choose.pick(self.tables)
+            x = read(loop, array, elsewhere(loop, place))
+        else:
+            x = self._read(loop, b.any_shape(), b.any_element())
+        x = steps(b, x, 0, 3)
+        return x if x.size <= 64 and x.rank <= 4 else b.fit(x, ())
+
+    def _operand(self, loop: Loop, shape: Shape, element: str) -> Value:
+        b = self.b
+        match b.choose.pick(("read", "read", "read", "invariant", "invariant", "counter")):
+            case "read" if len(shape) <= 4:
+                return self._read(loop, shape, element)
+            case "counter" if element == "i1":
+                return b.splat(indices.condition(loop), shape)
+            case "counter":
+                return b.splat(b.convert(indices.expression(loop).value, element), shape)
+        return b.invariant(shape, element)
+
+    def _read(self, loop: Loop, shape: Shape, element: str) -> Value:
+        b = self.b
+        known = [
+            (array, place)
+            for array, place in self.tables
+            if (place.shape, array.element) == (shape, element) and not array.rounded
+        ]
+        if known and b.choose.one_in(3):
+            array, place = b.choose.pick(known)
+            return read(loop, array, elsewhere(loop, place))
+        place = place_for(loop, shape)
+        self.tables.append((b.argument(place.extents, element), place))
+        return read(loop, *self.tables[-1])

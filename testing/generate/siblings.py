@@ -1,0 +1,84 @@
+"""The same ops on each of a family of slices."""
+
+from collections.abc import Callable
+
+from hloeval.testing.generate.builder import Builder
+from hloeval.testing.generate.choices import Tape
+from hloeval.testing.generate.graphs import steps
+from hloeval.testing.generate.slices import slice_family
+from hloeval.testing.generate.values import Shape, Value, inserted
+
+
+def alike(
+    b: Builder,
+    count: int,
+    shape: Shape,
+    element: str,
+    function: Callable[[Value], Value],
+    near_miss: bool = False,
+    sliced: bool = True,
+) -> list[Value]:
+    """`function` of `count` slices, with the same decisions each time.
+
+    Its other operands are slices too, or shared. In a near miss one slice is out of line, or one
+    decision differs, or both.
+    """
+    choose, supply = b.choose, b.operand
+    families: dict[tuple[int, Shape, str], Callable[[int], Value]] = {}
+    tape, number, asked = Tape(choose), 0, 0
+
+    def operand(shape: Shape, element: str) -> Value:
+        nonlocal asked
+        key, asked = (asked, shape, element), asked + 1
+        b.choose = choose
+        with b.at_depth(depth):
+            if key not in families:
+                families[key] = family(shape, element, is_first=asked == 1)
+            value = families[key](number)
+        b.choose = tape
+        return value
+
+    def family(shape: Shape, element: str, is_first: bool) -> Callable[[int], Value]:
+        if not is_first and choose.one_in(2):
+            shared = b.invariant(shape, element)
+            return lambda _: shared
+        if not sliced or (not is_first and choose.one_in(6)):
+            return lambda _: b.invariant(shape, element)
+        return slice_family(b, count, shape, element, near_miss and not choose.one_in(3))
+
+    depth, results = len(b.blocks) - 1, []
+    odd = choose.between(1, count - 1) if near_miss and choose.one_in(2) else None
+    for number in range(count):
+        tape.rewind(flawed=number == odd)
+        b.choose, b.operand, asked = tape, operand, 0
+        with b.forgetting():
+            results.append(function(operand(shape, element)))
+    b.choose, b.operand = choose, supply
+    return results
+
+
+def sibling_ops(b: Builder, near_miss: bool = False) -> list[Value]:
+    """Like ops, which are returned one by one, stacked or concatenated."""
+    choose, count = b.choose, b.choose.pick((2, 3, 3, 4, 4, 6))
+    results = alike(
+        b, count, b.any_shape(), b.any_element(), lambda x: steps(b, x, 1, 3), near_miss,
+        sliced=not choose.one_in(5),
+    )  # fmt: skip
+    results = choose.shuffled(results) if choose.one_in(4) else results
+    first = results[0]
+    if any(result.type != first.type for result in results):
+        return results
+    if near_miss and choose.one_in(3):  # one sibling feeds another, so they cannot be one op
+        results = [first, *(b.op("multiply", *results[n - 1 : n + 1]) for n in range(1, count))]
+        results[-1] = b.op("multiply", results[-2], results[-1])
+    extra = [choose.pick(results)] if choose.one_in(5) else []
+    if choose.one_in(6):
+        results.insert(choose.below(count + 1), b.argument(first.shape, first.element))
+    match choose.pick(("stacked", "concatenated", "apart")):
+        case "stacked":
+            axis = choose.between(0, first.rank)
+            parts = [b.expand(x, inserted(x.shape, axis, 1), [axis]) for x in results]
+            return [b.concatenate(parts, axis), *extra]
+        case "concatenated" if first.rank:
+            return [b.concatenate(results, choose.below(first.rank)), *extra]
+    return results

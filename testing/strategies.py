@@ -1,0 +1,71 @@
+"""Hypothesis strategies that yield the text of valid StableHLO modules.
+
+The modules are small, end on every input, and avoid what StableHLO leaves to the backend.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from hypothesis import strategies as st
+
+from hloeval.testing.generate.choices import Choices
+from hloeval.testing.generate.kinds import KINDS, generate
+
+T = TypeVar("T")
+
+
+def slice_chains() -> st.SearchStrategy[str]:
+    """Chains and trees of one associative op over slices of a tensor."""
+    return _of_kind("slice_chains")
+
+
+def counted_loops() -> st.SearchStrategy[str]:
+    """Loops and nests with any counter, index function, read, write and carried value."""
+    return _of_kind("counted_loops")
+
+
+def sibling_ops() -> st.SearchStrategy[str]:
+    """The same ops on sibling slices, or under one concatenate."""
+    return _of_kind("sibling_ops")
+
+
+def near_misses() -> st.SearchStrategy[str]:
+    """Chains, siblings and loops with a flaw that makes the obvious rewrite wrong."""
+    return st.one_of([_of_kind(kind) for kind in KINDS if kind.startswith("near_miss")])
+
+
+def op_graphs() -> st.SearchStrategy[str]:
+    """Graphs of ops without loops, over all element types."""
+    return _of_kind("op_graphs")
+
+
+def modules() -> st.SearchStrategy[str]:
+    """Modules of every kind."""
+    return st.one_of([_of_kind(kind) for kind in KINDS])
+
+
+class _Text(str):
+    def __repr__(self) -> str:
+        """Hypothesis prints a failing example with this, so it keeps its lines."""
+        return f'"""\n{self}"""'
+
+
+class _Drawn(Choices):
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw = draw
+
+    def below(self, count: int) -> int:
+        return self._draw(st.integers(0, count - 1)) if count > 1 else 0
+
+    def group(self, make: Callable[[], T]) -> T:
+        return self._draw(_span(make))
+
+
+@st.composite
+def _of_kind(draw: st.DrawFn, kind: str) -> str:
+    return _Text(generate(kind, _Drawn(draw)))
+
+
+@st.composite
+def _span(_: st.DrawFn, make: Callable[[], T]) -> T:
+    return make()
