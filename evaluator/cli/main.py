@@ -26,9 +26,9 @@ COMMANDS = (  # each is a module of this package
     #
     "gate",
     #
-    # "compare",
+    "compare",
     #
-    # "report",
+    "report",
     #
     # "list",
 )

@@ -39,6 +39,8 @@ class Comparison:
     only_old: list[Labels]
     only_new: list[Labels]
     warnings: list[str]
+    by_row: bool
+    """Some observations are rows of a trace, not compilations."""
 
 
 def compare(old: Timings, new: Timings) -> Comparison:
@@ -65,6 +67,7 @@ def compare(old: Timings, new: Timings) -> Comparison:
             *(f"new: {notice}" for notice in new.notices),
             *([] if changes else [_why_nothing_matches(old, new)]),
         ],
+        by_row=old.by_row or new.by_row,
     )
 
 
@@ -122,4 +125,4 @@ def _why_nothing_matches(old: Timings, new: Timings) -> str:
     ]
     if not (apart and old.series and new.series):
         return "no key is on both sides"
-    return f"no key is on both sides: they share no value of {', '.join(apart)}"
+    return f"no key is on both sides: they share no value of {', '.join(apart)}; see --ignore"

@@ -4,13 +4,14 @@ Samples of one compilation share its code layout and its moment, so they are not
 Counting each would call chance differences significant; a compilation counts once.
 """
 
-import math
 from collections.abc import Sequence
 from statistics import median
 
-from hloeval.evaluator.compare.timings import Labels, Series, Timings
+from hloeval.evaluator.compare.timings import Labels, Series, Timings, is_time
 from hloeval.evaluator.results.records import Document, Key, Result
 from hloeval.evaluator.timing.statistics import log_ratio
+
+NOT_APPLIED, SAME_HLO = "not applied", "same HLO"
 
 
 def timings_of(document: Document) -> Timings:
@@ -44,9 +45,9 @@ def environment_of(document: Document) -> dict[str, str]:
 def why_untimed(result: Result) -> str:
     if result.equivalence in ("different", "error"):
         return result.equivalence
-    if not result.rewrites and result.speed is None:
-        return "not applied"
-    return "same HLO" if result.same_hlo else "not timed"
+    if not result.rewrites and result.candidate.ir is None and result.speedup is None:
+        return NOT_APPLIED
+    return SAME_HLO if result.same_hlo else "not timed"
 
 
 def _series(result: Result) -> Series:
@@ -61,4 +62,4 @@ def _series(result: Result) -> Series:
 
 
 def _are_times(samples: Sequence[float]) -> bool:
-    return bool(samples) and all(0 < sample < math.inf for sample in samples)
+    return bool(samples) and all(map(is_time, samples))

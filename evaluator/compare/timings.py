@@ -23,3 +23,10 @@ class Timings:
     environment: dict[str, str] = field(default_factory=dict)
     """Hardware and versions."""
     notices: tuple[str, ...] = ()
+    by_row: bool = False
+    """Nothing tells which samples share a compilation, so each is taken as independent."""
+
+
+def is_time(seconds: float) -> bool:
+    """The bounds are far from any real time, and keep every ratio and square finite."""
+    return 1e-18 < seconds < 1e12

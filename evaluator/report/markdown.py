@@ -23,7 +23,9 @@ _HEADER = (
     "|:--|--:|--:|--:|--:|:--|"
 )
 _BASELINES = {"run": "the unoptimized module", "gate": "the gate's baseline"}
+# GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_EXPLANATION = 3000
+_MOST_EXPLANATIONS = 10
 _MOST_QUIET_ROWS = 10
 
 
@@ -34,6 +36,7 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
     quiet = rows[len(shown) :]
     if len(quiet) <= _MOST_QUIET_ROWS:
         shown, quiet = rows, []
+    problems = [row for row in rows if problem(row.result)]
     blocks = [
         f"### hloeval: {tally(row.verdict for row in rows) or 'no results'}",
         _provenance(current),
@@ -41,8 +44,10 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
         _table(shown),
         _folded(tally(row.verdict for row in quiet), _table(quiet)),
         _legend(current, previous) if rows else "",
-        *(_problem(row) for row in rows if problem(row.result)),
+        *map(_problem, problems[:_MOST_EXPLANATIONS]),
     ]
+    if unexplained := problems[_MOST_EXPLANATIONS:]:
+        blocks.append(f"The result file and its HTML report explain {len(unexplained):,} more.")
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -44,13 +44,14 @@ def rows_of(current: Document, previous: Document | None = None) -> list[Row]:
 
 def against_baseline(result: Result) -> Row:
     low, high = result.interval or (0, 0)
+    unmeasured = result.speed is None or (result.same_hlo and result.speedup is None)
     return Row(
         result,
         result.candidate.seconds,
         result.baseline.seconds,
         1 / result.speedup if result.speedup and is_positive(result.speedup) else None,
         (1 / high, 1 / low) if is_positive(low) and is_positive(high) else None,
-        result.speed or why_untimed(result),
+        why_untimed(result) if unmeasured else str(result.speed),
     )
 
 

@@ -1,0 +1,34 @@
+"""Compares two files, each known by its content and not by its name."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.compare.alignment import align
+from hloeval.evaluator.compare.comparison import Comparison, compare
+from hloeval.evaluator.compare.numbers import Mark
+from hloeval.evaluator.compare.stored import timings_of
+from hloeval.evaluator.compare.timings import Timings
+from hloeval.evaluator.compare.trace import KERNEL, read_trace
+from hloeval.evaluator.results.files import read_file
+from hloeval.evaluator.results.store import read_results
+
+
+def compare_files(
+    old: Path, new: Path, ignored: Collection[str] = (), mark: Mark | None = None
+) -> Comparison:
+    before, after = _read(old, mark), _read(new, mark)
+    if (KERNEL in before.columns) != (KERNEL in after.columns):
+        trace, results = (old, new) if KERNEL in before.columns else (new, old)
+        raise UserError(
+            f"{trace} is a CSV trace, and {results} is a result file. Give two of one kind."
+        )
+    return compare(*align(before, after, ignored))
+
+
+def _read(path: Path, mark: Mark | None) -> Timings:
+    data = read_file(path)
+    start = data[:4096].decode(json.detect_encoding(data), "replace").lstrip()
+    is_json = start.startswith("{") or (path.suffix.lower() == ".json" and KERNEL not in start)
+    return timings_of(read_results(path, data)) if is_json else read_trace(data, str(path), mark)

@@ -1,0 +1,37 @@
+"""A logarithmic axis for speedups."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hloeval.evaluator.report.text import is_positive
+
+_MOST_TICKS = 7
+_NARROW_TICKS = (0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5)
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    """Both are logarithms to base 2."""
+
+    @classmethod
+    def around(cls, values: Iterable[float | None]) -> "Axis":
+        """Holds 1 and every value, with a margin."""
+        logs = [-0.1, 0.1, *(math.log2(v) for v in values if v and is_positive(v))]
+        margin = 0.06 * (max(logs) - min(logs))
+        return cls(min(logs) - margin, max(logs) + margin)
+
+    def percent(self, value: float) -> float:
+        """How far along the axis `value` lies. Those beyond it lie at its ends."""
+        position = math.log2(value) if value > 0 else self.low
+        return round(100 * min(max((position - self.low) / (self.high - self.low), 0), 1), 2)
+
+    @property
+    def ticks(self) -> list[float]:
+        if self.high - self.low < 1.5:
+            return [tick for tick in _NARROW_TICKS if self.low < math.log2(tick) < self.high]
+        step = math.ceil((self.high - self.low) / _MOST_TICKS)
+        powers = range(math.ceil(self.low), min(math.floor(self.high), 1023) + 1)
+        return [2.0**power for power in powers if power % step == 0]

@@ -1,0 +1,92 @@
+"""Fills the templates. Every value is escaped, and the page may run its own script alone."""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hloeval.evaluator.compare.stored import environment_of
+from hloeval.evaluator.report import rows, text
+from hloeval.evaluator.report.page import bars
+from hloeval.evaluator.report.page.axis import Axis
+from hloeval.evaluator.report.page.listing import marked_lines
+from hloeval.evaluator.report.page.trends import History
+from hloeval.evaluator.results.records import Document
+from hloeval.evaluator.timing.statistics import FLOOR
+
+_FACETS = ("pipeline", "backend", "mode")
+
+
+def render_page(runs: Sequence[Document]) -> str:
+    """`runs` are oldest first. The page is about the last, and the others are its history."""
+    run, script = runs[-1], _asset("page.js")
+    results = run.results
+    entries = sorted(map(rows.against_baseline, results), key=_interest)
+    values = {facet: list(dict.fromkeys(getattr(r, facet) for r in results)) for facet in _FACETS}
+    families = bars.phases_by_family(results)
+    names = (phase.name for family in families.values() for _, found in family for phase in found)
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            context=run.context,
+            environment=environment_of(run),
+            shared={facet: found[0] for facet, found in values.items() if len(found) == 1},
+            varying=[facet for facet, found in values.items() if len(found) > 1],
+            entries=entries,
+            verdicts=Counter(entry.verdict for entry in entries),
+            speeds=Counter(result.speed for result in results),
+            equivalences=Counter(result.equivalence for result in results),
+            mean=text.mean_ratio(result.speedup for result in results),
+            timed=sum(text.is_positive(result.speedup) for result in results),
+            compile_mean=text.mean_ratio(r.compile_ratio for r in results if r.speedup),
+            axis=Axis.around(result.speedup for result in results),
+            history=History(runs) if len(runs) > 1 else None,
+            families=families,
+            colours={name: position for position, name in enumerate(dict.fromkeys(names))},
+            style=_asset("page.css"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _interest(entry: rows.Row) -> tuple[int, float]:
+    """Problems, then the timed from the largest speedup down, then the rest."""
+    result = entry.result
+    if rows.problem(result):
+        return 0, rows.rank(entry.verdict)
+    return (1, entry.ratio) if entry.ratio else (2, -result.rewrites)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {
+        "text": text,
+        "rows": rows,
+        "bars": bars,
+        "marked_lines": marked_lines,
+        "floor": FLOOR,
+    }
+    return environment
+
+
+def _visible(value: object) -> object:
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return text.printable_lines(value)
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
