@@ -1,17 +1,16 @@
 """From a JAX function to StableHLO, as written or differentiated."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import jaxpr_as_fun
+from jax.extend.core import jaxpr_as_fun, subjaxprs
 
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.errors import UserError
 from hloeval.programs.declare import Program
-from hloeval.programs.subject import Argument, Mode, Subject, TensorType
+from hloeval.programs.subject import Argument, Mode, Step, Subject, TensorType
 
 Flat = Callable[..., list[Any]]
 
@@ -23,20 +22,23 @@ def lower(program: Program, name: str, mode: Mode, size: int | None, locations: 
     """
     size = program.size if size is None or program.size is None else size
     function, arguments = program.at_size(size)
-    phases: dict[str, float] = {}
     wide = any(_is_wide(argument.type.dtype) for argument in arguments)
     with jax.enable_x64(program.x64 or wide):
-        with _timed(phases, "trace"):
-            traced = _trace(function, arguments)
+        start = time.perf_counter()
+        traced = _trace(function, arguments)
+        steps = [Step("trace", time.perf_counter() - start, _equations(traced.jaxpr.jaxpr))]
         if mode != "primal":
-            with _timed(phases, "gradient"):
-                function, seeds = _differentiate(traced, arguments, mode)
-                arguments += map(Argument, seeds)
-                traced = _trace(function, arguments)
-        with _timed(phases, "lower"):
-            text = traced.lower().as_text(debug_info=locations)
+            start = time.perf_counter()
+            function, seeds = _differentiate(traced, arguments, mode)
+            arguments += map(Argument, seeds)
+            traced = _trace(function, arguments)
+            seconds = time.perf_counter() - start
+            steps.append(Step("gradient", seconds, _equations(traced.jaxpr.jaxpr)))
+        start = time.perf_counter()
+        text = traced.lower().as_text(debug_info=locations)
+        steps.append(Step("lower", time.perf_counter() - start))
     results = tuple(_result_types(traced))
-    return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(phases.items()))
+    return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(steps))
 
 
 def is_differentiable(dtype: DType) -> bool:
@@ -47,11 +49,14 @@ def _is_wide(dtype: DType) -> bool:
     return dtype.itemsize == (16 if kind_of(dtype) == "complex" else 8)
 
 
-@contextmanager
-def _timed(phases: dict[str, float], phase: str) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    phases[phase] = time.perf_counter() - start
+def _equations(jaxpr: Any) -> int:
+    """Those of loop bodies and callees too, each body once."""
+    seen, pending = {id(jaxpr): jaxpr}, [jaxpr]
+    while pending:
+        inner = {id(each): each for each in subjaxprs(pending.pop()) if id(each) not in seen}
+        seen |= inner
+        pending += inner.values()
+    return sum(len(each.eqns) for each in seen.values())
 
 
 def _trace(function: Flat, arguments: Sequence[Argument]) -> Any:

@@ -1,7 +1,7 @@
 """A loaded program. Plain data, so that it crosses process boundaries. Imports no JAX."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from hloeval.common.dtypes import Array, DType
 
@@ -47,6 +47,13 @@ class Expectation:
     tolerance: float = 0.0
 
 
+class Step(NamedTuple):
+    name: str
+    seconds: float
+    equations: int | None = None
+    """Of the jaxpr afterwards, if the step makes one."""
+
+
 @dataclass(frozen=True, eq=False)
 class Subject:
     name: str
@@ -59,8 +66,8 @@ class Subject:
     expected: tuple[Expectation, ...] = ()
     notices: tuple[str, ...] = ()
     """What loading changed that the user should know of."""
-    phases: tuple[tuple[str, float], ...] = ()
-    """Seconds spent on each step of loading: trace, gradient and lower, or parse."""
+    phases: tuple[Step, ...] = ()
+    """The steps of loading: trace, gradient and lower, or parse."""
 
     @property
     def domains(self) -> tuple[Domain | None, ...]:

@@ -26,7 +26,12 @@ def as_text(data: bytes, backend: str) -> str:
     with new_context() as context:
         context.allow_unregistered_dialects = True
         said: list[str] = []
-        handler = context.attach_diagnostic_handler(lambda d: said.append(d.message) is None)
+
+        def listen(diagnostic: ir.Diagnostic) -> bool:
+            said.append(diagnostic.message)
+            return True
+
+        handler = context.attach_diagnostic_handler(listen)
         try:
             module = stablehlo.deserialize_portable_artifact(context, data)
         except (ValueError, RuntimeError, ir.MLIRError) as error:

@@ -67,7 +67,7 @@ def without_locations(text: str) -> str:
         position = found.end()
         if text[found.start()] != "l":
             continue
-        depth = found[0].endswith("(")
+        depth = int(found[0].endswith("("))
         while depth and (token := _PARENTHESIS.search(text, position)):
             depth += (token[0] == "(") - (token[0] == ")")
             position = token.end()

@@ -18,7 +18,7 @@ from hloeval.programs.files.shapes import make_static
 from hloeval.programs.files.vet import vet_calls, vet_ops
 from hloeval.programs.ref import LoadOptions, ProgramRef
 from hloeval.programs.signature import signature
-from hloeval.programs.subject import Argument, Subject
+from hloeval.programs.subject import Argument, Step, Subject
 
 _DYNAMIC = re.compile(r"tensor<(?:\d+x)*+[?*]")
 
@@ -34,7 +34,7 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
     except Refusal as refusal:
         line = f":{refusal.line}" if refusal.line and not is_binary else ""
         raise UserError(f"{label}{line}: {refusal}") from None
-    phases = (("parse", time.perf_counter() - start),)
+    phases = (Step("parse", time.perf_counter() - start),)
     return replace(subject, notices=(*notices, *subject.notices), phases=phases)
 
 

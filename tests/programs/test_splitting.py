@@ -41,7 +41,7 @@ def test_names(tmp_path, text, names):
 def test_entry_chooses_even_a_called_function(tmp_path):
     (subject,) = load_all(tmp_path, module(function("f")) + CLEAN, entry="square")
     assert (subject.name, run(subject, X)) == ("case", [[1, 4, 9, 16]])
-    with pytest.raises(UserError, match="unknown function 'sqare'. Did you mean square"):
+    with pytest.raises(UserError, match=r"unknown function 'sqare'. Did you mean square"):
         load_all(tmp_path, CLEAN, entry="sqare")
 
 

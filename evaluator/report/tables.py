@@ -1,0 +1,20 @@
+"""The look that the tables of --phases and --kernels share."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from hloeval.evaluator.report import text
+
+
+def titled_table(title: str, labels: Iterable[str], numbers: Iterable[str]) -> Table:
+    heading = Text(text.printable(title), "bold")
+    table = Table(title=heading, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False)
+    table.pad_edge, table.min_width = False, len(heading)
+    for label in labels:
+        table.add_column(label, overflow="fold")
+    for number in numbers:
+        table.add_column(number, justify="right", no_wrap=True)
+    return table
