@@ -34,6 +34,11 @@ def near_misses() -> st.SearchStrategy[str]:
     return st.one_of([_of_kind(kind) for kind in KINDS if kind.startswith("near_miss")])
 
 
+def expressions() -> st.SearchStrategy[str]:
+    """Small elementwise formulas that repeat their operands: x - x, x * 0, log(exp(x))."""
+    return _of_kind("expressions")
+
+
 def op_graphs() -> st.SearchStrategy[str]:
     """Graphs of ops without loops, over all element types."""
     return _of_kind("op_graphs")

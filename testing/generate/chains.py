@@ -22,7 +22,7 @@ def slice_chain(b: Builder, near_miss: bool = False) -> list[Value]:
     choose.repeat(lambda: terms.append(b.invariant(like.shape, like.element)), 0, 2, odds=5)
     strays = [term for term in terms if term.type != like.type]
     terms = [term for term in terms if term.type == like.type]
-    terms = choose.pick((list, list, list, choose.shuffled, lambda ts: ts[::-1]))(terms)
+    terms = choose.shuffled(terms) if choose.one_in(4) else terms[:: choose.pick((1, 1, 1, -1))]
     partial = _combined(b, terms, combiner, near_miss) or terms
     shared = choose.pick(([], [], [], [], partial[:-1], [choose.pick(partial)], [terms[0]]))
     return [partial[-1], *shared, *strays[:1]]

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from hloeval.testing.generate.builder import Builder
 from hloeval.testing.generate.chains import slice_chain
 from hloeval.testing.generate.choices import Choices, Seeded
+from hloeval.testing.generate.expressions import expression
 from hloeval.testing.generate.graphs import op_graph
 from hloeval.testing.generate.loops.nests import loops
 from hloeval.testing.generate.siblings import sibling_ops
@@ -15,6 +16,7 @@ from hloeval.testing.generate.values import Value
 Generator: TypeAlias = Callable[[Builder], list[Value]]
 
 KINDS: dict[str, Generator] = {
+    "expressions": expression,
     "op_graphs": op_graph,
     "slice_chains": slice_chain,
     "near_miss_chains": partial(slice_chain, near_miss=True),

@@ -1,6 +1,6 @@
 """Families of static slices of one tensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from hloeval.testing.generate.builder import Builder
@@ -75,7 +75,7 @@ def _moving_axes(b: Builder, shape: Shape, pattern: str) -> tuple[list[int], lis
     return sizes, b.choose.shuffled([first, second])
 
 
-def _offsets(b: Builder, pattern: str, count: int, width: int) -> list[tuple[int, ...]]:
+def _offsets(b: Builder, pattern: str, count: int, width: int) -> Sequence[Shape]:
     match pattern:
         case "grid":
             columns, stride = b.choose.pick((2, 3)), b.choose.pick((1, 1, 2))

@@ -1,7 +1,6 @@
 """Steps that combine many elements: reductions, products, sorting and linear algebra."""
 
 from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.elementwise import squashed
 from hloeval.testing.generate.steps import Steps, exact, numeric, ranked, real, small
 from hloeval.testing.generate.values import COMPLEX, Value, combiners, identity, without
 from hloeval.testing.generate.writer import array
@@ -134,7 +133,7 @@ def convolution(b: Builder, x: Value) -> Value:
     syntax = (
         f"({{}}) dim_numbers = {layouts[0]}x{layouts[1]}->{layouts[2]}, window = "
         f"{{stride = [{stride}], pad = [[{low}, {high}]], rhs_dilate = [{dilation}]}} "
-        f"{{batch_group_count = {batch_groups} : i64, feature_group_count = {feature_groups} : i64}}"
+        f"{{batch_group_count = {batch_groups}, feature_group_count = {feature_groups}}}"
     )
     shape = tuple(sizes[name] for name in order)
     return b.op("convolution", image, kernel, syntax=syntax, shape=shape)

@@ -37,7 +37,8 @@ def guarded(loop: Loop, old: Value, new: Callable[[], Value], odds: int = 5) -> 
     b = loop.b
     if not b.choose.one_in(odds):
         return new()
-    test, arms = guard(loop), b.choose.shuffled([new, lambda: old])
+    arms: list[Callable[[], Value]] = [new, lambda: old]
+    test, arms = guard(loop), b.choose.shuffled(arms)
     match b.choose.pick(("select", "select", "if", "case")):
         case "select":
             return b.select(test, arms[0](), arms[1]())

@@ -62,6 +62,8 @@ def _general(loop: Loop, trips: int) -> bool:
     start = _varying(loop, first, element) if b.choose.one_in(8) else _fixed(b, first, element)
     limit = _varying(loop, last, element) if b.choose.one_in(4) else _fixed(b, last, element)
     ahead = step if b.choose.one_in(10) else 0
+    if element == "ui64" and (step < 0 or max(start.possible + limit.possible) >= 2**63):
+        return False  # XLA's own loop analysis aborts on these
     holds, taken, most = getattr(operator, direction.lower()), [], 0
     for i, end in product(start.possible, limit.possible):
         done = 0
@@ -151,7 +153,11 @@ def _irregular(loop: Loop, trips: int) -> None:
     counter, limit = _from_zero(loop, trips, "i32"), loop.carry(lambda: b.constant(trips, "i32"))
     i, limit.wanted = counter.value, False
     counter.next = b.with_number("add", i, 1)
-    loop.condition = in_range = lambda: b.compare("LT", i, limit.value)
+
+    def in_range() -> Value:
+        return b.compare("LT", i, limit.value)
+
+    loop.condition = in_range
     match b.choose.pick(("limit shrinks", "doubles", "data step", "early exit", "other test")):
         case "limit shrinks":
             limit.next = b.with_number("subtract", limit.value, 1)

@@ -60,7 +60,9 @@ class Loop:
     def carry(self, start: Callable[[], Value], rounded: bool = True) -> Carried:
         """A new carried value, unchanged until its `next` is set."""
         with self.outside():
-            first = start()
+            return self._carry(start(), rounded)
+
+    def _carry(self, first: Value, rounded: bool) -> Carried:
         value = self.b.fresh(first.shape, first.element, rounded)
         self._body.values.append(value)
         self.carried.append(Carried(first, value, value, self.b.like(value)))
@@ -81,7 +83,7 @@ class Loop:
         if self.like_jax or b.choose.one_in(6):
             both = Block(self._body.lines + condition.lines)
             for value in b.captured(both):
-                new_names[value.name] = self.carry(lambda v=value: v).value.name  # type: ignore[misc]
+                new_names[value.name] = self._carry(value, True).value.name
                 self.carried[-1].wanted = False
         self._emit(b.choose.shuffled(self.carried), condition, new_names)
         for carried in self.carried:

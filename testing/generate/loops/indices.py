@@ -54,7 +54,8 @@ def condition(loop: Loop) -> Value:
     sides = [i.value, b.full(_edge(loop, i), i.value)]
     if b.choose.one_in(6):
         sides[1] = b.convert(_counter(b.choose.pick(loop.nest)).value, i.value.element)
-    return b.compare(b.choose.pick(DIRECTIONS), *b.choose.shuffled(sides)[:2])  # type: ignore[arg-type]
+    lhs, rhs = b.choose.shuffled(sides)
+    return b.compare(b.choose.pick(DIRECTIONS), lhs, rhs)
 
 
 def _counter(loop: Loop) -> Index:
