@@ -1,0 +1,62 @@
+from collections import Counter
+from functools import partial
+
+import pytest
+from synthetic_samples import Machine
+
+from hloeval.evaluator.gate.contest import decide
+from hloeval.evaluator.gate.decision import Bar, GatePlan
+from hloeval.evaluator.results.records import Result, Status
+
+EQUIVALENT = Result("p", "q", "cpu", "primal", 1, "equivalent")
+PLAN = GatePlan(bars=(Bar("run_time", 0.05, comparisons=40),))
+
+
+def statuses(machine, slowdown, trials):
+    sample = partial(machine.sample, slowdown=slowdown)
+    return Counter(decide(EQUIVALENT, PLAN, sample).status for _ in range(trials))
+
+
+def test_an_unchanged_speed_passes():
+    assert statuses(Machine(1), 1.0, 200) == {Status.OK: 200}
+
+
+def test_a_noisy_machine_never_fails_an_unchanged_speed():
+    assert Status.FINDING not in statuses(Machine(2, 0.1, 0.3), 1.0, 50)
+
+
+def test_a_slowdown_under_the_threshold_passes():
+    assert statuses(Machine(3), 1.03, 30) == {Status.OK: 30}
+
+
+def test_a_slowdown_of_a_tenth_fails():
+    assert statuses(Machine(4), 1.1, 100)[Status.FINDING] >= 95
+
+
+def test_a_suspect_that_fresh_compilations_clear_passes():
+    machine = Machine(5)
+    result = decide(EQUIVALENT, PLAN, lambda p: machine.sample(p, 1.0 if p.confirming else 1.3))
+    assert result.status == Status.OK
+
+
+def test_what_the_budget_cannot_decide_is_undecided_and_says_why():
+    result = decide(EQUIVALENT, PLAN, partial(Machine(6, 0.2).sample, slowdown=1.05))
+    assert result.status == Status.UNDECIDED
+    assert "too noisy" in result.message
+
+
+def test_a_large_gain_costs_two_compilations_a_side():
+    assert len(Machine(7).sample(PLAN, 0.05)) == 2
+
+
+def test_more_comparisons_demand_more_evidence():
+    observations = [-0.09, -0.11, -0.08, -0.12, -0.10, -0.10]
+    assert Bar("run_time", 0.05, 1).rule(observations) == "regressed"
+    assert Bar("run_time", 0.05, 200).rule(observations) == "open"
+
+
+@pytest.mark.parametrize(("slowdown", "kinds"), [(1.0, []), (1.6, ["compile_time"])])
+def test_compile_time_is_judged_apart_from_run_time(slowdown, kinds):
+    plan = GatePlan(bars=(*PLAN.bars, Bar("compile_time", 0.2)))
+    result = decide(EQUIVALENT, plan, partial(Machine(8).sample, compile_slowdown=slowdown))
+    assert [regression.kind for regression in result.regressions] == kinds
