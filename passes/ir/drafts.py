@@ -1,0 +1,147 @@
+"""Drafts: new ops that cost nothing and change nothing until the rewriter takes them.
+
+A pattern may draft several forms, compare them, and drop them all.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value, home_of
+from hloeval.passes.ir.types import Type
+
+RETURN = "stablehlo.return"
+
+
+def make(name: str, operands: Sequence[Value], type_: Type, **attributes: Any) -> Value:
+    """A StableHLO op with one result."""
+    return Op(f"stablehlo.{name}", operands, [type_], attributes).results[0]
+
+
+def remake(
+    op: Op,
+    operands: Sequence[Value],
+    types: Iterable[Type] | None = None,
+    blocks: Sequence[Block] | None = None,
+    **changes: Any,
+) -> Op:
+    """An op like `op`. An attribute that is changed to None is dropped."""
+    if blocks is None:
+        blocks = [copy_block(block, {}) for block in op.blocks]
+    if types is None:
+        types = [result.type for result in op.results]
+    copy = Op(op.name, operands, types, changes, blocks)
+    copy._decoded = {k: v for k, v in (op._decoded | changes).items() if v is not None}
+    copy._attributes = {k: v for k, v in (op._stored() | changes).items() if v is not None}
+    copy._origin = op._origin or (None if op.is_draft else op)
+    return copy
+
+
+def copy_ops(ops: Iterable[Op], mapping: dict[Value, Value]) -> list[Op]:
+    """Copies that use mapped values. Their results join the mapping."""
+    copies = []
+    for op in ops:
+        blocks = [copy_block(block, mapping) for block in op.blocks]
+        copy = remake(op, [mapping.get(value, value) for value in op.operands], None, blocks)
+        mapping.update(zip(op.results, copy.results, strict=True))
+        copies.append(copy)
+    return copies
+
+
+def copy_block(block: Block, mapping: dict[Value, Value]) -> Block:
+    copy = Block(argument.type for argument in block.arguments)
+    mapping.update(zip(block.arguments, copy.arguments, strict=True))
+    for op in copy_ops(block.all_ops, mapping):
+        copy._link(op)
+    return copy
+
+
+def close_block(block: Block, returns: Sequence[Value], ops: Sequence[Op] = ()) -> Block:
+    """Fill a new block with `ops`, in order, and with the drafts that depend on its arguments.
+
+    Other drafts stay outside, so invariant work is never put in a loop.
+    """
+    wanted = set(ops)
+    for op in unplaced([*ops, Op(RETURN, returns, [])]):
+        if op in wanted or op.name == RETURN or any(home_of(v) is block for v in inputs_of(op)):
+            block._link(op)
+    return block
+
+
+def new_block(types: Iterable[Type], body: Callable[..., Sequence[Value]]) -> Block:
+    block = Block(types)
+    return close_block(block, body(*block.arguments))
+
+
+def inputs_of(op: Op) -> tuple[Value, ...]:
+    """Its operands, and the values that its regions take from outside."""
+    if not op.blocks:
+        return op.operands
+    nested = list(op.walk())
+    inside = {block for inner in nested for block in inner.blocks}
+    used = (value for inner in nested[1:] for value in inner.operands)
+    return (*op.operands, *dict.fromkeys(value for value in used if home_of(value) not in inside))
+
+
+def producers(values: Iterable[Value], within: Callable[[Value], bool]) -> list[Op]:
+    """The ops behind `values`, each after its inputs, as far back as `within` holds."""
+    return _in_order([v.op for v in values if v.op is not None and within(v)], within)
+
+
+def unplaced(roots: Sequence[Op]) -> list[Op]:
+    """The drafts `roots` and those behind them that belong to no block, each after its inputs."""
+    return _in_order(roots, is_unplaced)
+
+
+def is_unplaced(value: Value) -> bool:
+    return value.op is not None and value.op.parent is None and value.op.is_draft
+
+
+def substitute(values: Sequence[Value], mapping: Mapping[Value, Value], block: Block) -> list[Value]:
+    """`values` computed outside `block`, with mapped values in place of its own."""
+    table = dict(mapping)
+    copy_ops(producers(values, lambda v: v not in mapping and home_of(v) is block), table)
+    return [table.get(value, value) for value in values]
+
+
+def signature(op: Op) -> tuple[object, ...]:
+    """Equal for ops that compute the same function of their operands."""
+    names = sorted(name for name in op._stored() if op.name != CONSTANT)
+    own = (op.name, *((name, op[name]) for name in names), *(r.type for r in op.results))
+    if op.name == CONSTANT:
+        return (*own, _literal_key(op))
+    return (*own, _regions_key(op)) if op.blocks else own
+
+
+def _literal_key(op: Op) -> object:
+    array = op.result.constant
+    if array is None or (array.size > 4096 and any(array.strides)):
+        return op._origin or op
+    return array.tobytes() if any(array.strides) or not array.size else array.flat[0].tobytes()
+
+
+def _regions_key(op: Op) -> tuple[object, ...]:
+    numbers: dict[Value, int] = {}
+    key: list[object] = []
+    for block in op.blocks:
+        numbers |= {argument: len(numbers) + i for i, argument in enumerate(block.arguments)}
+        for inner in block.all_ops:
+            key.append((signature(inner), *(numbers.get(v, v) for v in inputs_of(inner))))
+            numbers |= {result: len(numbers) + i for i, result in enumerate(inner.results)}
+    return tuple(key)
+
+
+def _in_order(roots: Sequence[Op], within: Callable[[Value], bool]) -> list[Op]:
+    order: list[Op] = []
+    seen: set[Op] = set()
+    pending = [(op, False) for op in reversed(roots)]
+    while pending:
+        op, ready = pending.pop()
+        if ready:
+            order.append(op)
+        elif op not in seen:
+            seen.add(op)
+            pending.append((op, True))
+            for value in reversed(inputs_of(op)):
+                if value.op is not None and value.op not in seen and within(value):
+                    pending.append((value.op, False))
+    return order

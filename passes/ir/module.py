@@ -1,0 +1,178 @@
+"""An MLIR module with its handles. Every change to MLIR's IR is made here."""
+
+from collections.abc import Sequence
+
+from jaxlib.mlir import ir, passmanager
+
+from hloeval.passes.ir.attributes import encode
+from hloeval.passes.ir.drafts import unplaced
+from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value
+from hloeval.passes.ir.literals import write_literal
+from hloeval.passes.ir.types import TypeTable
+
+_SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
+
+
+class Module:
+    """Use it inside an MLIR context."""
+
+    def __init__(self, text: str) -> None:
+        self._raw = ir.Module.parse(text)
+        self._types = TypeTable()
+        self.op_count = 0
+        """Ops that compute something: not functions and returns."""
+        self.functions: dict[str, Op] = {}
+        values: dict[ir.Value, Value] = {}
+        for view in self._raw.body.operations:
+            # Functions with branches, which StableHLO does not use, are left as they are.
+            if view.operation.name == "func.func" and len(view.regions[0].blocks) == 1:
+                function = self._read(view.operation, values)
+                self.functions[function["sym_name"]] = function
+
+    def __str__(self) -> str:
+        return str(self._raw)
+
+    def close(self) -> None:
+        """Make handles that a pattern has kept harmless."""
+        self._forget(self.ops())
+
+    def verify(self) -> None:
+        self._raw.operation.verify()
+
+    def ops(self) -> list[Op]:
+        return [op for function in self.functions.values() for op in function.walk()]
+
+    def drop_unused_functions(self) -> None:
+        passmanager.PassManager.parse("builtin.module(symbol-dce)").run(self._raw.operation)
+        symbols = ir.SymbolTable(self._raw.operation)
+        for name in [name for name in self.functions if name not in symbols]:
+            self._forget(list(self.functions.pop(name).walk()))
+
+    def insert(self, drafts: Sequence[Op], before: Op) -> list[Op]:
+        """Make the drafts, and those behind them, live. Returns all that is new."""
+        assert before.parent is not None
+        anchor = before._live()
+        point, location, created = ir.InsertionPoint(anchor), anchor.location, []
+        for op in unplaced(drafts):
+            self._create(op, point, location)
+            before.parent._link(op, before)
+            created += op.walk() if op.blocks else [op]
+        return created
+
+    def move(self, op: Op, before: Op) -> None:
+        assert op.parent is not None and before.parent is not None
+        op._live().move_before(before._live())
+        op.parent._unlink(op)
+        before.parent._link(op, before)
+
+    def set_operand(self, op: Op, index: int, value: Value) -> None:
+        op._live().operands[index] = _raw_value(value)
+        old = op.operands[index]
+        op.operands = (*op.operands[:index], value, *op.operands[index + 1 :])
+        value._users[op] = None
+        if old not in op.operands:
+            del old._users[op]
+
+    def redirect(self, mapping: dict[Value, Value]) -> None:
+        """Point the users of each key at its value."""
+        users = dict.fromkeys(user for old in mapping for user in old._users)
+        for old, new in mapping.items():
+            _raw_value(old).replace_all_uses_with(_raw_value(new))
+            new._users.update(old._users)
+            old._users = {}
+        for user in users:
+            user.operands = tuple(mapping.get(value, value) for value in user.operands)
+
+    def erase(self, op: Op) -> list[Value]:
+        """Returns the values that lost a user."""
+        assert op.parent is not None
+        raw, nested = op._live(), list(op.walk()) if op.blocks else [op]
+        inside = set(nested)
+        for inner in nested:
+            arguments = (argument for block in inner.blocks for argument in block.arguments)
+            for value in (*inner.results, *arguments):
+                if not inside.issuperset(value._users):
+                    raise ValueError(f"{op.name} cannot be erased: {value} is still in use")
+        op._location = raw.location
+        self._forget(nested)
+        op.parent._unlink(op)
+        raw.erase()
+        return [value for inner in nested for value in inner.operands]
+
+    def _forget(self, ops: list[Op]) -> None:
+        for op in ops:
+            op.erased, op._raw = True, None
+            self.op_count -= op.name not in _SCAFFOLD
+            for value in op.operands:
+                value._users.pop(op, None)
+            for value in (*op.results, *(a for block in op.blocks for a in block.arguments)):
+                value._raw = None
+
+    def _bind(self, op: Op, raw: ir.Operation) -> None:
+        op._raw, op._origin = raw, None
+        self.op_count += op.name not in _SCAFFOLD
+        for value in op.operands:
+            value._users[op] = None
+
+    def _read(self, raw: ir.Operation, values: dict[ir.Value, Value]) -> Op:
+        read_type, blocks = self._types.read, []
+        for region in raw.regions:
+            for raw_block in region.blocks:
+                block = Block(read_type(argument.type) for argument in raw_block.arguments)
+                block._raw = raw_block
+                for value, argument in zip(block.arguments, raw_block.arguments, strict=True):
+                    value._raw, values[argument] = argument, value
+                for view in raw_block.operations:
+                    block._link(self._read(view.operation, values))
+                blocks.append(block)
+        results = _items(raw.results)
+        operands = [values[operand] for operand in _items(raw.operands)]
+        op = Op(raw.name, operands, [read_type(result.type) for result in results], None, blocks)
+        op._attributes = None
+        for value, result in zip(op.results, results, strict=True):
+            value._raw, values[result] = result, value
+        self._bind(op, raw)
+        return op
+
+    def _create(self, op: Op, point: ir.InsertionPoint, location: ir.Location) -> None:
+        origin = op._origin._raw if op._origin is not None else None
+        if op.name == CONSTANT and origin is not None:
+            raw = origin.clone(ip=point).operation
+        else:
+            raw = ir.Operation.create(
+                op.name,
+                results=[self._types.write(result.type) for result in op.results],
+                operands=[_raw_value(value) for value in op.operands],
+                attributes=_encoded(op),
+                regions=len(op.blocks),
+                loc=location if origin is None else origin.location,
+                ip=point,
+            ).operation
+        for value, result in zip(op.results, _items(raw.results), strict=True):
+            value._raw = result
+        self._bind(op, raw)
+        for index, block in enumerate(op.blocks):
+            types = [self._types.write(argument.type) for argument in block.arguments]
+            block._raw = ir.Block.create_at_start(raw.regions[index], types, [location] * len(types))
+            for value, argument in zip(block.arguments, block._raw.arguments, strict=True):
+                value._raw = argument
+            inner_point = ir.InsertionPoint(block._raw)
+            for inner in block.all_ops:
+                self._create(inner, inner_point, location)
+
+
+def _items(values: Sequence[ir.Value]) -> list[ir.Value]:
+    """Several times faster than iterating, which ends by raising an exception in C++."""
+    return [values[index] for index in range(len(values))]
+
+
+def _encoded(op: Op) -> dict[str, ir.Attribute]:
+    if op.name == CONSTANT:
+        return {"value": write_literal(op["value"])}
+    return {name: encode(name, value) for name, value in op._stored().items()}
+
+
+def _raw_value(value: Value) -> ir.Value:
+    if value._raw is None:
+        raise ValueError(f"{value} was erased, or belongs to a region that is not in the module")
+    return value._raw

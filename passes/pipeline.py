@@ -1,0 +1,145 @@
+"""Pipelines, and their syntax: `a,b{key=value,other=value}`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, TypeAlias
+
+from hloeval.common.errors import UserError, unknown_name
+from hloeval.passes import registry
+from hloeval.passes.patterns import Pass
+from hloeval.passes.registry import canonical
+from hloeval.passes.settings import Settings
+
+Options: TypeAlias = Mapping[str, Mapping[str, object]]
+
+_STAGE = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\}\s*)?(,|\Z)")
+_COUNT = re.compile(r"(-?[0-9][0-9_]{0,30}(?<!_))(?:([KMG])i?B?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A pass, or a named pipeline, with the options written beside it."""
+
+    name: str
+    options: tuple[tuple[str, object], ...] = ()
+
+    @property
+    def passes(self) -> list[Pass]:
+        return [registry.find_pass(n) for n in registry.pipelines().get(self.name, [self.name])]
+
+    def __str__(self) -> str:
+        written = ",".join(f"{key}={_show(value)}" for key, value in self.options)
+        return f"{self.name}{{{written}}}" if written else self.name
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    stages: tuple[Stage, ...]
+    options: tuple[tuple[str, tuple[tuple[str, object], ...]], ...] = ()
+    """From the configuration, by pass."""
+
+    @property
+    def pass_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(own.name for stage in self.stages for own in stage.passes))
+
+    @property
+    def pattern_names(self) -> tuple[str, ...]:
+        patterns = (p for name in self.pass_names for p in registry.find_pass(name).patterns)
+        return tuple(dict.fromkeys(found.name for found in patterns))
+
+    def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
+        """The settings' options, under the configuration's, under those of the stage."""
+        values = _checked(settings.options).get(own.name, {})
+        values |= dict(dict(self.options).get(own.name, ()))
+        if own in stage.passes:
+            values |= {key: value for key, value in stage.options if key in _defaults([own])}
+        return own.options(**values)
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.stages))
+
+
+def parse_pipeline(spec: str, options: Options | None = None) -> Pipeline:
+    stages: list[Stage] = []
+    position = 0
+    while True:
+        found = _STAGE.match(spec, position)
+        if found is None:
+            raise UserError(
+                f"the pipeline {spec!r} cannot be read at character {position + 1}. "
+                "Write it as a,b{key=value}."
+            )
+        stages.append(_stage(found[1], found[2] or ""))
+        position = found.end()
+        if not found[3]:
+            configured = _checked(options or {}).items()
+            return Pipeline(tuple(stages), tuple((k, tuple(v.items())) for k, v in configured))
+
+
+def check_settings(settings: Settings) -> None:
+    """Raise UserError for a pass, pattern or option that does not exist."""
+    patterns = {found.name for own in registry.passes() for found in own.patterns}
+    for name in sorted(settings.disabled):
+        if canonical(name) not in patterns:
+            raise unknown_name("pattern", name, patterns)
+    for name in sorted(settings.print_ir_after - {"all"}):
+        registry.find_pass(name)
+    _checked(settings.options)
+
+
+def _stage(name: str, written: str) -> Stage:
+    is_pipeline = canonical(name) in registry.pipelines()
+    stage = Stage(canonical(name) if is_pipeline else registry.find_pass(name).name)
+    given: dict[str, object] = {}
+    for item in re.sub(r"\s*=\s*", "=", written).replace(",", " ").split():
+        key, equals, value = item.partition("=")
+        given[key] = value if equals else True
+    return Stage(stage.name, tuple(sorted(_typed(stage.name, stage.passes, given).items())))
+
+
+def _checked(options: Options) -> dict[str, dict[str, object]]:
+    found = ((registry.find_pass(name), given) for name, given in options.items())
+    return {own.name: _typed(own.name, [own], given) for own, given in found}
+
+
+def _defaults(passes: list[Pass]) -> dict[str, object]:
+    return {field.name: field.default for own in passes for field in fields(own.options)}
+
+
+def _typed(owner: str, passes: list[Pass], given: Mapping[str, object]) -> dict[str, object]:
+    defaults, typed = _defaults(passes), {}
+    for key, value in given.items():
+        if canonical(key) not in defaults:
+            raise unknown_name(f"option of {owner}", key, defaults)
+        default = defaults[canonical(key)]
+        try:
+            typed[canonical(key)] = _convert(value, type(default))
+        except ValueError:
+            raise UserError(
+                f"the option {key} of {owner} cannot be {value!r}. "
+                f"It takes a value such as {_show(default)}."
+            ) from None
+    for own in passes:
+        try:
+            own.options(**{key: typed[key] for key in _defaults([own]) if key in typed})
+        except ValueError as error:
+            raise UserError(f"pass {own.name}: {error}") from None
+    return typed
+
+
+def _convert(value: object, kind: type) -> object:
+    if type(value) is kind:
+        return value
+    text = _show(value)
+    if kind is bool and text.lower() in ("true", "false", "1", "0"):
+        return text.lower() in ("true", "1")
+    if kind is int and (count := _COUNT.fullmatch(text)):
+        return int(count[1]) * 1024 ** " KMG".index((count[2] or " ").upper())
+    if kind is float:
+        return float(text)
+    raise ValueError(text)
+
+
+def _show(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
