@@ -47,7 +47,9 @@ class _Run:
     def __init__(self, module: Module, pipeline: Pipeline, settings: Settings) -> None:
         self.module, self.pipeline, self.settings = module, pipeline, settings
         self.disabled = set(map(registry.canonical, settings.disabled))
-        self.printed = {n if n == "all" else registry.find_pass(n).name for n in settings.print_ir_after}
+        self.printed = {
+            n if n == "all" else registry.find_pass(n).name for n in settings.print_ir_after
+        }
         self.trace: list[Rewrite] = []
         self.remarks: dict[object, Remark] = {}
         self.runs: list[PassRun] = []
@@ -121,7 +123,7 @@ class _Run:
         while pending:
             op = pending.popleft()
             queued.discard(op)
-            if op.parent is None or op is op.parent.terminator:  # erased, or scaffolding
+            if op.erased or op.parent is None or op is op.parent.terminator:
                 continue
             for found in by_name.get(op.name, general):
                 takes = op.plain or found.any_types
@@ -129,13 +131,17 @@ class _Run:
                     if (budget := budget - 1) < 0:
                         raise PassError(own.name, found.name, "it keeps rewriting its own output")
                     if own.revisits:
-                        fresh = [new for new in dict.fromkeys(rewriter._touched) if new not in queued]
+                        fresh = [
+                            new for new in dict.fromkeys(rewriter._touched) if new not in queued
+                        ]
                         queued.update(fresh)
                         pending.extendleft(reversed(fresh))
                     rewriter._touched.clear()
                     break
 
-    def apply(self, own: Pass, found: Pattern, op: Op, rewriter: Rewriter, supporting: bool) -> bool:
+    def apply(
+        self, own: Pass, found: Pattern, op: Op, rewriter: Rewriter, supporting: bool
+    ) -> bool:
         if len(self.trace) == self.settings.rewrite_limit:
             self.verify(own, set())
             raise _LimitReached

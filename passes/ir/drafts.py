@@ -96,7 +96,9 @@ def is_unplaced(value: Value) -> bool:
     return value.op is not None and value.op.parent is None and value.op.is_draft
 
 
-def substitute(values: Sequence[Value], mapping: Mapping[Value, Value], block: Block) -> list[Value]:
+def substitute(
+    values: Sequence[Value], mapping: Mapping[Value, Value], block: Block
+) -> list[Value]:
     """`values` computed outside `block`, with mapped values in place of its own."""
     table = dict(mapping)
     copy_ops(producers(values, lambda v: v not in mapping and home_of(v) is block), table)

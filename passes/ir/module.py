@@ -59,6 +59,10 @@ class Module:
             created += op.walk() if op.blocks else [op]
         return created
 
+    def precedes(self, first: Op, second: Op) -> bool:
+        """For two ops of one block."""
+        return bool(first._live().is_before_in_block(second._live()))
+
     def move(self, op: Op, before: Op) -> None:
         assert op.parent is not None and before.parent is not None
         op._live().move_before(before._live())
@@ -153,7 +157,9 @@ class Module:
         self._bind(op, raw)
         for index, block in enumerate(op.blocks):
             types = [self._types.write(argument.type) for argument in block.arguments]
-            block._raw = ir.Block.create_at_start(raw.regions[index], types, [location] * len(types))
+            block._raw = ir.Block.create_at_start(
+                raw.regions[index], types, [location] * len(types)
+            )
             for value, argument in zip(block.arguments, block._raw.arguments, strict=True):
                 value._raw = argument
             inner_point = ir.InsertionPoint(block._raw)

@@ -90,7 +90,10 @@ def _look_through(value: Value, box: Box) -> tuple[Value, Box] | None:
     if op.name == CONCATENATE:
         return _within_piece(op, box)
     if op.name == UPDATE_SLICE:
-        inner, place = op.operands[1], window_box(op.operands[2:], op.operands[1].shape, value.shape)
+        inner, place = (
+            op.operands[1],
+            window_box(op.operands[2:], op.operands[1].shape, value.shape),
+        )
     elif any(op["interior_padding"]):
         return None
     else:
@@ -99,8 +102,12 @@ def _look_through(value: Value, box: Box) -> tuple[Value, Box] | None:
     if place is None:
         return None
     if all(part[0] in room and part[-1] in room for part, room in zip(box, place, strict=True)):
-        return inner, tuple(_shift(part, -room.start) for part, room in zip(box, place, strict=True))
-    if any(part[-1] < room.start or part[0] >= room.stop for part, room in zip(box, place, strict=True)):
+        return inner, tuple(
+            _shift(part, -room.start) for part, room in zip(box, place, strict=True)
+        )
+    if any(
+        part[-1] < room.start or part[0] >= room.stop for part, room in zip(box, place, strict=True)
+    ):
         if op.name == UPDATE_SLICE:
             return op.operands[0], box
         shape = tuple(map(len, box))
@@ -149,7 +156,12 @@ def concatenate(values: Sequence[Value], dim: int) -> Value:
     pieces: list[Value] = []
     for value in values:
         op = value.made_by(CONCATENATE)
-        is_inner = op and op["dimension"] == dim and value.user_count <= 1 and len(op.operands) < _PIECE_LIMIT
+        is_inner = (
+            op
+            and op["dimension"] == dim
+            and value.user_count <= 1
+            and len(op.operands) < _PIECE_LIMIT
+        )
         pieces += op.operands if op and is_inner else [value] * bool(value.shape[dim])
     pieces = _join_neighbours(pieces, dim)
     if len(pieces) == 1:

@@ -8,11 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hloeval.common.errors import UserError as UserError
+    from hloeval.passes.ir.graph import Op as Op
+    from hloeval.passes.ir.graph import Value as Value
+    from hloeval.passes.ir.rewriter import Rewriter as Rewriter
+    from hloeval.passes.registry import define_pass as define_pass
+    from hloeval.passes.registry import pattern as pattern
     from hloeval.programs.declare import Input as Input
     from hloeval.programs.declare import program as program
 
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
+    "Op": "hloeval.passes.ir.graph",
+    "Value": "hloeval.passes.ir.graph",
+    "Rewriter": "hloeval.passes.ir.rewriter",
+    "define_pass": "hloeval.passes.registry",
+    "pattern": "hloeval.passes.registry",
     "Input": "hloeval.programs.declare",
     "program": "hloeval.programs.declare",
     "UserError": "hloeval.common.errors",

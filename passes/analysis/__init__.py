@@ -1,0 +1,1 @@
+"""Facts about values and loops. Nothing here changes the module."""

@@ -1,0 +1,124 @@
+"""Reductions by one associative op."""
+
+from collections.abc import Sequence
+
+import ml_dtypes
+import numpy as np
+
+from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
+from hloeval.passes.ir import build, traits, views
+from hloeval.passes.ir.drafts import new_block
+from hloeval.passes.ir.graph import Block, Op, Value
+from hloeval.passes.ir.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
+from hloeval.passes.ir.types import Type
+
+
+def identity(combiner: str, dtype: DType) -> Array | None:
+    """The element that changes nothing, if the type has one."""
+    kind = kind_of(dtype)
+    if kind in ("bool", "signed", "unsigned"):
+        low, high = integer_limits(dtype)
+        ones = -1 if kind == "signed" else high
+        return np.array(
+            {MULTIPLY: 1, MAXIMUM: low, MINIMUM: high, AND: ones}.get(combiner, 0), dtype
+        )
+    if kind == "complex":
+        # 1 * (inf + 0j) is not inf + 0j, and complex numbers have no order.
+        return np.array(complex(-0.0, -0.0), dtype) if combiner == ADD else None
+    if combiner in (ADD, MULTIPLY):
+        element = np.array(-0.0 if combiner == ADD else 1.0).astype(dtype)
+        return element if float(element) == (combiner == MULTIPLY) else None
+    sign = -1.0 if combiner == MAXIMUM else 1.0
+    extreme = np.array(sign * np.inf).astype(dtype)
+    if not np.isinf(extreme):
+        info = ml_dtypes.finfo(dtype)
+        extreme = np.array(info.min if combiner == MAXIMUM else info.max).astype(dtype)
+    return extreme
+
+
+def is_idempotent(combiner: str, dtype: DType) -> bool:
+    is_boolean_sum = dtype == np.bool_ and combiner in (ADD, MULTIPLY)
+    return combiner in (MAXIMUM, MINIMUM, AND, OR) or is_boolean_sum
+
+
+def may_start(combiner: str, value: Value) -> bool:
+    """Whether a reduce may start from it. A backend may use the start any number of times."""
+    if is_idempotent(combiner, value.dtype):
+        return views.view_of(value).source.type.size == 1 or build.splat_of(value) is not None
+    element = build.splat_of(value)
+    return element is not None and bool(element == (combiner == MULTIPLY))
+
+
+def is_identity(combiner: str, value: Value) -> bool:
+    element, neutral = build.splat_of(value), identity(combiner, value.dtype)
+    return element is not None and neutral is not None and element.tobytes() == neutral.tobytes()
+
+
+def scalar_of(value: Value) -> Value:
+    """The one element that the value repeats."""
+    element = build.splat_of(value)
+    if element is None:
+        return views.drop_dims(value, range(value.rank))
+    return build.full((), element, value.dtype)
+
+
+def combining_block(combiner: str | None, dtype: DType) -> Block:
+    """A region that combines two scalars; with no combiner, the second wins."""
+    return new_block(
+        [Type((), dtype)] * 2, lambda a, b: [build.apply(combiner, a, b) if combiner else b]
+    )
+
+
+def combiner_of(block: Block) -> str | None:
+    """The associative op that is all that the region does."""
+    if len(block.arguments) != 2 or (op := block.returns[0].op) is None:
+        return None
+    is_plain = op.name in traits.ASSOCIATIVE and set(op.operands) == set(block.arguments)
+    return op.name if is_plain and len(block.ops) == 1 else None
+
+
+def as_reduce(value: Value) -> tuple[Op, str] | None:
+    """The reduce that gives the value, with its combiner, if it is of the plain kind."""
+    op = value.made_by(traits.REDUCE)
+    if op is None or len(op.results) != 1 or op.operands[0].dtype != value.dtype:
+        return None
+    combiner = combiner_of(op.blocks[0])
+    return (op, combiner) if combiner and may_start(combiner, op.operands[1]) else None
+
+
+def reduce(combiner: str, value: Value, dims: Sequence[int], start: Value | None = None) -> Value:
+    """`start` is a scalar for which `may_start` holds; by default the identity."""
+    if start is None:
+        start = build.full((), np.asarray(identity(combiner, value.dtype)), value.dtype)
+    kept = build.free_dims(value.rank, dims)
+    shape = tuple(value.shape[d] for d in kept)
+    if all(value.shape[d] == 1 for d in dims):
+        return combine(combiner, views.broadcast(start, shape), views.drop_dims(value, dims))
+    # Reduce what a transpose or a reshape shows, where it lies.
+    source, origins, _ = views.view_of(value)
+    if source is not value and source.type.size == value.type.size:
+        inner = [origin for d in dims if (origin := origins[d]) is not None]
+        left = build.free_dims(source.rank, inner)
+        places = [None if (origin := origins[d]) is None else left.index(origin) for d in kept]
+        return views.arrange(reduce(combiner, source, inner, start), places, shape)
+    if (found := as_reduce(value)) and found[1] == combiner and value.user_count <= 1:
+        operand, inner_start = found[0].operands
+        both = [s for s in (start, inner_start) if not is_identity(combiner, s)] or [start]
+        if value.type.size and (len(both) == 1 or _same(start, inner_start)):
+            survivors = build.free_dims(operand.rank, found[0]["dimensions"])
+            dims = [*found[0]["dimensions"], *(survivors[d] for d in dims)]
+            value, start = operand, both[0]
+    attributes = {"dimensions": tuple(sorted(dims))}
+    blocks = [combining_block(combiner, value.dtype)]
+    return Op(traits.REDUCE, [value, start], [Type(shape, value.dtype)], attributes, blocks).result
+
+
+def combine(combiner: str, a: Value, b: Value) -> Value:
+    if is_identity(combiner, a):
+        return b
+    return a if is_identity(combiner, b) else build.apply(combiner, a, b)
+
+
+def _same(a: Value, b: Value) -> bool:
+    x, y = build.splat_of(a), build.splat_of(b)
+    return a is b or (x is not None and y is not None and x.tobytes() == y.tobytes())

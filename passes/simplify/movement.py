@@ -1,0 +1,139 @@
+"""Ops that move data, drafted again in their shortest form."""
+
+from hloeval.passes.ir import build, reductions, slices, traits, views
+from hloeval.passes.ir.attributes import DotDims
+from hloeval.passes.ir.drafts import is_unplaced, remake, signature
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Rewriter
+from hloeval.passes.ir.types import Type
+from hloeval.passes.patterns import matches
+
+
+def _replace_if_new(op: Op, rewriter: Rewriter, value: Value) -> None:
+    if not _is_same(op.result, value):
+        rewriter.replace(op, value)
+
+
+def _is_same(old: Value, new: Value) -> bool:
+    if old is new:
+        return True
+    if old.op is None or new.op is None or not is_unplaced(new):
+        return False
+    if len(old.op.operands) != len(new.op.operands) or signature(old.op) != signature(new.op):
+        return False
+    return all(map(_is_same, old.op.operands, new.op.operands))
+
+
+@matches(*traits.VIEWS, "stablehlo.broadcast")
+def merge_views(op: Op, rewriter: Rewriter) -> None:
+    """a run of reshapes, transposes and broadcasts -> the shortest that does the same"""
+    (value,), shape = op.operands, op.result.shape
+    if op.name == traits.RESHAPE:
+        is_short = value.op is None or value.op.name == traits.SLICE
+        if is_short and value.shape != shape and value.type.size:
+            return
+        shortest = views.reshape(value, shape)
+    elif op.name == "stablehlo.broadcast":
+        shortest = views.broadcast(value, shape, range(len(shape) - value.rank, len(shape)))
+    else:
+        shortest = views.arrange(op.result, range(len(shape)), shape)
+    _replace_if_new(op, rewriter, shortest)
+
+
+@matches(traits.SLICE)
+def narrow_slice(op: Op, rewriter: Rewriter) -> None:
+    """a slice of a slice, view, concatenation, pad or update -> a slice of what is behind it"""
+    (value,) = op.operands
+    is_short = value.op is None or value.op.name not in traits.MOVES
+    if not (is_short and value.shape != op.result.shape and op.result.type.size):
+        _replace_if_new(op, rewriter, slices.cut(value, slices.box_of(op)))
+
+
+@matches(traits.DYNAMIC_SLICE, traits.UPDATE_SLICE)
+def constant_start(op: Op, rewriter: Rewriter) -> None:
+    """dynamic_slice at a fixed place -> slice; an update of everything -> the update"""
+    if op.name == traits.DYNAMIC_SLICE:
+        shortest = slices.dynamic_slice(op.operands[0], op.operands[1:], op.result.shape)
+        if not shortest.made_by(traits.DYNAMIC_SLICE) or not is_unplaced(shortest):
+            rewriter.replace(op, shortest)
+    elif not is_unplaced(shortest := slices.update_slice(*op.operands[:2], op.operands[2:])):
+        rewriter.replace(op, shortest)
+
+
+@matches(traits.CONCATENATE)
+def merge_pieces(op: Op, rewriter: Rewriter) -> None:
+    """concatenate(x[0:2], x[2:4]) -> x[0:4]; nested concatenations -> one"""
+    _replace_if_new(op, rewriter, slices.concatenate(op.operands, op["dimension"]))
+
+
+@matches("stablehlo.pad", "stablehlo.reverse")
+def idle_move(op: Op, rewriter: Rewriter) -> None:
+    """a pad by nothing, a reverse of a reverse -> the operand"""
+    if op.name == "stablehlo.reverse":
+        _replace_if_new(op, rewriter, slices.reverse(op.operands[0], op["dimensions"]))
+    elif not any(op["edge_padding_low"] + op["edge_padding_high"] + op["interior_padding"]):
+        rewriter.replace(op, op.operands[0])
+
+
+@matches(traits.REDUCE)
+def reduce_in_place(op: Op, rewriter: Rewriter) -> None:
+    """reduce(transpose(x)) -> reduce(x); a reduce over one element -> that element"""
+    found = reductions.as_reduce(op.results[0])
+    if found is None or not op.operands[0].type.size:
+        return
+    (value, start), dims = op.operands, op["dimensions"]
+    source = views.view_of(value).source
+    is_view = source is not value and source.type.size == value.type.size
+    is_idle = all(value.shape[dim] == 1 for dim in dims)
+    if is_idle or (is_view and not rewriter.strict_fp and not reductions.as_reduce(source)):
+        shortest = reductions.reduce(found[1], value, dims, start)
+        if is_idle or shortest.made_by(traits.REDUCE) or value.user_count == 1:
+            rewriter.replace(op, shortest)
+
+
+@matches("stablehlo.dot")
+def general_dot(op: Op, rewriter: Rewriter) -> None:
+    """dot -> dot_general"""
+    dims = DotDims((), (), (op.operands[0].rank - 1,), (0,))
+    attributes = {"dot_dimension_numbers": dims}
+    if precision := op.get("precision_config"):
+        attributes["precision_config"] = precision
+    rewriter.replace(op, Op(traits.DOT, op.operands, [op.result.type], attributes).result)
+
+
+@matches(traits.TRANSPOSE)
+def swap_dot(op: Op, rewriter: Rewriter) -> None:
+    """transpose(dot(a, b)) -> dot(b, a)"""
+    (product,) = op.operands
+    dot = product.made_by(traits.DOT)
+    if dot is None or product.user_count > 1 or dot.get("algorithm") is not None:
+        return
+    (lhs, rhs), dims = dot.operands, dot["dot_dimension_numbers"]
+    shared = len(dims.lhs_batching_dimensions)
+    split = lhs.rank - len(dims.lhs_contracting_dimensions)
+    if op["permutation"] != (*range(shared), *range(split, product.rank), *range(shared, split)):
+        return
+    swapped = DotDims(
+        dims.rhs_batching_dimensions,
+        dims.lhs_batching_dimensions,
+        dims.rhs_contracting_dimensions,
+        dims.lhs_contracting_dimensions,
+    )
+    type_ = Type(build.dot_shape(rhs.shape, lhs.shape, swapped), product.dtype)
+    precision = dot.get("precision_config", ())[::-1] or None
+    new = remake(
+        dot, [rhs, lhs], [type_], dot_dimension_numbers=swapped, precision_config=precision
+    )
+    rewriter.replace(op, new.result)
+
+
+PATTERNS = (
+    merge_views,
+    narrow_slice,
+    constant_start,
+    merge_pieces,
+    idle_move,
+    reduce_in_place,
+    general_dot,
+    swap_dot,
+)

@@ -1,0 +1,61 @@
+"""Work that is not needed, or is done twice."""
+
+from hloeval.passes.ir.drafts import signature
+from hloeval.passes.ir.graph import CONSTANT, Block, Op
+from hloeval.passes.ir.rewriter import Rewriter
+from hloeval.passes.ir.traits import CONTROL_FLOW, is_simple
+from hloeval.passes.patterns import matches
+
+
+@matches(any_types=True)
+def dead_code(op: Op, rewriter: Rewriter) -> None:
+    """an op that nothing uses -> nothing"""
+    for result in op.results:
+        if result.user_count:
+            return
+    if is_simple(op):
+        rewriter._erase(op)
+
+
+@matches(CONSTANT)
+def hoist_constant(op: Op, rewriter: Rewriter) -> None:
+    """a constant in a loop or a branch -> the same in front of it"""
+    outermost = _with_ancestors(op)[-1]
+    if outermost is not op:
+        rewriter._move(op, outermost)
+        rewriter._touched.append(op)
+
+
+class _Seen(dict[tuple[Block | None, object], Op]):
+    """Ops by their block and what they compute."""
+
+
+@matches()
+def common_subexpression(op: Op, rewriter: Rewriter) -> None:
+    """f(x), f(x) -> f(x)"""
+    if op.name in CONTROL_FLOW or not is_simple(op):
+        return
+    seen, key = rewriter._share(_Seen), (op.operands, signature(op))
+    for ancestor in _with_ancestors(op):
+        twin = seen.get((ancestor.parent, key))
+        if twin is None or twin is op or twin.parent is not ancestor.parent:
+            continue
+        if twin.operands != op.operands:
+            continue
+        if rewriter._module.precedes(twin, ancestor):
+            rewriter.replace(op, *twin.results)
+            return
+        if ancestor is op:
+            rewriter.replace(twin, *op.results)
+    seen[op.parent, key] = op
+
+
+def _with_ancestors(op: Op) -> list[Op]:
+    """The op, and the loops and branches around it. Other regions take nothing from outside."""
+    chain = [op]
+    while (block := chain[-1].parent) and block.owner and block.owner.name in CONTROL_FLOW:
+        chain.append(block.owner)
+    return chain
+
+
+SHARING = (hoist_constant, common_subexpression)
