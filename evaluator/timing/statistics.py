@@ -32,10 +32,9 @@ class Estimate:
         middle, low, high = math.log(self.ratio), math.log(self.low), math.log(self.high)
         if abs(middle) < _LOG_FLOOR:
             return "same" if max(-low, high) < 3 * _LOG_FLOOR else "inconclusive"
-        # Excluding 1 is not enough: sampling stops at a verdict, which favours lucky intervals.
-        if low > _LOG_FLOOR / 3:
-            return "faster"
-        return "slower" if high < -_LOG_FLOOR / 3 else "inconclusive"
+        # Just excluding 1 would err once in 100, and more often as sampling stops at a verdict.
+        gap = max(_LOG_FLOOR, high - middle) / 3
+        return "faster" if low > gap else "slower" if high < -gap else "inconclusive"
 
 
 def log_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> float:

@@ -22,6 +22,7 @@ def verdicts(machine, slowdown, trials):
         (0.9, 0.87, 0.93, "slower"),
         (1.02, 1.015, 1.025, "same"),  # real, but under the floor
         (1.0, 0.7, 1.4, "inconclusive"),
+        (1.2, 1.02, 1.41, "inconclusive"),  # too near 1 for so wide an interval
         (1.2, 0.95, 1.5, "inconclusive"),
     ],
 )
