@@ -20,7 +20,7 @@ COMMANDS = (  # each is a module of this package
     #
     # "diff",
     #
-    # "fuzz",
+    "fuzz",
     #
     # "shrink",
     #
