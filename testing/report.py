@@ -75,7 +75,9 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
                     message="" if passed else "no rewrite was shown to be right",
                     rewrites=tally.rewrites[kind],
                     fired=dict(tally.fired[kind]),
-                    notices=(f"{tried} modules, {tally.rewritten[kind]} rewritten, {passed} passed",),
+                    notices=(
+                        f"{tried} modules, {tally.rewritten[kind]} rewritten, {passed} passed",
+                    ),
                 )
             )
     return results

@@ -79,7 +79,10 @@ def attempt(worker: Worker, job: Job) -> Result:
             result = steps.failed(result, error, "run")
         else:
             result = replace(
-                result, equivalence=verdict.equivalence, message=verdict.message, fault=verdict.fault
+                result,
+                equivalence=verdict.equivalence,
+                message=verdict.message,
+                fault=verdict.fault,
             )
     return replace(result, baseline=Side(), candidate=Side(), passes=())
 
