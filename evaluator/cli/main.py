@@ -30,7 +30,7 @@ COMMANDS = (  # each is a module of this package
     #
     "report",
     #
-    # "list",
+    "list",
 )
 _HELP = """Is a StableHLO rewrite right, and is it worth it?
 

@@ -1,12 +1,13 @@
 """`evaluate run`."""
 
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from hloeval.evaluator.cli.options import (
     OUTPUT,
+    TIMING,
     CheckFlags,
     ExplainFlags,
     FileFlags,
@@ -20,6 +21,29 @@ from hloeval.evaluator.cli.options import (
 )
 from hloeval.evaluator.results.records import Status
 
+if TYPE_CHECKING:
+    from hloeval.evaluator.task.job import Method
+
+
+@Parameter(name="*", group=TIMING)
+@dataclass(frozen=True, kw_only=True)
+class ProfileFlags:
+    phases: bool = False
+    """Time each step from tracing to running; by default at all sizes, primal and reverse."""
+    kernels: bool = False
+    """Time each kernel with the XLA profiler, before and after."""
+    kernel_pattern: Annotated[tuple[str, ...], Parameter(metavar="NAME=PATTERN")] = ()
+    """Keep the kernels that match. PATTERN may end in :regex, :exact or :startswith."""
+    group_by_pattern: bool = False
+    """One row for each --kernel-pattern, not for each kernel."""
+
+    def applied_to(self, method: "Method") -> "Method":
+        from hloeval.evaluator.timing.kernel_groups import parse_grouping
+
+        is_wanted = self.kernels or self.kernel_pattern or self.group_by_pattern
+        grouping = parse_grouping(self.kernel_pattern, self.group_by_pattern) if is_wanted else None
+        return replace(method, phases=self.phases, kernels=grouping)
+
 
 def command(
     *programs: Programs,
@@ -29,6 +53,7 @@ def command(
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
     timing: TimingFlags = TimingFlags(),
+    profiling: ProfileFlags = ProfileFlags(),
     json: Json = None,
     resume: Annotated[bool, Parameter(group=OUTPUT)] = False,
     workers: WorkerFlags = WorkerFlags(),
@@ -42,9 +67,15 @@ def command(
         resume: Keep what the --json file holds, and do only the rest.
     """
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
+    from hloeval.evaluator.timing.phases import DEFAULT_PROGRAMS
 
+    if profiling.phases:
+        programs = programs or DEFAULT_PROGRAMS
+        modes, sizes = sweeping.mode or ("primal", "reverse"), sweeping.size or ("all",)
+        sweeping = replace(sweeping, mode=modes, size=sizes)
     optimizers = [explaining.applied_to(optimizer) for optimizer in passes.optimizers()]
-    method, sweep = method_of(files, checking, timing, passes.strict_fp), sweeping.sweep()
+    sweep = sweeping.sweep()
+    method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp))
     method = replace(method, load=replace(method.load, locations=explaining.explain))
     with open_session(workers, json, scheduler) as session:
         context = context_of("run", checking.seed, passes, sweeping, files, checking, timing)

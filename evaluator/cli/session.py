@@ -1,11 +1,11 @@
 """What the commands that evaluate programs share: workers, progress, saving and printing."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.check.optimizer import Optimizer
@@ -20,9 +20,6 @@ from hloeval.evaluator.task.catalog import prepare
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.resume import ResultFile, digests_of
 from hloeval.evaluator.task.sweep import Sweep
-
-if TYPE_CHECKING:
-    from rich.table import Table
 
 
 def method_of(
@@ -99,13 +96,13 @@ class Session:
         answers = self._cluster.map(remote.evaluate_remotely, jobs)
         return ((job, remote.bring_home(job, answer)) for job, answer in answers)
 
-    def conclude(self, document: Document, more_tables: Iterable["Table"] = ()) -> Status:
+    def conclude(self, document: Document) -> Status:
         """Print the results, to standard error if standard output carries the records."""
         from hloeval.evaluator.report.terminal import print_results
 
         is_taken = self._json == STANDARD or str(self._json) in ("/dev/stdout", "/dev/fd/1")
         with redirect_stdout(sys.stderr if is_taken else sys.stdout):
-            print_results(document, more_tables)
+            print_results(document)
         return worst(result.status for result in document.results)
 
 

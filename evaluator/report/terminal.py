@@ -12,6 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
+from hloeval.evaluator.report.kernels import kernel_tables
+from hloeval.evaluator.report.phases import phase_tables
 from hloeval.evaluator.report.rows import explanation, problem, tally
 from hloeval.evaluator.results.records import Document, Result
 from hloeval.passes.outcome import PassRun
@@ -31,10 +33,10 @@ _STYLES = {
 }
 
 
-def print_results(document: Document, more_tables: Iterable[Table] = ()) -> None:
+def print_results(document: Document) -> None:
     results, command = document.results, document.context.command
     print_table(results_table(results, command))
-    for table in more_tables:
+    for table in (*phase_tables(results), *kernel_tables(results)):
         print()
         print_table(table)
     print(*_details(results), _summary(results, command), sep="\n")
@@ -52,6 +54,13 @@ def print_table(table: Table) -> None:
     with console.capture() as captured:
         console.print(table)
     print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
+
+
+def plain_table(columns: Iterable[str], numbers: Sequence[str] = ()) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in columns:
+        table.add_column(name, justify="right" if name in numbers else "left", overflow="fold")
+    return table
 
 
 def results_table(results: Sequence[Result], command: str = "run") -> Table:
@@ -72,11 +81,7 @@ def results_table(results: Sequence[Result], command: str = "run") -> Table:
         }
     if any(result.speed or result.regressions for result in results):
         cells["verdict"] = _verdict
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.padding = (0, 1 if sys.stdout.isatty() else 2)
-    for name in cells:
-        is_number = name in ("rewrites", "ops", "before", "after", "compile")
-        table.add_column(name, justify="right" if is_number else "left", overflow="fold")
+    table = plain_table(cells, numbers=("rewrites", "ops", "before", "after", "compile"))
     for result in results:
         row = [cell(result) for cell in cells.values()]
         table.add_row(*(Text(text.printable(c)) if isinstance(c, str) else c for c in row))

@@ -28,6 +28,12 @@ _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from hloeval.evaluator.runtime.forkserver import serve; serve(int(sys.argv[1]))"
 )
+_PRELOADED = (  # none of them may use XLA as it loads
+    "hloeval.evaluator.runtime.executable",
+    "hloeval.evaluator.check.equivalence",
+    "hloeval.passes.driver",
+    "hloeval.programs.load",
+)
 _ENVIRONMENT = {
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers share a GPU
@@ -94,7 +100,8 @@ def _stop(server: subprocess.Popen[bytes], link: Client) -> None:
 def serve(descriptor: int) -> None:
     first = socket.socket(fileno=descriptor)
     first.set_inheritable(False)
-    import_module("hloeval.evaluator.runtime.executable")
+    for name in _PRELOADED:
+        import_module(name)
     gc.freeze()
     workers: dict[socket.socket, set[int]] = {first: set()}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

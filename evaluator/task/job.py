@@ -6,6 +6,7 @@ from pathlib import Path
 from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.results.records import Key, Result
+from hloeval.evaluator.timing.kernel_groups import Grouping
 from hloeval.evaluator.timing.plan import Plan
 from hloeval.programs.ref import LoadOptions, ProgramRef
 from hloeval.programs.subject import Mode
@@ -22,6 +23,9 @@ class Method:
     always_time: bool = False
     failures: Path | None = None
     """Where a wrong result's reproducer goes."""
+    phases: bool = False
+    kernels: Grouping | None = None
+    """None profiles no kernels."""
 
     def on(self, backend: str) -> "Method":
         load, check = replace(self.load, backend=backend), replace(self.check, backend=backend)

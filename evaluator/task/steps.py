@@ -46,7 +46,7 @@ def evaluate(worker: Worker, job: Job) -> Evaluation:
     checked = rewrite_and_check(worker, job)
     result = checked.result
     if checked.pair is not None and result.passed:
-        result = measure(worker, job, checked.pair, result)
+        result = break_down(worker, job, checked.pair, measure(worker, job, checked.pair, result))
     return Evaluation(result, dumps=checked.dumps)
 
 
@@ -109,6 +109,20 @@ def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     except Exception as error:
         return untimed(result, error)
     return with_timing(result, replicas)
+
+
+def break_down(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+    """Add where the time goes, if that was asked for."""
+    options, grouping = job.method.check, job.method.kernels
+    try:
+        if job.method.phases:
+            result = replace(result, phases=worker.call(work.time_phases, job, pair.subject))
+        if grouping is None:
+            return result
+        kernels = worker.call(work.time_kernels, pair.subject, pair.texts, options, grouping)
+    except Exception as error:
+        return noting(result, f"not profiled: {described(error)}")
+    return replace(result, kernels=kernels) if kernels else noting(result, "no kernel matched")
 
 
 def untimed(result: Result, error: Exception) -> Result:

@@ -1,8 +1,10 @@
 """The parts of an evaluation that run inside a worker. Each imports JAX there, not here."""
 
 from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.timing.kernel_groups import Grouping
 from hloeval.evaluator.timing.plan import Plan, Replica
 from hloeval.passes.outcome import Outcome
 from hloeval.programs.subject import Subject
@@ -37,3 +39,21 @@ def time_pair(
     from hloeval.evaluator.timing.sampling import sample
 
     return sample(texts, timing_inputs(subject, options), options.backend, plan)
+
+
+def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:
+    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.timing.phases import measure_phases
+
+    options = job.method.check
+    inputs = timing_inputs(subject, options)
+    return measure_phases(lambda: load_subject(job), job.optimizer, inputs, options.backend)
+
+
+def time_kernels(
+    subject: Subject, texts: tuple[str, str], options: CheckOptions, grouping: Grouping
+) -> tuple[Kernel, ...]:
+    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.timing.kernels import profile_kernels
+
+    return profile_kernels(texts, timing_inputs(subject, options), options.backend, grouping)

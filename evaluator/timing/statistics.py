@@ -33,7 +33,7 @@ class Estimate:
         if abs(middle) < _LOG_FLOOR:
             return "same" if max(-low, high) < 3 * _LOG_FLOOR else "inconclusive"
         # Just excluding 1 would err once in 100, and more often as sampling stops at a verdict.
-        gap = max(_LOG_FLOOR, high - middle) / 3
+        gap = max(_LOG_FLOOR / 3, (high - middle) / 2)
         return "faster" if low > gap else "slower" if high < -gap else "inconclusive"
 
 
