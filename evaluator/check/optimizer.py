@@ -21,8 +21,6 @@ class Optimizer:
 
     def __call__(self, text: str) -> Outcome:
         """Raises PassError. A pass can crash or hang, so this belongs in a worker."""
-        from hloeval.passes.driver import run_pipeline
-        from hloeval.passes.pipeline import parse_pipeline
 
         from hloeval.evaluator.check.plugins import load_plugins
 
@@ -30,20 +28,22 @@ class Optimizer:
         with stage("rewriting"):
             if self.command is not None:
                 return _outside(self.command, text)
+            from hloeval.passes.driver import run_pipeline
+            from hloeval.passes.pipeline import parse_pipeline
+
             return run_pipeline(text, parse_pipeline(self.pipeline), self.settings)
 
 
 def _outside(command: str, text: str) -> Outcome:
     """A changed module counts as one rewrite."""
     from hloeval.evaluator.check.modules import count_ops, normalized
-    from hloeval.programs.load import load
-    from hloeval.programs.ref import ProgramRef
+    from hloeval.programs.load import load_text
 
     start = time.perf_counter()
     printed = opt_cmd.run_command(command, text)
     seconds = time.perf_counter() - start
     try:
-        rewritten = load(ProgramRef("its output", "module", data=printed)).text
+        rewritten = load_text(printed, "its output").text
     except UserError as error:
         raise PassError(opt_cmd.NAME, None, str(error)) from None
     before, after = count_ops(text), count_ops(rewritten)

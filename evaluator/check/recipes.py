@@ -124,9 +124,14 @@ TAME = (
 HARSH = (
     Recipe("ties", lambda d: d.between(-2, 2) * 1.0, lambda d: d.between(0, 2)),
     Recipe(
-        "one special value",
-        lambda d: d.sprinkled(d.normal(), _SPECIAL[:3], 1),
+        "one infinity",
+        lambda d: d.sprinkled(d.normal(), _SPECIAL[1:2], 1),
         lambda d: d.sprinkled(d.between(-2, d.length() + 1), d.extremes(), 1),
+    ),
+    Recipe(
+        "one NaN",
+        lambda d: d.sprinkled(d.normal(), _SPECIAL[:1], 1),
+        lambda d: d.sprinkled(d.between(0, 9), d.landmarks(), 1),
     ),
     Recipe("constants", lambda d: d.choice(d.landmarks()), lambda d: d.choice(d.landmarks())),
     Recipe(

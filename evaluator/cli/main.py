@@ -18,11 +18,11 @@ COMMANDS = (  # each is a module of this package
     "run",
     "opt",
     #
-    # "diff",
+    "diff",
     #
     "fuzz",
     #
-    # "shrink",
+    "shrink",
     #
     "gate",
     #

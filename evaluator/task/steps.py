@@ -84,7 +84,7 @@ def judge(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
         verdict = check_in(worker, pair.subject, pair.candidate, options)
     except Exception as error:
         return failed(result, error, "run")
-    result = _judged(result, verdict)
+    result = judged(result, verdict)
     if verdict.equivalence != "different" or verdict.witness is None:
         return result
     optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
@@ -169,7 +169,7 @@ def _rewritten(result: Result, subject: Subject, outcome: Outcome) -> Result:
     )
 
 
-def _judged(result: Result, verdict: Verdict) -> Result:
+def judged(result: Result, verdict: Verdict) -> Result:
     return replace(
         result,
         equivalence=verdict.equivalence,

@@ -18,6 +18,7 @@ from hloeval.evaluator.check.modules import (
     set_returned,
     size_of,
     splat,
+    statements,
     tensor,
     terminator,
     text_of,
@@ -29,13 +30,14 @@ _TRIP = 64
 """The cost of an empty trip. A unit of fuel is about one element that an op writes."""
 
 
-def metered(text: str) -> str | None:
+def metered(text: str, every_loop: bool = False) -> str | None:
     """Adds a last argument, the fuel, and a last result, what is left of it: negative if cut short.
 
-    None if no loop depends on the input.
+    None if no loop depends on the input; with `every_loop`, if there is no loop.
     """
     with flattened(text) as main:
-        if not (loops := set(open_loops(main))):
+        loops = {op for op in statements(main) if op.name == "stablehlo.while"}
+        if not (loops := loops if every_loop else set(open_loops(main))):
             return None
         block = body(main)
         fuel = block.add_argument(tensor((), FUEL), ir.Location.unknown())

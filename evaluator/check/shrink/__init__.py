@@ -1,0 +1,1 @@
+"""Cuts a module down while a failure stays."""

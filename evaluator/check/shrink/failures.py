@@ -1,0 +1,145 @@
+"""Shrinks a wrong result or a failing pass. It only steers a worker, and imports no JAX."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.check.elements import is_inexact
+from hloeval.evaluator.check.isolated import check_in
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.check.shrink.search import minimize
+from hloeval.evaluator.check.verdict import Witness
+from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.passes.outcome import PassError
+from hloeval.programs.subject import Subject
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    subject: Subject
+    candidate: str
+    witness: Witness
+    ops: int
+    """In the subject."""
+
+
+def shrink(
+    worker: Worker,
+    subject: Subject,
+    optimizer: Optimizer,
+    witness: Witness,
+    options: CheckOptions,
+    seconds: float,
+    pattern: str | None = None,
+) -> Shrunk:
+    """A small module that the optimizer gets wrong, and in which `pattern` still fires."""
+    options = replace(options, inputs=None)
+    subject = _with_examples(subject, witness)
+    best = subject, worker.call(optimizer, subject.text).text, witness
+
+    def still_fails(smaller: Subject) -> Subject | None:
+        nonlocal best
+        with suppress(PassError, UserError, WorkerFailure):  # each would be another failure
+            outcome = worker.call(optimizer, smaller.text)
+            if not (outcome.fired[pattern] if pattern else outcome.rewrites):
+                return None
+            if not worker.call(_all_end, smaller, outcome.text, options):
+                return None
+            if found := check_in(worker, smaller, outcome.text, options).witness:
+                best = smaller, outcome.text, found
+                return _with_examples(smaller, found)
+        return None
+
+    minimize(worker, subject, still_fails, seconds)
+    return _finished(worker, *best, options)
+
+
+def shrink_pair(
+    worker: Worker, subject: Subject, candidate: str, witness: Witness, options: CheckOptions
+) -> Shrunk:
+    """Keeps the wrong output and what it needs. Any other edit could itself make the two differ."""
+    if pair := worker.call(_one_output, subject, candidate, witness.output):
+        with suppress(UserError):
+            if found := check_in(worker, *pair, options, witness.inputs).witness:
+                return _finished(worker, *pair, found, options)
+    return _finished(worker, subject, candidate, witness, options)
+
+
+def shrink_error(worker: Worker, subject: Subject, optimizer: Optimizer, seconds: float) -> Subject:
+    """A small module on which the same pass fails in the same way: it raises, crashes or hangs."""
+
+    def failure(subject: Subject) -> tuple[object, ...] | None:
+        try:
+            worker.call(optimizer, subject.text)
+        except PassError as error:
+            return error.pass_name, error.cause.partition(":")[0]
+        except WorkerFailure as error:
+            return (error.kind,)
+        except UserError:
+            pass
+        return None
+
+    wanted = failure(subject)
+    return minimize(worker, subject, lambda s: s if failure(s) == wanted else None, seconds)
+
+
+def _with_examples(subject: Subject, witness: Witness) -> Subject:
+    pairs = zip(subject.arguments, witness.inputs, strict=True)
+    arguments = tuple(replace(argument, example=array) for argument, array in pairs)
+    return replace(subject, arguments=arguments, expected=())
+
+
+def _finished(
+    worker: Worker, subject: Subject, candidate: str, witness: Witness, options: CheckOptions
+) -> Shrunk:
+    """With the plainest floats that still show the failure."""
+    is_free = [is_inexact(each.type.dtype) and not each.domain for each in subject.arguments]
+    for fill in (1.0, np.inf) if any(is_free) else ():
+        pairs = zip(witness.inputs, is_free, strict=True)
+        plain = [np.full_like(array, fill) if free else array for array, free in pairs]
+        if found := check_in(worker, subject, candidate, options, plain).witness:
+            witness = found
+            break
+        if all(np.isfinite(array).all() for array in witness.inputs if is_inexact(array.dtype)):
+            break
+    ops = worker.call(_count_ops, subject.text)
+    return Shrunk(_with_examples(subject, witness), candidate, witness, ops)
+
+
+def _count_ops(text: str) -> int:
+    from hloeval.evaluator.check.modules import count_ops
+
+    return count_ops(text)
+
+
+def _all_end(subject: Subject, candidate: str, options: CheckOptions) -> bool:
+    """An edit can make a loop endless whatever the input, which a check takes long to notice."""
+    from hloeval.evaluator.check.forms.meter import FUEL, metered
+    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.check.side import AMPLE_FUEL
+    from hloeval.evaluator.runtime.errors import BackendError
+    from hloeval.evaluator.runtime.executable import Executable
+
+    texts = [text for each in (subject.text, candidate) if (text := metered(each, every_loop=True))]
+    inputs = [*timing_inputs(subject, options), np.array(AMPLE_FUEL // 4, FUEL)] if texts else []
+    try:
+        return all(Executable(text, options.backend)(inputs)[-1] >= 0 for text in texts)
+    except BackendError:
+        return False
+
+
+def _one_output(subject: Subject, candidate: str, output: int) -> tuple[Subject, str] | None:
+    from hloeval.evaluator.check.shrink.apply import edited
+    from hloeval.evaluator.check.shrink.edits import keep_results
+
+    edit = partial(keep_results, range(output, output + 1))
+    first, second = (
+        edited(each, edit, keep_arguments=True)
+        for each in (subject, replace(subject, text=candidate))
+    )
+    return (first, second.text) if first and second else None

@@ -1,0 +1,50 @@
+"""`evaluate diff`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hloeval.evaluator.cli.options import (
+    CHECKING,
+    Backend,
+    CheckFlags,
+    FileFlags,
+    Json,
+    Plugins,
+    TimingFlags,
+    WorkerFlags,
+)
+from hloeval.evaluator.results.records import Status
+
+
+def command(
+    baseline: str,
+    candidate: str,
+    /,
+    *,
+    plugin: Plugins = (),
+    files: FileFlags = FileFlags(),
+    checking: CheckFlags = CheckFlags(),
+    strict_fp: Annotated[bool, Parameter(group=CHECKING)] = False,
+    timing: TimingFlags = TimingFlags(),
+    json: Json = None,
+    backend: Backend = "cpu",
+    workers: WorkerFlags = WorkerFlags(),
+) -> Status:
+    """Check and time two given modules.
+
+    Args:
+        baseline: The original program, or a folder of them.
+        candidate: The rewritten program, or a folder with files of the same names.
+        strict_fp: Count reordered floating-point arithmetic as a difference.
+    """
+    from hloeval.evaluator.cli.pairs import paired_jobs
+    from hloeval.evaluator.cli.session import context_of, method_of, open_session
+
+    method = method_of(files, checking, timing, strict_fp)
+    with open_session(workers, json) as session:
+        jobs = paired_jobs(session, baseline, candidate, plugin, method.on(backend))
+        document = session.evaluate(
+            jobs, context_of("diff", checking.seed, files, checking, timing)
+        )
+    return session.conclude(document)
