@@ -20,7 +20,7 @@ _SMALL = 2**14
 _MIXTURES = 16
 _MOST_LANDMARKS = 96
 _SEARCHES = 48
-_HEAVY_FUEL = 16 * AMPLE_FUEL
+_HEAVY_FUEL = 4 * AMPLE_FUEL
 
 
 @dataclass(frozen=True, eq=False)

@@ -198,6 +198,7 @@ def within(values: Array, domain: Domain | None, rng: np.random.Generator) -> Ar
     dtype, values = values.dtype, exact(values)
     low, high = bounds(domain, dtype)
     if (outside := ~((low <= values) & (values <= high))).any():
+        inside: Array
         if not is_inexact(dtype):
             inside = rng.integers(int(low), int(high), values.shape, values.dtype, endpoint=True)
         elif domain.low is not None and domain.high is not None:

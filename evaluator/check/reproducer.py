@@ -90,7 +90,7 @@ def write_reproducer(
         str(witness),
         command,
         **{name: getattr(options, name) for name in names},
-        made_by=optimizer and _stored(optimizer),
+        made_by=_stored(optimizer) if optimizer else None,
     )
     write_file(folder / BASELINE, texts[0])
     write_file(folder / CANDIDATE, texts[1])

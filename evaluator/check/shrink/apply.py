@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import prod
 
+import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.passmanager import PassManager
 
@@ -100,7 +101,7 @@ def _cropped(argument: Argument, type_: TensorType) -> Argument:
     example = argument.example
     if example is not None and example.size:
         corner = tuple(map(slice, type_.shape)) if type_.shape else (slice(1),) * example.ndim
-        example = example[(*corner, ...)]
+        example = np.asarray(example[corner])
     if example is None or example.size != prod(type_.shape):
         return Argument(type_, argument.domain)
     return Argument(type_, argument.domain, example.reshape(type_.shape).copy())

@@ -119,14 +119,16 @@ def _count_ops(text: str) -> int:
 
 def _all_end(subject: Subject, candidate: str, options: CheckOptions) -> bool:
     """An edit can make a loop endless whatever the input, which a check takes long to notice."""
+    from hloeval.evaluator.check.facts import Facts
     from hloeval.evaluator.check.forms.meter import FUEL, metered
-    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.check.inputs import Inputs
     from hloeval.evaluator.check.side import AMPLE_FUEL
     from hloeval.evaluator.runtime.errors import BackendError
     from hloeval.evaluator.runtime.executable import Executable
 
     texts = [text for each in (subject.text, candidate) if (text := metered(each, every_loop=True))]
-    inputs = [*timing_inputs(subject, options), np.array(AMPLE_FUEL // 4, FUEL)] if texts else []
+    first = next(Inputs(subject, Facts(), options).trials())
+    inputs = [*first.arrays, np.array(AMPLE_FUEL // 4, FUEL)]
     try:
         return all(Executable(text, options.backend)(inputs)[-1] >= 0 for text in texts)
     except BackendError:
