@@ -131,13 +131,18 @@ class Builder(Writer):
 
     def combining(self, combiner: str | None, element: str) -> str:
         """The region of a reduce or scatter. None keeps the new value."""
+        order = self.choose.pick((1, 1, 1, -1))
         return self.region(
             [self.fresh((), element), self.fresh((), element)],
-            lambda old, new: [self.op(combiner, old, new) if combiner else new],
+            lambda *pair: [self.op(combiner, *pair[::order]) if combiner else pair[1]],
         )
 
     def reduce(self, x: Value, combiner: str, axes: list[int]) -> Value:
-        start = self.constant(identity(combiner, x.element), x.element)
+        # A backend may apply the start value any number of times.
+        if combiner in ("maximum", "minimum", "and", "or") and self.choose.one_in(4):
+            start = self.invariant((), x.element)
+        else:
+            start = self.constant(identity(combiner, x.element), x.element)
         result = self.fresh(without(x.shape, axes), x.element, rounded=True)
         region = self.combining(combiner, x.element)
         return self.generic("reduce", [x, start], [result], f"dimensions = {array(axes)}", [region])

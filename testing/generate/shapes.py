@@ -27,6 +27,8 @@ def transpose(b: Builder, x: Value) -> Value:
 
 @movement.add(small, weight=2, tiny=True)
 def broadcast(b: Builder, x: Value) -> Value:
+    if b.choose.one_in(12):
+        return b.op("broadcast", x, syntax="{}, sizes = [2]", shape=(2, *x.shape))
     rank = x.rank + b.choose.pick((1, 1, 0))
     axes = b.choose.shuffled(range(rank))[: x.rank]
     axes = axes if b.choose.one_in(3) else sorted(axes)

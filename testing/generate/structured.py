@@ -80,6 +80,13 @@ def sort(b: Builder, x: Value) -> Value:
     return results[-1]
 
 
+@structured.add(numeric, lambda x: x.rank in (1, 2))
+def matrix_product(b: Builder, x: Value) -> Value:
+    y = b.operand((x.shape[-1], *b.any_shape()[:1]), x.element)
+    product = b.op("dot", x, y, syntax="{}", shape=x.shape[:-1] + y.shape[1:])
+    return b.transpose(product, (1, 0)) if product.rank == 2 and b.choose.one_in(2) else product
+
+
 @structured.add(numeric, small, weight=3)
 def dot_general(b: Builder, x: Value) -> Value:
     axes = b.choose.shuffled(range(x.rank))
