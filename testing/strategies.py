@@ -63,14 +63,9 @@ class _Drawn(Choices):
         return self._draw(st.integers(0, count - 1)) if count > 1 else 0
 
     def group(self, make: Callable[[], T]) -> T:
-        return self._draw(_span(make))
+        return self._draw(st.none().map(lambda _: make()))
 
 
 @st.composite
 def _of_kind(draw: st.DrawFn, kind: str) -> str:
     return _Text(generate(kind, _Drawn(draw)))
-
-
-@st.composite
-def _span(_: st.DrawFn, make: Callable[[], T]) -> T:
-    return make()

@@ -3,6 +3,7 @@
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -37,15 +38,13 @@ class Choices(ABC):
     def repeat(self, action: Callable[[], object], least: int, most: int, odds: int = 2) -> None:
         """Past `least`, each further round happens one time in `odds`."""
 
-        def perhaps() -> bool:
-            if wanted := self.one_in(odds):
+        def perhaps(is_required: bool) -> None:
+            # Every round takes the decision, so that shrinking can move one into another's place.
+            if self.one_in(odds) or is_required:
                 action()
-            return wanted
 
-        for _ in range(least):
-            self.group(action)
-        for _ in range(most - least):
-            self.group(perhaps)
+        for done in range(most):
+            self.group(partial(perhaps, done < least))
 
 
 class Seeded(Choices):

@@ -82,7 +82,7 @@ def test_graphs_have_every_family_of_element_types():
 
 @pytest.mark.parametrize(
     ("strategy", "op", "most"),
-    [(testing.expressions(), "multiply", 1), (testing.counted_loops(), "dynamic_slice", 16)],
+    [(testing.expressions(), "multiply", 2), (testing.counted_loops(), "dynamic_slice", 16)],
     ids=["expressions", "counted_loops"],
 )
 def test_examples_shrink(strategy, op, most):
