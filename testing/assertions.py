@@ -2,11 +2,13 @@
 
 import atexit
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import hypothesis
-import numpy as np
 
+from hloeval.evaluator.check.blame import first_bad_rewrite
+from hloeval.evaluator.check.explain import abbreviated
 from hloeval.evaluator.check.isolated import check_in
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.check.verdict import Verdict
@@ -63,8 +65,17 @@ def assert_pass_preserves(
     if hypothesis.currently_in_test_context():
         for name in outcome.fired:
             hypothesis.event(f"{name} fired")
-    verdict = check_in(_worker(), subject, outcome.text, CheckOptions(seed, strict_fp=strict_fp))
-    _require(verdict, f"the module and its rewrite by {spec}", f"rewritten:\n{outcome.text}")
+    options = CheckOptions(seed, strict_fp=strict_fp)
+    verdict = check_in(_worker(), subject, outcome.text, options)
+    details = [f"rewritten:\n{outcome.text}"]
+    if (witness := verdict.witness) and (
+        culprit := first_bad_rewrite(
+            lambda limit: run_pipeline(subject.text, spec, replace(settings, rewrite_limit=limit)),
+            lambda text: bool(check_in(_worker(), subject, text, options, witness.inputs).witness),
+        )
+    ):
+        details.insert(0, f"pattern: {culprit.pattern}")
+    _require(verdict, f"the module and its rewrite by {spec}", *details)
     return outcome.fired
 
 
@@ -84,5 +95,5 @@ def _require(verdict: Verdict, sides: str, *details: str) -> None:
         hypothesis.reject()
     lines = [f"{sides} {'differ' if is_wrong else 'could not be compared'}: {verdict.message}"]
     for position, array in enumerate(verdict.witness.inputs if verdict.witness else ()):
-        lines.append(f"input {position}: {np.array2string(array, threshold=16)}")
+        lines.append(f"input {position}: {abbreviated(array)}")
     raise AssertionError("\n".join([*lines, *details]))

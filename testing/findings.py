@@ -1,10 +1,88 @@
-"""Makes what the fuzzer found small, and explains it. Imports no JAX."""
+"""Makes what the fuzzer found small, and explains it. It only steers a worker."""
 
-from hloeval.evaluator.results.records import Result
+from contextlib import suppress
+from dataclasses import replace
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.check.explain import blame, explain
+from hloeval.evaluator.check.isolated import check_in
+from hloeval.evaluator.check.reproducer import BASELINE, folder_for
+from hloeval.evaluator.check.shrink.failures import shrink, shrink_error
+from hloeval.evaluator.check.shrink.search import minimize
+from hloeval.evaluator.check.verdict import Verdict, Witness
+from hloeval.evaluator.results.files import write_file
+from hloeval.evaluator.results.records import Result, Side, bounded_ir
+from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import steps
+from hloeval.evaluator.task import steps, work
 from hloeval.evaluator.task.job import Job
+from hloeval.passes.outcome import PassError
+from hloeval.programs.subject import Subject
+
+_SHRINK_SECONDS = 30.0
 
 
 def explained(worker: Worker, job: Job, result: Result) -> Result:
-    return steps.evaluate(worker, job).result
+    """The same finding, on a smaller module, which is saved under the job's folder of failures."""
+    subject = worker.call(work.load_subject, job)
+    verdict = _verdict(worker, job, subject)
+    try:
+        if verdict is None:
+            subject = shrink_error(worker, subject, job.optimizer, _SHRINK_SECONDS)
+        elif verdict.witness is not None:
+            return _wrong_result(worker, job, subject, verdict.witness, result)
+        elif not verdict.passed:
+            subject = _unusable_output(worker, job, subject, verdict)
+        else:
+            result = steps.noting(result, "it did not happen again: is the pass deterministic?")
+    except (PassError, WorkerFailure) as error:
+        result = steps.noting(result, f"it could not be shrunk: {error}")
+    if (parent := job.method.failures) is not None:
+        path = folder_for(parent, subject.name, subject.text, "") / BASELINE
+        write_file(path, subject.text)
+        result = steps.noting(result, f"the module is in {path}")
+    return replace(result, baseline=Side(ir=bounded_ir(subject.text)))
+
+
+def _verdict(worker: Worker, job: Job, subject: Subject) -> Verdict | None:
+    """None if the pass itself fails."""
+    with suppress(PassError, UserError, WorkerFailure):
+        candidate = worker.call(job.optimizer, subject.text).text
+        return check_in(worker, subject, candidate, job.method.check)
+    return None
+
+
+def _wrong_result(
+    worker: Worker, job: Job, subject: Subject, witness: Witness, result: Result
+) -> Result:
+    optimizer, options = job.optimizer, job.method.check
+    culprit = blame(worker, subject, optimizer, witness, options)
+    pattern = culprit.pattern if culprit else None
+    small = shrink(worker, subject, optimizer, witness, options, _SHRINK_SECONDS, pattern)
+    found = explain(
+        worker,
+        small.subject,
+        small.candidate,
+        small.witness,
+        options,
+        optimizer,
+        job.method.failures,
+    )
+    return replace(
+        result,
+        message=str(small.witness),
+        counterexample=found,
+        baseline=Side(small.ops, ir=bounded_ir(small.subject.text)),
+        candidate=Side(ir=bounded_ir(small.candidate)),
+    )
+
+
+def _unusable_output(worker: Worker, job: Job, subject: Subject, first: Verdict) -> Subject:
+    """The rewritten module has another signature, or XLA cannot compile or run it."""
+
+    def still_fails(smaller: Subject) -> Subject | None:
+        found = _verdict(worker, job, smaller)
+        is_same = found and (found.equivalence, found.fault) == (first.equivalence, first.fault)
+        return smaller if is_same else None
+
+    return minimize(worker, subject, still_fails, _SHRINK_SECONDS)

@@ -62,7 +62,7 @@ def print_search(tally: Tally, patterns: Sequence[str], findings: Sequence[Resul
 
 
 def kind_results(search: Search, tally: Tally) -> list[Result]:
-    """One record for each kind of module, which sums up those that did not go wrong."""
+    """One record for each kind of module, which sums up those that passed."""
     results = []
     for kind, tried in sorted(tally.tried.items()):
         blank = Job(ProgramRef(kind, "module", family=kind), search.optimizer, search.method)

@@ -3,13 +3,13 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import count, islice
 
 from hloeval.common.errors import unknown_name
 from hloeval.evaluator.check.isolated import check_in
 from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.results.records import Result, Side, Status
+from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps
@@ -75,16 +75,10 @@ def attempt(worker: Worker, job: Job) -> Result:
     if pair is not None and result.rewrites:
         try:
             verdict = check_in(worker, pair.subject, pair.candidate, job.method.check)
+            result = steps.judged(result, verdict)
         except Exception as error:
             result = steps.failed(result, error, "run")
-        else:
-            result = replace(
-                result,
-                equivalence=verdict.equivalence,
-                message=verdict.message,
-                fault=verdict.fault,
-            )
-    return replace(result, baseline=Side(), candidate=Side(), passes=())
+    return result
 
 
 @dataclass

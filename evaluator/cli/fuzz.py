@@ -72,5 +72,6 @@ def command(
         print_search(tally, patterns, found)
     if json is not None:
         context = context_of("fuzz", checking.seed, passes, checking)
-        write_results(json, Document(context, (*found, *kind_results(search, tally))))
+        undecided = (result for _, result in tally.undecided)
+        write_results(json, Document(context, (*found, *undecided, *kind_results(search, tally))))
     return tally.status
