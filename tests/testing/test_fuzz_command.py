@@ -1,0 +1,86 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from hloeval.evaluator.cli.main import evaluate
+
+PLUGIN = """
+import os
+from hloeval import define_pass, pattern
+
+@pattern("stablehlo.multiply")
+def raises(op, rewriter):
+    raise KeyError("oops")
+
+@pattern("stablehlo.multiply")
+def crashes(op, rewriter):
+    os.abort()
+
+@pattern("stablehlo.negate")
+def negate_by_subtracting(op, rewriter):
+    if op.result.dtype.kind in "iu":
+        zero = rewriter.zeros_like(op.result)
+        rewriter.replace(op, rewriter.create("stablehlo.subtract", zero, op.operands[0]))
+
+@pattern("stablehlo.infeed")
+def idle(op, rewriter):
+    pass
+
+define_pass("sound", [negate_by_subtracting, idle])
+"""
+
+
+@pytest.fixture
+def fuzz(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.py").write_text(PLUGIN)
+    fixed = ["fuzz", "--plugin", "mine.py", "--kind", "expressions", "--jobs", "1"]
+    return lambda *arguments: evaluate([*fixed, *arguments])
+
+
+def test_a_clean_run_counts_the_firings_and_names_what_never_fired(fuzz, capsys):
+    assert fuzz("--pass", "sound", "--examples", "40", "--json", "-") == 0
+    records, printed = capsys.readouterr()
+    (result,) = json.loads(records)["results"]
+    fired = result["fired"]["negate_by_subtracting"]
+    assert (result["equivalence"], result["rewrites"]) == ("equivalent", fired)
+    assert re.search(rf"negate_by_subtracting +{fired} ", printed)
+    assert "Never fired, so not tested: idle." in printed
+    assert not Path("hloeval-failures").exists()
+
+
+def test_a_run_that_exercised_nothing_says_so_when_its_time_is_up(fuzz, capsys):
+    assert fuzz("--pass", "idle", "--minutes", "0.005") == 3
+    assert "No pattern fired" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("name", "cause"), [("raises", "KeyError"), ("crashes", "crashed")])
+def test_a_failing_pass_is_a_finding_with_a_small_module(fuzz, capsys, name, cause):
+    assert fuzz("--pass", name) == 1
+    assert cause in capsys.readouterr().out
+    (saved,) = Path("hloeval-failures").glob("*/baseline.mlir")
+    assert re.findall(r"stablehlo\.(\w+)", saved.read_text()) == ["multiply"]
+
+
+def test_an_outside_optimizer_is_fuzzed_too(fuzz, capsys):
+    assert fuzz("--opt-cmd", "sed s/stablehlo.maximum/stablehlo.minimum/", "--json", "r.json") == 1
+    found = json.loads(Path("r.json").read_text())["results"][0]
+    assert found["equivalence"] == "different"
+    assert "stablehlo.maximum" in found["counterexample"]["module"]
+    assert found["baseline"]["ops"] <= 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--kind", "counted_lops"], "counted_loops"),
+        (["--pass", "sond"], "sound"),
+        (["--minutes", "0"], "--minutes"),
+        (["--inputs", "mine.py"], "--inputs"),
+    ],
+)
+def test_bad_usage_is_refused(fuzz, capsys, arguments, message):
+    assert fuzz(*arguments) == 2
+    assert message in capsys.readouterr().err
