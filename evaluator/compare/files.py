@@ -1,7 +1,9 @@
 """Compares two files, each known by its content and not by its name."""
 
+import gc
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hloeval.common.errors import UserError
@@ -15,6 +17,17 @@ from hloeval.evaluator.results.files import read_file
 from hloeval.evaluator.results.store import read_results
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Nothing here is garbage, and looking for some would take a quarter of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_collector_paused()
 def compare_files(
     old: Path, new: Path, ignored: Collection[str] = (), mark: Mark | None = None
 ) -> Comparison:

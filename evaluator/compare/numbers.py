@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Mark: TypeAlias = Literal[".", ","]
 """What stands before the decimals."""
@@ -18,11 +18,12 @@ _GRAMMARS: dict[Mark, re.Pattern[str]] = {".": _grammar(".", ","), ",": _grammar
 MARKS = tuple(_GRAMMARS)
 
 
-class UnclearMarkError(Exception):
-    """The cells at `positions` leave open what the decimal mark is, or disagree on it."""
-
-    def __init__(self, *positions: int) -> None:
-        self.positions = positions
+class Evidence(NamedTuple):
+    mark: Mark | None
+    """None if the cell at `position` could be read either way."""
+    position: int = 0
+    """Of the cell that settles the mark, or leaves it open."""
+    guessed: bool = False
 
 
 def plain(cell: str, mark: Mark) -> str | None:
@@ -32,28 +33,20 @@ def plain(cell: str, mark: Mark) -> str | None:
     return (cell.replace(found["by"], "") if found["by"] else cell).replace(mark, ".")
 
 
-def decimal_mark(cells: Sequence[str], delimiter: str) -> tuple[Mark, bool]:
-    """The mark of a whole column, and whether it is a guess that the user should hear of."""
-    proofs: dict[Mark, int] = {}
+def decimal_mark(cells: Sequence[str], delimiter: str) -> Evidence:
+    """The first cell that can be read in only one way settles it for the whole column."""
     unclear: dict[Mark, int] = {}
-    whole_numbers = False
     for position, cell in enumerate(cells):
-        if cell.isdecimal():
-            whole_numbers = True
-            continue
-        marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(cell)]
-        if len(marks) == 1:
-            proofs.setdefault(marks[0], position)
-        elif marks and ("." in cell or "," in cell):  # such as 1,234
-            unclear.setdefault("." if "." in cell else ",", position)
-    if len(proofs) > 1:
-        raise UnclearMarkError(*sorted(proofs.values()))
-    if proofs or not unclear:
-        return next(iter(proofs), MARKS[0]), False
+        if "." in cell or "," in cell:
+            marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(cell)]
+            if len(marks) == 1:
+                return Evidence(marks[0], position)
+            if marks:  # such as 1,234
+                unclear.setdefault("." if "." in cell else ",", position)
     # Spreadsheets separate fields by semicolons where the comma is the decimal mark.
     usual: Mark = "," if delimiter == ";" else "."
-    if list(unclear) == [usual]:
-        return usual, False
-    if list(unclear) == ["."] and not whole_numbers:  # a profiler's three decimals
-        return ".", True
-    raise UnclearMarkError(min(unclear.values()))
+    if unclear.keys() <= {usual}:
+        return Evidence(usual)
+    if unclear.keys() == {"."} and all("." in cell for cell in cells):  # a profiler's 3 decimals
+        return Evidence(".", guessed=True)
+    return Evidence(None, min(unclear.values()))

@@ -9,7 +9,7 @@ from operator import itemgetter
 from statistics import median
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.compare.numbers import Mark, UnclearMarkError, decimal_mark, plain
+from hloeval.evaluator.compare.numbers import MARKS, Evidence, Mark, decimal_mark, plain
 from hloeval.evaluator.compare.sheet import Sheet, column_name, decode, find_sheet
 from hloeval.evaluator.compare.timings import Labels, Series, Timings, is_time
 
@@ -76,15 +76,7 @@ class _Reader:
             targets.append(target)
             cells.append(picked[-1].strip())
             lines.append(line)
-        mark = mark or self._mark(cells, lines)
-        for target, cell, line in zip(targets, cells, lines, strict=True):
-            number = plain(cell, mark)
-            if number is None or not (is_time(seconds := float(number) / 1e6) or seconds == 0):
-                raise self._error(
-                    line,
-                    f"{DURATION} is {cell[:40]!r}, which is no number of microseconds. "
-                    f"Write one such as 12{mark}5, or remove the row",
-                )
+        for target, seconds in zip(targets, self._seconds(cells, lines, mark), strict=True):
             target.append(seconds)
         return groups
 
@@ -127,21 +119,28 @@ class _Reader:
         )
         return f"the row has {cells} fields, and the header {width}. {remedy}"
 
-    def _mark(self, cells: list[str], lines: list[int]) -> Mark:
-        try:
-            mark, guessed = decimal_mark(cells, self.sheet.delimiter)
-        except UnclearMarkError as error:
-            first, last = error.positions[0], error.positions[-1]
-            cause = (
-                "may have decimals or thousands. Give --decimal point or --decimal comma"
-                if first == last
-                else f"has another decimal mark than {cells[first]!r} on line {lines[first]}. "
-                "Use one throughout"
+    def _seconds(self, cells: list[str], lines: list[int], mark: Mark | None) -> Iterator[float]:
+        found = Evidence(mark) if mark else decimal_mark(cells, self.sheet.delimiter)
+        if found.mark is None:
+            raise self._error(
+                lines[found.position],
+                f"{DURATION} {cells[found.position]!r} may have decimals or thousands. "
+                "Give --decimal point or --decimal comma",
             )
-            raise self._error(lines[last], f"{DURATION} {cells[last]!r} {cause}") from None
-        if guessed:
-            self.notices.append(f"read {cells[0]} with a decimal point; --decimal says otherwise")
-        return mark
+        if found.guessed:
+            self.notices.append(f"took {cells[0]} to have decimals; else give --decimal comma")
+        for cell, line in zip(cells, lines, strict=True):
+            number = plain(cell, found.mark)
+            if number and (is_time(seconds := float(number) / 1e6) or seconds == 0):
+                yield seconds
+                continue
+            cause = "is no number of microseconds"
+            if not number and any(plain(cell, other) for other in MARKS):
+                at = found.position
+                source = "--decimal gives" if mark else f"{cells[at]!r} on line {lines[at]}"
+                cause = f"has another decimal mark than {source}"
+            remedy = f"Write one such as 12{found.mark}5, or remove the row"
+            raise self._error(line, f"{DURATION} is {cell[:40]!r}, which {cause}. {remedy}")
 
     def _error(self, line: int, cause: str) -> UserError:
         return UserError(f"{self.source}, line {line}: {cause}.")

@@ -1,6 +1,5 @@
 """What `evaluate compare` prints: a table, or JSON."""
 
-import math
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -32,6 +31,8 @@ def print_changes(comparison: Comparison) -> None:
     else:
         encoding = sys.stdout.encoding or "utf-8"
         output = "".join(line for line, _ in lines)
+        if not "µ".encode(encoding, "ignore"):
+            output = output.replace(" µs", " us")
         sys.stdout.write(output.encode(encoding, "backslashreplace").decode(encoding))
 
 
@@ -102,11 +103,11 @@ def _table(comparison: Comparison) -> Iterator[tuple[str, Style | None]]:
     names += [_name([change.key[at] for at in shown]) for change in changes]
     figures = [_FIGURES, *map(_figures, changes)]
     endings = [("verdict", Style(bold=True)), *map(_verdict, changes)]
-    name_width = min(max(map(cell_len, names)), _WIDEST_NAME)
+    widths = [len(name) if name.isascii() else cell_len(name) for name in names]
+    widest = min(max(widths), _WIDEST_NAME)
     layout = "  ".join(f"{{:>{max(map(len, cells))}}}" for cells in zip(*figures, strict=True))
-    for name, cells, (verdict, style) in zip(names, figures, endings, strict=True):
-        padding = " " * (name_width - cell_len(name))
-        yield f"{name}{padding}  {layout.format(*cells)}  {verdict}", style
+    for name, width, cells, (verdict, style) in zip(names, widths, figures, endings, strict=True):
+        yield f"{name}{' ' * (widest - width)}  {layout.format(*cells)}  {verdict}", style
     yield "", None
 
 
@@ -134,7 +135,7 @@ def _probability(value: float | None) -> str:
 
 
 def _effect(value: float) -> str:
-    return f"{value:+.2f}" if math.fabs(value) < 100 else f"{value:+.3g}"
+    return f"{value:+.2f}" if abs(value) < 100 else f"{value:+.3g}"
 
 
 def _verdict(change: Change) -> tuple[str, Style | None]:
