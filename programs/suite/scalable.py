@@ -7,7 +7,7 @@ from jax import Array
 
 from hloeval.programs.declare import Input, program
 
-scalable = partial(program, sizes=(4, 12, 48, 192), size=12, passes="simplify")
+scalable = partial(program, sizes=(4, 12, 32, 96), size=12, passes="simplify")
 
 
 @scalable(Input(200_000), Input(200_000, between=(0.5, 1)))
@@ -28,7 +28,7 @@ def unary_chain(x: Array, *, size: int) -> Array:
     return x
 
 
-@scalable(Input(160, 200))
+@scalable(Input(160, 200), sizes=(2, 6, 12, 24))  # XLA's compile time grows faster than the chain
 def reduction_chain(x: Array, *, size: int) -> Array:
     """Reductions along alternating axes, each mixed back into its operand."""
     for k in range(size):

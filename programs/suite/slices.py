@@ -18,10 +18,10 @@ def column_sum(x: Array) -> Array:
     return reduce(add, [x[:, k] for k in range(x.shape[1])])
 
 
-@chain(Input(2500, 160))
+@chain(Input(6000, 64))
 def strided_column_max(x: Array) -> Array:
     """The largest of every second column."""
-    return reduce(jnp.maximum, [x[:, k] for k in range(1, 160, 2)])
+    return reduce(jnp.maximum, [x[:, k] for k in range(1, 64, 2)])
 
 
 @chain(Input(48, 6000, between=(0.5, 1.5)))
@@ -48,10 +48,10 @@ def column_dot(x: Array, y: Array) -> Array:
     return reduce(add, [x[:, k] * y[:, k] for k in range(64)])
 
 
-@chain(Input(3000, 8, 8))
+@chain(Input(6000, 4, 8))
 def patch_min(x: Array) -> Array:
     """The minimum of each patch, sliced along two dimensions."""
-    return reduce(jnp.minimum, [x[:, i, j] for i in range(8) for j in range(8)])
+    return reduce(jnp.minimum, [x[:, i, j] for i in range(4) for j in range(8)])
 
 
 @chain(Input(4096, 64, dtype="uint32"), modes="primal")
