@@ -8,32 +8,30 @@ from cyclopts import Parameter
 
 from hloeval.evaluator.results.records import Status
 
+_OLD = (
+    "A file that --json wrote, or a CSV trace with a row for each sample: config.* columns, "
+    "kernel_name and duration_us."
+)
+
 
 def command(
-    old: Path,
-    new: Path,
+    old: Annotated[Path, Parameter(help=_OLD)],
+    new: Annotated[Path, Parameter(help="A file of the same kind.")],
     /,
     *,
-    ignore: Annotated[tuple[str, ...], Parameter(metavar="COLUMN")] = (),
-    decimal: Literal["point", "comma"] | None = None,
-    json: Path | None = None,
+    ignore: Annotated[
+        tuple[str, ...],
+        Parameter(metavar="COLUMN", help="Leave this out of the key, such as pipeline."),
+    ] = (),
+    decimal: Annotated[
+        Literal["point", "comma"] | None,
+        Parameter(help="The decimal mark of traces whose numbers leave it open."),
+    ] = None,
+    json: Annotated[
+        Path | None, Parameter(help="Write the comparison here. With -, print nothing else.")
+    ] = None,
 ) -> Status:
-    """Compare the times in two result files, or in two CSV traces.
-
-    Parameters
-    ----------
-    old
-        A file that --json wrote, or a CSV file with a row for each sample: config.* columns,
-        kernel_name and duration_us.
-    new
-        A file of the same kind.
-    ignore
-        Leave this column out of the key, as with `pipeline` to compare two pipelines.
-    decimal
-        The decimal mark of traces whose numbers leave it open.
-    json
-        Write the comparison here. With -, print it and nothing else.
-    """
+    """Compare the times in two result files, or in two CSV traces."""
     from hloeval.evaluator.compare.files import compare_files
     from hloeval.evaluator.report.changes import changes_json, print_changes
     from hloeval.evaluator.report.outputs import check_output

@@ -8,27 +8,26 @@ from cyclopts import Parameter
 from hloeval.common.errors import UserError
 from hloeval.evaluator.results.records import Status
 
+_RESULTS = (
+    "Files that --json wrote, or folders of them. The newest is the current run, and the others "
+    "are its history."
+)
+
 
 def command(
-    *results: Path,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    format: Literal["markdown", "html", "csv", "junit", "benchmark"] | None = None,
-    previous: Path | None = None,
+    *results: Annotated[Path, Parameter(help=_RESULTS)],
+    output: Annotated[
+        Path | None, Parameter(alias="-o", help="Write the report here instead of printing it.")
+    ] = None,
+    format: Annotated[
+        Literal["markdown", "html", "csv", "junit", "benchmark"] | None,
+        Parameter(help="By default what the output's name says, else markdown."),
+    ] = None,
+    previous: Annotated[
+        Path | None, Parameter(help="The run before the current one, whatever its date.")
+    ] = None,
 ) -> Status:
-    """Render stored results as Markdown, HTML, CSV, JUnit XML or benchmark JSON.
-
-    Parameters
-    ----------
-    results
-        Files that --json wrote, or folders of them. The newest is the current run, and the
-        others are its history.
-    output
-        Write the report here instead of printing it.
-    format
-        By default what the output's name says (.md, .html, .csv, .xml, .json), else markdown.
-    previous
-        Take this result file for the run before the current one, whatever its date.
-    """
+    """Render stored results as Markdown, HTML, CSV, JUnit XML or benchmark JSON."""
     from hloeval.evaluator.report.formats import format_of, render
     from hloeval.evaluator.report.history import read_runs, result_files
     from hloeval.evaluator.report.outputs import check_output

@@ -22,8 +22,8 @@ def timings_of(document: Document) -> Timings:
             repeated[result.program] = None
         series[labels_of(result)] = _series(result)
         for kernel in result.kernels:
-            if kernel.side == "candidate" and _are_times(kernel.samples):
-                series[labels_of(result, kernel.name)] = Series([median(kernel.samples)])
+            if kernel.side == "candidate" and is_time(seconds := median(kernel.samples or [0])):
+                series[labels_of(result, kernel.name)] = Series([seconds])
     notices = [f"{name} has several results of one key; the last is used" for name in repeated]
     return Timings((*Key._fields, "kernel"), series, environment_of(document), tuple(notices))
 

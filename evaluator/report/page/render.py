@@ -13,7 +13,7 @@ from hloeval.evaluator.compare.stored import environment_of
 from hloeval.evaluator.report import rows, text
 from hloeval.evaluator.report.page import bars
 from hloeval.evaluator.report.page.axis import Axis
-from hloeval.evaluator.report.page.listing import marked_lines
+from hloeval.evaluator.report.page.marking import marked_lines
 from hloeval.evaluator.report.page.trends import History
 from hloeval.evaluator.results.records import Document
 from hloeval.evaluator.timing.statistics import FLOOR
@@ -28,7 +28,8 @@ def render_page(runs: Sequence[Document]) -> str:
     entries = sorted(map(rows.against_baseline, results), key=_interest)
     values = {facet: list(dict.fromkeys(getattr(r, facet) for r in results)) for facet in _FACETS}
     families = bars.phases_by_family(results)
-    names = (phase.name for family in families.values() for _, found in family for phase in found)
+    names = [phase.name for family in families.values() for _, found in family for phase in found]
+    others = (phase.name for result in results for phase in bars.phases_of(result))
     return (
         _environment()
         .get_template("page.html")
@@ -47,7 +48,10 @@ def render_page(runs: Sequence[Document]) -> str:
             axis=Axis.around(result.speedup for result in results),
             history=History(runs) if len(runs) > 1 else None,
             families=families,
-            colours={name: position for position, name in enumerate(dict.fromkeys(names))},
+            legend=sorted(
+                dict.fromkeys(names), key=lambda name: name.startswith(("compile ", "run "))
+            ),
+            colours=bars.colours([*names, *others]),
             style=_asset("page.css"),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
