@@ -11,6 +11,8 @@ _UNARY = {
     "float": ("negate", "abs", "exponential", "log", "sqrt", "rsqrt", "tanh"),
     "complex": ("negate",),
 }
+_OF_POSITIVE = ("log", "sqrt", "rsqrt")
+_LOWERING = ("negate", "subtract", "log")
 _ARITHMETIC = ("subtract", "add", "multiply")
 _BITWISE = ("and", "or", "xor")
 _BINARY = {
@@ -28,6 +30,12 @@ def expression(b: Builder) -> list[Value]:
     unused: list[Value] = []
     like = values[0]
 
+    positive: set[Value] = set()
+
+    def can_be_positive(x: Value) -> bool:
+        """Roughly. It keeps out most formulas that are NaN on every input."""
+        return x in positive or x in b.arguments
+
     def operand() -> Value:
         match choose.pick(("newest", "newest", "earlier", "constant", "argument")):
             case "newest":
@@ -43,13 +51,21 @@ def expression(b: Builder) -> list[Value]:
         form = choose.pick(("binary", "binary", "binary", "binary", "unary", "unary", "other"))
         if form == "unary":
             x = y = values[-1]
-            result = b.op(choose.pick(_UNARY[x.kind]), x)
+            name = choose.pick(_UNARY[x.kind])
+            result = b.op("abs" if name in _OF_POSITIVE and not can_be_positive(x) else name, x)
         elif form == "other" and x.kind in ("signed", "unsigned") and choose.one_in(2):
             result = divide_integers(b, y := x)
         elif form == "other" and x.kind != "complex" and not (x.rounded or y.rounded):
             result = b.select(b.compare(choose.pick(DIRECTIONS), x, y), operand(), operand())
         else:
-            result = b.op(choose.pick(_BINARY[x.kind]), x, y)
+            name = choose.pick(_BINARY[x.kind])
+            is_risky = name in ("divide", "power") and not can_be_positive(x)
+            result = b.op("add" if is_risky else name, x, y)
+        if form != "other" and (
+            name in ("abs", "exponential")
+            or (name not in _LOWERING and all(map(can_be_positive, (x, y))))
+        ):
+            positive.add(result)
         unused[:] = [*(value for value in unused if value not in (x, y)), result]
         values.append(result)
 

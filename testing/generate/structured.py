@@ -1,6 +1,7 @@
 """Steps that combine many elements: reductions, products, sorting and linear algebra."""
 
 from hloeval.testing.generate.builder import Builder
+from hloeval.testing.generate.shapes import transpose
 from hloeval.testing.generate.steps import Steps, exact, numeric, ranked, real, small
 from hloeval.testing.generate.values import COMPLEX, Value, combiners, identity, without
 from hloeval.testing.generate.writer import array
@@ -82,7 +83,7 @@ def sort(b: Builder, x: Value) -> Value:
 
 @structured.add(numeric, lambda x: x.rank in (1, 2))
 def matrix_product(b: Builder, x: Value) -> Value:
-    y = b.operand((x.shape[-1], *b.any_shape()[:1]), x.element)
+    y = b.operand((x.shape[-1], *b.choose.pick(((2,), (3,), ()))), x.element)
     product = b.op("dot", x, y, syntax="{}", shape=x.shape[:-1] + y.shape[1:])
     return b.transpose(product, (1, 0)) if product.rank == 2 and b.choose.one_in(2) else product
 
@@ -108,7 +109,8 @@ def dot_general(b: Builder, x: Value) -> Value:
     syntax = f"{{}}, batching_dims = {lhs_batch} x {rhs_batch}" if batch else "{}"
     syntax += f", contracting_dims = {lhs_sum} x {rhs_sum}"
     wider = {"i8": "i32", "bf16": "f32"}.get(x.element) if b.choose.one_in(2) else None
-    return b.op("dot_general", lhs, rhs, syntax=syntax, shape=shape, element=wider)
+    product = b.op("dot_general", lhs, rhs, syntax=syntax, shape=shape, element=wider)
+    return transpose(b, product) if product.rank > 1 and b.choose.one_in(4) else product
 
 
 @structured.add(small, lambda x: x.element in ("f32", "f64", "i32"), weight=2)
