@@ -9,11 +9,13 @@ from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.mlir import new_context
-from hloeval.passes import inline, simplify
+from hloeval.passes import inline, loop_to_batch, simplify, while_noop
 from hloeval.passes.patterns import NoOptions, Pass, Pattern, Rewrite, matches
 
-_BUILT_IN = {module.PASS.name: module.PASS for module in (inline, simplify)}
-_PIPELINES = {"default": ("simplify",)}
+_BUILT_IN = {
+    module.PASS.name: module.PASS for module in (inline, simplify, while_noop, loop_to_batch)
+}
+_PIPELINES = {"default": ("while_noop", "loop_to_batch")}
 _added: dict[str, Pass] = {}
 
 

@@ -47,9 +47,15 @@ class Loop:
         self.op = op
         self.condition, self.body = op.blocks
 
+    @property
+    def is_marked(self) -> bool:
+        frontend = self.op.get("mhlo.frontend_attributes")
+        return self.op.get(KEEP, False) is not False or (frontend is not None and KEEP in frontend)
+
     @cached_property
     def is_kept(self) -> bool:
-        return any(_is_marked(op) for op in self.op.walk() if op.name == traits.WHILE)
+        """It, or a loop within it, is marked."""
+        return any(Loop(op).is_marked for op in self.op.walk() if op.name == traits.WHILE)
 
     @cached_property
     def has_effects(self) -> bool:
@@ -166,8 +172,3 @@ def split_offset(value: Value) -> tuple[Value, int]:
         else:
             break
     return value, offset
-
-
-def _is_marked(loop: Op) -> bool:
-    frontend = loop.get("mhlo.frontend_attributes")
-    return loop.get(KEEP, False) is not False or (frontend is not None and KEEP in frontend)

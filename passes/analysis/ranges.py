@@ -42,9 +42,9 @@ class Ranges:
             self._intervals[value] = found if found and fits else limits
         return self._intervals[value]
 
-    def exactly(self, value: Value) -> Array | None:
-        """The value on each trip of the innermost loop, if that loop's counters decide it."""
-        block = home_of(value)
+    def exactly(self, value: Value, within: Value | None = None) -> Array | None:
+        """The value on each trip of the loop around it, or `within`, if its counters decide it."""
+        block = home_of(within or value)
         while block and block.owner and block.owner.name in (traits.IF, traits.CASE):
             block = block.owner.parent
         owner = block.owner if block else None

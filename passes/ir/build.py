@@ -1,6 +1,6 @@
 """Drafts of constants and arithmetic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -113,11 +113,14 @@ def dot(lhs: Value, rhs: Value, dims: DotDims) -> Value:
 
 
 def counted_loop(
-    trips: int, initial: Sequence[Value], step: Callable[..., Sequence[Value]]
+    trips: int,
+    initial: Sequence[Value],
+    step: Callable[..., Sequence[Value]],
+    attributes: Mapping[str, object] | None = None,
 ) -> tuple[Value, ...]:
     """The carried values after `carried = step(trip, *carried)` for each trip."""
     start = [full((), 0, I32), *initial]
     types = [value.type for value in start]
     condition = new_block(types, lambda trip, *_: [compare("LT", trip, like(trip, trips))])
     body = new_block(types, lambda trip, *rest: [add(trip, like(trip, 1)), *step(trip, *rest)])
-    return Op(WHILE, start, types, None, [condition, body]).results[1:]
+    return Op(WHILE, start, types, attributes, [condition, body]).results[1:]

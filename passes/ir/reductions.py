@@ -36,6 +36,13 @@ def identity(combiner: str, dtype: DType) -> Array | None:
     return extreme
 
 
+def neutral(combiner: str, dtype: DType) -> Array:
+    """The identity, where it is known to exist."""
+    element = identity(combiner, dtype)
+    assert element is not None
+    return element
+
+
 def is_idempotent(combiner: str, dtype: DType) -> bool:
     is_boolean_sum = dtype == np.bool_ and combiner in (ADD, MULTIPLY)
     return combiner in (MAXIMUM, MINIMUM, AND, OR) or is_boolean_sum
@@ -50,8 +57,8 @@ def may_start(combiner: str, value: Value) -> bool:
 
 
 def is_identity(combiner: str, value: Value) -> bool:
-    element, neutral = build.splat_of(value), identity(combiner, value.dtype)
-    return element is not None and neutral is not None and element.tobytes() == neutral.tobytes()
+    element, wanted = build.splat_of(value), identity(combiner, value.dtype)
+    return element is not None and wanted is not None and element.tobytes() == wanted.tobytes()
 
 
 def scalar_of(value: Value) -> Value:
@@ -89,7 +96,7 @@ def as_reduce(value: Value) -> tuple[Op, str] | None:
 def reduce(combiner: str, value: Value, dims: Sequence[int], start: Value | None = None) -> Value:
     """`start` is a scalar for which `may_start` holds; by default the identity."""
     if start is None:
-        start = build.full((), np.asarray(identity(combiner, value.dtype)), value.dtype)
+        start = build.full((), neutral(combiner, value.dtype), value.dtype)
     kept = build.free_dims(value.rank, dims)
     shape = tuple(value.shape[d] for d in kept)
     if all(value.shape[d] == 1 for d in dims):

@@ -1,0 +1,85 @@
+"""The batched forms of dots and convolutions."""
+
+from collections.abc import Sequence
+
+from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.ir import build, views
+from hloeval.passes.ir.attributes import Dims, DotDims
+from hloeval.passes.ir.drafts import remake
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.ir.types import Type
+
+
+def dot(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    old = op["dot_dimension_numbers"]
+    lhs, left = _in_place(operands[0])
+    rhs, right = _in_place(operands[1])
+    both = (0,) if operands[0].varies and operands[1].varies else ()
+
+    def dims_of(side: int, dims: Dims, lead: Dims = ()) -> Dims:
+        own = (*lead, *(dim + operands[side].varies for dim in dims))
+        return tuple((left, right)[side][dim] for dim in own)
+
+    dims = DotDims(
+        dims_of(0, old.lhs_batching_dimensions, both),
+        dims_of(1, old.rhs_batching_dimensions, both),
+        dims_of(0, old.lhs_contracting_dimensions),
+        dims_of(1, old.rhs_contracting_dimensions),
+    )
+    type_ = Type(build.dot_shape(lhs.shape, rhs.shape, dims), op.result.dtype)
+    product = remake(op, [lhs, rhs], [type_], dot_dimension_numbers=dims).result
+    shared = len(dims.lhs_batching_dimensions)
+    free_left = build.free_dims(
+        lhs.rank, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions
+    )
+    free_right = build.free_dims(
+        rhs.rank, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions
+    )
+    from_left = [shared + free_left.index(dim) for dim in left if dim in free_left]
+    from_right = [shared + len(free_left) + free_right.index(d) for d in right if d in free_right]
+    lanes = [] if both else [(from_left if operands[0].varies else from_right).pop(0)]
+    return [views.transpose(product, [*lanes, *range(shared), *from_left, *from_right])]
+
+
+def _in_place(lanes: Lanes) -> tuple[Value, list[int]]:
+    """A dot reads any layout: the operand without its transpose, and where each dimension is."""
+    op = lanes.value.made_by("stablehlo.transpose")
+    if op is None or not lanes.varies:
+        return lanes.value, list(range(lanes.value.rank))
+    return op.operands[0], list(op["permutation"])
+
+
+def convolution(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    """The lanes join the batch, the output features, or both features as groups."""
+    dims, groups = op["dimension_numbers"], op["feature_group_count"]
+    images, kernel = operands
+    if op["batch_group_count"] != 1:
+        raise Declined("a convolution with batch groups has no batched form")
+    joined = dims.output_feature_dimension
+    if not kernel.varies:
+        values = [_fold(images.value, dims.input_batch_dimension), kernel.value]
+        joined = dims.output_batch_dimension
+    elif not images.varies and groups == 1:
+        values = [images.value, _fold(kernel.value, dims.kernel_output_feature_dimension)]
+    else:
+        values = [
+            _fold(batch.spread(images), dims.input_feature_dimension),
+            _fold(kernel.value, dims.kernel_output_feature_dimension),
+        ]
+        groups *= batch.size
+    before, size, after = (
+        op.result.shape[:joined],
+        op.result.shape[joined],
+        op.result.shape[joined + 1 :],
+    )
+    type_ = Type((*before, batch.size * size, *after), op.result.dtype)
+    result = remake(op, values, [type_], feature_group_count=groups).result
+    return [views.move_dim(views.reshape(result, (*before, batch.size, size, *after)), joined, 0)]
+
+
+def _fold(value: Value, dim: int) -> Value:
+    """Merge the lanes into a dimension, as its outer part."""
+    count, *shape = value.shape
+    shape[dim] *= count
+    return views.reshape(views.move_dim(value, 0, dim), shape)

@@ -1,0 +1,264 @@
+"""The table from an op to its batched form.
+
+A rule gets the op and its operands' lanes, of which at least one varies, and drafts the results
+with the lanes as their first dimension. It may raise Declined.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from hloeval.passes.analysis import accesses
+from hloeval.passes.analysis.arithmetic import is_inexact
+from hloeval.passes.batching import linear, reads, sums, writes
+from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.ir import build, reductions, slices, traits, views
+from hloeval.passes.ir.attributes import Dims
+from hloeval.passes.ir.drafts import remake
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.ir.types import BOOL, Type
+
+Rule: TypeAlias = Callable[[Batch, Op, Sequence[Lanes]], Sequence[Value]]
+
+_SUMMING = frozenset(
+    f"stablehlo.{name}"
+    for name in ("dot_general", "convolution", "fft", "cholesky", "triangular_solve")
+)
+
+
+def batched(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    if op.name not in RULES or not op.plain:
+        raise Declined(f"{op.name} has no batched form")
+    if not all(value.type.size for value in (*op.operands, *op.results)):
+        raise Declined(f"{op.name} works on an empty tensor")
+    if batch.strict_fp and is_inexact(op.results[0].dtype) and _has_free_order(op):
+        raise Declined(f"a batched {op.name} may sum in another order, and --strict-fp is set")
+    return RULES[op.name](batch, op, operands)
+
+
+def _has_free_order(op: Op) -> bool:
+    if op.name in (traits.REDUCE, "stablehlo.reduce_window"):
+        return reductions.combiner_of(op.blocks[0]) not in (traits.MAXIMUM, traits.MINIMUM)
+    return op.name in _SUMMING
+
+
+def _shifted(dims: Dims) -> Dims:
+    return tuple(dim + 1 for dim in dims)
+
+
+def _with_lanes(batch: Batch, op: Op, operands: Sequence[Value], **changes: Any) -> Sequence[Value]:
+    types = [Type((batch.size, *result.shape), result.dtype) for result in op.results]
+    return remake(op, operands, types, **changes).results
+
+
+def _leading(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    """Ops that take any leading dimensions as a batch."""
+    return _with_lanes(batch, op, [batch.spread(lanes) for lanes in operands])
+
+
+def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    shape, values = (batch.size, *op.result.shape), []
+    for index, (old, lanes) in enumerate(zip(op.operands, operands, strict=True)):
+        may_be_scalar = op.name == traits.SELECT and index == 0
+        may_be_scalar |= op.name == "stablehlo.clamp" and index != 1
+        if may_be_scalar and not lanes.varies and not old.rank:
+            values.append(lanes.value)
+            continue
+        dims = range(len(shape) - old.rank, len(shape))
+        if old.rank < op.result.rank and (given := op.get("broadcast_dimensions")):
+            dims = _shifted(given)  # type: ignore[assignment]
+        values.append(batch.stored(views.broadcast(batch.spread(lanes), shape, [0, *dims])))
+    stored = (*shape[1:], batch.size) if batch.lanes_last else shape
+    new = remake(op, values, [Type(stored, op.result.dtype)], broadcast_dimensions=None)
+    return [batch.restored(new.result)]
+
+
+def _view(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    shape, value = (batch.size, *op.result.shape), operands[0].value
+    if (origins := views.operand_dims(op)) is not None:
+        dims = [origins[d] + 1 if d in origins else None for d in range(op.result.rank)]
+        return [views.arrange(value, [0, *dims], shape)]
+    stored = (*shape[1:], batch.size) if batch.lanes_last else shape
+    return [batch.restored(views.reshape(batch.stored(value), stored))]
+
+
+def _slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    return [slices.cut(operands[0].value, (range(batch.size), *slices.box_of(op)))]
+
+
+def _reverse(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    dims = [batch.stored_dim(dim) for dim in op["dimensions"]]
+    return [batch.restored(slices.reverse(batch.stored(operands[0].value), dims))]
+
+
+def _concatenate(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    pieces = [batch.stored(batch.spread(lanes)) for lanes in operands]
+    return [batch.restored(slices.concatenate(pieces, batch.stored_dim(op["dimension"])))]
+
+
+def _pad(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    edges = [
+        (0, *op[name]) for name in ("edge_padding_low", "edge_padding_high", "interior_padding")
+    ]
+    value, filler = batch.spread(operands[0]), operands[1]
+    if not filler.varies:
+        return [slices.pad(value, filler.value, *edges)]
+    padded = slices.pad(value, build.full((), 0, value.dtype), *edges)
+    is_own = slices.pad(build.full(value.shape, 1, BOOL), build.full((), 0, BOOL), *edges)
+    return [build.select(is_own, padded, views.broadcast(filler.value, padded.shape))]
+
+
+def _starts_of(op: Op, operands: Sequence[Lanes]) -> list[Value]:
+    starts = operands[len(op.results) :]
+    if any(lanes.varies for lanes in starts):
+        raise Declined(f"the initial value of a {op.name} varies")
+    return [lanes.value for lanes in starts]
+
+
+def _reduce(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
+    dims, combiner = _shifted(op["dimensions"]), reductions.combiner_of(op.blocks[0])
+    dtype, start = op.results[0].dtype, operands[-1]
+    is_plain = (
+        values[0].dtype == dtype and combiner and reductions.identity(combiner, dtype) is not None
+    )
+    if combiner and is_plain and start.varies:
+        found = reductions.reduce(combiner, values[0], dims)
+        return [build.apply(combiner, views.broadcast(start.value, found.shape), found)]
+    if combiner and is_plain and reductions.may_start(combiner, start.value):
+        if combiner == traits.ADD and not (
+            is_inexact(dtype) and reductions.is_identity(combiner, start.value)
+        ):
+            if product := sums.contraction(values[0], dims, shared_only=True):
+                return [product]
+        return [reductions.reduce(combiner, values[0], dims, start.value)]
+    return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], dimensions=dims)
+
+
+def _window_attributes(op: Op) -> dict[str, Any]:
+    names = ("window_dimensions", "window_strides", "base_dilations", "window_dilations")
+    changes: dict[str, Any] = {name: (1, *op[name]) for name in names if op.get(name) is not None}
+    return changes | (
+        {"padding": ((0, 0), *op["padding"])} if op.get("padding") is not None else {}
+    )
+
+
+def _reduce_window(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
+    return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], **_window_attributes(op))
+
+
+def _select_and_scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    values = [*map(batch.spread, operands[:2]), *_starts_of(op, operands[1:])]
+    return _with_lanes(batch, op, values, **_window_attributes(op))
+
+
+def _sort(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    # Ties then keep their order, which an unstable sort is free to do as well.
+    dim = op.get("dimension", -1) % op.operands[0].rank + 1
+    return _with_lanes(batch, op, [*map(batch.spread, operands)], dimension=dim, is_stable=True)
+
+
+def lane_windows(
+    batch: Batch, windows: accesses.Windows, lanes_of: Callable[[Value], Lanes], own_buffer: bool
+) -> accesses.Windows:
+    """The windows of all lanes. With `own_buffer`, the buffer too has a dimension of lanes."""
+    grid = (batch.size, *windows.grid)
+    starts = tuple(batch.spread(lanes_of(start)) for start in windows.starts)
+    if not own_buffer:
+        return replace(windows, grid=grid, starts=starts)
+    starts = (build.iota(grid, 0), *starts)
+    extents, sizes = (batch.size, *windows.extents), (1, *windows.sizes)
+    return accesses.Windows(extents, grid, starts, sizes, windows.clamps)
+
+
+def _dynamic_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    buffer, lanes_of = operands[0], dict(zip(op.operands[1:], operands[1:], strict=True))
+    windows = lane_windows(batch, accesses.read_windows(op), lanes_of.__getitem__, buffer.varies)
+    return [views.reshape(reads.read(buffer.value, windows), (batch.size, *op.result.shape))]
+
+
+def _update_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    buffer, update, starts = batch.spread(operands[0]), batch.spread(operands[1]), operands[2:]
+    if not any(lanes.varies for lanes in starts):
+        places: list[Value | int] = [lanes.value for lanes in starts]
+        places.insert(len(places) if batch.lanes_last else 0, 0)
+        return [
+            batch.restored(slices.update_slice(batch.stored(buffer), batch.stored(update), places))
+        ]
+    own = accesses.Windows(op.result.shape, (), op.operands[2:], op.operands[1].shape)
+    windows = lane_windows(batch, own, dict(zip(own.starts, starts, strict=True)).__getitem__, True)
+    return [writes.write(buffer, windows, views.reshape(update, windows.shape))]
+
+
+def _gather(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    dims, buffer, indices = op["dimension_numbers"], operands[0], batch.spread(operands[1])
+    own = (0,) if buffer.varies else ()
+    moved: Callable[[Dims], Dims] = _shifted if buffer.varies else tuple
+    wide = replace(
+        dims,
+        offset_dims=_shifted(dims.offset_dims),
+        collapsed_slice_dims=moved(dims.collapsed_slice_dims),
+        operand_batching_dims=own + moved(dims.operand_batching_dims),
+        start_indices_batching_dims=own + _shifted(dims.start_indices_batching_dims),
+        start_index_map=moved(dims.start_index_map),
+        index_vector_dim=dims.index_vector_dim + 1,
+    )
+    sizes = (1,) * buffer.varies + op["slice_sizes"]
+    (plain,) = _with_lanes(
+        batch, op, [buffer.value, indices], dimension_numbers=wide, slice_sizes=sizes
+    )
+    assert plain.op is not None
+    contents = reads.read(buffer.value, accesses.read_windows(plain.op))
+    return [views.arrange(contents, accesses.gathered_dims(plain.op), plain.shape)]
+
+
+def _scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    dims = op["scatter_dimension_numbers"]
+    wide = replace(
+        dims,
+        update_window_dims=_shifted(dims.update_window_dims),
+        inserted_window_dims=_shifted(dims.inserted_window_dims),
+        input_batching_dims=(0, *_shifted(dims.input_batching_dims)),
+        scatter_indices_batching_dims=(0, *_shifted(dims.scatter_indices_batching_dims)),
+        scattered_dims_to_operand_dims=_shifted(dims.scattered_dims_to_operand_dims),
+        index_vector_dim=dims.index_vector_dim + 1,
+    )
+    values = [batch.spread(lanes) for lanes in operands]
+    changes = {
+        "scatter_dimension_numbers": wide,
+        "indices_are_sorted": None,
+        "unique_indices": None,
+    }
+    results = _with_lanes(batch, op, values, **changes)
+    assert results[0].op is not None
+    found = accesses.as_write(results[0].op)
+    if found is None or len(views.squeezed(found.windows.grid)) > 1:
+        return results
+    return [writes.write(values[0], found.windows, found.update, found.combiner)]
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(traits.ELEMENTWISE | traits.BROADCASTING, _elementwise),
+    **dict.fromkeys(traits.VIEWS, _view),
+    **dict.fromkeys(
+        ("stablehlo.bitcast_convert", "stablehlo.fft", "stablehlo.cholesky"),
+        _leading,
+    ),
+    **dict.fromkeys(("stablehlo.triangular_solve", "chlo.top_k", "chlo.constant_like"), _leading),
+    traits.SLICE: _slice,
+    traits.CONCATENATE: _concatenate,
+    traits.DYNAMIC_SLICE: _dynamic_slice,
+    traits.UPDATE_SLICE: _update_slice,
+    traits.GATHER: _gather,
+    traits.SCATTER: _scatter,
+    traits.REDUCE: _reduce,
+    traits.DOT: linear.dot,
+    "stablehlo.convolution": linear.convolution,
+    "stablehlo.pad": _pad,
+    "stablehlo.reverse": _reverse,
+    "stablehlo.reduce_window": _reduce_window,
+    "stablehlo.select_and_scatter": _select_and_scatter,
+    "stablehlo.sort": _sort,
+}

@@ -1,0 +1,167 @@
+"""Totals along dimensions. A sum of products becomes a dot, which needs no large intermediate."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from hloeval.passes.ir import build, reductions, slices, traits, views
+from hloeval.passes.ir.attributes import DotDims
+from hloeval.passes.ir.drafts import remake
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.types import Type
+
+_FACTOR_LIMIT = 6
+
+
+class Factor(NamedTuple):
+    """A tensor whose dimensions longer than 1 carry labels, as in an einsum."""
+
+    value: Value
+    labels: dict[int, int]
+    """Label to dimension."""
+
+
+def total(
+    combiner: str, value: Value, dims: Sequence[int], start: Value | None, contract: bool
+) -> Value:
+    """As `reductions.reduce`. `contract` allows a dot, whose sum of zeros is always +0.0."""
+    if combiner == traits.ADD and contract and (found := contraction(value, dims)) is not None:
+        return found
+    return reductions.reduce(combiner, value, dims, start)
+
+
+def running_total(combiner: str, value: Value) -> Value:
+    """Along the first dimension, each element combined with all before it."""
+    count, rest = value.shape[0], value.rank - 1
+    start = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
+    attributes = {
+        "window_dimensions": (count, *[1] * rest),
+        "padding": ((count - 1, 0), *[(0, 0)] * rest),
+    }
+    blocks = [reductions.combining_block(combiner, value.dtype)]
+    return Op("stablehlo.reduce_window", [value, start], [value.type], attributes, blocks).result
+
+
+def delayed(first: Value, values: Value) -> Value:
+    """`first`, then all but the last of `values`."""
+    earlier = slices.cut_dim(values, 0, range(values.shape[0] - 1))
+    return slices.concatenate([views.insert_dim(first, 0), earlier], 0)
+
+
+def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) -> Value | None:
+    """The sum as a dot. With `shared_only`, only if the dot reuses elements of an operand."""
+    summed = {dim for dim in dims if value.shape[dim] > 1}
+    kept = build.free_dims(value.rank, dims)
+    source, labels = _labelled(value, {dim: dim for dim in range(value.rank)})
+    if not summed or not summed <= labels.keys() or not _can_dot(value) or source.user_count > 1:
+        return None
+    sizes = dict(enumerate(value.shape))
+    if negation := source.made_by("stablehlo.negate"):
+        inner = _spread(Factor(negation.operands[0], labels), list(sizes), sizes)
+        found = contraction(inner, dims, shared_only)
+        return found and build.negate(found)
+    template = source.made_by(traits.DOT)
+    if template is not None:
+        sides = _dot_operands(template, labels, sizes)
+    else:
+        sides = _two_sides(_factors(source, labels), summed, sizes)
+    if sides is None or not all(summed <= side.labels.keys() for side in sides):
+        return None
+    lhs, rhs = sides
+    shared = [label for label in lhs.labels if label in rhs.labels]
+    batch = [label for label in shared if label in kept]
+    if len(shared) == len(lhs.labels) == len(rhs.labels) and (batch or shared_only):
+        return None
+    product = _dot(lhs, rhs, batch, [label for label in shared if label not in kept], template)
+    return _spread(product, kept, sizes)
+
+
+def _can_dot(value: Value) -> bool:
+    return value.dtype.kind in "iufc" or value.dtype.name == "bfloat16"
+
+
+def _labelled(value: Value, labels: dict[int, int]) -> Factor:
+    source, origins, _ = views.view_of(value)
+    found = {label: origin for label, dim in labels.items() if (origin := origins[dim]) is not None}
+    return Factor(source, dict(sorted(found.items(), key=lambda item: item[1])))
+
+
+def _spread(factor: Factor, labels: Sequence[int], sizes: dict[int, int]) -> Value:
+    dims = [factor.labels.get(label) for label in labels]
+    return views.arrange(factor.value, dims, [sizes[label] for label in labels])
+
+
+def _factors(product: Value, labels: dict[int, int]) -> list[Factor]:
+    """A product is opened only as far as its factors are smaller than it."""
+    op = product.made_by(traits.MULTIPLY)
+    factors = [_labelled(operand, labels) for operand in op.operands] if op else []
+    for _ in range(_FACTOR_LIMIT):
+        for index, (value, own) in enumerate(factors):
+            inner = value.made_by(traits.MULTIPLY)
+            if inner and len(own) == len(labels) and value.user_count <= 1:
+                others = factors[:index] + factors[index + 1 :]
+                if any(len(other.labels) < len(labels) for other in others):
+                    factors[index : index + 1] = [_labelled(part, own) for part in inner.operands]
+                    break
+    return factors
+
+
+def _two_sides(
+    factors: list[Factor], summed: set[int], sizes: dict[int, int]
+) -> tuple[Factor, Factor] | None:
+    """Multiply factors together until two are left, without making any of them larger."""
+    factors = sorted(factors, key=lambda factor: -factor.value.type.size)
+    while len(factors) > 2:
+        small = factors.pop()
+        hosts = [i for i, host in enumerate(factors) if small.labels.keys() <= host.labels.keys()]
+        if not hosts:
+            return None
+        labels = list(factors[hosts[-1]].labels)
+        parts = (_spread(factor, labels, sizes) for factor in (factors[hosts[-1]], small))
+        factors[hosts[-1]] = Factor(
+            reduce(build.multiply, parts), {l_: d for d, l_ in enumerate(labels)}
+        )
+    if len(factors) < 2:
+        return None
+    lhs, rhs = sorted(factors, key=lambda f: min(f.labels.keys() - summed, default=len(sizes)))
+    return lhs, rhs
+
+
+def _dot_operands(
+    op: Op, labels: dict[int, int], sizes: dict[int, int]
+) -> tuple[Factor, Factor] | None:
+    if any(v.dtype != op.result.dtype or not v.type.size for v in op.operands):
+        return None
+    dims = op["dot_dimension_numbers"]
+    of_result = iter(range(op.result.rank))
+    named = {dim: label for label, dim in labels.items()}
+    batch = [named.get(next(of_result)) for _ in dims.lhs_batching_dimensions]
+    inner = range(len(sizes), len(sizes) + len(dims.lhs_contracting_dimensions))
+    sides = []
+    for operand, batching, contracting in (
+        (op.operands[0], dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions),
+        (op.operands[1], dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions),
+    ):
+        free = build.free_dims(operand.rank, batching, contracting)
+        own = [*batch, *inner, *(named.get(next(of_result)) for _ in free)]
+        pairs = sorted(zip((*batching, *contracting, *free), own, strict=True))
+        found = {label: d for d, label in pairs if label is not None and operand.shape[d] > 1}
+        sides.append(Factor(operand, found))
+    return sides[0], sides[1]
+
+
+def _dot(
+    lhs: Factor, rhs: Factor, batch: list[int], contracted: list[int], template: Op | None
+) -> Factor:
+    a, b = (views.reshape(side.value, views.squeezed(side.value.shape)) for side in (lhs, rhs))
+    left, right = list(lhs.labels), list(rhs.labels)
+    dims = DotDims(
+        *(tuple(map(side.index, group)) for group in (batch, contracted) for side in (left, right))
+    )
+    if template is None:
+        product = build.dot(a, b, dims)
+    else:
+        type_ = Type(build.dot_shape(a.shape, b.shape, dims), a.dtype)
+        product = remake(template, [a, b], [type_], dot_dimension_numbers=dims).result
+    order = batch + [label for label in left + right if label not in batch + contracted]
+    return Factor(product, {label: dim for dim, label in enumerate(order)})

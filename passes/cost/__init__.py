@@ -1,0 +1,1 @@
+"""Whether a rewrite pays. Legality is decided elsewhere."""

@@ -1,0 +1,117 @@
+"""The pass `loop_to_batch`: trips that do not depend on each other run side by side."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.cost.choice import Alternatives, choose
+from hloeval.passes.ir import traits
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.loop_to_batch import fission
+from hloeval.passes.loop_to_batch.body import Body
+from hloeval.passes.loop_to_batch.carries import Carry
+from hloeval.passes.loop_to_batch.plan import Plan, classify_all
+from hloeval.passes.loop_to_batch.tiles import tiled_plan
+from hloeval.passes.patterns import Pass, matches
+
+_TILES = (65536, 4096, 256, 64, 16, 4)
+
+
+@dataclass(frozen=True)
+class Options:
+    memory_budget: int = 64 * 2**20
+    """Bytes of temporaries that batching one loop may add. It holds under --force too."""
+
+    def __post_init__(self) -> None:
+        if self.memory_budget < 0:
+            raise ValueError("memory_budget cannot be negative.")
+
+
+@matches(traits.WHILE)
+def batch_loop(op: Op, rewriter: Rewriter) -> None:
+    """for i: y[i] = f(x[i]), s += g(x[i]) -> y = f(x), s = sum(g(x))"""
+    body, carries, batch = _read(op, rewriter)
+    first = _results(Plan(body, carries, batch).solve())
+    last = Batch(batch.size, True, batch.strict_fp)
+    alternatives: Alternatives = {
+        "lanes first": lambda: first,
+        "lanes last": lambda: _results(Plan(body, carries, last).solve()),
+    }
+    for tile in (tile for tile in _TILES if 2 * tile <= batch.size):
+        for name, layout in (("first", batch), ("last", last)):
+            alternatives[f"tiles of {tile}, lanes {name}"] = partial(
+                _tiled, body, carries, layout, tile
+            )
+    rewriter.replace(op, *choose(op, rewriter, alternatives, rewriter.options.memory_budget))
+
+
+@matches(traits.WHILE)
+def hoist_independent(op: Op, rewriter: Rewriter) -> None:
+    """for i: h = f(h, g(x[i])) -> p = g(x); for i: h = f(h, p[i])"""
+    _split(op, rewriter, "hoist", lambda *read: fission.hoisted(_partial_plan(*read)))
+
+
+@matches(traits.WHILE)
+def sink_dependent(op: Op, rewriter: Rewriter) -> None:
+    """for i: h = f(h), s += g(h) -> for i: hs[i] = h = f(h); s = sum(g(hs))"""
+    _split(op, rewriter, "sink", fission.sunk)
+
+
+def _read(op: Op, rewriter: Rewriter, whole: bool = True) -> tuple[Body, dict[int, Carry], Batch]:
+    body = Body(op)
+    carries, reasons = classify_all(body, rewriter.strict_fp)
+    if whole and reasons:
+        raise Declined(reasons[min(reasons)])
+    return body, carries, Batch(body.lanes, False, rewriter.strict_fp)
+
+
+def _results(plan: Plan) -> list[Value]:
+    if plan.reasons:
+        raise Declined(plan.reasons[min(plan.reasons)])
+    return [plan.finals[position] for position in range(len(plan.finals))]
+
+
+def _tiled(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int) -> list[Value]:
+    return _results(tiled_plan(body, carries, batch, tile))
+
+
+def _partial_plan(body: Body, carries: Mapping[int, Carry], batch: Batch) -> Plan:
+    return Plan(body, carries, batch).solve()
+
+
+def _split(
+    op: Op,
+    rewriter: Rewriter,
+    name: str,
+    split: Callable[[Body, Mapping[int, Carry], Batch], list[Value]],
+) -> None:
+    try:
+        body, carries, batch = _read(op, rewriter, whole=False)
+    except Declined:
+        return  # batch_loop has said why
+    if body.is_active is not None or len(_partial_plan(body, carries, batch).finals) == len(
+        op.results
+    ):
+        return
+    if any(inner.name == traits.WHILE for inner in op.walk() if inner is not op) and _may_wait(
+        op, rewriter
+    ):
+        return
+    alternatives: Alternatives = {name: partial(split, body, carries, batch)}
+    rewriter.replace(op, *choose(op, rewriter, alternatives, rewriter.options.memory_budget))
+
+
+def _may_wait(op: Op, rewriter: Rewriter) -> bool:
+    return False
+
+
+PASS = Pass(
+    "loop_to_batch",
+    "Run the independent trips of a loop as whole-tensor ops, and delete the loop if it is empty.",
+    (batch_loop, hoist_independent, sink_dependent),
+    Options,
+    needs=("inline", "simplify", "while_noop"),
+    revisits=False,
+)

@@ -1,0 +1,252 @@
+"""What a trip does to each carried value."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TypeAlias
+
+from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
+from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of, is_inexact
+from hloeval.passes.ir import build, reductions, traits, views
+from hloeval.passes.ir.drafts import producers
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.loop_to_batch.body import Body
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Combined with terms that do not depend on it."""
+
+    combiner: str
+    terms: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Latest:
+    """Replaced by a value that does not depend on it, on the trips where all guards hold."""
+
+    value: Value
+    guards: tuple[Value, ...] = ()
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The comparison `candidate direction best`, of which the winner becomes the new best."""
+
+    test: Value
+    direction: str
+    candidate: Value
+    guards: tuple[Value, ...]
+    """What else must hold."""
+    by_select: bool
+    """If not, the best is a maximum or a minimum, which a NaN ends."""
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Written in windows."""
+
+    writes: dict[Op, Write]
+    """In order."""
+    states: dict[Value, frozenset[Op]]
+    """The buffer between the writes, with those that it has seen."""
+
+
+Carry: TypeAlias = Reduction | Latest | Contest | Buffer
+
+
+def classify(body: Body, position: int, strict_fp: bool) -> Carry:
+    """Raises Declined for a true recurrence."""
+    own, new = body.block.arguments[position], body.yields[position]
+    if not own.type.size:
+        return Latest(body.loop.op.operands[position])
+    if (buffer := _buffer(body, own, new, strict_fp)) is not None and buffer.writes:
+        return buffer
+    value, guards = _guarded(new, own)
+    if not body.depends(value, own):
+        tests = [guard for guard in guards if body.depends(guard, own)]
+        if not tests:
+            return Latest(value, guards)
+        if len(tests) == 1 and (contest := contest_in(tests[0], own, value, guards, True)):
+            return contest
+    found = _reduction(new, lambda v: v is own, lambda v: body.depends(v, own))
+    if found is None:
+        raise Declined(f"carried value {position} is a true recurrence")
+    if strict_fp and _rounds(found.combiner, own):
+        raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
+    return found
+
+
+def contest_in(
+    test: Value, best: Value, candidate: Value, guards: tuple[Value, ...], by_select: bool
+) -> Contest | None:
+    op = test.made_by(traits.COMPARE)
+    if op is None or set(op.operands) != {best, candidate} or best.dtype.kind in "bc":
+        return None
+    direction = direction_of(op)
+    if direction is None or direction in ("EQ", "NE"):
+        return None
+    direction = direction if op.operands[0] is candidate else MIRRORED[direction]
+    others = tuple(guard for guard in guards if guard is not test)
+    return Contest(test, direction, candidate, others, by_select)
+
+
+def _rounds(combiner: str, value: Value) -> bool:
+    return is_inexact(value.dtype) and combiner in (traits.ADD, traits.MULTIPLY)
+
+
+def _guarded(value: Value, own: Value) -> tuple[Value, tuple[Value, ...]]:
+    """`select(a & b, select(c, v, own), own)` gives `v` and `a, b, c`."""
+    guards: list[Value] = []
+    while (op := value.made_by(traits.SELECT)) and own in op.operands[1:]:
+        test, on_true, on_false = op.operands
+        value = on_true if on_false is own else on_false
+        pending = [_plain_test(test if on_false is own else _inverse(test))]
+        for guard in pending:
+            both = guard.made_by(traits.AND) if len(pending) < 16 else None
+            pending += map(_plain_test, both.operands) if both else ()
+            guards += () if both else [guard]
+    return value, tuple(guards)
+
+
+def _inverse(test: Value) -> Value:
+    negation = test.made_by("stablehlo.not")
+    return negation.operands[0] if negation else build.invert(test)
+
+
+def _plain_test(test: Value) -> Value:
+    source = views.view_of(test).source
+    return source if not source.rank else test
+
+
+def _reduction(
+    value: Value, is_seed: Callable[[Value], bool], depends: Callable[[Value], bool]
+) -> Reduction | None:
+    """`value` as the seed, combined with terms."""
+    terms: dict[Value, tuple[Value, ...]] = {}
+    combiners: set[str] = set()
+    ops = producers([value], lambda v: depends(v) and not is_seed(v))
+    for op in ops:
+        combiner = traits.ADD if op.name == traits.SUBTRACT else op.name
+        if op.name == traits.REDUCE and len(op.results) == 1:
+            combiner = reductions.combiner_of(op.blocks[0]) or ""
+        combiners |= {combiner} & traits.ASSOCIATIVE
+    if len(combiners) != 1 or (neutral := reductions.identity(min(combiners), value.dtype)) is None:
+        return None
+    (combiner,) = combiners
+
+    def so_far(operand: Value) -> tuple[Value, ...] | None:
+        return () if is_seed(operand) else terms.get(operand)
+
+    def joined(operand: Value, parts: tuple[Value, ...]) -> Value:
+        if not parts:
+            return build.like(operand, neutral)
+        return reduce(lambda a, b: build.apply(combiner, a, b), parts)
+
+    for op in ops:
+        own = [depends(operand) for operand in op.operands]
+        found = [so_far(operand) for operand in op.operands]
+        if not op.plain or any(
+            is_own and parts is None for is_own, parts in zip(own, found, strict=True)
+        ):
+            return None
+        before = next((parts for parts in found if parts is not None), ())
+        if op.name == combiner and sum(own) == 1:
+            terms[op.result] = (*before, op.operands[own.index(False)])
+        elif op.name == traits.SUBTRACT and own == [True, False]:
+            terms[op.result] = (*before, build.negate(op.operands[1]))
+        elif op.name == traits.SELECT and own == [False, True, True]:
+            arms = (joined(op.result, parts or ()) for parts in found[1:])
+            terms[op.result] = (build.select(op.operands[0], *arms),)
+        elif op.name in traits.VIEWS and _is_reshape(op):
+            terms[op.result] = tuple(views.reshape(term, op.result.shape) for term in before)
+        elif op.name == traits.REDUCE and own == [False, True] and not op.result.rank:
+            if (
+                reductions.combiner_of(op.blocks[0]) != combiner
+                or op.operands[0].dtype != value.dtype
+            ):
+                return None
+            terms[op.result] = (
+                *before,
+                reductions.reduce(combiner, op.operands[0], op["dimensions"]),
+            )
+        else:
+            return None
+    return Reduction(combiner, terms[value]) if terms.get(value) else None
+
+
+def _is_reshape(op: Op) -> bool:
+    if op.name == traits.RESHAPE:
+        return True
+    origins = list((views.operand_dims(op) or {}).items())
+    in_order = sorted(origins) == sorted(origins, key=lambda pair: pair[1])
+    return in_order and op.result.type.size == op.operands[0].type.size
+
+
+def _buffer(body: Body, own: Value, new: Value, strict_fp: bool) -> Buffer | None:
+    chain = [new]
+    for state in chain:
+        op = state.made_by(*WRITES, traits.SELECT)
+        if state is not own and (op is None or not body.is_inside(state) or len(chain) > 4096):
+            return None
+        if state is not own and op is not None:
+            earlier = op.operands[1:] if op.name == traits.SELECT else op.operands[:1]
+            chain += [value for value in earlier if value not in chain]
+    writes: dict[Value, dict[Op, Write]] = {own: {}}
+    members = set(chain)
+    for op in producers([new], lambda value: value in members and value is not own):
+        if op.name == traits.SELECT:
+            test = _plain_test(op.operands[0])
+            if test.rank:
+                return None
+            writes[op.result] = _either(test, writes[op.operands[1]], writes[op.operands[2]])
+        elif (write := as_write(op)) is not None:
+            write = _accumulating(body, own, op, write, strict_fp) or write
+            writes[op.result] = writes[op.operands[0]] | {op: write}
+        else:
+            return None
+    return Buffer(writes[new], {state: frozenset(seen) for state, seen in writes.items()})
+
+
+def _either(test: Value, on_true: dict[Op, Write], on_false: dict[Op, Write]) -> dict[Op, Write]:
+    merged = {op: write for op, write in on_true.items() if on_false.get(op) is write}
+    for guard, arm in ((test, on_true), (_inverse(test), on_false)):
+        for op, write in arm.items():
+            if op in merged and on_true[op] is not on_false[op]:
+                raise Declined("one write is guarded in two ways")
+            if op not in merged:
+                both = guard if write.guard is None else build.apply(traits.AND, guard, write.guard)
+                merged[op] = replace(write, guard=both)
+    return merged
+
+
+def _accumulating(body: Body, own: Value, op: Op, write: Write, strict_fp: bool) -> Write | None:
+    """`x[i] = x[i] + v` as `x[i] += v`."""
+    if write.combiner is not None or write.windows.grid:
+        return None
+    update = op.operands[1] if op.name == traits.UPDATE_SLICE else op.operands[2]
+
+    def is_old(value: Value) -> bool:
+        found = value.made_by(*READS)
+        if found is None or found.operands[0] is not op.operands[0]:
+            return False
+        return value.type.size == update.type.size and _same_place(
+            read_windows(found), write.windows
+        )
+
+    found = _reduction(update, is_old, lambda value: body.depends(value, own))
+    if found is None or (strict_fp and _rounds(found.combiner, own)):
+        return None
+    term = reduce(lambda a, b: build.apply(found.combiner, a, b), found.terms)
+    return replace(write, update=views.reshape(term, write.windows.shape), combiner=found.combiner)
+
+
+def _same_place(a: Windows, b: Windows) -> bool:
+    """If `b` is dropped, where `a` was clamped to does not matter."""
+    if a.grid or a.sizes != b.sizes:
+        return False
+    return all(
+        x is y or not a.room(dim) or (build.integer_of(x) == build.integer_of(y) is not None)
+        for dim, (x, y) in enumerate(zip(a.starts, b.starts, strict=True))
+    )

@@ -1,0 +1,121 @@
+"""Splits a loop that holds a true recurrence: the rest of its work goes before or after it."""
+
+from collections.abc import Mapping, Sequence
+
+from hloeval.passes.analysis.arithmetic import is_discrete
+from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.ir import build, slices, traits, views
+from hloeval.passes.ir.drafts import inputs_of, producers, substitute
+from hloeval.passes.ir.graph import Op, Value, home_of
+from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.loop_to_batch.body import Body
+from hloeval.passes.loop_to_batch.carries import Carry
+from hloeval.passes.loop_to_batch.plan import Plan
+
+
+def hoisted(plan: Plan) -> list[Value]:
+    """The loop's results, with all that does not depend on the recurrence computed beforehand."""
+    body = plan.body
+    staying = [p for p in range(len(body.yields)) if p not in plan.finals]
+    ready: dict[Value, Value] = {}
+
+    def stays(value: Value) -> bool:
+        if home_of(value) is not body.block or value in ready:
+            return False
+        if value.op is None:
+            is_plain = value.index in body.loop.counters or body.yields[value.index] is value
+            if value.index in plan.finals and not is_plain:
+                ready[value] = plan.batcher.spread(value)
+            return False
+        if value in worthwhile and value.op.name not in traits.VIEWS:
+            try:
+                lanes = plan.batcher.of(body.flat.get(value, value))
+            except Declined:
+                return True
+            if lanes.varies:
+                ready[value] = lanes.value
+        return value not in ready
+
+    worthwhile = _after_arithmetic(body, body.block.ops)
+    producers([body.block.returns[p] for p in staying], stays)
+    leaves = [p for p in plan.finals if p in plan.carries]
+    if not leaves and not ready:
+        raise Declined("all of its arithmetic depends on the recurrence")
+    finals, _ = _residual(body, staying, ready, [])
+    return [(plan.finals | finals)[position] for position in range(len(body.yields))]
+
+
+def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
+    """The loop's results, with what only follows from the recurrence computed afterwards."""
+    positions = range(len(body.yields))
+    read_by = {p: body.carried_behind(body.yields[p]) & ~(1 << p) for p in positions}
+    tail = [p for p in carries if not any(mask >> p & 1 for mask in read_by.values())]
+    while tail:
+        core = [p for p in positions if p not in tail and p not in body.loop.counters]
+        core_ops = set(producers([body.block.returns[p] for p in core], body.is_inside))
+        own = {
+            p: producers(
+                [body.block.returns[p]], lambda v: body.is_inside(v) and v.op not in core_ops
+            )
+            for p in tail
+        }
+        if idle := [p for p in tail if not any(_is_arithmetic(op) for op in own[p])]:
+            tail = [p for p in tail if p not in idle]
+            continue
+        changing = sum(1 << p for p in core if body.yields[p] is not body.block.arguments[p])
+        used = (value for p in tail for op in own[p] for value in inputs_of(op))
+        frontier = [
+            value
+            for value in dict.fromkeys(used)
+            if (value.op in core_ops or (value.block is body.block and value.index in core))
+            and body.carried_behind(value) & changing
+        ]
+        finals, stacks = _residual(body, core, {}, frontier)
+        plan = Plan(body, {p: carries[p] for p in tail}, batch)
+        for value, stack in zip(frontier, stacks, strict=True):
+            plan.batcher.give(body.flat.get(value, value), Lanes(stack))
+        if not plan.solve().reasons:
+            return [(plan.finals | finals)[position] for position in positions]
+        tail = [p for p in tail if p not in plan.reasons]
+    raise Declined("no arithmetic merely follows from the recurrence")
+
+
+def _is_arithmetic(op: Op) -> bool:
+    """Not data movement, and not arithmetic on a single index."""
+    if op.name in traits.MOVES or op.name == traits.SCATTER:
+        return False
+    return not all(is_discrete(v.dtype) and v.type.size == 1 for v in (*op.operands, *op.results))
+
+
+def _after_arithmetic(body: Body, ops: Sequence[Op]) -> set[Value]:
+    found: set[Value] = set()
+    for op in ops:
+        if _is_arithmetic(op) or any(value in found for value in inputs_of(op)):
+            found.update(result for result in op.results if body.carried_behind(result))
+    return found
+
+
+def _residual(
+    body: Body, staying: Sequence[int], ready: Mapping[Value, Value], stacked: Sequence[Value]
+) -> tuple[dict[int, Value], Sequence[Value]]:
+    """A loop of the carried values that stay. It reads `ready` by trip, and records `stacked`."""
+    loop, arguments = body.loop, body.block.arguments
+    kept = list(dict.fromkeys([*staying, *loop.counters]))
+
+    def step(trip: Value, *carried: Value) -> list[Value]:
+        mapping = dict(zip(arguments, loop.op.operands, strict=True))
+        mapping |= {arguments[p]: value for p, value in zip(kept, carried, strict=False)}
+        for value, lanes in ready.items():
+            row = slices.dynamic_slice(lanes, [trip, *[0] * value.rank], (1, *value.shape))
+            mapping[value] = views.reshape(row, value.shape)
+        wanted = [*(body.block.returns[p] for p in kept), *stacked]
+        values = substitute(wanted, mapping, body.block)
+        for index in range(len(kept), len(values)):
+            row = views.insert_dim(values[index], 0)
+            values[index] = slices.update_slice(carried[index], row, [trip, *[0] * (row.rank - 1)])
+        return values
+
+    initial = [loop.op.operands[p] for p in kept]
+    initial += [build.full((body.lanes, *value.shape), 0, value.dtype) for value in stacked]
+    results = build.counted_loop(body.lanes, initial, step)
+    return {p: results[i] for i, p in enumerate(kept) if p in staying}, results[len(kept) :]

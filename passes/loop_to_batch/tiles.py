@@ -1,0 +1,106 @@
+"""The arithmetic of a batched loop, done a tile of trips at a time so that it stays in cache."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from hloeval.passes.analysis.accesses import READS
+from hloeval.passes.batching import sums
+from hloeval.passes.batching.batcher import Batcher
+from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.ir import build, reductions, slices, traits, views
+from hloeval.passes.ir.drafts import is_unplaced, producers
+from hloeval.passes.ir.graph import Value
+from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.loop_to_batch.body import TILED, Body
+from hloeval.passes.loop_to_batch.carries import Buffer, Carry, Contest, Reduction
+from hloeval.passes.loop_to_batch.plan import Plan, sparse_term
+
+_FREE = traits.VIEWS | {traits.SLICE, "stablehlo.reverse"}
+
+
+def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int) -> Plan:
+    """Declines where the arithmetic needs more than counters, invariants and first reads."""
+    plan = Plan(body, carries, batch)
+    stacked, summed = _demands(plan)
+    sources = _sources(plan, [*stacked, *(term for _, term, _ in summed)])
+    stacked = [value for value in stacked if value not in sources]
+    if not stacked and not summed:
+        raise Declined("there is no arithmetic to tile")
+
+    def run(size: int, first: Value | int, carried: Sequence[Value]) -> list[Value]:
+        batcher = Batcher(replace(batch, size=size), body.block)
+        for value, (lanes, varies) in sources.items():
+            starts = [first, *[0] * value.rank]
+            part = slices.dynamic_slice(lanes, starts, (size, *value.shape)) if varies else lanes
+            batcher.give(value, Lanes(part, varies))
+        results = [
+            slices.update_slice(stack, batcher.spread(value), [first, *[0] * value.rank])
+            for value, stack in zip(stacked, carried, strict=False)
+        ]
+        for (combiner, term, contract), so_far in zip(summed, carried[len(stacked) :], strict=True):
+            part = sums.total(combiner, batcher.spread(term), [0], None, contract)
+            results.append(build.apply(combiner, so_far, part))
+        return results
+
+    def step(trip: Value, *carried: Value) -> list[Value]:
+        return run(tile, build.multiply(trip, build.like(trip, tile)), carried)
+
+    initial = [build.full((batch.size, *value.shape), 0, value.dtype) for value in stacked]
+    initial += [build.like(term, reductions.neutral(c, term.dtype)) for c, term, _ in summed]
+    tiles, rest = divmod(batch.size, tile)
+    results = list(build.counted_loop(tiles, initial, step, {TILED: True}))
+    if rest:
+        results = run(rest, tiles * tile, results)
+    for value, result in zip(stacked, results, strict=False):
+        plan.batcher.give(value, Lanes(result))
+    for (combiner, term, _), result in zip(summed, results[len(stacked) :], strict=True):
+        plan.totals[combiner, term] = result
+    return plan.solve()
+
+
+def _demands(plan: Plan) -> tuple[list[Value], list[tuple[str, Value, bool]]]:
+    """The values needed for every trip, and the terms needed only in total."""
+    stacked, summed = [], []
+    for position, carry in plan.carries.items():
+        if isinstance(carry, Buffer):
+            stacked += [write.update for write in carry.writes.values()]
+        elif isinstance(carry, Reduction):
+            for term in carry.terms:
+                if (write := sparse_term(carry.combiner, term)) is not None:
+                    stacked.append(write.update)
+                else:
+                    summed.append((carry.combiner, term, plan.may_contract(position)))
+        else:
+            stacked.append(carry.candidate if isinstance(carry, Contest) else carry.value)
+    sources = (views.view_of(value).source for value in stacked)
+    return [v for v in dict.fromkeys(sources) if plan.batcher.of(v).varies], summed
+
+
+def _sources(plan: Plan, values: Sequence[Value]) -> dict[Value, Lanes]:
+    """Where the tiles start from: what is there for all trips without any arithmetic."""
+    whole, sources = plan.batcher, {}
+    given = set(whole.lanes) & {*plan.body.block.arguments, plan.body.is_active}
+
+    def is_computed(value: Value) -> bool:
+        if not whole.is_inside(value):
+            return False
+        op = value.op
+        is_read = op is not None and op.name in READS
+        from_buffer = is_read and op is not None and op.operands[0] in states
+        if value in given or from_buffer or (is_read and _is_free(whole.of(value).value)):
+            sources[value] = whole.of(value)
+            return False
+        return True
+
+    states = {s for c in plan.carries.values() if isinstance(c, Buffer) for s in c.states}
+    producers(values, is_computed)
+    for value in given:
+        assert value is not None
+        sources[value] = whole.of(value)
+    return sources
+
+
+def _is_free(lanes: Value) -> bool:
+    while is_unplaced(lanes) and (op := lanes.made_by(*_FREE)):
+        lanes = op.operands[0]
+    return not is_unplaced(lanes)

@@ -1,0 +1,187 @@
+"""Carried values that need not be carried."""
+
+from hloeval.passes.analysis.arithmetic import is_inexact
+from hloeval.passes.analysis.loops import Loop
+from hloeval.passes.analysis.ranges import Ranges
+from hloeval.passes.analysis.trips import count_as, counter_after, trip_count
+from hloeval.passes.ir import build, reductions, traits, views
+from hloeval.passes.ir.drafts import inputs_of, producers, signature, substitute
+from hloeval.passes.ir.graph import CONSTANT, Op, Value, home_of
+from hloeval.passes.ir.rewriter import Rewriter
+from hloeval.passes.patterns import matches
+from hloeval.passes.while_noop.rebuild import drop_carried, open_loop
+
+
+@matches(traits.WHILE, any_types=True)
+def unchanged_carry(op: Op, rewriter: Rewriter) -> None:
+    """a carried value that is yielded as it came -> its initial value"""
+    loop = open_loop(op)
+    finals = {
+        p: value
+        for p, value in enumerate(op.operands)
+        if loop.is_unchanged(p) and not value.type.opaque
+    }
+    if finals:
+        drop_carried(loop, rewriter, finals)
+
+
+@matches(traits.WHILE, any_types=True)
+def dead_carry(op: Op, rewriter: Rewriter) -> None:
+    """carried values that reach no used result, no condition and no effect -> nothing"""
+    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    pending = [loop.body.returns[r.index] for r in op.results if r.user_count or r.type.opaque]
+    pending += [*loop.condition.returns, *(a for a in loop.body.arguments if a.type.opaque)]
+    inner_ops = [inner for block in op.blocks for inner in block.ops]
+    live_ops = {inner for inner in inner_ops if not ranges.is_removable(inner)}
+    pending += [value for inner in live_ops for value in inputs_of(inner)]
+    live = {result.index for result in op.results if result.user_count}
+    while pending:
+        value = pending.pop()
+        if home_of(value) not in op.blocks:
+            continue
+        if value.op is None and value.index not in live:
+            live.add(value.index)
+            pending.append(loop.body.returns[value.index])
+        elif value.op is not None and value.op not in live_ops:
+            live_ops.add(value.op)
+            pending += inputs_of(value.op)
+    if finals := {p: value for p, value in enumerate(op.operands) if p not in live}:
+        drop_carried(loop, rewriter, finals, frozenset(inner_ops) - live_ops)
+
+
+@matches(traits.WHILE, any_types=True)
+def duplicate_carry(op: Op, rewriter: Rewriter) -> None:
+    """two carried values that start and change alike, or counters a constant apart -> one"""
+    loop = open_loop(op)
+    mapping: dict[Value, Value] = {}
+    first: dict[object, int] = {}
+    for position in sorted(
+        range(len(op.results)), key=lambda p: not loop.condition.arguments[p].user_count
+    ):
+        if op.operands[position].type.opaque is not None:
+            continue
+        twin = first.setdefault(_history(loop, position), position)
+        if twin != position:
+            gap = _gap(op.operands[position], op.operands[twin])
+            for values in (op.results, *(block.arguments for block in op.blocks)):
+                if values[position].user_count and not (gap and values is op.results):
+                    twin_value = values[twin]
+                    mapping[values[position]] = (
+                        build.add(twin_value, build.like(twin_value, gap)) if gap else twin_value
+                    )
+    for block in op.blocks:
+        own = {old: new for old, new in mapping.items() if old.block is block}
+        if any(user is not block.terminator for old in own for user in old.users):
+            rewriter._redirect(own, block.all_ops[0])
+    if own := {old: new for old, new in mapping.items() if old.op is op}:
+        rewriter._redirect(own, op)
+
+
+def _history(loop: Loop, position: int) -> object:
+    """Equal for carried values that are equal on every trip, but for a counter's constant start."""
+    initial, new = loop.op.operands[position], loop.body.returns[position]
+    if position in loop.counters:
+        start = None if build.integer_of(initial) is not None else initial
+        return initial.type, start, loop.counters[position].step
+    own = loop.body.arguments[position]
+    start_key = signature(initial.op) if initial.op and initial.op.name == CONSTANT else initial
+    if (
+        new.op is None
+        or new.op.parent is not loop.body
+        or new.op.blocks
+        or not traits.is_simple(new.op)
+    ):
+        return start_key, new
+    operands = tuple(None if value is own else value for value in new.op.operands)
+    return start_key, signature(new.op), operands, new.index
+
+
+def _gap(a: Value, b: Value) -> int:
+    first, second = build.integer_of(a), build.integer_of(b)
+    return 0 if first is None or second is None else first - second
+
+
+@matches(traits.WHILE, any_types=True)
+def closed_form(op: Op, rewriter: Rewriter) -> None:
+    """the result of for i: s += c -> s + trips * c; of for i: v = f(i) -> f(last i)"""
+    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    used = [result for result in op.results if result.user_count and not result.type.opaque]
+    if not used or (count := trip_count(loop, ranges)) is None:
+        return
+    forms = {result: _final(loop, result.index, count, rewriter.strict_fp) for result in used}
+    if found := {result: form for result, form in forms.items() if form is not None}:
+        rewriter._redirect(found, op)
+
+
+def _final(loop: Loop, position: int, count: Value, strict_fp: bool) -> Value | None:
+    if position in loop.counters:
+        return counter_after(loop, position, count)
+    own, new = loop.body.arguments[position], loop.body.returns[position]
+    initial = loop.op.operands[position]
+    final = _repeated(loop, own, new, count, strict_fp)
+    if final is None:
+        final = _last_trip(loop, own, new, count)
+    if final is None or loop.trips:
+        return final
+    return build.select(build.compare("GT", count, build.like(count, 0)), final, initial)
+
+
+def _repeated(loop: Loop, own: Value, new: Value, count: Value, strict_fp: bool) -> Value | None:
+    """The same invariant, combined with the value once or more."""
+    op, initial = new.made_by(*traits.ASSOCIATIVE, traits.SUBTRACT), loop.op.operands[own.index]
+    if op is None or own not in op.operands[: 1 if op.name == traits.SUBTRACT else 2]:
+        return None
+    term = op.operands[op.operands[0] is own]
+    if not _is_invariant(loop, term):
+        return None
+    (term,) = substitute([term], {}, loop.body)
+    if reductions.is_idempotent(op.name, own.dtype):
+        return build.apply(op.name, initial, term)
+    if op.name == traits.XOR:
+        is_odd = build.compare(
+            "NE", build.apply(traits.AND, count, build.like(count, 1)), build.like(count, 0)
+        )
+        return build.select(is_odd, build.apply(op.name, initial, term), initial)
+    # Narrow floats stop growing after a few hundred trips, and (n + 0j) * inf is not a sum.
+    is_countable = own.dtype.kind in "iu" or (own.dtype.kind == "f" and own.dtype.itemsize >= 4)
+    if op.name == traits.MULTIPLY or not is_countable or (strict_fp and is_inexact(own.dtype)):
+        return None
+    times = views.broadcast(count_as(count, own.dtype), own.shape)
+    return build.apply(op.name, initial, build.multiply(term, times))
+
+
+def _is_invariant(loop: Loop, value: Value) -> bool:
+    return _arguments_behind(loop, [value]) == set()
+
+
+def _arguments_behind(loop: Loop, values: list[Value]) -> set[Value] | None:
+    """None unless all ops on the way may be run outside the loop."""
+    ops = producers(values, lambda value: home_of(value) is loop.body)
+    inputs = [*values, *(value for op in ops for value in inputs_of(op))]
+    return {v for v in inputs if v.block is loop.body} if all(map(traits.is_simple, ops)) else None
+
+
+def _last_trip(loop: Loop, own: Value, new: Value, count: Value) -> Value | None:
+    """What the last trip alone decides: a function of counters, or writes of one to fixed places."""
+    sources, buffer = [], new
+    while (write := buffer.made_by(traits.UPDATE_SLICE)) and write.parent is loop.body:
+        if not all(_is_invariant(loop, start) for start in write.operands[2:]):
+            break
+        buffer, sources = write.operands[0], [*sources, write.operands[1]]
+    arguments = _arguments_behind(loop, sources if buffer is own else [new])
+    if arguments is None or any(argument.index not in loop.counters for argument in arguments):
+        return None
+    mapping = {a: counter_after(loop, a.index, _minus_one(count)) for a in arguments}
+    return substitute([new], mapping | {own: loop.op.operands[own.index]}, loop.body)[0]
+
+
+def _minus_one(count: Value) -> Value:
+    number = build.integer_of(count)
+    return (
+        build.subtract(count, build.like(count, 1))
+        if number is None
+        else build.like(count, number - 1)
+    )
+
+
+PATTERNS = (unchanged_carry, dead_carry, duplicate_carry, closed_form)

@@ -1,0 +1,54 @@
+"""Loops that need not be loops, and work that need not be in them."""
+
+from hloeval.passes.analysis.ranges import Ranges
+from hloeval.passes.ir import traits
+from hloeval.passes.ir.drafts import copy_ops, inputs_of
+from hloeval.passes.ir.graph import Op, home_of
+from hloeval.passes.ir.rewriter import Rewriter
+from hloeval.passes.patterns import matches
+from hloeval.passes.while_noop.rebuild import open_loop
+
+
+@matches(traits.WHILE, any_types=True)
+def short_loop(op: Op, rewriter: Rewriter) -> None:
+    """a loop of no trips -> its initial values; of one trip -> its body"""
+    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    if loop.trips != 1 and ranges.most_trips(loop) != 0:
+        return
+    if not all(map(ranges.is_removable, loop.condition.ops)):
+        rewriter.decline("its condition has effects")
+    if loop.trips != 1:
+        rewriter._replace(op, op.operands)
+        return
+    mapping = dict(zip(loop.body.arguments, op.operands, strict=True))
+    copies = copy_ops(loop.body.ops, mapping)
+    rewriter._replace(op, [mapping.get(value, value) for value in loop.body.returns], copies)
+
+
+@matches(*traits.CONTROL_FLOW, any_types=True)
+def unused_loop(op: Op, rewriter: Rewriter) -> None:
+    """a loop whose results are not used -> nothing"""
+    if any(result.user_count for result in op.results):
+        return
+    if not rewriter._share(Ranges).is_removable(op):
+        rewriter.decline("it has effects, is marked to be kept, or is not proved to end")
+    rewriter._erase(op)
+
+
+@matches(traits.WHILE, any_types=True)
+def hoist_invariant(op: Op, rewriter: Rewriter) -> None:
+    """for i: f(x) -> y = f(x); for i: y"""
+    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    for block in op.blocks:
+        for inner in block.ops:
+            if any(home_of(value) is block for value in inputs_of(inner)):
+                continue
+            # Outside, a broadcast would be stored instead of fused into its user.
+            is_bulky = inner.name in (traits.BROADCAST, "stablehlo.iota") and not rewriter.force
+            if not is_bulky and (
+                traits.is_simple(inner) or (loop.trips and ranges.is_removable(inner))
+            ):
+                rewriter._move(inner, op)
+
+
+PATTERNS = (short_loop, unused_loop, hoist_invariant)
