@@ -9,13 +9,21 @@ from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.mlir import new_context
-from hloeval.passes import inline, loop_to_batch, simplify, while_noop
+from hloeval.passes import (
+    inline,
+    loop_to_batch,
+    reduce_slice_fusion,
+    simplify,
+    slice_to_batch,
+    while_noop,
+)
 from hloeval.passes.patterns import NoOptions, Pass, Pattern, Rewrite, matches
 
 _BUILT_IN = {
-    module.PASS.name: module.PASS for module in (inline, simplify, while_noop, loop_to_batch)
+    module.PASS.name: module.PASS
+    for module in (inline, simplify, while_noop, reduce_slice_fusion, loop_to_batch, slice_to_batch)
 }
-_PIPELINES = {"default": ("while_noop", "loop_to_batch")}
+_PIPELINES = {"default": ("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch")}
 _added: dict[str, Pass] = {}
 
 

@@ -76,6 +76,20 @@ def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) ->
     return _spread(product, kept, sizes)
 
 
+def dot_with_ones(value: Value, dims: Sequence[int]) -> Value | None:
+    if not _can_dot(value) or value.dtype.kind == "c":  # (inf + 0j) * 1 has a NaN in it
+        return None
+    whole = _labelled(value, {dim: dim for dim in range(value.rank)})
+    summed = [label for label in whole.labels if label in dims]
+    if len(summed) != len(dims):
+        return None
+    ones = build.full(tuple(value.shape[label] for label in summed), 1, value.dtype)
+    product = _dot(
+        whole, Factor(ones, {label: d for d, label in enumerate(summed)}), [], summed, None
+    )
+    return _spread(product, build.free_dims(value.rank, dims), dict(enumerate(value.shape)))
+
+
 def _can_dot(value: Value) -> bool:
     return value.dtype.kind in "iufc" or value.dtype.name == "bfloat16"
 

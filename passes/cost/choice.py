@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from hloeval.passes.cost.model import estimate
-from hloeval.passes.ir.drafts import is_unplaced, producers
+from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined, Rewriter
 from hloeval.passes.outcome import Decision
@@ -23,10 +23,9 @@ def choose(
     rewriter: Rewriter,
     alternatives: Alternatives,
     memory_budget: int | None = None,
-    replaced: Sequence[Op] = (),
+    freed: Sequence[Op] = (),
 ) -> Sequence[Value]:
-    """The drafts to take. `replaced` are the ops that they save, in order; by default `op`."""
-    replaced = replaced or [op]
+    """The drafts to take. `freed` are the ops that may go, in order; by default just `op`."""
     drafts, costs, reason = {}, {}, None
     for name, draft in alternatives.items():
         try:
@@ -48,9 +47,11 @@ def choose(
             drafts[name], costs[name] = values, cost.seconds
     if not drafts:
         raise Declined(reason)
-    inside = set(replaced)
-    outputs = [r for old in replaced for r in old.results if not inside.issuperset(r.users)]
-    best, kept = min(costs, key=costs.__getitem__), estimate(replaced, outputs).seconds
+    best = min(costs, key=costs.__getitem__)
+    saved = ops_saved(freed, producers(drafts[best], is_unplaced), drafts[best]) if freed else [op]
+    inside = set(saved)
+    outputs = [r for old in saved for r in old.results if not inside.issuperset(r.users)]
+    kept = estimate(saved, outputs).seconds
     site = _site(op, next(iter(alternatives)))
     chosen = rewriter._settings.choices.get(site)
     if chosen != KEEP and chosen not in drafts:
@@ -59,6 +60,14 @@ def choose(
     if chosen == KEEP:
         raise Declined("no rewrite is expected to be faster; --force overrules that")
     return drafts[chosen]
+
+
+def ops_saved(freed: Sequence[Op], drafts: Sequence[Op], values: Sequence[Value]) -> list[Op]:
+    """Those of `freed` that neither the drafts nor the new values still need."""
+    inside = set(freed)
+    used = [*values, *(value for draft in drafts for value in inputs_of(draft))]
+    needed = set(producers(used, lambda value: value.op in inside))
+    return [op for op in freed if op not in needed]
 
 
 def _used(op: Op, values: Sequence[Value]) -> list[Value]:

@@ -1,7 +1,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
-from hloeval.passes.ir.graph import Op, Value
+
 from hloeval.passes.ir import traits
+from hloeval.passes.ir.graph import Op, Value
 
 
 class Cost(NamedTuple):

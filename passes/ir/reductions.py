@@ -23,8 +23,8 @@ def identity(combiner: str, dtype: DType) -> Array | None:
             {MULTIPLY: 1, MAXIMUM: low, MINIMUM: high, AND: ones}.get(combiner, 0), dtype
         )
     if kind == "complex":
-        # 1 * (inf + 0j) is not inf + 0j, and complex numbers have no order.
-        return np.array(complex(-0.0, -0.0), dtype) if combiner == ADD else None
+        number = {ADD: complex(-0.0, -0.0), MULTIPLY: 1}.get(combiner)
+        return None if number is None else np.array(number, dtype)
     if combiner in (ADD, MULTIPLY):
         element = np.array(-0.0 if combiner == ADD else 1.0).astype(dtype)
         return element if float(element) == (combiner == MULTIPLY) else None
@@ -57,6 +57,8 @@ def may_start(combiner: str, value: Value) -> bool:
 
 
 def is_identity(combiner: str, value: Value) -> bool:
+    if combiner == MULTIPLY and value.dtype.kind == "c":  # (inf + 0j) * 1 has a NaN in it
+        return False
     element, wanted = build.splat_of(value), identity(combiner, value.dtype)
     return element is not None and wanted is not None and element.tobytes() == wanted.tobytes()
 

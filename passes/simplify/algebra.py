@@ -38,9 +38,9 @@ def neutral_operand(op: Op, rewriter: Rewriter) -> None:
     if op.name in traits.ASSOCIATIVE:
         if reductions.is_identity(op.name, a):
             rewriter.replace(op, b)
-        elif reductions.is_identity(op.name, b):
-            rewriter.replace(op, a)
-        elif a is b and reductions.is_idempotent(op.name, a.dtype):
+        elif reductions.is_identity(op.name, b) or (
+            a is b and reductions.is_idempotent(op.name, a.dtype)
+        ):
             rewriter.replace(op, a)
     elif (element := build.splat_of(b)) is not None and a.dtype.kind != "c":
         neutral = np.array(op.name != SUBTRACT).astype(a.dtype)

@@ -1,0 +1,102 @@
+"""The pass `reduce_slice_fusion`: a chain of one op over slices of a tensor is a reduce."""
+
+from functools import partial
+
+from hloeval.passes.analysis.arithmetic import is_inexact
+from hloeval.passes.analysis.zeros import zero_sign_matters
+from hloeval.passes.batching import sums
+from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.batching.siblings import Families, freed_by
+from hloeval.passes.cost.choice import Alternatives, choose
+from hloeval.passes.ir import build, reductions, traits, views
+from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.patterns import Pass, matches
+from hloeval.passes.reduce_slice_fusion import chains
+from hloeval.passes.reduce_slice_fusion.chains import Term
+from hloeval.passes.reduce_slice_fusion.groups import Group, mapped_groups, slice_groups
+
+_LINKS = (*traits.ASSOCIATIVE, traits.SUBTRACT)
+
+
+@matches(*_LINKS)
+def fuse_slices(op: Op, rewriter: Rewriter) -> None:
+    """x[0] + x[1] + sum(x[2:n]) -> sum(x[0:n])"""
+    if op.result.type.size and chains.is_root(op):
+        terms = chains.terms_of(op)
+        _fuse(op, rewriter, terms, slice_groups(terms, chains.combiner_of(op)))
+
+
+@matches(*_LINKS)
+def fuse_mapped_slices(op: Op, rewriter: Rewriter) -> None:
+    """f(x[0], y[0]) + f(x[1], y[1]) + ... -> sum(f(x, y))"""
+    if op.result.type.size and chains.is_root(op):
+        terms, batch = chains.terms_of(op), Batch(0, False, rewriter.strict_fp)
+        _fuse(op, rewriter, terms, mapped_groups(terms, rewriter._share(Families), batch))
+
+
+def _fuse(op: Op, rewriter: Rewriter, terms: list[Term], groups: list[Group]) -> None:
+    if not groups:
+        return
+    combiner, dtype = chains.combiner_of(op), op.result.dtype
+    if rewriter.strict_fp and is_inexact(dtype) and combiner in (traits.ADD, traits.MULTIPLY):
+        rewriter.decline("a reduce would reorder the terms, and --strict-fp is set")
+    if reductions.identity(combiner, dtype) is None:
+        rewriter.decline(f"{dtype} has no identity for {combiner}")
+    grouped = {term for group in groups for term in group.terms}
+    rest = [term for term in terms if term not in grouped]
+    forms = ("reduce", "dot") if combiner == traits.ADD else ("reduce",)
+    alternatives: Alternatives = {form: partial(_draft, op, groups, rest, form) for form in forms}
+    rewriter.replace(
+        op, *choose(op, rewriter, alternatives, freed=() if rewriter.force else freed_by([op]))
+    )
+
+
+def _draft(op: Op, groups: list[Group], rest: list[Term], form: str) -> list[Value]:
+    combiner, shape = chains.combiner_of(op), op.result.shape
+    # A term such as the 0 that Python's sum() starts from is where the first reduce starts.
+    opening = next(
+        (t for t in rest if not t.negated and reductions.may_start(combiner, t.value)), None
+    )
+    rest = [term for term in rest if term is not opening]
+    starts = [reductions.scalar_of(opening.value)] if opening else []
+    totals = []
+    for group in groups:
+        is_negated = group.terms[0].negated
+        own = [build.negate(start) if is_negated else start for start in group.starts]
+        stacked = build.negate(group.stacked) if is_negated else group.stacked
+        start, *others = [*starts, *own] or [None]  # type: ignore[list-item]
+        totals.append(Term(_total(op, stacked, range(group.lead), start, form)))
+        totals += [Term(views.broadcast(other, shape)) for other in others if other is not start]
+        starts = []
+    result = views.reshape(totals[0].value, shape)
+    for value, is_negated in [*totals[1:], *rest]:
+        result = build.apply(
+            traits.SUBTRACT if is_negated else combiner, result, views.reshape(value, shape)
+        )
+    return [result]
+
+
+def _total(op: Op, stacked: Value, dims: range, start: Value | None, form: str) -> Value:
+    """A dot sums zeros to +0.0, so it stands in only where that sign is the same or harmless."""
+    combiner = chains.combiner_of(op)
+    is_exact = not is_inexact(stacked.dtype) or (
+        start is not None and not reductions.is_identity(combiner, start)
+    )
+    is_harmless = combiner == traits.ADD and (is_exact or not zero_sign_matters(op.results))
+    if is_harmless and (product := sums.contraction(stacked, dims, shared_only=form != "dot")):
+        return product
+    if form != "dot":
+        return reductions.reduce(combiner, stacked, dims, start)
+    if not is_exact or (product := sums.dot_with_ones(stacked, dims)) is None:
+        raise Declined("a dot could change the sign of a zero")
+    return product
+
+
+PASS = Pass(
+    "reduce_slice_fusion",
+    "Turn a chain of one associative op over slices of a tensor into a reduce.",
+    (fuse_slices, fuse_mapped_slices),
+    needs=("inline", "simplify"),
+    revisits=False,
+)

@@ -1,0 +1,151 @@
+"""The pass `slice_to_batch`: the same op on sibling slices is one batched op."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from itertools import groupby
+
+from hloeval.passes.batching import rules
+from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.batching.siblings import Families, Stacker, freed_by, in_slice_order
+from hloeval.passes.cost.choice import Alternatives, choose, ops_saved
+from hloeval.passes.ir import slices, traits, views
+from hloeval.passes.ir.drafts import is_unplaced, producers, remake, signature
+from hloeval.passes.ir.graph import Block, Op, Value
+from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.ir.types import Type
+from hloeval.passes.patterns import Pass, matches
+
+
+@matches(traits.CONCATENATE)
+def batch_concatenate(op: Op, rewriter: Rewriter) -> None:
+    """concatenate(f(x[0]), f(x[1]), ...) -> f(x)"""
+    runs = [list(run) for _, run in groupby(op.operands, _kind)]
+    if len(runs) == len(op.operands) or not op.result.type.size:
+        return
+    freed = freed_by([op])
+
+    def draft(lanes_last: bool) -> list[Value]:
+        pieces = [_joined(run, op["dimension"], lanes_last, rewriter.strict_fp) for run in runs]
+        return _if_shorter([slices.concatenate(pieces, op["dimension"])], freed)
+
+    alternatives: Alternatives = {
+        "lanes first": partial(draft, False),
+        "lanes last": partial(draft, True),
+    }
+    rewriter.replace(op, *choose(op, rewriter, alternatives, freed=freed))
+
+
+def _kind(value: Value) -> object:
+    """Equal for neighbouring pieces that may be worth batching."""
+    source = views.view_of(value).source
+    if source.op is None or source.op.name not in rules.RULES or not value.type.size:
+        return value
+    if source is value and source.op.name in traits.ELEMENTWISE:
+        return signature(source.op)[:-1], [(v.rank, v.dtype) for v in source.op.operands]
+    return source.op.name, source.type, value.type
+
+
+def _joined(run: list[Value], dim: int, lanes_last: bool, strict_fp: bool) -> Value:
+    first = run[0]
+    if len(run) == 1:
+        return first
+    if all(value.shape == first.shape for value in run):
+        stacked = Stacker(Batch(len(run), lanes_last, strict_fp), may_concatenate=True).stack(run)
+        shape = (*first.shape[:dim], len(run) * first.shape[dim], *first.shape[dim + 1 :])
+        return views.reshape(views.move_dim(stacked, 0, dim), shape)
+    # Pieces of different lengths come from one elementwise op, which needs no lanes.
+    ops = [value.op for value in run if value.op is not None]
+    columns = zip(*(op.operands for op in ops), strict=True)
+    operands = [
+        slices.concatenate(
+            [
+                v if v.rank else views.broadcast(v, piece.shape)
+                for v, piece in zip(column, run, strict=True)
+            ],
+            dim,
+        )
+        for column in columns
+    ]
+    return remake(ops[0], operands, [Type(operands[0].shape, first.dtype)]).result
+
+
+class _Groups:
+    """The siblings within each block, as they were when the block was first looked at."""
+
+    def __init__(self) -> None:
+        self.families = Families()
+        self._members: dict[Block, dict[int | None, list[Op]]] = {}
+
+    def of(self, op: Op) -> Sequence[Op]:
+        if op.parent is None or not op.results or op.name not in rules.RULES:
+            return ()
+        if op.parent not in self._members:
+            members = self._members[op.parent] = defaultdict(list)
+            for other in op.parent.ops:
+                if other.name in rules.RULES and other.plain:
+                    members[self.families.of(other.results[0])].append(other)
+            members.pop(None, None)
+        return self._members[op.parent].get(self.families.of(op.results[0]), ())
+
+
+@matches(*rules.RULES.keys() - traits.MOVES | {traits.GATHER})
+def batch_siblings(op: Op, rewriter: Rewriter) -> None:
+    """f(x[0]), f(x[1]), ... -> y = f(x); y[0], y[1], ..."""
+    groups = rewriter._share(_Groups)
+    group = groups.of(op)
+    if len(group) < 2 or group[0] is not op or any(member.erased for member in group):
+        return
+    if _continues(op, len(group), groups):
+        return
+    ordered = in_slice_order([member.results[0] for member in group], groups.families)
+    members = [value.op for value in ordered if value.op is not None]
+    olds = [member.results[index] for index in range(len(op.results)) for member in members]
+    freed = freed_by(members)
+
+    def draft() -> list[Value]:
+        stacker = Stacker(Batch(len(members), False, rewriter.strict_fp), may_concatenate=False)
+        stacks = [stacker.stack([m.results[r.index] for m in members]) for r in op.results]
+        if stacker.met_stencil:
+            raise Declined("the slices overlap, so that stacking them would copy")
+        values = [
+            slices.element_at(stack, 0, lane) for stack in stacks for lane in range(len(members))
+        ]
+        return _if_shorter(values, freed)
+
+    values = choose(op, rewriter, {"siblings": draft}, freed=freed)
+    rewriter._redirect(dict(zip(olds, values, strict=True)), op)
+    rewriter._sweep(olds)
+
+
+def _continues(op: Op, count: int, groups: _Groups) -> bool:
+    """Whether later arithmetic on it has as many siblings, and will take it along."""
+    users = [user for result in op.results for user in result.users]
+    while users:
+        user = users.pop()
+        if len(groups.of(user)) != count:
+            return False
+        if user.name in traits.MOVES:
+            users += user.results[0].users
+    return True
+
+
+def _if_shorter(values: list[Value], freed: Sequence[Op]) -> list[Value]:
+    """Every rewrite leaves less arithmetic, or as much in fewer ops, so the pass ends."""
+
+    def measure(ops: Sequence[Op]) -> tuple[int, int]:
+        return sum(op.name not in traits.MOVES or op.name == traits.GATHER for op in ops), len(ops)
+
+    drafts = producers(values, is_unplaced)
+    if measure(drafts) >= measure(ops_saved(freed, drafts, values)):
+        raise Declined("batching would save no op")
+    return values
+
+
+PASS = Pass(
+    "slice_to_batch",
+    "Turn the same op on sibling slices, or under one concatenate, into one batched op.",
+    (batch_concatenate, batch_siblings),
+    needs=("inline", "simplify"),
+    revisits=False,
+)
