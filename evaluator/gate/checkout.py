@@ -25,8 +25,6 @@ from hloeval.evaluator.results.store import read_results
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.worker import Worker
 
-_EVALUATE = "import sys; from hloeval.evaluator.cli.main import main; sys.exit(main())"
-
 
 class CannotRun(Exception):
     """The passes of a tree do not run at all, as when it predates them."""
@@ -51,7 +49,7 @@ class Tree:
             for name, text in zip(names, texts, strict=True):
                 (given / f"{name}.mlir").write_text(text, encoding="utf-8")
             words = [
-                *(sys.executable, "-P", "-c", _EVALUATE, "opt", str(given), "--entry=main"),
+                *(sys.executable, "-P", "-m", "hloeval", "opt", str(given), "--entry=main"),
                 *("--mode=primal", f"--out-dir={made}", f"--json={records}", f"--jobs={jobs}"),
                 *(f"--timeout={worker.limits.timeout}", f"--max-memory={worker.limits.memory}"),
                 *self._flags(optimizer),

@@ -57,7 +57,7 @@ class ClusterExecutor:
             for item in items
         }
         try:
-            for future in distributed.as_completed(list(pending)):
+            for future in distributed.as_completed(list(pending), loop=self._client.loop):
                 yield pending.pop(future), _answer(future)
         finally:
             with suppress(Exception):  # the scheduler may be gone

@@ -13,6 +13,7 @@ from hloeval.evaluator.results.files import is_stream
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.passes.settings import Settings
 from hloeval.programs.find import find, registered
 from hloeval.programs.ref import LoadOptions, ProgramRef
 
@@ -69,6 +70,10 @@ def _checked(optimizer: Optimizer) -> tuple[Optimizer, Sequence[str]]:
         return optimizer, ()
     from hloeval.passes.pipeline import check_settings, parse_pipeline
 
+    try:
+        check_settings(Settings(options=optimizer.settings.options))
+    except UserError as error:
+        raise UserError(f"pyproject.toml: [tool.hloeval.passes]: {error}") from None
     check_settings(optimizer.settings)
     pipeline = parse_pipeline(optimizer.pipeline)
     return replace(optimizer, pipeline=str(pipeline)), tuple(pipeline.pass_names)

@@ -1,8 +1,9 @@
-"""An evaluation on another machine, whose reproducer must come back to this one."""
+"""An evaluation on another machine, whose paths and reproducer must come back to this one."""
 
+import json
 import shlex
 import tempfile
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hloeval.evaluator.results.context import hardware
@@ -11,36 +12,54 @@ from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.steps import Evaluation, evaluate
 
-Files = dict[str, bytes]
+
+@dataclass(frozen=True)
+class Parcel:
+    evaluation: Evaluation
+    paths: list[str]
+    """Where the job's files were over there."""
+    files: dict[Path, bytes]
+    """What was written under the folder of failures."""
 
 
-def evaluate_remotely(worker: Worker, job: Job) -> tuple[Evaluation, Files]:
-    """The evaluation, and the files that it would have written under the folder of failures."""
-    home = job.method.failures
+def evaluate_remotely(worker: Worker, job: Job) -> Parcel:
     with tempfile.TemporaryDirectory(prefix="hloeval-") as scratch:
-        folder = Path(scratch) if home else None
-        done = evaluate(worker, replace(job, method=replace(job.method, failures=folder)))
-        files = {
-            str(path.relative_to(scratch)): path.read_bytes().replace(
-                scratch.encode(), bytes(home or Path())
-            )
-            if path.suffix != ".npz"
-            else path.read_bytes()
-            for path in Path(scratch).rglob("*")
-            if path.is_file()
-        }
-    result = replace(done.result, machine=str(hardware()))
+        folder = Path(scratch)
+        job = replace(job, method=replace(job.method, failures=job.method.failures and folder))
+        done = evaluate(worker, job)
+        written = filter(Path.is_file, folder.rglob("*"))
+        files = {path.relative_to(folder): path.read_bytes() for path in written}
+    done = replace(done, result=replace(done.result, machine=str(hardware())))
+    return Parcel(done, _paths(job), files)
+
+
+def bring_home(job: Job, parcel: Parcel) -> Evaluation:
+    def here(text: str) -> str:
+        for theirs, ours in zip(parcel.paths, _paths(job), strict=True):
+            text = text.replace(theirs, ours)
+        return text
+
+    def localized(value: object, key: str = "") -> object:
+        if isinstance(value, dict):
+            return {name: localized(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [localized(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        return shlex.join(map(here, shlex.split(value))) if key == "command" else here(value)
+
+    for path, content in parcel.files.items():
+        if path.suffix == ".json":
+            content = json.dumps(localized(json.loads(content)), indent=2).encode()
+        write_file((job.method.failures or Path()) / path, content)
+    result = replace(parcel.evaluation.result, message=here(parcel.evaluation.result.message))
     if (found := result.counterexample) and found.folder and found.command:
-        words = [word.replace(scratch, str(home)) for word in shlex.split(found.command)]
-        there = found.folder.replace(scratch, str(home))
-        found = replace(found, folder=there, command=shlex.join(words))
-        result = replace(result, counterexample=found)
-    return replace(done, result=result), files
+        command = str(localized(found.command, "command"))
+        found = replace(found, folder=here(found.folder), command=command)
+    return replace(parcel.evaluation, result=replace(result, counterexample=found))
 
 
-def bring_home(job: Job, answer: tuple[Evaluation, Files]) -> Evaluation:
-    evaluation, files = answer
-    if home := job.method.failures:
-        for name, content in files.items():
-            write_file(home / name, content)
-    return evaluation
+def _paths(job: Job) -> list[str]:
+    plugins = [path.resolve() for path in job.optimizer.plugins]
+    paths = [job.ref.path, job.method.check.inputs, job.method.failures, *plugins]
+    return [str(path) for path in paths if path is not None]

@@ -1,0 +1,52 @@
+"""What only a real process shows: its imports, and its end."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from command_line import EVALUATE, chain, is_gone, wait_for, write
+
+SWEEP = "a.mlir b.mlir c.mlir --plugin mine.py --pass hang --no-timing -j 1 --json out.json"
+
+
+def test_help_imports_nothing_slow():
+    script = "import sys; from hloeval.evaluator.cli.main import *; evaluate(['--help']); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "--pass" in printed
+    assert not {"jax", "numpy", "scipy", "jinja2", "hypothesis"} & set(printed.split())
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_an_interrupted_sweep_leaves_no_worker_and_resumes(cli, number, status):
+    write(a=chain("abs"), b=chain("cosine"), c=chain("negate"))
+    command = subprocess.Popen([*EVALUATE, *SWEEP.split()], stderr=subprocess.PIPE, text=True)
+    try:
+        wait_for(lambda: Path("hanging").exists() and Path("out.json").exists())
+        helpers = psutil.Process(command.pid).children(recursive=True)
+    finally:
+        command.send_signal(number)
+    assert "Traceback" not in command.communicate(timeout=30)[1]
+    assert command.returncode == status
+    assert len(helpers) >= 2
+    wait_for(lambda: all(map(is_gone, helpers)), seconds=10)
+
+    (saved,) = json.loads(Path("out.json").read_text())["results"]
+    write(b=chain("exponential"))
+    done = cli(f"{SWEEP} --resume")
+    results = json.loads(Path("out.json").read_text())["results"]
+    assert (done.status, [result["program"] for result in results]) == (0, ["a", "b", "c"])
+    assert results[0] == saved  # its times too, so it was not done again
+
+
+def test_resume_redoes_what_has_changed_and_refuses_another_context(cli):
+    write(a=chain("abs"), b=chain("abs"), c=chain("abs"))
+    cli(SWEEP)
+    write(c=chain("abs", "abs"))
+    assert "2 of 3" in cli(f"{SWEEP} --resume").err
+    before = Path("out.json").read_text()
+    assert "--seed 0" in cli(f"{SWEEP} --resume --seed 1").err
+    assert Path("out.json").read_text() == before
