@@ -9,7 +9,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.check.elements import is_inexact
-from hloeval.evaluator.check.forms.dataflow import PRODUCTS, accumulates, open_loops
+from hloeval.evaluator.check.forms.dataflow import accumulates, has_long_product, open_loops
 from hloeval.evaluator.check.modules import (
     body,
     dtype_of,
@@ -20,7 +20,6 @@ from hloeval.evaluator.check.modules import (
 
 _LISTED = 64
 """Distinct values that one constant contributes."""
-_LONG_PRODUCT = 8
 _NUMBER = re.compile(r"-?\d+\.\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -56,7 +55,6 @@ class Facts:
 
 def facts_of(text: str) -> Facts:
     facts = Facts()
-    factors: dict[ir.Value, int] = {}
     with flattened(text) as main:
         arguments = list(body(main).arguments)
         taken, given = (
@@ -73,22 +71,11 @@ def facts_of(text: str) -> Facts:
         for op in ops:
             if op.name == "stablehlo.constant":
                 _note_constant(op, facts)
-            elif op.name in PRODUCTS and is_inexact(dtype_of(op.result)):
-                # A value that a loop or a reducer carries stands for any number of factors.
-                factors[op.result] = sum(
-                    _LONG_PRODUCT if _is_carried(each, main) else factors.get(each, 1)
-                    for each in op.operands
-                )
-                factors[op.result] = min(factors[op.result], _LONG_PRODUCT)
             facts.has_loop |= op.name == "stablehlo.while"
             facts.accumulates = facts.accumulates or accumulates(op)
-        facts.has_long_product = _LONG_PRODUCT in factors.values()
+        facts.has_long_product = has_long_product(ops)
         facts.has_open_loop = facts.has_loop and bool(open_loops(main))
     return facts
-
-
-def _is_carried(value: ir.Value, main: ir.Operation) -> bool:
-    return isinstance(value.owner, ir.Block) and value.owner.owner.operation != main
 
 
 def _note_constant(op: ir.Operation, facts: Facts) -> None:

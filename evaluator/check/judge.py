@@ -1,7 +1,7 @@
 """Decides whether the differences between two runs on one input are rounding or a fault."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -153,6 +153,7 @@ class Judge:
             left = noise.beyond_drift(gaps, shaken, _DOUBLE if is_wide else self._coarsest)
             unclear = unclear.without(gaps.without(left))
             gaps = noise.beyond_jumps(left, shaken, spare_exact=True, folding=folding)
+            gaps = self._beyond_poles(gaps, noise, theirs, is_wide, spare_exact=True)
         slight = max(1e-3, 2 * _LAST_PLACES * self._coarsest)
         return gaps, unclear.where(lambda gap: gap.size > slight * _scale(gap, a))
 
@@ -173,7 +174,26 @@ class Judge:
             gaps = gaps.nearer(simulated, wide_b)
         if not gaps:
             return gaps
-        return noise.beyond_jumps(gaps, self.baseline.shaken(None, False), spare_exact=False)
+        gaps = noise.beyond_jumps(gaps, self.baseline.shaken(None, False), spare_exact=False)
+        return self._beyond_poles(gaps, noise, b, is_wide=False, spare_exact=False)
+
+    def _beyond_poles(
+        self, gaps: Gaps, noise: Noise, theirs: Arrays, is_wide: bool, spare_exact: bool
+    ) -> Gaps:
+        """Beside a pole, as in `1 / (a - b)`, one order can land nearer to it than any shake of
+        the other does. There the candidate's own noise counts too."""
+
+        def is_singular(gap: Gap) -> Array:
+            if not is_inexact(theirs[gap.output].dtype):
+                return np.zeros(len(gap.at), np.bool_)
+            has_no_digits = 2 * gap.allowed > magnitude(gap.of(noise.centre))
+            return np.asarray(has_no_digits | ~np.isfinite(gap.of(theirs)))
+
+        if not (singular := gaps.where(is_singular)):
+            return gaps
+        shaken = self.candidate.shaken(self._coarsest if is_wide else None, False)
+        left = replace(noise, centre=theirs).beyond_jumps(singular, shaken, spare_exact)
+        return gaps.without(singular.without(left))
 
     def _noise(self, inputs: Arrays, centre: Arrays) -> Noise:
         return Noise(inputs, centre, np.random.default_rng(self._options.seed))

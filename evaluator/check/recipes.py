@@ -187,7 +187,11 @@ def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Gener
     else:
         values = _cast(recipe.floats(draw), dtype)
         if kind_of(dtype) == "complex":
-            values.imag = recipe.floats(draw)
+            parts = values.real.copy(), recipe.floats(draw)
+            if recipe.name == "near one":
+                angle = draw.uniform(0, 2 * np.pi)
+                parts = parts[0] * np.cos(angle), parts[0] * np.sin(angle)
+            values.real, values.imag = parts
     return within(values, argument.domain, rng).reshape(draw.shape)
 
 

@@ -20,6 +20,8 @@ from hloeval.evaluator.check.modules import (
 SUMS = named("add subtract")
 PRODUCTS = named("multiply divide")
 CONTRACTIONS = named("dot dot_general convolution einsum fft triangular_solve cholesky")
+_LONG_PRODUCT = 16
+_PASSES_ON = named("broadcast_in_dim convert negate reshape select")
 _EXACT = CONSTANTS | named(
     "abs bitcast_convert broadcast broadcast_in_dim case ceil clamp complex concatenate "
     "dynamic_slice dynamic_update_slice floor gather get_tuple_element if imag iota maximum "
@@ -40,6 +42,23 @@ def rounds(op: ir.Operation) -> bool:
 def accumulates(op: ir.Operation) -> bool:
     """Whether `op` combines many terms in an order of the compiler's choice."""
     return (op.name in CONTRACTIONS or len(op.regions) > 0) and rounds(op)
+
+
+def has_long_product(ops: Iterable[ir.Operation]) -> bool:
+    """Whether many floats are multiplied together: in a row, by a loop or by a reducer."""
+    factors: dict[ir.Value, list[ir.Value]] = {}
+    for op in ops:
+        if op.name in PRODUCTS and is_inexact(dtype_of(op.result)):
+            factors[op.result] = [each for v in op.operands for each in factors.get(v, [v])]
+            if len(factors[op.result]) >= _LONG_PRODUCT:
+                return True
+        elif op.name in _PASSES_ON and (known := [v for v in op.operands if v in factors]):
+            factors[op.result] = factors[known[0]]
+        elif op.name == "stablehlo.return":
+            carried = zip(op.block.arguments, op.operands, strict=False)
+            if any(before in factors.get(after, ()) for before, after in carried):
+                return True
+    return False
 
 
 def dependents(main: ir.Operation, sources: Iterable[ir.Value]) -> set[ir.Value]:
