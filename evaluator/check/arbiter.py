@@ -34,7 +34,7 @@ class Arbiter:
         self.unverified_order = False
         """Under --strict-fp, results moved for a reason that could not be told from XLA's."""
         self._interpreter = Interpreter()
-        self._has_doubts = True
+        self._is_first = True
 
     def close(self) -> None:
         self._interpreter.close()
@@ -42,7 +42,7 @@ class Arbiter:
     def rule(self, inputs: Arrays, a: Arrays, b: Arrays) -> Ruling:
         ruling = Ruling(self.judge(inputs, a, b), a, b)
         try:
-            if ruling.judgement.faults or self._doubts(inputs, a, b):
+            if ruling.judgement.faults or self._doubts(inputs, ruling):
                 ruling = self._appeal(inputs, ruling)
             if self._strict_fp and not (ruling.judgement.identical or ruling.judgement.faults):
                 ruling = self._order(inputs, ruling)
@@ -50,32 +50,36 @@ class Arbiter:
             pass
         return ruling
 
-    def _doubts(self, inputs: Arrays, a: Arrays, b: Arrays) -> bool:
-        """Once, whether optimization has changed a result. Agreement proves little otherwise:
-        XLA and a pass can miscount the same loop, and XLA may leave a downcast out."""
-        has_doubts, self._has_doubts = self._has_doubts, False
+    def _doubts(self, inputs: Arrays, ruling: Ruling) -> bool:
+        """On the first input, whether optimization has changed a result. Finding no fault proves
+        little otherwise: XLA and a pass can miscount the same loop, XLA may leave a downcast out,
+        and a miscompiled baseline passes for an inaccurate one."""
+        is_first, self._is_first = self._is_first, False
         judge = self.judge
-        return has_doubts and (
-            (judge.baseline.facts.has_loop and _moves(judge.baseline, inputs, a))
-            or (bool(judge.downcasts) and _moves(judge.candidate, inputs, b))
-        )
+        if not is_first:
+            return False
+        is_doubted = judge.baseline.facts.has_loop or _is_far(ruling.a, ruling.b)
+        if is_doubted and _is_far(judge.baseline.plain(inputs), ruling.a):
+            return True
+        return bool(judge.downcasts) and _is_far(judge.candidate.plain(inputs), ruling.b)
 
     def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
         judge = self.judge
-        plain = judge.with_sides(judge.baseline.plain, judge.candidate.plain)
-        a, b = plain.baseline(inputs), plain.candidate(inputs)
+        baseline, candidate = judge.baseline.plain, judge.candidate.plain
+        a, b = baseline(inputs), candidate(inputs)
         is_repeat = not (Gaps.of(a, first.a) or Gaps.of(b, first.b))
+        plain = judge.with_sides(baseline, candidate)
         second = first if is_repeat else Ruling(plain(inputs, a, b), a, b)
         if second.judgement.faults:
             return self._interpreted(inputs, second)
-        if not first.judgement.faults:
-            return first
-        # The faults were XLA's. Later inputs are judged without them.
-        trusted = judge.with_sides(plain.baseline, judge.candidate)
+        # Any fault was XLA's. Later inputs are judged without it.
+        trusted = judge.with_sides(baseline, judge.candidate)
         third = Ruling(trusted(inputs, a, first.b), a, first.b)
         if third.judgement.faults:
             self.judge = plain
             return replace(third, miscompiled="candidate", authority="plain XLA")
+        if not judge.with_sides(baseline, judge.baseline)(inputs, a, first.a).faults:
+            return third
         self.judge = trusted
         return replace(third, miscompiled="baseline", authority="plain XLA")
 
@@ -121,12 +125,12 @@ class Arbiter:
         return None if b is None else (a, b)
 
 
-def _moves(side: Side, inputs: Arrays, outputs: Arrays) -> bool:
-    """Whether plain XLA gives more than slightly different outputs."""
+def _is_far(first: Arrays, second: Arrays) -> bool:
+    """A quick look, which only decides whether a closer one is worth its compilations."""
 
     def slight(gap: Gap) -> Array:
-        output = outputs[gap.output]
-        scale = np.maximum(magnitude(gap.of(outputs)), typical(output))
-        return np.asarray(min(64 * epsilon(output.dtype), 0.01) * scale)
+        output = first[gap.output]
+        scale = np.maximum(magnitude(gap.of(first)), typical(output))
+        return np.asarray(min(1024 * epsilon(output.dtype), 0.01) * scale)
 
-    return bool(Gaps.of(outputs, side.plain(inputs)).beyond(slight))
+    return bool(Gaps.of(first, second).beyond(slight))

@@ -186,7 +186,7 @@ class Judge:
         def is_singular(gap: Gap) -> Array:
             if not is_inexact(theirs[gap.output].dtype):
                 return np.zeros(len(gap.at), np.bool_)
-            has_no_digits = 2 * gap.allowed > magnitude(gap.of(noise.centre))
+            has_no_digits = 2 * gap.allowed > np.abs(exact(gap.of(noise.centre)))
             return np.asarray(has_no_digits | ~np.isfinite(gap.of(theirs)))
 
         if not (singular := gaps.where(is_singular)):

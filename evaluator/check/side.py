@@ -18,11 +18,10 @@ from hloeval.evaluator.runtime.inside import stage
 Arrays: TypeAlias = Sequence[Array]
 XlaOptions: TypeAlias = Mapping[str, str | bool]
 
-_EVERY_ROUNDING: XlaOptions = {"xla_allow_excess_precision": False}
 PLAIN: XlaOptions = {
     "xla_disable_hlo_passes": "algsimp,simplify-while-loops,while-loop-trip-count-annotator",
     "xla_cpu_experimental_ynn_fusion_type": "",
-    **_EVERY_ROUNDING,
+    "xla_allow_excess_precision": False,
 }
 """XLA without the optimizations that are known to change results."""
 
@@ -51,13 +50,11 @@ class Fuel:
 
 
 class Variant:
-    """A derived module. A run that is cut short, or that XLA refuses, gives None."""
+    """A derived module, under plain XLA. A run that is cut short, or that XLA refuses, gives None."""
 
     def __init__(self, text: str, side: "Side") -> None:
         with_meter = metered(text) if side.facts.has_open_loop else None
-        self._executable = Executable(
-            with_meter or text, side.backend, **{**side.xla, **_EVERY_ROUNDING}
-        )
+        self._executable = Executable(with_meter or text, side.backend, **PLAIN)
         self._executable.check_memory()
         self._is_metered, self._fuel = with_meter is not None, side.fuel
         self.used = 0
@@ -125,7 +122,9 @@ class Side:
     def plain(self) -> "Side":
         if self.xla:
             return self
-        return Side(self.name, self.text, self.facts, self.backend, self.fuel, PLAIN)
+        plain = Side(self.name, self.text, self.facts, self.backend, self.fuel, PLAIN)
+        plain._variants = self._variants
+        return plain
 
     def ends(self, inputs: Arrays, fuel: int | None = None, generous: bool = False) -> bool:
         """Whether a run is known to end. With its own `fuel`, the input counts as ordinary."""

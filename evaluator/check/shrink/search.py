@@ -54,6 +54,6 @@ def _edited(subject: Subject, place: int) -> tuple[int, Subject | None, "Size"]:
     """How many edits there are, what the one at this place gives, and the size of that."""
     from hloeval.evaluator.check.shrink.apply import edited, edits_for, size_of
 
-    edits = [None, *edits_for(subject.text)]
+    edits = [*edits_for(subject.text), None]
     smaller = edited(subject, edits[place % len(edits)])
     return len(edits), smaller, size_of(smaller.text) if smaller else (0, 0, 0, 0)
