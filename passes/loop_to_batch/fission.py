@@ -20,12 +20,7 @@ def hoisted(plan: Plan) -> list[Value]:
     ready: dict[Value, Value] = {}
 
     def stays(value: Value) -> bool:
-        if home_of(value) is not body.block or value in ready:
-            return False
-        if value.op is None:
-            is_plain = value.index in body.loop.counters or body.yields[value.index] is value
-            if value.index in plan.finals and not is_plain:
-                ready[value] = plan.batcher.spread(value)
+        if value.op is None or home_of(value) is not body.block or value in ready:
             return False
         if value in worthwhile and value.op.name not in traits.VIEWS:
             try:
@@ -37,8 +32,16 @@ def hoisted(plan: Plan) -> list[Value]:
         return value not in ready
 
     worthwhile = _after_arithmetic(body, body.block.ops)
-    producers([body.block.returns[p] for p in staying], stays)
-    leaves = [p for p in plan.finals if p in plan.carries]
+    for position in staying:  # grows by the carried values that are needed and cannot be had
+        new = body.block.returns[position]
+        for value in [new, *(v for op in producers([new], stays) for v in inputs_of(op))]:
+            is_carry = value.block is body.block and value.index in plan.carries
+            if is_carry and value.index not in staying:
+                try:
+                    ready[value] = plan.batcher.spread(value)
+                except Declined:
+                    staying.append(value.index)
+    leaves = [p for p in plan.finals if p in plan.carries and p not in staying]
     if not leaves and not ready:
         raise Declined("all of its arithmetic depends on the recurrence")
     finals, _ = _residual(body, staying, ready, [])
