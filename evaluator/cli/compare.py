@@ -23,6 +23,7 @@ def command(
         tuple[str, ...],
         Parameter(metavar="COLUMN", help="Leave this out of the key, such as pipeline."),
     ] = (),
+    kernels: Annotated[bool, Parameter(help="Also list the kernels in result files.")] = False,
     decimal: Annotated[
         Literal["point", "comma"] | None,
         Parameter(help="The decimal mark of traces whose numbers leave it open."),
@@ -40,7 +41,7 @@ def command(
 
     check_output(json or STANDARD, inputs=[old, new])
     mark: Literal[".", ","] = "," if decimal == "comma" else "."
-    comparison = compare_files(old, new, ignore, mark if decimal else None)
+    comparison = compare_files(old, new, ignore, mark if decimal else None, kernels)
     for warning in comparison.warnings:
         print(f"warning: {printable(warning)}", file=sys.stderr)
     if json:

@@ -8,6 +8,7 @@ from hloeval.evaluator.compare.statistics import (
     Summary,
     Welch,
     benjamini_hochberg,
+    interval,
     ratio_interval,
     summarize,
     welch,
@@ -27,9 +28,18 @@ class Change(NamedTuple):
     """The new mean over the old."""
     interval: tuple[float, float] | None = None
     test: Welch | None = None
+    """Of the net change where there is one, else of the times."""
+    net: Estimate | None = None
+    """The ratio with the baseline's divided out: a machine that is slow today slows both."""
     q: float | None = None
     verdict: Speed | None = None
     note: str = ""
+    state: str = ""
+    """Why the new side was not timed."""
+
+    @property
+    def outcome(self) -> str:
+        return self.verdict or self.state or "newly timed"
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,8 @@ def compare(old: Timings, new: Timings) -> Comparison:
     tests = {index: change.test for index, change in enumerate(changes) if change.test}
     q_values = benjamini_hochberg([test.p for test in tests.values()])
     for (index, test), q in zip(tests.items(), q_values, strict=True):
-        change = changes[index]
-        verdict, note = _judge(change, test, q, old.series[change.key], new.series[change.key])
-        changes[index] = change._replace(q=q, verdict=verdict, note=note)
+        verdict, note = _judge(changes[index], test, q)
+        changes[index] = changes[index]._replace(q=q, verdict=verdict, note=note)
     return Comparison(
         new.columns,
         changes,
@@ -83,38 +92,41 @@ def _measure(key: Labels, before: Series, after: Series) -> Change:
     old, new = (summarize(side.seconds) if side.seconds else None for side in (before, after))
     if old is None or new is None:
         was, now = before.state or "timed", after.state or "timed"
-        return Change(key, old, new, note=now if was == now else f"was {was}, now {now}")
+        note = now if was == now else f"was {was}, now {now}"
+        return Change(key, old, new, note=note, state=after.state)
     ratio, test = new.mean / old.mean if old.mean else None, welch(old, new)
     if test is None:
         return Change(key, old, new, ratio, verdict="inconclusive", note="one observation")
-    return Change(key, old, new, ratio, ratio_interval(old, new, test.df) if ratio else None, test)
+    bounds = ratio_interval(old, new, test.df) if ratio else None
+    if before.control and after.control:
+        was_net, now_net = summarize(before.control), summarize(after.control)
+        if net_test := welch(was_net, now_net):
+            net, error = (
+                math.exp(now_net.mean - was_net.mean),
+                math.hypot(was_net.error, now_net.error),
+            )
+            estimate = Estimate(net, *interval(net, error, net_test.df))
+            return Change(key, old, new, ratio, bounds, net_test, estimate)
+    return Change(key, old, new, ratio, bounds, test)
 
 
-def _judge(change: Change, test: Welch, q: float, old: Series, new: Series) -> tuple[Speed, str]:
-    if q < ALPHA and (not change.ratio or _past_floor(math.log(change.ratio))):
-        if doubt := _doubt(old, new, test):
-            return "inconclusive", doubt
-        return "slower" if test.t > 0 else "faster", ""
-    if change.ratio and change.interval:
-        same = Estimate(change.ratio, *change.interval).verdict == "same"
-    else:
-        same = not test.t
-    return "same" if same else "inconclusive", ""
+def _judge(change: Change, test: Welch, q: float) -> tuple[Speed, str]:
+    if not (change.ratio and change.interval):  # a side took no time at all
+        return _direction(test) if q < ALPHA else "inconclusive" if test.t else "same", ""
+    time = Estimate(change.ratio, *change.interval)
+    tested = change.net or time
+    if q < ALPHA and abs(math.log(tested.ratio)) >= math.log1p(FLOOR):
+        # The net change is the candidate's only if its own time shows most of it.
+        if math.log(time.ratio) / math.log(tested.ratio) < 0.5:
+            return "inconclusive", "the baseline moved"
+        return _direction(test), ""
+    if change.net and time.verdict in ("faster", "slower"):
+        return "inconclusive", "the baseline moved too"
+    return "same" if tested.verdict == "same" else "inconclusive", ""
 
 
-def _doubt(old: Series, new: Series, test: Welch) -> str:
-    """A machine that is slower today slows the baseline too. Only a change beside it counts."""
-    if not (old.control and new.control):
-        return ""
-    before, after = summarize(old.control), summarize(new.control)
-    control = welch(before, after)
-    if control is None or not _past_floor(after.mean - before.mean) or control.t * test.t < 0:
-        return "the baseline moved too"
-    return "" if control.p < ALPHA else "not clear beside the baseline"
-
-
-def _past_floor(log_ratio: float) -> bool:
-    return abs(log_ratio) >= math.log1p(FLOOR)
+def _direction(test: Welch) -> Speed:
+    return "slower" if test.t > 0 else "faster"
 
 
 def _why_nothing_matches(old: Timings, new: Timings) -> str:

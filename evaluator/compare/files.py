@@ -29,9 +29,13 @@ def _collector_paused() -> Iterator[None]:
 
 @_collector_paused()
 def compare_files(
-    old: Path, new: Path, ignored: Collection[str] = (), mark: Mark | None = None
+    old: Path,
+    new: Path,
+    ignored: Collection[str] = (),
+    mark: Mark | None = None,
+    kernels: bool = False,
 ) -> Comparison:
-    before, after = _read(old, mark), _read(new, mark)
+    before, after = _read(old, mark, kernels), _read(new, mark, kernels)
     if (KERNEL in before.columns) != (KERNEL in after.columns):
         trace, results = (old, new) if KERNEL in before.columns else (new, old)
         raise UserError(
@@ -40,8 +44,10 @@ def compare_files(
     return compare(*align(before, after, ignored))
 
 
-def _read(path: Path, mark: Mark | None) -> Timings:
+def _read(path: Path, mark: Mark | None, kernels: bool) -> Timings:
     data = read_file(path)
     start = data[:4096].decode(json.detect_encoding(data), "replace").lstrip()
     is_json = start.startswith("{") or (path.suffix.lower() == ".json" and KERNEL not in start)
-    return timings_of(read_results(path, data)) if is_json else read_trace(data, str(path), mark)
+    if is_json:
+        return timings_of(read_results(path, data), kernels)
+    return read_trace(data, str(path), mark)

@@ -56,13 +56,17 @@ def welch(old: Summary, new: Summary) -> Welch | None:
     return Welch(t, df, 2 * float(stdtr(df, -abs(t))), effect)
 
 
-def ratio_interval(old: Summary, new: Summary, df: float) -> tuple[float, float]:
-    """For the new mean over the old, by the delta method on its logarithm."""
+def interval(ratio: float, log_error: float, df: float) -> tuple[float, float]:
+    """Student's interval for a ratio whose logarithm has the standard error `log_error`."""
     from scipy.special import stdtrit
 
-    error = math.hypot(old.error / old.mean, new.error / new.mean)
-    factor = math.exp(min(float(stdtrit(df, 1 - ALPHA / 2)) * error, 100))
-    return new.mean / old.mean / factor, new.mean / old.mean * factor
+    factor = math.exp(min(float(stdtrit(df, 1 - ALPHA / 2)) * log_error, 100))
+    return ratio / factor, ratio * factor
+
+
+def ratio_interval(old: Summary, new: Summary, df: float) -> tuple[float, float]:
+    """For the new mean over the old, by the delta method."""
+    return interval(new.mean / old.mean, math.hypot(old.error / old.mean, new.error / new.mean), df)
 
 
 def benjamini_hochberg(p_values: Sequence[float]) -> list[float]:

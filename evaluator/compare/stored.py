@@ -14,14 +14,14 @@ from hloeval.evaluator.timing.statistics import log_ratio
 NOT_APPLIED, SAME_HLO = "not applied", "same HLO"
 
 
-def timings_of(document: Document) -> Timings:
+def timings_of(document: Document, kernels: bool = False) -> Timings:
     series: dict[Labels, Series] = {}
     repeated: dict[str, None] = {}
     for result in document.results:
         if labels_of(result) in series:
             repeated[result.program] = None
         series[labels_of(result)] = _series(result)
-        for kernel in result.kernels:
+        for kernel in result.kernels if kernels else ():
             if kernel.side == "candidate" and is_time(seconds := median(kernel.samples or [0])):
                 series[labels_of(result, kernel.name)] = Series([seconds])
     notices = [f"{name} has several results of one key; the last is used" for name in repeated]

@@ -17,8 +17,9 @@ from hloeval.evaluator.report.rows import rank, tally
 from hloeval.evaluator.timing.statistics import ALPHA, FLOOR
 
 FORMAT = 1
-_FIGURES = ("n", "old mean", "new mean", "old median", "new median", "change", "p", "q", "d")
-_STYLES = {"slower": Style(color="red", bold=True), "faster": Style(color="green")}
+_FIGURES = ("n", "old mean", "new mean", "old median", "new median", "change", "net", "p", "q", "d")
+_BAD = Style(color="red", bold=True)
+_STYLES = {"different": _BAD, "error": _BAD, "slower": _BAD, "faster": Style(color="green")}
 _WIDEST_NAME = 100
 """One very long name must not push every other row's figures off the screen."""
 
@@ -63,6 +64,7 @@ def _fields(change: Change) -> dict[str, object]:
         "new": change.new and change.new._asdict(),
         "change": None if change.ratio is None else change.ratio - 1,
         "interval": change.interval and [bound - 1 for bound in change.interval],
+        "net_change": change.net and change.net.ratio - 1,
         "t": test and test.t,
         "df": test and test.df,
         "p": test and test.p,
@@ -81,18 +83,24 @@ def _lines(comparison: Comparison) -> Iterator[tuple[str, Style | None]]:
             yield f"Only in the {side} file:", Style(bold=True)
             yield from ((f"  {_name([*filter(None, key)])}", None) for key in keys)
             yield "", None
-    verdicts = tally(change.verdict or "not timed" for change in comparison.changes)
+    verdicts = tally(change.outcome for change in comparison.changes)
     yield f"{text.counted(len(comparison.changes), 'key')} in both: {verdicts or 'none'}.", None
     if comparison.changes:
         counts = "rows, taken as independent" if comparison.by_row else "compilations"
         dim = Style(dim=True)
         yield f"n: {counts}; p: Welch's test; q: Benjamini-Hochberg; d: Cohen's effect size.", dim
+        if _has_net(comparison):
+            yield "net: the change beyond that of the baseline, which p, q and d are about.", dim
         yield f"Faster or slower takes q < {ALPHA} and a change of {FLOOR:.0%}.", dim
+
+
+def _has_net(comparison: Comparison) -> bool:
+    return any(change.net for change in comparison.changes)
 
 
 def _table(comparison: Comparison) -> Iterator[tuple[str, Style | None]]:
     """Laid out here because a Rich table takes a millisecond a row, and traces have many."""
-    changes = sorted(comparison.changes, key=lambda change: rank(change.verdict or ""))
+    changes = sorted(comparison.changes, key=lambda change: rank(change.outcome))
     columns, first = comparison.columns, changes[0].key
     varying = [at for at in range(len(columns)) if any(c.key[at] != first[at] for c in changes)]
     shown = varying or [0] * bool(columns)
@@ -105,7 +113,11 @@ def _table(comparison: Comparison) -> Iterator[tuple[str, Style | None]]:
     endings = [("verdict", Style(bold=True)), *map(_verdict, changes)]
     widths = [len(name) if name.isascii() else cell_len(name) for name in names]
     widest = min(max(widths), _WIDEST_NAME)
-    layout = "  ".join(f"{{:>{max(map(len, cells))}}}" for cells in zip(*figures, strict=True))
+    layout = "  ".join(
+        f"{{{at}:>{max(map(len, cells))}}}"
+        for at, cells in enumerate(zip(*figures, strict=True))
+        if cells[0] != "net" or _has_net(comparison)
+    )
     for name, width, cells, (verdict, style) in zip(names, widths, figures, endings, strict=True):
         yield f"{name}{' ' * (widest - width)}  {layout.format(*cells)}  {verdict}", style
     yield "", None
@@ -122,6 +134,7 @@ def _figures(change: Change) -> tuple[str, ...]:
         *(text.duration(side.mean if side else None) for side in sides),
         *(text.duration(side.median if side else None) for side in sides),
         text.NOTHING if change.ratio is None else f"{change.ratio - 1:+.1%}",
+        f"{change.net.ratio - 1:+.1%}" if change.net else text.NOTHING,
         _probability(change.test.p if change.test else None),
         _probability(change.q),
         _effect(change.test.effect) if change.test else text.NOTHING,
@@ -140,4 +153,4 @@ def _effect(value: float) -> str:
 
 def _verdict(change: Change) -> tuple[str, Style | None]:
     words = ": ".join(filter(None, [change.verdict, change.note]))
-    return words, _STYLES.get(change.verdict or "")
+    return words, _STYLES.get(change.outcome)

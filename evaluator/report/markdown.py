@@ -108,14 +108,15 @@ def _folded(summary: str, body: str) -> str:
 
 
 def _legend(current: Document, previous: Document | None) -> str:
-    if previous:
-        origin = f"the stored time of {code(text.revision(previous.context))}"
-    else:
+    ratio = "The ratio is current over previous: below 1 is faster."
+    floor = f"A change under {FLOOR:.0%} counts as none."
+    if previous is None:
         baseline = _BASELINES.get(current.context.command, "the baseline")
-        origin = f"{baseline}, timed in turns with the current one"
+        return f"Previous is {baseline}, timed in turns with the current one. {ratio} {floor}"
     return (
-        f"Previous is {origin}. The ratio is current over previous: below 1 is faster. "
-        f"A change under {FLOOR:.0%} counts as none."
+        f"Previous is the stored time of {code(text.revision(previous.context))}. {ratio} "
+        "Machines drift between runs, so a verdict rests on the net ratio, which has the change "
+        f"in the baseline's time divided out. {floor}"
     )
 
 

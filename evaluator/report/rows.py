@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from hloeval.evaluator.compare.comparison import Change, compare
 from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
-from hloeval.evaluator.report.text import full_name, is_positive
+from hloeval.evaluator.report.text import figure, full_name, is_positive
 from hloeval.evaluator.results.records import Counterexample, Document, Result, Status
 
 _ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
@@ -61,7 +61,9 @@ def _against_run(result: Result, change: Change | None) -> Row:
     current, previous = (side.mean if side else None for side in (change.new, change.old))
     row = Row(result, current, previous, change.ratio, change.interval, why_untimed(result))
     if change.verdict:
-        return replace(row, speed=change.verdict, note=change.note)
+        net = figure(change.net.ratio) if change.net else None
+        notes = [change.note, net and f"net {net}"]
+        return replace(row, speed=change.verdict, note=", ".join(filter(None, notes)))
     if current or previous:  # timed on one side only: a rewrite began or stopped
         return replace(row, speed="inconclusive", note=change.note)
     return row

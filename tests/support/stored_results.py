@@ -19,9 +19,10 @@ from hloeval.evaluator.results.store import write_results
 from hloeval.evaluator.timing.plan import Replica, Run, with_timing
 from hloeval.passes.outcome import Remark
 
-BEFORE = """func.func @main(%arg0: tensor<4xf32>) -> tensor<4xf32> {
+BEFORE = """#loc1 = loc("a.py":3:0)
+func.func @main(%arg0: tensor<4xf32>) -> tensor<4xf32> {
   %0 = stablehlo.subtract %arg0, %arg0 : tensor<4xf32>
-  %1 = stablehlo.abs %0 : tensor<4xf32>
+  %1 = stablehlo.abs %0 : tensor<4xf32> loc(#loc1)
   return %1 : tensor<4xf32>
 }"""
 AFTER = """func.func @main(%arg0: tensor<4xf32>) -> tensor<4xf32> {

@@ -19,7 +19,7 @@ class Axis:
     @classmethod
     def around(cls, values: Iterable[float | None]) -> "Axis":
         """Holds 1 and every value, with a margin."""
-        logs = [-0.1, 0.1, *(math.log2(v) for v in values if v and is_positive(v))]
+        logs = [-0.15, 0.15, *(math.log2(v) for v in values if v and is_positive(v))]
         margin = 0.06 * (max(logs) - min(logs))
         return cls(min(logs) - margin, max(logs) + margin)
 

@@ -81,6 +81,7 @@ def _environment() -> Environment:
         "rows": rows,
         "bars": bars,
         "marked_lines": marked_lines,
+        "counter": Counter,
         "floor": FLOOR,
     }
     return environment

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from scipy import stats
-from stored_results import document, mixed, saved, saying, timed
+from stored_results import document, mixed, saved, saying, timed, wrong
 
 from hloeval.evaluator.cli.main import evaluate
 
@@ -112,6 +112,14 @@ def test_two_pipelines_of_result_files(compare):
     old = saved(Path("old.json"), document(timed("a")))
     new = saved(Path("new.json"), document(replace(timed("a", after=5e-4), pipeline="mine")))
     assert "1 key in both: 1 faster." in compare(old, new, "--ignore", "pipeline").out
+
+
+def test_a_result_that_went_wrong_comes_first(compare):
+    old = saved(Path("old.json"), document(timed("a"), timed("b")))
+    new = saved(Path("new.json"), document(timed("a"), wrong("b")))
+    out = compare(old, new).out
+    assert out.splitlines()[2].endswith("was timed, now different")
+    assert "2 keys in both: 1 different, 1 same." in out
 
 
 def test_a_result_file_in_a_pipe(compare):

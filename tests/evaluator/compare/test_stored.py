@@ -39,8 +39,27 @@ def test_real_changes_are_found_among_unchanged_keys():
 def test_a_slower_machine_is_not_a_slower_pass():
     (change,) = compared([timed("a")], [timed("a", 2.6e-3, 1.3e-3, seed=1)]).changes
     assert change.ratio == pytest.approx(1.3, rel=0.02)
-    assert change.q < 1e-6
+    assert change.net.ratio == pytest.approx(1, rel=0.02)
     assert (change.verdict, change.note) == ("inconclusive", "the baseline moved too")
+
+
+def test_a_change_shows_through_noise_that_the_baseline_shares():
+    def disturbed(found, slowdowns):
+        def slowed(side):
+            pairs = zip(side.samples, slowdowns, strict=True)
+            return replace(side, samples=[[s * by for s in samples] for samples, by in pairs])
+
+        return replace(found, baseline=slowed(found.baseline), candidate=slowed(found.candidate))
+
+    old = [disturbed(timed(name, compilations=4), [1, 1.6, 1.1, 1]) for name in "ab"]
+    new = [timed("a", after=1.2e-3, compilations=4), timed("b", seed=1, compilations=4)]
+    changes = compared(old, [disturbed(each, [1.5, 1, 1, 1.4]) for each in new]).changes
+    assert [change.verdict for change in changes] == ["slower", "same"]
+
+
+def test_a_slower_baseline_is_not_a_faster_candidate():
+    (change,) = compared([timed("a")], [timed("a", 4e-3, 0.95e-3, seed=1)]).changes
+    assert (change.verdict, change.note) == ("inconclusive", "the baseline moved")
 
 
 def test_a_pass_that_got_worse_on_a_faster_machine_is_not_faster():
@@ -76,7 +95,8 @@ def test_kernels_come_from_one_compilation_and_get_no_test():
         replace(timed("a"), kernels=(Kernel("candidate", "dot", (seconds,) * 9),))
         for seconds in (1e-3, 2e-3)
     )
-    _, kernel = compared([old], [new]).changes
+    assert len(compared([old], [new]).changes) == 1
+    _, kernel = compare(*(timings_of(document(r), kernels=True) for r in (old, new))).changes
     assert (kernel.key[-1], kernel.ratio, kernel.q) == ("dot", 2, None)
     assert kernel.verdict == "inconclusive"
 
