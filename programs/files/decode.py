@@ -31,7 +31,7 @@ _OTHER_TEXT = (
 def is_binary_module(data: bytes) -> bool:
     """MLIR bytecode, a portable artifact, or a `jax.export` file, which holds one."""
     return data.startswith(BYTECODE) or (
-        BYTECODE in data and b"\0" in data[:8] and not data.startswith(_ARCHIVES)
+        b"\0" in data[:8] and BYTECODE in data and not data.startswith(_ARCHIVES)
     )
 
 

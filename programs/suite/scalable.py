@@ -22,7 +22,7 @@ def binary_chain(x: Array, y: Array, *, size: int) -> Array:
 @scalable(Input(20_000))
 def unary_chain(x: Array, *, size: int) -> Array:
     """Unary elementwise ops in turn."""
-    steps = (jnp.tanh, jnp.exp, jnp.sqrt, jnp.negative)
+    steps = (jnp.tanh, jnp.expm1, jnp.negative, jnp.sin)  # slope ±1 at 0, so the input still shows
     for k in range(size):
         x = steps[k % 4](x)
     return x

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hloeval.common.errors import UserError as UserError
+    from hloeval.evaluator.optimize import optimize as optimize
     from hloeval.passes.ir.graph import Op as Op
     from hloeval.passes.ir.graph import Value as Value
     from hloeval.passes.ir.rewriter import Rewriter as Rewriter
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
+    "optimize": "hloeval.evaluator.optimize",
     "Op": "hloeval.passes.ir.graph",
     "Value": "hloeval.passes.ir.graph",
     "Rewriter": "hloeval.passes.ir.rewriter",
