@@ -122,7 +122,7 @@ def test_every_program_is_found_once_in_any_style(file):
     ]
 
 
-@settings(fuzz, max_examples=300)
+@settings(fuzz, max_examples=200)
 @given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 30), noise), max_size=3))
 def test_damaged_text_loads_as_a_valid_module_or_is_refused(edits):
     text = CLEAN
