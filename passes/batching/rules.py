@@ -58,20 +58,23 @@ def _leading(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]
 
 
 def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+    """Without dimensions of size 1, which would only stand between this op and the next."""
     shape, values = (batch.size, *op.result.shape), []
+    order = [*range(1, len(shape)), 0] if batch.lanes_last else range(len(shape))
+    order = [dim for dim in order if shape[dim] > 1]
+    stored = tuple(shape[dim] for dim in order)
     for index, (old, lanes) in enumerate(zip(op.operands, operands, strict=True)):
         may_be_scalar = op.name == traits.SELECT and index == 0
         may_be_scalar |= op.name == "stablehlo.clamp" and index != 1
         if may_be_scalar and not lanes.varies and not old.rank:
             values.append(lanes.value)
             continue
-        dims = range(len(shape) - old.rank, len(shape))
-        if old.rank < op.result.rank and (given := op.get("broadcast_dimensions")):
-            dims = _shifted(given)  # type: ignore[assignment]
-        values.append(batch.stored(views.broadcast(batch.spread(lanes), shape, [0, *dims])))
-    stored = (*shape[1:], batch.size) if batch.lanes_last else shape
+        given = op.get("broadcast_dimensions") if old.rank < op.result.rank else None
+        dims = _shifted(given) if given else range(len(shape) - old.rank, len(shape))
+        wide = views.broadcast(batch.spread(lanes), shape, [0, *dims])
+        values.append(views.arrange(wide, order, stored))
     new = remake(op, values, [Type(stored, op.result.dtype)], broadcast_dimensions=None)
-    return [batch.restored(new.result)]
+    return [views.broadcast(new.result, shape, order)]
 
 
 def _view(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
