@@ -184,5 +184,8 @@ def _describe(error: Exception, found: Pattern) -> str:
 
 def _reasoning(decision: Decision) -> str:
     ranked = sorted(decision.costs.items(), key=lambda item: item[1])
-    estimates = ", ".join(f"{name} {seconds * 1e6:,.1f} us" for name, seconds in ranked)
-    return f"chose {decision.chosen}; estimates: {estimates}"
+    estimates = "; ".join(
+        f"{name}: {seconds * 1e6:,.2f} us (mostly {decision.largest_parts[name]})"
+        for name, seconds in ranked
+    )
+    return f"chose {decision.chosen}. Estimates: {estimates}"

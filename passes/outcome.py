@@ -4,6 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+KEEP = "keep"
+"""The alternative that leaves the code as it is."""
+
 
 @dataclass(frozen=True)
 class Rewrite:
@@ -39,8 +42,10 @@ class Decision:
 
     site: str
     costs: dict[str, float]
-    """Estimated seconds of each alternative; "keep" is the code as it was."""
+    """Estimated seconds of each alternative."""
     chosen: str
+    largest_parts: dict[str, str]
+    """The kind of work that takes the most time in each."""
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
 from hloeval.passes.batching import rules
-from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
 from hloeval.passes.batching.siblings import Families, Stacker, freed_by, in_slice_order
 from hloeval.passes.cost.choice import Alternatives, choose, ops_saved
 from hloeval.passes.ir import slices, traits, views
@@ -25,14 +26,12 @@ def batch_concatenate(op: Op, rewriter: Rewriter) -> None:
         return
     freed = freed_by([op])
 
-    def draft(lanes_last: bool) -> list[Value]:
-        pieces = [_joined(run, op["dimension"], lanes_last, rewriter.strict_fp) for run in runs]
+    def draft(layout: Layout) -> list[Value]:
+        batch = Batch(0, layout, rewriter.strict_fp)
+        pieces = [_joined(run, op["dimension"], batch) for run in runs]
         return _if_shorter([slices.concatenate(pieces, op["dimension"])], freed)
 
-    alternatives: Alternatives = {
-        "lanes first": partial(draft, False),
-        "lanes last": partial(draft, True),
-    }
+    alternatives: Alternatives = {layout: partial(draft, layout) for layout in LAYOUTS[:2]}
     rewriter.replace(op, *choose(op, rewriter, alternatives, freed=freed))
 
 
@@ -46,12 +45,12 @@ def _kind(value: Value) -> object:
     return source.op.name, source.type, value.type
 
 
-def _joined(run: list[Value], dim: int, lanes_last: bool, strict_fp: bool) -> Value:
+def _joined(run: list[Value], dim: int, batch: Batch) -> Value:
     first = run[0]
     if len(run) == 1:
         return first
     if all(value.shape == first.shape for value in run):
-        stacked = Stacker(Batch(len(run), lanes_last, strict_fp), may_concatenate=True).stack(run)
+        stacked = Stacker(replace(batch, size=len(run)), may_concatenate=True).stack(run)
         shape = (*first.shape[:dim], len(run) * first.shape[dim], *first.shape[dim + 1 :])
         return views.reshape(views.move_dim(stacked, 0, dim), shape)
     # Pieces of different lengths come from one elementwise op, which needs no lanes.
@@ -104,7 +103,7 @@ def batch_siblings(op: Op, rewriter: Rewriter) -> None:
     freed = freed_by(members)
 
     def draft() -> list[Value]:
-        stacker = Stacker(Batch(len(members), False, rewriter.strict_fp), may_concatenate=False)
+        stacker = Stacker(Batch(len(members), strict_fp=rewriter.strict_fp), may_concatenate=False)
         stacks = [stacker.stack([m.results[r.index] for m in members]) for r in op.results]
         if stacker.met_stencil:
             raise Declined("the slices overlap, so that stacking them would copy")

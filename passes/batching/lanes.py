@@ -1,10 +1,11 @@
 """What a rule works with: the values of many applications of an op, side by side."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from hloeval.passes.ir import views
 from hloeval.passes.ir.graph import Value
+from hloeval.passes.ir.types import Shape
 
 
 class Lanes(NamedTuple):
@@ -13,15 +14,30 @@ class Lanes(NamedTuple):
     """If so, `value` has a leading dimension of lanes. If not, it is the value in all of them."""
 
 
+Layout: TypeAlias = Literal["lanes first", "lanes last", "longest last"]
+"""The order of dimensions in which to compute. XLA vectorizes along the last.
+
+Rules see the lanes first in any case; the transposes between neighbouring ops cancel.
+"""
+LAYOUTS: tuple[Layout, ...] = get_args(Layout)
+
+
 @dataclass(frozen=True)
 class Batch:
     size: int
-    lanes_last: bool = False
-    """Compute with the lanes as the innermost dimension, along which XLA vectorizes.
-
-    Rules still see them first; the transposes between neighbouring ops cancel.
-    """
+    layout: Layout = "lanes first"
     strict_fp: bool = False
+
+    @property
+    def lanes_last(self) -> bool:
+        return self.layout == "lanes last"
+
+    def order(self, shape: Shape) -> list[int]:
+        """For elementwise work: the dimensions longer than 1 of a shape with the lanes first."""
+        order = views.long_dims(shape)
+        if self.layout == "longest last":
+            return sorted(order, key=shape.__getitem__)
+        return [*order[1:], 0] if self.lanes_last else order
 
     def spread(self, lanes: Lanes) -> Value:
         """With a dimension of lanes, whether they differ or not."""

@@ -60,8 +60,7 @@ def _leading(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]
 def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
     """Without dimensions of size 1, which would only stand between this op and the next."""
     shape, values = (batch.size, *op.result.shape), []
-    order = [*range(1, len(shape)), 0] if batch.lanes_last else range(len(shape))
-    order = [dim for dim in order if shape[dim] > 1]
+    order = batch.order(shape)
     stored = tuple(shape[dim] for dim in order)
     for index, (old, lanes) in enumerate(zip(op.operands, operands, strict=True)):
         may_be_scalar = op.name == traits.SELECT and index == 0

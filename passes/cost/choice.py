@@ -4,18 +4,19 @@ import zlib
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from hloeval.passes.cost.model import estimate
+from hloeval.passes.cost import model
 from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined, Rewriter
-from hloeval.passes.outcome import Decision
+from hloeval.passes.outcome import KEEP, Decision
 
 Alternatives: TypeAlias = dict[str, Callable[[], Sequence[Value]]]
-"""Each drafts the replacement or declines. Under --force, the first that can be had is taken."""
+"""Each drafts the replacement or declines. Simpler ones come first, and --force takes the first."""
 
-KEEP = "keep"
-_MARGIN = 0.85
-"""The model is rough, so a rewrite must promise this fraction of the time or less."""
+_GAIN = 0.8
+"""The model is rough, so a rewrite must promise this fraction of the time, or less."""
+_PREFERENCE = 0.8
+"""Likewise for a later alternative against an earlier one."""
 
 
 def choose(
@@ -26,37 +27,27 @@ def choose(
     freed: Sequence[Op] = (),
 ) -> Sequence[Value]:
     """The drafts to take. `freed` are the ops that may go, in order; by default just `op`."""
-    drafts, costs, reason = {}, {}, None
-    for name, draft in alternatives.items():
-        try:
-            values = draft()
-        except Declined as declined:
-            reason = reason or str(declined)
-            continue
-        if rewriter.force and memory_budget is None:
-            return values
-        wanted = _used(op, values)
-        cost = estimate(producers(wanted, is_unplaced), wanted)
-        if memory_budget is not None and cost.peak_bytes > memory_budget:
-            reason = reason or (
-                f"it would add {cost.peak_bytes:,} bytes, and memory_budget is {memory_budget:,}"
-            )
-        elif rewriter.force:
-            return values
-        else:
-            drafts[name], costs[name] = values, cost.seconds
-    if not drafts:
-        raise Declined(reason)
-    best = min(costs, key=costs.__getitem__)
-    saved = ops_saved(freed, producers(drafts[best], is_unplaced), drafts[best]) if freed else [op]
+    drafts = _affordable(op, alternatives, memory_budget, rewriter.force)
+    first = next(iter(drafts.values()))
+    if rewriter.force:
+        return first
+    saved = ops_saved(freed, producers(first, is_unplaced), first) if freed else [op]
     inside = set(saved)
     outputs = [r for old in saved for r in old.results if not inside.issuperset(r.users)]
-    kept = estimate(saved, outputs).seconds
+    other_flops = rewriter._share(_Flops).of(rewriter) - model.static_flops(saved)
+    costs = {KEEP: model.estimate(saved, outputs, other_flops)}
+    best = KEEP
+    for name, values in drafts.items():
+        wanted = _used(op, values)
+        costs[name] = model.estimate(producers(wanted, is_unplaced), wanted, other_flops)
+        if costs[name].seconds < (_GAIN if best == KEEP else _PREFERENCE) * costs[best].seconds:
+            best = name
     site = _site(op, next(iter(alternatives)))
-    chosen = rewriter._settings.choices.get(site)
-    if chosen != KEEP and chosen not in drafts:
-        chosen = best if costs[best] < _MARGIN * kept else KEEP
-    rewriter._decisions.append(Decision(site, costs | {KEEP: kept}, chosen))
+    chosen = rewriter._settings.choices.get(site, best)
+    chosen = chosen if chosen in costs else best
+    seconds = {name: cost.seconds for name, cost in costs.items()}
+    parts = {name: cost.largest_part for name, cost in costs.items()}
+    rewriter._decisions.append(Decision(site, seconds, chosen, parts))
     if chosen == KEEP:
         raise Declined("no rewrite is expected to be faster; --force overrules that")
     return drafts[chosen]
@@ -70,15 +61,48 @@ def ops_saved(freed: Sequence[Op], drafts: Sequence[Op], values: Sequence[Value]
     return [op for op in freed if op not in needed]
 
 
+def _affordable(
+    op: Op, alternatives: Alternatives, memory_budget: int | None, first_only: bool
+) -> dict[str, Sequence[Value]]:
+    drafts, reason = {}, None
+    for name, draft in alternatives.items():
+        try:
+            values = draft()
+            wanted = _used(op, values)
+            if memory_budget is not None:
+                added = model.peak_bytes(producers(wanted, is_unplaced), wanted)
+                if added > memory_budget:
+                    raise Declined(f"it needs {added:,} bytes; memory_budget is {memory_budget:,}")
+        except Declined as declined:
+            reason = reason or str(declined)
+            continue
+        drafts[name] = values
+        if first_only:
+            break
+    if not drafts:
+        raise Declined(reason)
+    return drafts
+
+
+class _Flops:
+    """Of the whole module, counted once for each run of a pass."""
+
+    def __init__(self) -> None:
+        self._count: float | None = None
+
+    def of(self, rewriter: Rewriter) -> float:
+        if self._count is None:
+            self._count = model.static_flops(list(rewriter._module.functions.values()))
+        return self._count
+
+
 def _used(op: Op, values: Sequence[Value]) -> list[Value]:
-    if len(values) != len(op.results) or not op.blocks:
+    if op.name != "stablehlo.while":
         return list(values)
     return [value for value, result in zip(values, op.results, strict=True) if result.user_count]
 
 
 def _site(op: Op, kind: str) -> str:
     """The same in every run on the same module, whatever was chosen elsewhere."""
-    content = [
-        (inner.name, [(r.shape, r.dtype.name) for r in inner.results]) for inner in op.walk()
-    ]
+    content = [(o.name, [(r.shape, r.dtype.name) for r in o.results]) for o in op.walk()]
     return f"{op.location} {zlib.crc32(repr((kind, content)).encode()):08x}"

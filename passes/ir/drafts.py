@@ -63,8 +63,21 @@ def close_block(block: Block, returns: Sequence[Value], ops: Sequence[Op] = ()) 
     wanted = set(ops)
     for op in unplaced([*ops, Op(RETURN, returns, [])]):
         if op in wanted or op.name == RETURN or any(home_of(v) is block for v in inputs_of(op)):
+            operands = list(op.operands)
+            for index, value in enumerate(operands):
+                if value.op and is_unplaced(value) and is_expansion(value.op):
+                    block._link(copy := remake(value.op, value.op.operands))
+                    operands[index] = copy.result
+            op.operands = tuple(operands)
             block._link(op)
     return block
+
+
+def is_expansion(op: Op) -> bool:
+    """Next to its user such an op costs nothing. Outside the user's loop it would be stored."""
+    if op.name not in ("stablehlo.broadcast_in_dim", "stablehlo.iota"):
+        return False
+    return op.result.type.size > sum(operand.type.size for operand in op.operands)
 
 
 def new_block(types: Iterable[Type], body: Callable[..., Sequence[Value]]) -> Block:

@@ -1,10 +1,12 @@
 """The pass `loop_to_batch`: trips that do not depend on each other run side by side."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
-from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
 from hloeval.passes.cost.choice import Alternatives, choose
 from hloeval.passes.ir import traits
 from hloeval.passes.ir.graph import Op, Value
@@ -13,10 +15,8 @@ from hloeval.passes.loop_to_batch import fission
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry
 from hloeval.passes.loop_to_batch.plan import Plan, classify_all
-from hloeval.passes.loop_to_batch.tiles import tiled_plan
+from hloeval.passes.loop_to_batch.tiles import tile_sizes, tiled_plan
 from hloeval.passes.patterns import Pass, matches
-
-_TILES = (65536, 4096, 256, 64, 16, 4)
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,16 @@ class Options:
 def batch_loop(op: Op, rewriter: Rewriter) -> None:
     """for i: y[i] = f(x[i]), s += g(x[i]) -> y = f(x), s = sum(g(x))"""
     body, carries, batch = _read(op, rewriter)
-    first = _results(Plan(body, carries, batch).solve())
-    last = Batch(batch.size, True, batch.strict_fp)
-    alternatives: Alternatives = {
-        "lanes first": lambda: first,
-        "lanes last": lambda: _results(Plan(body, carries, last).solve()),
-    }
-    for tile in (tile for tile in _TILES if 2 * tile <= batch.size):
-        for name, layout in (("first", batch), ("last", last)):
-            alternatives[f"tiles of {tile}, lanes {name}"] = partial(
-                _tiled, body, carries, layout, tile
-            )
-    rewriter.replace(op, *choose(op, rewriter, alternatives, rewriter.options.memory_budget))
+    budget = rewriter.options.memory_budget
+    first = _whole(body, carries, batch)
+    batches = [replace(batch, layout=layout) for layout in _layouts(body)]
+    alternatives: Alternatives = {batch.layout: lambda: first}
+    alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
+    if not _holds_batchable_loop(op):  # tiles would stand in the way of batching that loop
+        for tile, other in product(tile_sizes(body, budget), batches):
+            name = f"tiles of {tile}, {other.layout}"
+            alternatives[name] = partial(_tiled, body, carries, other, tile)
+    rewriter.replace(op, *choose(op, rewriter, alternatives, budget))
 
 
 @matches(traits.WHILE)
@@ -64,13 +62,37 @@ def _read(op: Op, rewriter: Rewriter, whole: bool = True) -> tuple[Body, dict[in
     carries, reasons = classify_all(body, rewriter.strict_fp)
     if whole and reasons:
         raise Declined(reasons[min(reasons)])
-    return body, carries, Batch(body.lanes, False, rewriter.strict_fp)
+    return body, carries, Batch(body.lanes, strict_fp=rewriter.strict_fp)
 
 
 def _results(plan: Plan) -> list[Value]:
     if plan.reasons:
         raise Declined(plan.reasons[min(plan.reasons)])
     return [plan.finals[position] for position in range(len(plan.finals))]
+
+
+def _layouts(body: Body) -> list[Layout]:
+    """Those that differ for the shapes in this body."""
+    computed = (op for op in body.loop.op.walk() if op.name in traits.ELEMENTWISE)
+    shapes = {(body.lanes, *op.result.shape) for op in computed}
+    distinct: dict[object, Layout] = {}
+    for layout in LAYOUTS:
+        orders = (tuple(Batch(body.lanes, layout).order(shape)) for shape in shapes)
+        distinct.setdefault(tuple(orders), layout)
+    return list(distinct.values())
+
+
+def _holds_batchable_loop(op: Op) -> bool:
+    for inner in op.walk():
+        if inner.name == traits.WHILE and inner is not op and inner.plain:
+            with suppress(Declined):
+                if not classify_all(Body(inner), strict_fp=False)[1]:
+                    return True
+    return False
+
+
+def _whole(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
+    return _results(Plan(body, carries, batch).solve())
 
 
 def _tiled(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int) -> list[Value]:
@@ -91,20 +113,11 @@ def _split(
         body, carries, batch = _read(op, rewriter, whole=False)
     except Declined:
         return  # batch_loop has said why
-    if body.is_active is not None or len(_partial_plan(body, carries, batch).finals) == len(
-        op.results
-    ):
-        return
-    if any(inner.name == traits.WHILE for inner in op.walk() if inner is not op) and _may_wait(
-        op, rewriter
-    ):
+    is_whole = len(_partial_plan(body, carries, batch).finals) == len(op.results)
+    if is_whole or body.is_active is not None or _holds_batchable_loop(op):
         return
     alternatives: Alternatives = {name: partial(split, body, carries, batch)}
     rewriter.replace(op, *choose(op, rewriter, alternatives, rewriter.options.memory_budget))
-
-
-def _may_wait(op: Op, rewriter: Rewriter) -> bool:
-    return False
 
 
 PASS = Pass(

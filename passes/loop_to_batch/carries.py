@@ -5,13 +5,19 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TypeAlias
 
+import numpy as np
+
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of, is_inexact
+from hloeval.passes.analysis.sensitivity import rounding_compounds
 from hloeval.passes.ir import build, reductions, traits, views
 from hloeval.passes.ir.drafts import producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined
 from hloeval.passes.loop_to_batch.body import Body
+
+_DIVIDE = "stablehlo.divide"
+_INVERSES = {traits.SUBTRACT: traits.ADD, _DIVIDE: traits.MULTIPLY}
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,10 @@ def classify(body: Body, position: int, strict_fp: bool) -> Carry:
         raise Declined(f"carried value {position} is a true recurrence")
     if strict_fp and _rounds(found.combiner, own):
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
+    if _rounds(found.combiner, own) and rounding_compounds(body.loop.op.results[position]):
+        raise Declined(
+            f"an outer recurrence divides by carried value {position}, and would amplify its rounding"
+        )
     return found
 
 
@@ -128,7 +138,7 @@ def _reduction(
     combiners: set[str] = set()
     ops = producers([value], lambda v: depends(v) and not is_seed(v))
     for op in ops:
-        combiner = traits.ADD if op.name == traits.SUBTRACT else op.name
+        combiner = _INVERSES.get(op.name, op.name)
         if op.name == traits.REDUCE and len(op.results) == 1:
             combiner = reductions.combiner_of(op.blocks[0]) or ""
         combiners |= {combiner} & traits.ASSOCIATIVE
@@ -156,6 +166,13 @@ def _reduction(
             terms[op.result] = (*before, op.operands[own.index(False)])
         elif op.name == traits.SUBTRACT and own == [True, False]:
             terms[op.result] = (*before, build.negate(op.operands[1]))
+        elif (
+            op.name == _DIVIDE and own == [True, False] and value.dtype in (np.float32, np.float64)
+        ):
+            terms[op.result] = (
+                *before,
+                build.apply(_DIVIDE, build.like(op.result, 1), op.operands[1]),
+            )
         elif op.name == traits.SELECT and own == [False, True, True]:
             arms = (joined(op.result, parts or ()) for parts in found[1:])
             terms[op.result] = (build.select(op.operands[0], *arms),)

@@ -11,8 +11,8 @@ from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_w
 from hloeval.passes.analysis.arithmetic import is_inexact, is_integer
 from hloeval.passes.analysis.placement import are_disjoint, may_precede, place
 from hloeval.passes.analysis.ranges import Ranges
+from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.analysis.trips import count_as, counter_after
-from hloeval.passes.analysis.zeros import zero_sign_matters
 from hloeval.passes.batching import rules, sums, writes
 from hloeval.passes.batching.batcher import Batcher
 from hloeval.passes.batching.lanes import Batch, Lanes

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from hloeval.passes.analysis.accesses import READS
+from hloeval.passes.analysis.accesses import READS, WRITES
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.batcher import Batcher
 from hloeval.passes.batching.lanes import Batch, Lanes
@@ -16,6 +16,18 @@ from hloeval.passes.loop_to_batch.carries import Buffer, Carry, Contest, Reducti
 from hloeval.passes.loop_to_batch.plan import Plan, sparse_term
 
 _FREE = traits.VIEWS | {traits.SLICE, "stablehlo.reverse"}
+_TILE_BYTES = (2**23, 2**20, 2**15, 2**9)
+
+
+def tile_sizes(body: Body, memory_budget: int) -> list[int]:
+    """Powers of two, the largest first, at which the widest value fills a cache or the budget."""
+    computed = (op for op in body.loop.op.walk() if op.name not in traits.MOVES | WRITES)
+    widest = max(
+        (r.type.bytes for op in computed if op is not body.loop.op for r in op.results), default=1
+    )
+    fitting = (min(room, memory_budget // 4) // max(widest, 1) for room in _TILE_BYTES)
+    sizes = {1 << (size.bit_length() - 1) for size in fitting if size >= 2}
+    return sorted((size for size in sizes if 2 * size <= body.lanes), reverse=True)
 
 
 def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int) -> Plan:

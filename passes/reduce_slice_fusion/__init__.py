@@ -3,7 +3,7 @@
 from functools import partial
 
 from hloeval.passes.analysis.arithmetic import is_inexact
-from hloeval.passes.analysis.zeros import zero_sign_matters
+from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.lanes import Batch
 from hloeval.passes.batching.siblings import Families, freed_by
@@ -31,7 +31,7 @@ def fuse_slices(op: Op, rewriter: Rewriter) -> None:
 def fuse_mapped_slices(op: Op, rewriter: Rewriter) -> None:
     """f(x[0], y[0]) + f(x[1], y[1]) + ... -> sum(f(x, y))"""
     if op.result.type.size and chains.is_root(op):
-        terms, batch = chains.terms_of(op), Batch(0, False, rewriter.strict_fp)
+        terms, batch = chains.terms_of(op), Batch(0, strict_fp=rewriter.strict_fp)
         _fuse(op, rewriter, terms, mapped_groups(terms, rewriter._share(Families), batch))
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
@@ -117,7 +118,7 @@ def mapped_groups(terms: Sequence[Term], families: Families, batch: Batch) -> li
     for members in found.values():
         if len({term.value for term in members}) < 2:
             continue
-        stacker = Stacker(Batch(len(members), batch.lanes_last, batch.strict_fp), False)
+        stacker = Stacker(replace(batch, size=len(members)), False)
         try:
             stacked = stacker.stack(in_slice_order([term.value for term in members], families))
         except Declined as declined:

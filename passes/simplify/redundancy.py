@@ -1,6 +1,6 @@
 """Work that is not needed, or is done twice."""
 
-from hloeval.passes.ir.drafts import signature
+from hloeval.passes.ir.drafts import is_expansion, signature
 from hloeval.passes.ir.graph import CONSTANT, Block, Op
 from hloeval.passes.ir.rewriter import Rewriter
 from hloeval.passes.ir.traits import CONTROL_FLOW, is_simple
@@ -36,7 +36,7 @@ def common_subexpression(op: Op, rewriter: Rewriter) -> None:
     if op.name in CONTROL_FLOW or not is_simple(op):
         return
     seen, key = rewriter._share(_Seen), (op.operands, signature(op))
-    for ancestor in _with_ancestors(op):
+    for ancestor in [op] if is_expansion(op) else _with_ancestors(op):
         twin = seen.get((ancestor.parent, key))
         if twin is None or twin is op or twin.parent is not ancestor.parent:
             continue

@@ -2,7 +2,7 @@
 
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import copy_ops, inputs_of
+from hloeval.passes.ir.drafts import copy_ops, inputs_of, is_expansion, producers
 from hloeval.passes.ir.graph import Op, home_of
 from hloeval.passes.ir.rewriter import Rewriter
 from hloeval.passes.patterns import matches
@@ -40,15 +40,16 @@ def hoist_invariant(op: Op, rewriter: Rewriter) -> None:
     """for i: f(x) -> y = f(x); for i: y"""
     loop, ranges = open_loop(op), rewriter._share(Ranges)
     for block in op.blocks:
+        invariant: dict[Op | None, None] = {}
         for inner in block.ops:
-            if any(home_of(value) is block for value in inputs_of(inner)):
-                continue
-            # Outside, a broadcast would be stored instead of fused into its user.
-            is_bulky = inner.name in (traits.BROADCAST, "stablehlo.iota") and not rewriter.force
-            if not is_bulky and (
-                traits.is_simple(inner) or (loop.trips and ranges.is_removable(inner))
-            ):
-                rewriter._move(inner, op)
+            if all(home_of(v) is not block or v.op in invariant for v in inputs_of(inner)):
+                if traits.is_simple(inner) or (loop.trips and ranges.is_removable(inner)):
+                    invariant[inner] = None
+        work = [
+            r for inner in invariant if inner and not is_expansion(inner) for r in inner.results
+        ]
+        for inner in producers(work, lambda value: value.op in invariant):
+            rewriter._move(inner, op)
 
 
 PATTERNS = (short_loop, unused_loop, hoist_invariant)

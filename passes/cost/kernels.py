@@ -1,0 +1,76 @@
+"""How XLA's CPU backend is likely to group ops into kernels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from hloeval.passes.ir import reductions, traits
+from hloeval.passes.ir.drafts import inputs_of, is_expansion
+from hloeval.passes.ir.graph import CONSTANT, Op, Value
+
+SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
+_FUSIBLE = traits.ELEMENTWISE | traits.BROADCASTING | traits.MOVES - {traits.UPDATE_SLICE}
+_FUSING = _FUSIBLE | {traits.REDUCE, traits.UPDATE_SLICE, "stablehlo.bitcast_convert"}
+_IN_LIBRARY = traits.ELEMENTWISE | {traits.BROADCAST, traits.RESHAPE, CONSTANT}
+_LIBRARY_ELEMENTS = 4096
+
+
+@dataclass(eq=False)
+class Kernel:
+    """Computes and stores the results of its root."""
+
+    root: Op
+    in_library: bool
+    """A large float reduce goes to a library, with the elementwise ops before it."""
+    ops: list[Op] = field(default_factory=list)
+    """The root first."""
+
+    @property
+    def is_free(self) -> bool:
+        return all(op.name in (traits.RESHAPE, CONSTANT) for op in self.ops)
+
+
+def kernels_of(ops: Sequence[Op], outputs: Sequence[Value]) -> list[Kernel]:
+    """In the order of `ops`. Loops and branches are kernels of one op."""
+    consumers: dict[Op, list[tuple[Op, Kernel]]] = defaultdict(list)
+    stored = {value.op for value in outputs}
+    kernels = []
+    for op in reversed(ops):
+        uses = consumers.pop(op, [])
+        if op.name == CONSTANT:
+            continue
+        homes = list(dict.fromkeys(kernel for _, kernel in uses))
+        if op in stored or not _fuses(op, uses, len(homes)):
+            homes = [Kernel(op, _is_library_reduce(op))]
+            kernels += homes
+        for kernel in homes:
+            kernel.ops.append(op)
+            for value in inputs_of(op):
+                if value.op is not None:
+                    consumers[value.op].append((op, kernel))
+    return kernels[::-1]
+
+
+def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
+    if op.name not in _FUSIBLE or not op.plain or not uses or kernels > 4:
+        return False
+    for user, kernel in uses:
+        is_buffer = user.name == traits.UPDATE_SLICE and user.operands[0] is op.result
+        if is_buffer or (kernel.in_library and op.name not in _IN_LIBRARY):
+            return False
+        if kernel.root.name not in _FUSING and not (op.name == traits.RESHAPE and kernel.is_free):
+            return False
+    if op.name in traits.MOVES:
+        return True
+    is_costly = op.name in traits.TRANSCENDENTAL or op.name in SLOW
+    is_repeated = any(is_expansion(user) for user, _ in uses)
+    return not (
+        is_repeated or (kernels > 1 and (is_costly or op.result.type.size >= _LIBRARY_ELEMENTS))
+    )
+
+
+def _is_library_reduce(op: Op) -> bool:
+    if op.name != traits.REDUCE or op.operands[0].type.size < _LIBRARY_ELEMENTS:
+        return False
+    is_plain = reductions.combiner_of(op.blocks[0]) in (traits.ADD, traits.MAXIMUM, traits.MINIMUM)
+    return is_plain and op.operands[0].dtype.kind == "f"
