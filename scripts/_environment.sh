@@ -32,5 +32,7 @@ prepare() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
         --constraint "$root/constraints.txt" --editable "$root${extra:+[$extra]}" \
         ${HLOEVAL_JAX:+"jax==$HLOEVAL_JAX" "jaxlib==$HLOEVAL_JAX"} >&2 </dev/null
+    # As pip does for a wheel. Where Python may not cache bytecode, every start would be slower.
+    "$venv/bin/python" -m compileall -q "$root"/{common,evaluator,passes,programs} >&2 || true
     echo "$wanted" | tee "$venv/.installed" >"$stamp"
 }

@@ -17,6 +17,7 @@ from hloeval.common.errors import UserError, unknown_name
 
 _PASSES = "passes"
 _PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "previous")
+_RECORDING = ("run", "diff", "gate")
 _MAYBE_PATHS = ("programs", "baseline")
 # Whichever source names one of a set of rivals overrules the others too.
 _RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})
@@ -74,11 +75,14 @@ def configure(
     found = find_configuration()
     if found is None:
         return
-    _check_keys(found, {name: set(_by_key(each)) for name, each in all_arguments().items()})
     by_key = _by_key(arguments)
+    if not set(map(_key, found.table)) <= {*by_key, _PASSES}:  # the other commands' take time
+        _check_keys(found, {name: set(_by_key(each)) for name, each in all_arguments().items()})
     for section, table in ((command, found.table.get(command, {})), ("", found.table)):
         given = {key for key, argument in by_key.items() if argument.tokens}
         given.update(*(rivals for rivals in _RIVALS if rivals & given))
+        if not section and command not in _RECORDING:
+            given.add("json")  # `list` or `opt` must not replace the results that it names
         for written, value in table.items():
             if (key := _key(written)) in by_key and key not in given:
                 try:

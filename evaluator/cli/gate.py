@@ -80,7 +80,7 @@ def command(
         seconds = (timing.time_budget or GatePlan.seconds) if is_timed else None
         gate = Gate(session.local, baseline, thresholds, seconds)
         checked = gate.check(jobs)
-        document = Document(context, tuple(gate.compare(checked)))
+        document = Document(session.with_devices(context, jobs), tuple(gate.compare(checked)))
     if json is not None:
         write_results(json, document)
     if gating.save is not None:

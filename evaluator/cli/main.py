@@ -1,9 +1,11 @@
 """The entry point. A command's module imports what is slow inside its function `command`."""
 
+import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import import_module
 from types import FrameType
 
@@ -14,45 +16,37 @@ from hloeval.evaluator.cli.configuration import configure
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
-COMMANDS = (  # each is a module of this package
-    "run",
-    "opt",
-    #
-    "diff",
-    #
-    "fuzz",
-    #
-    "shrink",
-    #
-    "gate",
-    #
-    "compare",
-    #
-    "report",
-    #
-    "list",
-)
+COMMANDS = ("run", "opt", "diff", "fuzz", "shrink", "gate", "compare", "report", "list")
+"""Each is a module of this package."""
 _HELP = """Is a StableHLO rewrite right, and is it worth it?
 
-Without a command, `run` is meant. `evaluate COMMAND --help` lists a command's options.
+Without a command, `run` is meant. `evaluate run --help` lists all its options.
+
+  evaluate --pass reduce_slice_fusion
+  evaluate --plugin mine.py --pass my_pass --no-timing
+  evaluate modules/ --opt-cmd 'stablehlo-opt --cse' --json results.json
+  evaluate opt model.mlir --pipeline while_noop,loop_to_batch --explain
+  evaluate gate --baseline origin/main
 """
 _STATUSES = "Exit status: 0 nothing wrong, 1 a finding, 2 bad usage or input, 3 could not decide."
 
 
 def main() -> int:
     signal.signal(signal.SIGTERM, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name or a µ must not break an ASCII pipe
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = evaluate(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print("evaluate: interrupted", file=sys.stderr)
+        _complain("interrupted")
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `evaluate list | head`; Python flushes once more at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except Exception:  # Python's own status for this is 1, which would claim a finding
         sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
-        print("evaluate: this is a fault of hloeval itself. Please report it.", file=sys.stderr)
+        _complain("this is a fault of hloeval itself. Please report it.")
         return Status.UNDECIDED
     return status
 
@@ -65,10 +59,10 @@ def evaluate(arguments: Sequence[str]) -> int:
     try:
         return int(application(tokens[:1] if tokens[0] in COMMANDS else COMMANDS)(tokens) or 0)
     except (UserError, CycloptsError) as error:
-        print(f"evaluate: {error}", file=sys.stderr)
+        _complain(f"{error}{_command_hint(arguments, str(error))}")
         return Status.USAGE
     except WorkerFailure as failure:
-        print(f"evaluate: {failure}", file=sys.stderr)
+        _complain(str(failure))
         return Status.UNDECIDED
 
 
@@ -90,9 +84,23 @@ def application(names: Sequence[str] = COMMANDS) -> App:
     for position, name in enumerate(names):
         command = import_module(f"{__package__}.{name}").command
         app.command(command, name=name, sort_key=position)
-        if name == "run":
-            app.default(command)
     return app
+
+
+def _complain(message: str) -> None:
+    from hloeval.evaluator.report.text import printable_lines
+
+    print(f"evaluate: {printable_lines(message)}", file=sys.stderr)
+
+
+def _command_hint(arguments: Sequence[str], message: str) -> str:
+    """A misspelt or misplaced command is taken for a program."""
+    for word in arguments:
+        if f"unknown program {word!r}" in message and (
+            near := get_close_matches(word, COMMANDS, 1, 0.75)
+        ):
+            return f"\nFor the command, begin with `evaluate {near[0]}`."
+    return ""
 
 
 def _check_hyphens(_: App, __: tuple[str, ...], arguments: ArgumentCollection) -> None:

@@ -15,7 +15,7 @@ from hloeval.evaluator.results.context import current_context
 from hloeval.evaluator.results.files import STANDARD, check_makeable, check_writable, is_stream
 from hloeval.evaluator.results.records import Context, Document, Key, Result, Status, worst
 from hloeval.evaluator.runtime.executor import Executor, LocalExecutor, open_executor
-from hloeval.evaluator.task import remote, steps
+from hloeval.evaluator.task import remote, steps, work
 from hloeval.evaluator.task.catalog import prepare
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.resume import ResultFile, digests_of
@@ -75,7 +75,7 @@ class Session:
 
         if resume and (self._json is None or is_stream(self._json)):
             raise UserError("--resume needs --json FILE, which holds the finished results.")
-        digests = digests_of(jobs)
+        context, digests = self.with_devices(context, jobs), digests_of(jobs)
         file = ResultFile(self._json, context, digests) if self._json else None
         done: dict[Key, Result] = file.resume(digests) if file and resume else {}
         rest = [job for job in jobs if job.key not in done]
@@ -89,6 +89,13 @@ class Session:
         if file:
             file.finish()
         return Document(context, tuple(done[job.key] for job in jobs))
+
+    def with_devices(self, context: Context, jobs: Sequence[Job]) -> Context:
+        """Only a worker can ask what accelerators this machine has."""
+        backends = set() if self._cluster else {job.key.backend for job in jobs} - {"cpu"}
+        with self.local.borrowed() as worker:
+            devices = {name: worker.call(work.device_kind, name) for name in sorted(backends)}
+        return replace(context, hardware=replace(context.hardware, devices=devices))
 
     def _evaluations(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, steps.Evaluation]]:
         if self._cluster is None:

@@ -1,16 +1,19 @@
 """The tables of `evaluate list`."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report.terminal import plain_table
 from hloeval.evaluator.report.text import printable
-from hloeval.evaluator.task.inventory import Inventory
+
+if TYPE_CHECKING:
+    from hloeval.evaluator.task.inventory import Inventory
 
 
-def passes_table(found: Inventory) -> Table:
+def passes_table(found: "Inventory") -> Table:
     """Under each pass: its other names, its options with their defaults, and its patterns."""
     table = plain_table(["pass", "what it does"])
     for entry in found.passes:
@@ -22,12 +25,12 @@ def passes_table(found: Inventory) -> Table:
     return table
 
 
-def pipelines_table(found: Inventory) -> Table:
+def pipelines_table(found: "Inventory") -> Table:
     rows = [(name, ", ".join(passes)) for name, passes in found.pipelines.items()]
     return _fill(plain_table(["pipeline", "passes"]), rows)
 
 
-def programs_table(found: Inventory) -> Table:
+def programs_table(found: "Inventory") -> Table:
     rows = [
         (ref.name, ref.family, ", ".join(map(str, ref.sizes)), ref.summary)
         for ref in found.programs

@@ -88,8 +88,10 @@ class Worker:
         self.close()
 
     def _started(self) -> "_Process":
-        if self._process is not None and self._process.connection.poll():
-            self.restart()  # it died while idle, which is no fault of the coming call
+        # Dying while idle, or memory that earlier calls kept, is no fault of the coming call.
+        old = self._process
+        if old is not None and (old.connection.poll() or old.memory() > self.limits.memory / 2):
+            self.restart()
         with self._lock:
             if self._closed:
                 raise InterruptedError("the worker was closed")
@@ -161,11 +163,16 @@ class _Process:
                 cause = f"no end after {stage.allowed:g} s. --timeout raises this limit."
                 raise WorkerFailure("timeout", stage.name, cause)
 
+    def memory(self) -> int:
+        try:
+            return int(psutil.Process(self._pid).memory_info().rss)
+        except psutil.Error:
+            return 0
+
     def _check_memory(self, stage: _Stage, limit: int) -> None:
-        with suppress(psutil.Error):
-            if psutil.Process(self._pid).memory_info().rss > limit:
-                cause = f"used more than {limit / 2**30:.3g} GiB. --max-memory raises this limit."
-                raise WorkerFailure("memory", stage.name, cause)
+        if self.memory() > limit:
+            cause = f"used more than {limit / 2**30:.3g} GiB. --max-memory raises this limit."
+            raise WorkerFailure("memory", stage.name, cause)
 
     def _printed(self) -> str:
         self._log.seek(0)

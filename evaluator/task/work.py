@@ -26,6 +26,12 @@ def load_candidate(job: Job, baseline: str) -> Outcome:
     return Outcome(text, count_ops(baseline), count_ops(text))
 
 
+def device_kind(backend: str) -> str:
+    from hloeval.evaluator.runtime.executable import client_for
+
+    return str(client_for(backend).devices()[0].device_kind)
+
+
 def count_ops(text: str) -> int:
     from hloeval.evaluator.check import modules
 

@@ -23,6 +23,12 @@ def test_flags_win_over_a_commands_table_which_wins_over_the_rest(cli):
     assert (given["passes"].force, given["passes"].strict_fp) == (False, True)
 
 
+def test_only_commands_that_make_results_write_the_configured_result_file(cli):
+    configure('json = "results.json"')
+    assert parsed("run")["json"] == Path("results.json")
+    assert "json" not in parsed("list")
+
+
 def test_a_flag_overrules_its_configured_rivals(cli):
     configure('pass = ["a", "b"]\nno-timing = true')
     assert parsed("run")["passes"].optimizer().pipeline == "a,b"

@@ -102,6 +102,7 @@ def test_phases_and_kernels_get_their_tables(cli):
         ("a.mlir --backend tpu", "'tpu' is not available"),
         ("a.mlir --plugin gone.py", "gone.py: cannot read the plugin"),
         ("a.mlr", "Did you mean a.mlir"),
+        ("--seed 1 gat", "begin with `evaluate gate`"),
         ("--forse", "Did you mean --force"),
         ("--json --force", "--json needs a value"),
         ("--pass a --pipeline b", "only one of"),
