@@ -83,6 +83,20 @@ def discontinuous(b: Builder, x: Value) -> Value:
     return b.op(name, x) if name in _ROUNDING else b.op(name, x, b.operand(x.shape, x.element))
 
 
+@elementwise.add(floating, exact)
+def chlo_test(b: Builder, x: Value) -> Value:
+    name = b.choose.pick(("is_inf", "is_pos_inf", "is_neg_inf"))
+    return b.generic(f"chlo.{name}", [x], [b.fresh(x.shape, "i1")])
+
+
+@elementwise.add(real, numeric)
+def chlo_broadcasting(b: Builder, x: Value) -> Value:
+    name = b.choose.pick(("add", "subtract", "multiply", "maximum"))
+    y = b.operand(x.shape[b.choose.between(0, x.rank) :], x.element)
+    result = b.fresh(x.shape, x.element, rounded=True)
+    return b.generic(f"chlo.broadcast_{name}", b.choose.shuffled([x, y]), [result])
+
+
 @elementwise.add(floating)
 def divide_floats(b: Builder, x: Value) -> Value:
     y = b.operand(x.shape, x.element)

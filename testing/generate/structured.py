@@ -81,6 +81,24 @@ def sort(b: Builder, x: Value) -> Value:
     return results[-1]
 
 
+@structured.add(ranked, lambda x: x.element == "i32")
+def top_k(b: Builder, x: Value) -> Value:
+    k = b.choose.between(1, x.shape[-1])
+    results = [b.fresh((*x.shape[:-1], k), "i32") for _ in range(2)]
+    return b.generic("chlo.top_k", [x], results, f"k = {k} : i64")
+
+
+@structured.add(ranked, exact, lambda x: x.element == "i32")
+def pool_gradient(b: Builder, x: Value) -> Value:
+    size = b.choose.between(1, x.shape[-1])
+    source = b.operand((*x.shape[:-1], x.shape[-1] - size + 1), x.element)
+    pair = [b.fresh((), x.element), b.fresh((), x.element)]
+    regions = [b.region(pair, lambda u, v: [b.compare("GE", u, v)]), b.combining("add", x.element)]
+    window = f"window_dimensions = {array([1] * (x.rank - 1) + [size])}"
+    operands = [x, source, b.constant(0, x.element)]
+    return b.generic("select_and_scatter", operands, [b.like(x)], window, regions)
+
+
 @structured.add(numeric, lambda x: x.rank in (1, 2))
 def matrix_product(b: Builder, x: Value) -> Value:
     y = b.operand((x.shape[-1], *b.choose.pick(((2,), (3,), ()))), x.element)

@@ -35,6 +35,11 @@ class Writer:
         self._names += 1
         return Value(f"%v{self._names}", shape, element, rounded and is_inexact(element))
 
+    @property
+    def is_crowded(self) -> bool:
+        """Time to stop adding: a large module is slow to check, and slower to shrink."""
+        return self._names > 45
+
     def like(self, value: Value) -> Value:
         return self.fresh(value.shape, value.element, value.rounded)
 

@@ -81,10 +81,11 @@ def in_place(loop: Loop, x: Value) -> None:
 
 
 def write_back(loop: Loop, x: Value) -> None:
-    """out[i] = out[j]"""
+    """out[i] = out[j], or what out[j] was before the loop"""
     out, place = _buffer(loop, x)
+    origin = out.start if loop.b.choose.one_in(2) else out.value
     source = beside(loop, place) if loop.b.choose.one_in(2 if loop.near_miss else 6) else place
-    out.next = write(loop, out.value, place, read(loop, out.value, source))
+    out.next = write(loop, out.value, place, read(loop, origin, source))
 
 
 def store_twice(loop: Loop, x: Value) -> None:
@@ -268,7 +269,7 @@ USES: tuple[Use, ...] = (
     *(store, fold) * 5,
     *(accumulate, in_place, sum_of_products, prefix, recurrence, closed_form, last_value) * 2,
     *(best_so_far, store_twice, store_and_read) * 2,
-    *(accumulate_padded, write_back, store_fixed, twins),
+    *(accumulate_padded, write_back, write_back, store_fixed, twins),
 )
 HAZARDS: tuple[Use, ...] = (
     *(store, fold, in_place, in_place, in_place, write_back, store_twice, store_and_read) * 2,

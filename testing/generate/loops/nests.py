@@ -39,7 +39,8 @@ class _Loops:
 
         def body() -> None:
             self._start(loop)
-            b.choose.repeat(lambda: self._statement(loop), 1, 3, odds=4)
+            b.choose.group(lambda: self._statement(loop))
+            b.choose.repeat(lambda: b.is_crowded or self._statement(loop), 0, 2, odds=3)
 
         results = [carried.result for carried in loop.write(body)]
         if len(results) > 1 and b.choose.one_in(4):
@@ -52,7 +53,7 @@ class _Loops:
 
     def _statement(self, loop: Loop) -> None:
         choose = self.b.choose
-        if len(loop.nest) < 3 and loop.trips <= 12 and choose.one_in(4):
+        if len(loop.nest) < 3 and loop.trips <= 12 and not self.b.is_crowded and choose.one_in(4):
             for result in self._loop(loop):
                 (choose.pick((store, store, fold)) if result.size < 200 else fold)(loop, result)
         else:
@@ -68,7 +69,7 @@ class _Loops:
             x = read(loop, array, elsewhere(loop, place))
         else:
             x = self._read(loop, b.any_shape(), b.any_element())
-        x = steps(b, x, 0, 3)
+        x = steps(b, x, 0, 1 if b.is_crowded else 3)
         return x if x.size <= 64 and x.rank <= 4 else b.fit(x, ())
 
     def _operand(self, loop: Loop, shape: Shape, element: str) -> Value:

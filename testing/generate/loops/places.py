@@ -7,7 +7,7 @@ from hloeval.testing.generate.builder import Builder
 from hloeval.testing.generate.indexed import gather, scatter
 from hloeval.testing.generate.loops.frame import Loop
 from hloeval.testing.generate.loops.indices import position
-from hloeval.testing.generate.values import Shape, Value
+from hloeval.testing.generate.values import Shape, Value, limits
 
 _MOST_ELEMENTS = 4000
 
@@ -131,15 +131,20 @@ def write(loop: Loop, array: Value, place: Place, x: Value, combiner: str | None
 def _starts(loop: Loop, place: Place) -> list[Value]:
     b = loop.b
     element = next(axis.start.element for axis in place.axes if isinstance(axis.start, Value))
+    if max(place.extents) > limits(element)[1]:
+        element = "i32"  # XLA misplaces a write whose index type cannot reach the array's end
     starts = [
         b.constant(axis.start, element)
         if isinstance(axis.start, int)
         else b.convert(axis.start, element)
         for axis in place.axes
     ]
-    if not loop.like_jax:
+    if not loop.like_jax or starts[0].kind == "unsigned":
         return starts
-    return [_wrapped(b, start, extent) for start, extent in zip(starts, place.extents, strict=True)]
+    return [
+        _wrapped(b, start, axis.extent) if axis.start != 0 or b.choose.one_in(4) else start
+        for start, axis in zip(starts, place.axes, strict=True)
+    ]
 
 
 def _wrapped(b: Builder, i: Value, extent: int) -> Value:
