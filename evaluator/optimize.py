@@ -12,6 +12,7 @@ from hloeval.evaluator.embedding import Embedded
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.pipeline import parse_pipeline
 from hloeval.passes.settings import Settings
+from hloeval.programs.lower import constants_embedded
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -79,7 +80,7 @@ def _call_rewritten(thunk: Callable[[], Any], name: str, rewrite: Callable[[str]
     types = [jax.typeof(operand) for operand in operands]
     if not all(isinstance(size, int) for type_ in types for size in type_.shape):
         raise UserError(f"{name} has symbolic shapes, and optimize needs sizes. Give it arrays.")
-    with jax.disable_jit(False):
+    with jax.disable_jit(False), constants_embedded():
         text = jax.jit(flat, keep_unused=True).trace(*types).lower().as_text()
     if traced.effects or _CALLBACK.search(text):
         raise UserError(

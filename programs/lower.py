@@ -1,7 +1,9 @@
 """From a JAX function to StableHLO, as written or differentiated."""
 
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
@@ -14,6 +16,8 @@ from hloeval.programs.subject import Argument, Mode, Step, Subject, TensorType
 
 Flat = Callable[..., list[Any]]
 
+_EMBEDDED_BYTES = "jax_embedded_constants_max_bytes"
+
 
 def lower(program: Program, name: str, mode: Mode, size: int | None, locations: bool) -> Subject:
     """Forward mode takes tangents after the arguments, and reverse mode cotangents.
@@ -23,7 +27,7 @@ def lower(program: Program, name: str, mode: Mode, size: int | None, locations: 
     size = program.size if size is None or program.size is None else size
     function, arguments = program.at_size(size)
     wide = any(_is_wide(argument.type.dtype) for argument in arguments)
-    with jax.enable_x64(program.x64 or wide):
+    with jax.enable_x64(program.x64 or wide), constants_embedded():
         start = time.perf_counter()
         traced = _trace(function, arguments)
         steps = [Step("trace", time.perf_counter() - start, _equations(traced.jaxpr.jaxpr))]
@@ -39,6 +43,17 @@ def lower(program: Program, name: str, mode: Mode, size: int | None, locations: 
         steps.append(Step("lower", time.perf_counter() - start))
     results = tuple(_result_types(traced))
     return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(steps))
+
+
+@contextmanager
+def constants_embedded() -> Iterator[None]:
+    """Newer versions of JAX would turn large captured arrays into extra arguments."""
+    before = jax.config.values[_EMBEDDED_BYTES]
+    jax.config.update(_EMBEDDED_BYTES, sys.maxsize)
+    try:
+        yield
+    finally:
+        jax.config.update(_EMBEDDED_BYTES, before)
 
 
 def is_differentiable(dtype: DType) -> bool:

@@ -58,6 +58,13 @@ def test_inside_jit_and_a_loop_with_captured_values():
     assert outer(X, 1.0).tolist() == (3 * (X * np.arange(8) + 1).sum(1)).tolist()
 
 
+def test_large_captured_arrays():
+    table = np.arange(8000, dtype=np.float32).reshape(1000, 8)
+    on_device = jnp.asarray(table)
+    result = optimize(lambda x: row_sums(table * x + jax.jit(lambda: on_device)()))(X[0])
+    assert result.tolist() == (table * X[0] + table).sum(1).tolist()
+
+
 def test_random_keys_weak_types_and_linear_algebra():
     def draw(key, scale):
         return jax.random.split(key), scale * 2, jnp.linalg.cholesky(scale * jnp.eye(2))
