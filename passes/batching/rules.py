@@ -12,6 +12,8 @@ from hloeval.passes.analysis import accesses
 from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.batching import linear, reads, sums, writes
 from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.analysis.sensitivity import zero_sign_matters
+from hloeval.passes.batching.workarounds import keeping_nan, may_newly_drop_nan
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import Dims
 from hloeval.passes.ir.drafts import remake
@@ -121,21 +123,21 @@ def _starts_of(op: Op, operands: Sequence[Lanes]) -> list[Value]:
 def _reduce(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
     values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
     dims, combiner = _shifted(op["dimensions"]), reductions.combiner_of(op.blocks[0])
-    dtype, start = op.results[0].dtype, operands[-1]
-    is_plain = (
-        values[0].dtype == dtype and combiner and reductions.identity(combiner, dtype) is not None
-    )
-    if combiner and is_plain and start.varies:
-        found = reductions.reduce(combiner, values[0], dims)
+    value, start = values[0], operands[-1]
+    is_plain = combiner is not None and value.dtype == op.results[0].dtype
+    if combiner is None or not is_plain or reductions.identity(combiner, value.dtype) is None:
+        return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], dimensions=dims)
+    if start.varies:
+        found = sums.total(combiner, value, dims, None, contract=False)
         return [build.apply(combiner, views.broadcast(start.value, found.shape), found)]
-    if combiner and is_plain and reductions.may_start(combiner, start.value):
-        if combiner == traits.ADD and not (
-            is_inexact(dtype) and reductions.is_identity(combiner, start.value)
-        ):
-            if product := sums.contraction(values[0], dims, shared_only=True):
-                return [product]
-        return [reductions.reduce(combiner, values[0], dims, start.value)]
-    return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], dimensions=dims)
+    if not reductions.may_start(combiner, start.value):
+        return _with_lanes(batch, op, [value, start.value], dimensions=dims)
+    keeps_sign = is_inexact(value.dtype) and reductions.is_identity(combiner, start.value)
+    if combiner == traits.ADD and not (keeps_sign and zero_sign_matters(op.results)):
+        if product := sums.contraction(value, dims, shared_only=True):
+            return [product]
+    found = reductions.reduce(combiner, value, dims, start.value)
+    return [keeping_nan(combiner, value, dims, found) if may_newly_drop_nan(op) else found]
 
 
 def _window_attributes(op: Op) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from hloeval.passes.batching.workarounds import keeping_nan
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import DotDims
 from hloeval.passes.ir.drafts import remake
@@ -27,7 +28,7 @@ def total(
     """As `reductions.reduce`. `contract` allows a dot, whose sum of zeros is always +0.0."""
     if combiner == traits.ADD and contract and (found := contraction(value, dims)) is not None:
         return found
-    return reductions.reduce(combiner, value, dims, start)
+    return keeping_nan(combiner, value, dims, reductions.reduce(combiner, value, dims, start))
 
 
 def running_total(combiner: str, value: Value) -> Value:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hloeval.passes.batching.workarounds import LIBRARY_ELEMENTS
 from hloeval.passes.ir import reductions, traits
 from hloeval.passes.ir.drafts import inputs_of, is_expansion
 from hloeval.passes.ir.graph import CONSTANT, Op, Value
@@ -12,7 +13,6 @@ SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt"
 _FUSIBLE = traits.ELEMENTWISE | traits.BROADCASTING | traits.MOVES - {traits.UPDATE_SLICE}
 _FUSING = _FUSIBLE | {traits.REDUCE, traits.UPDATE_SLICE, "stablehlo.bitcast_convert"}
 _IN_LIBRARY = traits.ELEMENTWISE | {traits.BROADCAST, traits.RESHAPE, CONSTANT}
-_LIBRARY_ELEMENTS = 4096
 
 
 @dataclass(eq=False)
@@ -65,12 +65,12 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
     is_costly = op.name in traits.TRANSCENDENTAL or op.name in SLOW
     is_repeated = any(is_expansion(user) for user, _ in uses)
     return not (
-        is_repeated or (kernels > 1 and (is_costly or op.result.type.size >= _LIBRARY_ELEMENTS))
+        is_repeated or (kernels > 1 and (is_costly or op.result.type.size >= LIBRARY_ELEMENTS))
     )
 
 
 def _is_library_reduce(op: Op) -> bool:
-    if op.name != traits.REDUCE or op.operands[0].type.size < _LIBRARY_ELEMENTS:
+    if op.name != traits.REDUCE or op.operands[0].type.size < LIBRARY_ELEMENTS:
         return False
     is_plain = reductions.combiner_of(op.blocks[0]) in (traits.ADD, traits.MAXIMUM, traits.MINIMUM)
     return is_plain and op.operands[0].dtype.kind == "f"

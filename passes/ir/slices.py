@@ -11,7 +11,7 @@ from hloeval.passes.ir import build, views
 from hloeval.passes.ir.drafts import is_unplaced, make
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.traits import CONCATENATE, SLICE, UPDATE_SLICE
-from hloeval.passes.ir.types import I64, Shape, Type
+from hloeval.passes.ir.types import I32, I64, Shape, Type
 
 Box: TypeAlias = tuple[range, ...]
 """The positions that a slice takes along each dimension."""
@@ -234,11 +234,9 @@ def update_slice(buffer: Value, update: Value, starts: Sequence[Value | int]) ->
 
 
 def start_indices(starts: Sequence[Value | int]) -> list[Value]:
-    """Scalars of one type, which is wide enough for those that are given as numbers."""
+    """Scalars of one signed type, wide enough for all."""
     dtypes = {start.dtype for start in starts if isinstance(start, Value)}
-    is_small = all(start < 128 for start in starts if not isinstance(start, Value))
-    is_kept = len(dtypes) == 1 and (is_small or next(iter(dtypes)).itemsize >= 4)
-    dtype = dtypes.pop() if is_kept and next(iter(dtypes)).kind in "iu" else I64
+    dtype = I32 if dtypes == {I32} else I64
     return [
         widen(start, dtype) if isinstance(start, Value) else build.full((), start, dtype)
         for start in starts

@@ -7,6 +7,7 @@ from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.lanes import Batch
 from hloeval.passes.batching.siblings import Families, freed_by
+from hloeval.passes.batching.workarounds import LIBRARY_ELEMENTS
 from hloeval.passes.cost.choice import Alternatives, choose
 from hloeval.passes.ir import build, reductions, traits, views
 from hloeval.passes.ir.graph import Op, Value
@@ -78,18 +79,19 @@ def _draft(op: Op, groups: list[Group], rest: list[Term], form: str) -> list[Val
 
 
 def _total(op: Op, stacked: Value, dims: range, start: Value | None, form: str) -> Value:
-    """A dot sums zeros to +0.0, so it stands in only where that sign is the same or harmless."""
+    """A dot, like a large reduce, sums zeros to +0.0. It stands in where that does no harm."""
     combiner = chains.combiner_of(op)
-    is_exact = not is_inexact(stacked.dtype) or (
-        start is not None and not reductions.is_identity(combiner, start)
-    )
-    is_harmless = combiner == traits.ADD and (is_exact or not zero_sign_matters(op.results))
-    if is_harmless and (product := sums.contraction(stacked, dims, shared_only=form != "dot")):
+    keeps_sign = start is None or reductions.is_identity(combiner, start)
+    may_contract = combiner == traits.ADD and not (keeps_sign and zero_sign_matters(op.results))
+    if combiner == traits.ADD and not may_contract:
+        if form == "dot" or stacked.type.size >= LIBRARY_ELEMENTS:
+            raise Declined("the sign of a zero sum matters further on, and XLA could lose it")
+    if may_contract and (product := sums.contraction(stacked, dims, shared_only=form != "dot")):
         return product
     if form != "dot":
-        return reductions.reduce(combiner, stacked, dims, start)
-    if not is_exact or (product := sums.dot_with_ones(stacked, dims)) is None:
-        raise Declined("a dot could change the sign of a zero")
+        return sums.total(combiner, stacked, dims, start, contract=False)
+    if (product := sums.dot_with_ones(stacked, dims)) is None:
+        raise Declined(f"{stacked.dtype} has no dot")
     return product
 
 

@@ -53,10 +53,17 @@ def narrow_slice(op: Op, rewriter: Rewriter) -> None:
 def constant_start(op: Op, rewriter: Rewriter) -> None:
     """dynamic_slice at a fixed place -> slice; an update of everything -> the update"""
     if op.name == traits.DYNAMIC_SLICE:
-        shortest = slices.dynamic_slice(op.operands[0], op.operands[1:], op.result.shape)
-        if not shortest.made_by(traits.DYNAMIC_SLICE) or not is_unplaced(shortest):
-            rewriter.replace(op, shortest)
-    elif not is_unplaced(shortest := slices.update_slice(*op.operands[:2], op.operands[2:])):
+        starts = op.operands[1:]
+        shortest = slices.dynamic_slice(op.operands[0], starts, op.result.shape)
+    else:
+        starts = op.operands[2:]
+        shortest = slices.update_slice(op.operands[0], op.operands[1], starts)
+    # XLA misreads a constant unsigned start whose top bit is set; the draft's starts are signed.
+    is_misread = any(
+        start.dtype.kind == "u" and (build.integer_of(start) or 0) >> (8 * start.dtype.itemsize - 1)
+        for start in starts
+    )
+    if is_misread or not (shortest.made_by(op.name) and is_unplaced(shortest)):
         rewriter.replace(op, shortest)
 
 

@@ -1,0 +1,35 @@
+"""Forms that are right in StableHLO, but that XLA's CPU backend gets wrong."""
+
+from collections.abc import Sequence
+
+from jaxlib.version import __version_info__ as _JAXLIB
+
+from hloeval.passes.ir import build, reductions, traits
+from hloeval.passes.ir.graph import Op, Value
+
+LIBRARY_ELEMENTS = 4096
+"""XLA hands a float reduce of this size to a library, which sums zeros to +0.0."""
+_LIBRARY_DROPS_NAN = _JAXLIB < (0, 12)
+
+
+def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value) -> Value:
+    """`reduced`, the maximum or minimum of `value`, and NaN wherever that holds one."""
+    is_float = value.dtype.kind == "f" or value.dtype.name == "bfloat16"
+    is_exposed = _LIBRARY_DROPS_NAN and is_float and value.type.size >= LIBRARY_ELEMENTS
+    if not is_exposed or combiner not in (traits.MAXIMUM, traits.MINIMUM):
+        return reduced
+    witness = reductions.reduce(traits.ADD, build.apply("stablehlo.abs", value), dims)
+    return build.select(build.compare("NE", witness, witness), witness, reduced)
+
+
+def may_newly_drop_nan(reduce: Op) -> bool:
+    """Whether batching could harm a reduce. A softmax sums its NaN back in by itself."""
+    value, users = reduce.operands[0], reduce.results[0].users
+    if value.type.size >= LIBRARY_ELEMENTS:
+        return False
+    while len(users) == 1 and users[0].name in traits.VIEWS:
+        users = users[0].result.users
+    is_shift = len(users) == 1 and users[0].name == traits.SUBTRACT and users[0].operands[0] is value
+    after = users[0].result.users if is_shift else ()
+    powers = [op.result for op in after if op.name == "stablehlo.exponential"]
+    return not any(op.name == traits.REDUCE for power in powers for op in power.users)
