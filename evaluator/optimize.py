@@ -1,6 +1,5 @@
 """`hloeval.optimize`: run a JAX function through the passes."""
 
-import re
 from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar, overload
@@ -12,12 +11,11 @@ from hloeval.evaluator.embedding import Embedded
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.pipeline import parse_pipeline
 from hloeval.passes.settings import Settings
+from hloeval.programs.callbacks import calls_back
 from hloeval.programs.lower import constants_embedded
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-_CALLBACK = re.compile(r"custom_call @xla_\w*python_\w*callback")
 
 
 @overload
@@ -82,7 +80,7 @@ def _call_rewritten(thunk: Callable[[], Any], name: str, rewrite: Callable[[str]
         raise UserError(f"{name} has symbolic shapes, and optimize needs sizes. Give it arrays.")
     with jax.disable_jit(False), constants_embedded():
         text = jax.jit(flat, keep_unused=True).trace(*types).lower().as_text()
-    if traced.effects or _CALLBACK.search(text):
+    if traced.effects or calls_back(text):
         raise UserError(
             f"{name} has side effects or calls back into Python, which optimize does not "
             "support. Move callbacks, jax.debug.print and collectives out of it."

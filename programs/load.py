@@ -1,7 +1,7 @@
 """From a reference to a module. Bad input can crash MLIR, so this belongs in a worker."""
 
 from hloeval.common.errors import UserError, unknown_name
-from hloeval.programs import registry
+from hloeval.programs import callbacks, registry
 from hloeval.programs.files.module import load_module
 from hloeval.programs.files.read import contents_of
 from hloeval.programs.ref import LoadOptions, ProgramRef
@@ -36,7 +36,10 @@ def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) 
     else:
         raise unknown_name("program", ref.name, known)
     with users_code(ref.name, f"lowering {ref.name} in mode {mode}", source_file(program)):
-        return lower(program, ref.name, mode, size, options.locations)
+        subject = lower(program, ref.name, mode, size, options.locations)
+        if options.runnable and callbacks.calls_back(subject.text):
+            raise UserError(callbacks.REFUSAL)
+    return subject
 
 
 def load_text(text: str | bytes, name: str, options: LoadOptions | None = None) -> Subject:

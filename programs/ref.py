@@ -28,8 +28,8 @@ class LoadOptions:
     """--max-tensor-bytes: the largest single tensor."""
     backend: str = "cpu"
     """Decides which custom calls are known, and which platform of a `jax.export` file is taken."""
-    lift_checks: bool = True
-    """Turn `check.*` calls into `Subject.expected`. That changes the signature, so `opt` cannot."""
+    runnable: bool = True
+    """Turn `check.*` calls into `Subject.expected` and refuse callbacks. `opt` keeps both."""
     locations: bool = False
     """Keep in `Subject.text` where each op came from, for remarks."""
 

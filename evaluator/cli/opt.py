@@ -54,7 +54,7 @@ def command(
         raise UserError("opt needs a PROGRAM: a file, a folder, a built-in name, or - for stdin.")
     _check_outputs(output, out_dir, json)
     optimizer = explaining.applied_to(passes.optimizer())
-    load = replace(files.load_options(), lift_checks=False, locations=explaining.explain)
+    load = replace(files.load_options(), runnable=False, locations=explaining.explain)
     results: dict[Key, Result] = {}
     modules: dict[Key, str] = {}
     with open_session(workers, json) as session:

@@ -19,6 +19,10 @@ _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _RESOURCE = re.compile(rf'(?<![\w$.\-"])({NAME}|"[^"\n]*+")\s*:\s*"0x')
 _RESOURCE_USE = re.compile(r"dense_resource<([^>\n]*)>")
 _ARITH_CONSTANT = re.compile(r'arith\.constant(?= dense|"\(\) <?\{value = dense)')
+_OLD_ARRAY = re.compile(
+    r"(?P<name>dimensions|_sizes|_indices|strides|dilations?|_padding(?:_low|_high)?|permutation"
+    r"|fft_length) = dense<\[?(?P<values>[-\d, ]*+)\]?> : tensor<(?P<count>\d{1,3})xi64>"
+)
 _ALIGNMENT_DIGITS = 8
 _NO_BRACKETS = bytes(set(range(256)) - set(b"([{<)]}>\n"))
 _STEPS = np.zeros(256, np.int8)
@@ -95,3 +99,15 @@ def with_resources_inlined(text: str) -> str:
 def with_stablehlo_constants(text: str) -> str:
     """A tensor's `arith.constant` is spelt as a `stablehlo.constant` is."""
     return _ARITH_CONSTANT.sub("stablehlo.constant", text)
+
+
+def with_array_attributes(text: str) -> str:
+    """Older StableHLO wrote lists of dimensions as tensors."""
+
+    def as_array(old: re.Match[str]) -> str:
+        values = old["values"]
+        if "," not in values:
+            values = ", ".join([values] * int(old["count"]))
+        return f"{old['name']} = array<i64{': ' if values else ''}{values}>"
+
+    return _OLD_ARRAY.sub(as_array, text)

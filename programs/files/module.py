@@ -72,7 +72,7 @@ def _load(name: str, entry: str | None, text: str, label: str, options: LoadOpti
         if _DYNAMIC.search(text):
             make_static(module, options.shapes)
         vet_ops(module, options)
-        lifted = lift_checks(module) if options.lift_checks and "check." in text else Lifted()
+        lifted = lift_checks(module) if options.runnable and "check." in text else Lifted()
         module.operation.verify()
     except ir.MLIRError as error:
         line, cause = first_complaint(error)

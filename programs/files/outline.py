@@ -29,7 +29,7 @@ _BETWEEN = re.compile(
     rf"|{_INSIDE.pattern}",
     re.MULTILINE,
 )
-_HEADER = re.compile(rf"[\w.]++\s*+(?:(public|private|nested)\s++)?({_SYMBOL})")
+_HEADER = re.compile(rf'\s*+[\w.]++\s*+(?:"?(\w++)"?\s++){{0,3}}({_SYMBOL})')
 _GENERIC_NAME = re.compile(rf"sym_name\s*+=\s*+({STRING})")
 _GENERIC_PRIVATE = re.compile(r'sym_visibility\s*+=\s*+"(?:private|nested)"')
 

@@ -7,7 +7,7 @@ from jaxlib.mlir.dialects import stablehlo
 from jaxlib.mlir.passmanager import PassManager
 
 from hloeval.programs.files.editing import Refusal, line_at
-from hloeval.programs.files.lexical import is_blank
+from hloeval.programs.files.lexical import is_blank, with_array_attributes
 
 ELIDED = (
     "a constant was elided when the module was printed, so its values are lost. "
@@ -34,6 +34,8 @@ def parse(text: str) -> ir.Module:
     try:
         module = ir.Module.parse(text)
     except ir.MLIRError as error:
+        if "dense array attribute" in str(error) and (newer := with_array_attributes(text)) != text:
+            return parse(newer)
         raise _explained(error, text) from None
     if "vhlo.func_v" in text:
         upgrade = f"vhlo-to-version{{target={stablehlo.get_current_version()}}}"

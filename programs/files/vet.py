@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES
+from hloeval.programs import callbacks
 from hloeval.programs.files.editing import Refusal, functions_of, is_dense, ops_by_name, target_of
 from hloeval.programs.files.parse import ELIDED, foreign_op
 from hloeval.programs.ref import LoadOptions
@@ -77,6 +78,8 @@ def vet_ops(module: ir.Module, options: LoadOptions) -> None:
     for target, op in {target_of(op): op for op in reversed(ops["stablehlo.custom_call"])}.items():
         if target in _PER_DEVICE:
             raise _per_device(op, target)
+        if options.runnable and callbacks.calls_back(target):
+            raise Refusal(op, f"{target}: {callbacks.REFUSAL}")
         if options.backend == "cpu" and not _runs_on_cpu(target):
             raise Refusal(
                 op,

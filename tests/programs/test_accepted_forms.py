@@ -66,6 +66,7 @@ FORMS = {
     "one line": lambda: CLEAN.replace("\n", " "),
     "another entry": lambda: CLEAN.replace("@main", '@"my entry"'),
     "dead code": lambda: CLEAN[:-2] + function("dead", "foo.bar", visibility="private ") + "}",
+    "an unused kernel": lambda: CLEAN[:-2] + "  llvm.func internal @k() {\n  llvm.return\n}\n}",
     "a type alias": lambda: f"!t = {T}\n" + CLEAN.replace(T, "!t"),
     "mhlo": lambda: CLEAN.replace("stablehlo.", "mhlo."),
     "bytecode": bytecode,
@@ -163,6 +164,15 @@ def test_element_types(tmp_path, element, dtype, size):
     subject = load_one(tmp_path, function(body=f"%0 = stablehlo.add %x, %x : {type_}", type_=type_))
     assert subject.arguments[0].type.dtype == dtype
     assert run(subject, np.ones(size, dtype)) == [[2] * size]
+
+
+def test_attributes_as_older_versions_wrote_them(tmp_path):
+    body = f"""
+      %c = stablehlo.constant dense<0.0> : tensor<f32>
+      %z = "stablehlo.broadcast_in_dim"(%c) {{broadcast_dimensions = dense<> : tensor<0xi64>}} : (tensor<f32>) -> {T}
+      %r = "stablehlo.reverse"(%x) {{dimensions = dense<0> : tensor<1xi64>}} : ({T}) -> {T}
+      %0 = "stablehlo.pad"(%r, %c) {{edge_padding_low = dense<[-1]> : tensor<1xi64>, edge_padding_high = dense<1> : tensor<1xi64>, interior_padding = dense<0> : tensor<1xi64>}} : ({T}, tensor<f32>) -> {T}"""
+    assert run(load_one(tmp_path, function(body=body)), X) == [[3, 2, 1, 0]]
 
 
 def test_tokens(tmp_path):

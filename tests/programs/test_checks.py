@@ -39,7 +39,7 @@ def test_inputs_become_arguments_and_checks_expectations(tmp_path):
 
 
 def test_unlifted_checks_leave_the_signature_alone(tmp_path):
-    subject = load_one(tmp_path, TESTDATA, lift_checks=False)
+    subject = load_one(tmp_path, TESTDATA, runnable=False)
     assert (subject.arguments, subject.expected) == ((), ())
     assert described(load_one(tmp_path, subject.text)) == [(0, [-1, 4], "close", 3)]
 
