@@ -71,6 +71,8 @@ def _modules(group: list[Item], text: str) -> Iterator[_Module]:
             if item.kind == "module" and item.body:
                 ends = [Span(item.start, item.body.start), Span(item.body.end, item.end)]
                 pending.append((ends, item.children))
+                if item.body.end == item.end and is_blank(text[item.body.start : item.end]):
+                    found.append((item.start, _Module(ends, {})))  # cut off at its first brace
         for run in _runs(items, text, split=not frame):
             unnamed = [Span(item.start, item.end) for item in run if not item.name]
             symbols = {item.name: item for item in run if item.name}

@@ -58,13 +58,11 @@ def first_complaint(error: ir.MLIRError) -> tuple[int | None, str]:
 
 def _explained(error: ir.MLIRError, text: str) -> Refusal:
     line, cause = first_complaint(error)
+    here, _, after = text.split("\n", (line or 1) - 1)[-1].partition("\n")
+    if is_blank(after) and any(text.count(start) > text.count(end) for start, end in ("{}", "()")):
+        return Refusal(line, f"the text is truncated ({cause}). Save or copy all of it.")
     if unknown := _UNKNOWN_OP.search(cause):
         return Refusal(line, foreign_op(unknown[1]))
-    before = text.split("\n", (line or 1) - 1)
-    here, _, after = before[-1].partition("\n")
     if _ELISION.search(here):
         return Refusal(line, ELIDED)
-    unclosed = text.count("{") > text.count("}") or text.count("(") > text.count(")")
-    if unclosed and is_blank(after):
-        return Refusal(line, f"the text is truncated ({cause}). Save or copy all of it.")
     return Refusal(line, f"invalid IR: {cause}. Mend that line, or export the module again.")

@@ -27,8 +27,6 @@ REFUSED = {
     "comments": ("// RUN: true\n", ":1:", "empty", "func.func"),
     "no function": ("module {\n}\n", ":1:", "no function", "func.func"),
     "truncated": (CLEAN[: CLEAN.index("multiply") + 12], ":7:", "truncated", "all of it"),
-    "truncated at a brace": (CLEAN[:-2], ":9:", "truncated", "all of it"),
-    "truncated in a signature": (CLEAN[:28], ":2:", "truncated", "all of it"),
     "ill-typed": (with_op(f"stablehlo.reshape %x : ({T}) -> tensor<3xf32>").replace(f"%0 : {T}", f"%x : {T}"), ":2:", "number of output elements", "Mend"),
     "ill-typed, with a location": (with_op(f'stablehlo.dot %x, %x : ({T}, {T}) -> {T} loc("model.py":77:1)'), ":2:", "inferred shape", "Mend"),
     "defined twice": (module(function(), function()), ":6:", "redefinition", "Mend"),
@@ -75,6 +73,12 @@ def test_a_refusal_names_file_line_cause_and_remedy(tmp_path, capfd, case):
     assert remedy in message
     assert "\n" not in message
     assert "error" not in capfd.readouterr().err
+
+
+def test_a_module_cut_anywhere_is_called_truncated():
+    for end in range(len("module {"), len(CLEAN) - 1, 3):
+        with pytest.raises(UserError, match=r"cut:\d+: the text is truncated"):
+            load_text(CLEAN[:end], "cut")
 
 
 def test_lines_count_from_the_top_of_the_file(tmp_path):
