@@ -7,11 +7,16 @@ from typing import Any, ParamSpec, TypeVar, overload
 import jax
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.embedding import Embedded
+from hloeval.evaluator.tuning import TUNE_SECONDS
+from hloeval.evaluator.tuning.tuned import tuned
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.pipeline import parse_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.programs.callbacks import calls_back
+from hloeval.programs.load import load_text
 from hloeval.programs.lower import constants_embedded
 
 P = ParamSpec("P")
@@ -48,6 +53,8 @@ def optimize(
     `strict_fp` mean what the flags of those names do.
     """
     parsed = parse_pipeline(pipeline)
+    if tune and force:
+        raise UserError("optimize takes tune or force, not both: tuning chooses for itself.")
     if function is None:
         return partial(optimize, pipeline=pipeline, tune=tune, force=force, strict_fp=strict_fp)
     if not callable(function):
@@ -55,7 +62,13 @@ def optimize(
     settings, name = Settings(force=force, strict_fp=strict_fp), getattr(function, "__name__", "f")
 
     def rewrite(text: str) -> str:
-        return run_pipeline(text, parsed, settings).text
+        if not tune:
+            return run_pipeline(text, parsed, settings).text
+        options = CheckOptions(backend=jax.default_backend(), strict_fp=strict_fp)
+        with jax.ensure_compile_time_eval():  # the measurements are no part of the trace
+            return tuned(
+                load_text(text, name), Optimizer(pipeline, settings), options, TUNE_SECONDS
+            ).text
 
     # The work is done while jax.jit traces, so its cache and its fast dispatch serve every call.
     @wraps(function)

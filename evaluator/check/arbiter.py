@@ -10,7 +10,7 @@ from hloeval.evaluator.check.elements import epsilon, magnitude, typical
 from hloeval.evaluator.check.gaps import Gap, Gaps
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
-from hloeval.evaluator.check.side import Arrays, Side
+from hloeval.evaluator.check.side import Arrays
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 
 

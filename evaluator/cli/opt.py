@@ -17,6 +17,7 @@ from hloeval.evaluator.cli.options import (
     PassFlags,
     Programs,
     SweepFlags,
+    TuneFlags,
     WorkerFlags,
 )
 from hloeval.evaluator.results.records import Document, Key, Result, Status, worst
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 def command(
     *programs: Programs,
     passes: PassFlags = PassFlags(),
+    tuning: TuneFlags = TuneFlags(),
     explaining: ExplainFlags = ExplainFlags(),
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
@@ -36,12 +38,13 @@ def command(
     json: Json = None,
     workers: WorkerFlags = WorkerFlags(),
 ) -> Status:
-    """Write the rewritten modules, without checking them.
+    """Write the rewritten modules, without checking them unless --tune is given.
 
     Args:
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
+    from hloeval.evaluator.check.options import CheckOptions
     from hloeval.evaluator.cli.session import context_of, open_session
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
@@ -55,10 +58,11 @@ def command(
     _check_outputs(output, out_dir, json)
     optimizer = explaining.applied_to(passes.optimizer())
     load = replace(files.load_options(), runnable=False, locations=explaining.explain)
+    method = Method(load, CheckOptions(strict_fp=passes.strict_fp), tune=tuning.budget(passes))
     results: dict[Key, Result] = {}
     modules: dict[Key, str] = {}
     with open_session(workers, json) as session:
-        jobs = session.jobs(programs, [optimizer], Method(load), sweeping.sweep(), compiles=False)
+        jobs = session.jobs(programs, [optimizer], method, sweeping.sweep(), compiles=tuning.tune)
         names = _file_names(jobs)
         for job, done in tracked(session.local.map(rewrite, jobs), len(jobs), "Rewriting"):
             print_dumps(job.ref.name, done.dumps)
@@ -75,7 +79,7 @@ def command(
     if modules and (len(modules) == len(jobs) or is_stream(target)):
         write_file(target, "// -----\n".join(modules[key] for key in names if key in modules))
     if json is not None:
-        context = context_of("opt", 0, passes, sweeping, files)
+        context = context_of("opt", 0, passes, tuning, sweeping, files)
         write_results(json, Document(context, tuple(results[key] for key in names)))
     return worst(result.status for result in results.values() if result.equivalence == "error")
 

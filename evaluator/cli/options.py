@@ -10,6 +10,7 @@ from cyclopts import Group, Parameter
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.cli.configuration import pass_options
 from hloeval.evaluator.cli.values import BYTES, NOT_NEGATIVE, POSITIVE
+from hloeval.evaluator.tuning import TUNE_SECONDS
 from hloeval.passes.settings import Settings
 
 if TYPE_CHECKING:
@@ -88,6 +89,20 @@ class PassFlags:
         if others:
             raise UserError("this command takes one --pipeline. Join the passes with commas.")
         return first
+
+
+@Parameter(name="*", group=PASSES)
+@dataclass(frozen=True, kw_only=True)
+class TuneFlags:
+    tune: bool = False
+    """Choose among the legal rewrites by measuring them."""
+    tune_budget: Annotated[float, POSITIVE, Parameter(metavar="SECONDS")] = TUNE_SECONDS
+    """How long --tune may measure each program."""
+
+    def budget(self, passes: PassFlags) -> float | None:
+        if self.tune and (passes.force or passes.opt_cmd is not None):
+            raise UserError("--tune chooses for itself; it takes neither --force nor --opt-cmd.")
+        return self.tune_budget if self.tune else None
 
 
 @Parameter(name="*", group=PASSES)

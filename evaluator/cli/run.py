@@ -17,6 +17,7 @@ from hloeval.evaluator.cli.options import (
     Scheduler,
     SweepFlags,
     TimingFlags,
+    TuneFlags,
     WorkerFlags,
 )
 from hloeval.evaluator.results.records import Status
@@ -48,6 +49,7 @@ class ProfileFlags:
 def command(
     *programs: Programs,
     passes: PassFlags = PassFlags(),
+    tuning: TuneFlags = TuneFlags(),
     explaining: ExplainFlags = ExplainFlags(),
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
@@ -76,9 +78,12 @@ def command(
     optimizers = [explaining.applied_to(optimizer) for optimizer in passes.optimizers()]
     sweep = sweeping.sweep()
     method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp))
-    method = replace(method, load=replace(method.load, locations=explaining.explain))
+    load = replace(method.load, locations=explaining.explain)
+    method = replace(method, load=load, tune=tuning.budget(passes))
     with open_session(workers, json, scheduler) as session:
-        context = context_of("run", checking.seed, passes, sweeping, files, checking, timing)
+        context = context_of(
+            "run", checking.seed, passes, tuning, sweeping, files, checking, timing
+        )
         jobs = session.jobs(programs, optimizers, method, sweep)
         document = session.evaluate(jobs, context, resume)
     return session.conclude(document)

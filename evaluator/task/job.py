@@ -26,6 +26,8 @@ class Method:
     phases: bool = False
     kernels: Grouping | None = None
     """None profiles no kernels."""
+    tune: float | None = None
+    """Seconds for measuring the alternatives; None leaves the choice to the cost model."""
 
     def on(self, backend: str) -> "Method":
         load, check = replace(self.load, backend=backend), replace(self.check, backend=backend)

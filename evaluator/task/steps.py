@@ -59,7 +59,9 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
         return Evaluation(failed(result, error, "input"))
     result = replace(result, notices=subject.notices)
     try:
-        if job.candidate is None:
+        if job.method.tune is not None:
+            outcome = worker.call(work.tune, job, subject)
+        elif job.candidate is None:
             outcome = worker.call(job.optimizer, subject.text)
         else:
             outcome = worker.call(work.load_candidate, job, subject.text)

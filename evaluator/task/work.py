@@ -32,6 +32,14 @@ def device_kind(backend: str) -> str:
     return str(client_for(backend).devices()[0].device_kind)
 
 
+def tune(job: Job, subject: Subject) -> Outcome:
+    from hloeval.evaluator.tuning.tuned import tuned
+
+    assert job.method.tune is not None
+    with stage("tuning", timeout=120 + job.method.tune):
+        return tuned(subject, job.optimizer, job.method.check, job.method.tune)
+
+
 def count_ops(text: str) -> int:
     from hloeval.evaluator.check import modules
 

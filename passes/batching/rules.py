@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 
 from hloeval.passes.analysis import accesses
 from hloeval.passes.analysis.arithmetic import is_inexact
+from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching import linear, reads, sums, writes
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching.workarounds import keeping_nan, may_newly_drop_nan
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import Dims

@@ -29,7 +29,9 @@ def may_newly_drop_nan(reduce: Op) -> bool:
         return False
     while len(users) == 1 and users[0].name in traits.VIEWS:
         users = users[0].result.users
-    is_shift = len(users) == 1 and users[0].name == traits.SUBTRACT and users[0].operands[0] is value
+    is_shift = (
+        len(users) == 1 and users[0].name == traits.SUBTRACT and users[0].operands[0] is value
+    )
     after = users[0].result.users if is_shift else ()
     powers = [op.result for op in after if op.name == "stablehlo.exponential"]
     return not any(op.name == traits.REDUCE for power in powers for op in power.users)

@@ -1,0 +1,59 @@
+"""The modules that a pipeline can make of one program, the most promising first."""
+
+import heapq
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import count
+from typing import TypeAlias
+
+from hloeval.passes.outcome import Outcome
+
+Choices: TypeAlias = Mapping[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    choices: Choices | None
+    """Where the cost model is overruled; None for the program as it came."""
+    outcome: Outcome
+
+    @property
+    def text(self) -> str:
+        return self.outcome.text
+
+
+class Frontier:
+    """Starts from the cost model's own choices, and changes one decision at a time."""
+
+    def __init__(self, rewrite: Callable[[Choices], Outcome]) -> None:
+        self._rewrite = rewrite
+        self._order = count()
+        self._queue: list[tuple[float, int, Choices]] = [(0.0, -1, {})]
+        self._seen: set[str] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._queue)
+
+    def pop(self) -> Candidate | None:
+        """None if the next choices lead to a module that has come up before."""
+        choices = heapq.heappop(self._queue)[2]
+        outcome = self._rewrite(choices)
+        if outcome.text in self._seen:
+            return None
+        self._seen.add(outcome.text)
+        return Candidate(choices, outcome)
+
+    def extend(self, candidate: Candidate, seconds: float) -> None:
+        """Queue its neighbours, by its measured time and the model's guess at the change."""
+        earlier: dict[str, str] = dict(candidate.choices or {})
+        for decision in candidate.outcome.decisions:
+            if decision.site in earlier:
+                continue
+            for name, cost in decision.costs.items():
+                if name != decision.chosen:
+                    # The model is trusted less than a measurement.
+                    guess = (
+                        seconds * ((cost + 1e-7) / (decision.costs[decision.chosen] + 1e-7)) ** 0.5
+                    )
+                    choices = earlier | {decision.site: name}
+                    heapq.heappush(self._queue, (guess, next(self._order), choices))

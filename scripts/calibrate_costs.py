@@ -1,0 +1,128 @@
+"""Measures the prices of the cost model for the installed jaxlib. Run it on a quiet machine.
+
+It times the alternatives of random programs, fits the prices, and says how good the choices are.
+Measurements are kept in the log, so that a run can be continued, or the model changed and refitted.
+"""
+
+import argparse
+import json
+import random
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import cost_corpus
+import numpy as np
+from jaxlib.mlir import ir
+from scipy.optimize import least_squares, nnls
+
+from hloeval.common.mlir import new_context
+from hloeval.evaluator.check.inputs import timing_inputs
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.tuning.candidates import Frontier
+from hloeval.passes.cost import model
+from hloeval.passes.driver import run_pipeline
+from hloeval.passes.ir.module import Module
+from hloeval.passes.settings import Settings
+from hloeval.programs.load import load_text
+
+PRICES = Path(model.__file__).with_name("prices.json")
+ALTERNATIVES = 5
+
+
+def alternatives(text: str) -> list[str]:
+    """The cost model's choice, the loop or chain kept, the forced rewrite, and some others."""
+
+    def rewrite(choices):
+        return run_pipeline(text, "default", Settings(choices=choices))
+
+    frontier = Frontier(rewrite)
+    first = frontier.pop()
+    kept = run_pipeline(text, "inline,simplify,while_noop").text
+    found = dict.fromkeys(
+        [kept, first.text, run_pipeline(text, "default", Settings(force=True)).text]
+    )
+    frontier.extend(first, 1.0)
+    while frontier and len(found) < ALTERNATIVES:
+        if candidate := frontier.pop():
+            found[candidate.text] = None
+            frontier.extend(candidate, random.uniform(0.5, 2))
+    return list({run_pipeline(each, "inline,simplify").text: None for each in found})
+
+
+def measure(texts: list[str]) -> list[float]:
+    executables = [Executable(text) for text in texts]
+    buffers = executables[0].put(timing_inputs(load_text(texts[0], "corpus"), CheckOptions()))
+    once = [min(each.seconds(buffers), each.seconds(buffers)) for each in executables]
+    samples = [[seconds] for seconds in once]
+    for _ in range(6):
+        for each, seconds, own in zip(executables, once, samples, strict=True):
+            if seconds < 0.02:
+                own.append(each.seconds(buffers, max(1, int(0.002 / seconds))))
+    return [median(own) for own in samples]
+
+
+def work_of(text: str) -> dict[str, float]:
+    with new_context(), ir.Location.unknown():
+        module = Module(text)
+        (body,) = module.functions["main"].blocks
+        return model.priced_work(body.ops, body.returns, 0) | {"call": 1}
+
+
+def fit(rows: list[dict]) -> dict[str, float]:
+    """Least squares on the logarithms: of the times, and of their ratios within a program."""
+    works = [work_of(row["text"]) for row in rows]
+    kinds = sorted({kind for work in works for kind in work})
+    amounts = np.array([[work.get(kind, 0) for kind in kinds] for work in works], float)
+    nanoseconds = np.array([row["seconds"] for row in rows]) * 1e9
+    relative = amounts / nanoseconds[:, None]
+    scale = relative.max(axis=0)
+    start = np.log(np.maximum(nnls(relative / scale, np.ones(len(rows)))[0], 0.02) / scale)
+    program = np.unique([row["program"] for row in rows], return_inverse=True)[1]
+
+    def residuals(logs):
+        errors = np.log(relative @ np.exp(logs))
+        shared = (np.bincount(program, errors) / np.bincount(program))[program]
+        return np.concatenate([errors - shared / 2, 0.05 * (logs - start)])
+
+    prices = np.exp(least_squares(residuals, start, loss="soft_l1", f_scale=0.3).x)
+    summarize(rows, amounts @ prices / 1e9)
+    return {kind: float(f"{price:.3g}") for kind, price in zip(kinds, prices, strict=True)}
+
+
+def summarize(rows: list[dict], predicted: np.ndarray) -> None:
+    errors = np.abs(np.log(predicted / [row["seconds"] for row in rows]))
+    programs = defaultdict(list)
+    for row, guess in zip(rows, predicted, strict=True):
+        programs[row["program"]].append((guess, row["seconds"]))
+    regrets = [min(own)[1] / min(seconds for _, seconds in own) for own in programs.values()]
+    print(
+        f"{len(rows)} modules of {len(programs)} programs. The median estimate is off by a factor "
+        f"of {np.exp(np.median(errors)):.2f}. The module estimated fastest takes "
+        f"{geometric_mean(regrets):.2f} times as long as the fastest (geometric mean)."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=8, help="0 only fits what the log holds")
+    parser.add_argument("--log", type=Path, default=Path(f"build/costs-{model.PROFILE}.jsonl"))
+    options = parser.parse_args()
+    options.log.parent.mkdir(parents=True, exist_ok=True)
+    deadline = time.monotonic() + 60 * options.minutes
+    with options.log.open("a") as log:
+        for name, text in cost_corpus.modules(rounds=1000, seed=log.tell()):
+            if time.monotonic() > deadline:
+                break
+            texts = alternatives(text)
+            for each, seconds in zip(texts, measure(texts), strict=True):
+                print(json.dumps({"program": name, "text": each, "seconds": seconds}), file=log)
+    prices = fit([json.loads(line) for line in options.log.read_text().splitlines()])
+    table = json.loads(PRICES.read_text()) | {model.PROFILE: prices}
+    PRICES.write_text(json.dumps(table, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

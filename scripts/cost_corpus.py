@@ -1,0 +1,133 @@
+"""Programs of random sizes for calibrate_costs.py: each kind of work in many proportions."""
+
+import operator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from math import prod
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+Template = Callable[[int, int], tuple[Any, ...]]
+"""From a number of trips and a width to a function and the shapes of its arguments."""
+
+_BODIES = [
+    lambda x: x * x + 1,
+    lambda x: jnp.sin(x) * jnp.exp(-x * x),
+    lambda x: x / jnp.sqrt(1 + x * x),
+    lambda x: x - jnp.mean(x),
+    lambda x: jnp.log(jnp.sum(jnp.exp(x))),
+    lambda x: jnp.max(jnp.abs(x)),
+    lambda x: x * lax.rsqrt(jnp.sum(x * x) + 1),
+    jnp.argmax,
+    jnp.cumsum,
+    jnp.sort,
+]
+
+
+def _each(n: int, body: Callable[[Any, Any], Any], start: Any) -> Any:
+    return lax.fori_loop(0, n, body, start)
+
+
+def _chain(combine: Callable[[Any, Any], Any], n: int, term: Callable[[int], Any]) -> Any:
+    return reduce(combine, map(term, range(min(n, 96))))
+
+
+def _pairs(points: Any) -> Any:
+    def pull(p: Any) -> Any:
+        def step(total: Any, q: Any) -> Any:
+            return total + (q - p) / (1 + jnp.sum((q - p) ** 2)), None
+
+        return lax.scan(step, 0 * p, points)[0]
+
+    return lax.map(pull, points)
+
+
+def _recurrence(x: Any, w: Any) -> Any:
+    return lax.scan(lambda h, row: (jnp.tanh(0.5 * h + row @ w),) * 2, jnp.zeros(w.shape[1]), x)[1]
+
+
+def _rows(x: Any) -> Any:
+    return (jnp.abs(x[:, 0]) * 1e4).astype(int) % 64
+
+
+def _templates() -> Iterator[Template]:
+    for body in _BODIES:
+        yield lambda n, w, body=body: (lambda x: lax.map(body, x), (n, w))
+    for body in _BODIES[:3]:
+        yield lambda n, w, f=body: (
+            lambda x: _each(n * 8, lambda i, y: y.at[i].set(f(x[i])), x),
+            (n * 8,),
+        )
+        yield lambda n, w, f=body: (lambda x: _each(n * 8, lambda i, s: s + f(x[i]), 0.0), (n * 8,))
+        yield lambda n, w, f=body: (lambda x: _each(n, lambda i, s: s + f(x[i]), x[0]), (n, w))
+        yield lambda n, w, f=body: (lambda x: _each(n, lambda i, s: s / 2 + f(x[i]), x[0]), (n, w))
+        yield lambda n, w, f=body: (lambda x: _chain(operator.add, w, lambda k: f(x[:, k])), (n, w))
+    for combine in (operator.add, operator.mul, jnp.maximum):
+        yield lambda n, w, c=combine: (lambda x: _chain(c, w, lambda k: x[:, k]), (n, min(w, 96)))
+        yield lambda n, w, c=combine: (lambda x: _chain(c, w, lambda k: x[k]), (min(w, 96), n))
+    yield lambda n, w: (lambda x: _chain(operator.add, w, lambda k: x[k]), (w,))
+    yield lambda n, w: (lambda x: _chain(operator.xor, w, lambda k: x.astype(int)[:, k]), (n, w))
+    yield lambda n, w: (
+        lambda x, y: _chain(operator.add, w, lambda k: x[:, k] * y[:, k]),
+        (n, w),
+        (n, w),
+    )
+    yield lambda n, w: (lambda x, y: _chain(operator.add, w, lambda k: x[k] * y[k]), (w, n), (w,))
+    yield lambda n, w: (
+        lambda x, m: jnp.stack([x[k] @ m for k in range(8)]),
+        (8, n // 8, w),
+        (w, w),
+    )
+    yield lambda n, w: (
+        lambda x: jnp.stack([jnp.tanh(x[k]).sum() for k in range(min(w, 24))]),
+        (w, n),
+    )
+    yield lambda n, w: (lambda x, v: lax.map(lambda row: row @ v, x), (n, w), (w,))
+    yield lambda n, w: (lambda x, m: lax.map(lambda row: jnp.tanh(row @ m), x), (n, w), (w, w))
+    yield lambda n, w: (lambda x: lax.map(lambda m: m @ m, x), (n // 4, min(w, 64), min(w, 64)))
+    yield lambda n, w: (
+        lambda x: _each(n, lambda i, s: s + jnp.outer(x[i], x[i]), jnp.zeros((w, w))),
+        (n, w),
+    )
+    yield lambda n, w: (lambda x: _each(w, lambda j, y: y.at[:, j].set(x[:, j] * 2), x), (n, w))
+    yield lambda n, w: (lambda x: lax.map(lambda i: x[i] * 2, _rows(x)), (max(n, 64), w))
+    yield lambda n, w: (
+        lambda x: _each(n, lambda i, y: y.at[_rows(x)[i]].add(x[i]), jnp.zeros((64, w))),
+        (n, w),
+    )
+    yield lambda n, w: (
+        lambda x: _each(n, lambda i, y: y.at[_rows(x)[i]].set(x[i]), jnp.zeros((64, w))),
+        (n, w),
+    )
+    yield lambda n, w: (lambda x: lax.scan(lambda s, row: (s + row,) * 2, x[0], x)[1], (n, w))
+    yield lambda n, w: (lambda x: lax.scan(lambda s, v: (s + v,) * 2, x[0], x)[1], (n * 8,))
+    yield lambda n, w: (
+        lambda x: lax.map(lambda p: jnp.exp(-((x - p) ** 2).sum(1)).sum(), x),
+        (min(n, 700), min(w, 32)),
+    )
+    yield lambda n, w: (
+        lambda x: lax.map(lambda p: jnp.abs(x - p).sum(1), x),
+        (min(n, 500), min(w, 32)),
+    )
+    yield lambda n, w: (_pairs, (min(n, 300), 2 + w % 3))
+    yield lambda n, w: (_recurrence, (min(n, 500), w), (w, 32))
+    yield lambda n, w: (lambda x, k: lax.map(lambda row: jnp.convolve(row, k), x), (n, w + 8), (5,))
+    yield lambda n, w: (lambda x: lax.map(lambda row: jnp.fft.rfft(row).real, x), (n, w))
+
+
+def modules(rounds: int, seed: int) -> Iterator[tuple[str, str]]:
+    """Each template `rounds` times, with its name."""
+    random = np.random.default_rng(seed)
+    for _ in range(rounds):
+        for number, template in enumerate(_templates()):
+            trips = width = 2**20
+            while trips * width > 2**20:
+                trips, width = int(2 ** random.uniform(5, 13.5)), int(2 ** random.uniform(1.2, 8.5))
+            function, *shapes = template(trips, width)
+            if max(map(prod, shapes)) <= 2**22:
+                types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+                yield f"{number} at {trips}x{width}", jax.jit(function).lower(*types).as_text()
