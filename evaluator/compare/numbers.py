@@ -28,6 +28,8 @@ class Evidence(NamedTuple):
 
 def plain(cell: str, mark: Mark) -> str | None:
     """The number as Python writes it, or None if `cell` is none."""
+    if cell.replace(mark, "", 1).isdecimal():  # the usual case, at a fraction of the cost
+        return cell.replace(mark, ".")
     if not (found := _GRAMMARS[mark].fullmatch(cell)):
         return None
     return (cell.replace(found["by"], "") if found["by"] else cell).replace(mark, ".")

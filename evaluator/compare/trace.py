@@ -22,6 +22,7 @@ _TOTAL = re.compile(r"(grand )?total:?|sum:?|average:?", re.IGNORECASE)
 def read_trace(data: bytes, source: str, mark: Mark | None = None) -> Timings:
     """`source` names the file in errors. Without `mark`, the durations show the decimal mark."""
     text, notices = decode(data, source)
+    text = unicodedata.normalize("NFC", text)  # some systems store an accent apart from its letter
     return _Reader(find_sheet(text, source, (KERNEL, DURATION)), source, notices).read(mark)
 
 
@@ -65,10 +66,11 @@ class _Reader:
         groups: dict[Labels, list[float]] = {}
         as_written: dict[Labels, list[float] | None] = {}
         targets, cells, lines = [], [], []
+        kernel = columns.index(KERNEL)
         for line, picked in self._rows(columns):
             if (written := picked[:-1]) not in as_written:
-                labels = tuple(unicodedata.normalize("NFC", cell.strip()) for cell in written)
-                is_total = not labels[columns.index(KERNEL)] and any(map(_TOTAL.fullmatch, labels))
+                labels = tuple(map(str.strip, written))
+                is_total = not labels[kernel] and any(map(_TOTAL.fullmatch, labels))
                 as_written[written] = None if is_total else groups.setdefault(labels, [])
             if (target := as_written[written]) is None:
                 self.left_out["with a total"].append(line)
