@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.check.elements import epsilon, magnitude, typical
+from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude, typical
 from hloeval.evaluator.check.gaps import Gap, Gaps
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
@@ -53,12 +53,14 @@ class Arbiter:
     def _doubts(self, inputs: Arrays, ruling: Ruling) -> bool:
         """On the first input, whether optimization has changed a result. Finding no fault proves
         little otherwise: XLA and a pass can miscount the same loop, XLA may leave a downcast out,
-        and a miscompiled baseline passes for an inaccurate one."""
+        and a miscompiled baseline passes for an inaccurate or undefined one."""
         is_first, self._is_first = self._is_first, False
         judge = self.judge
         if not is_first:
             return False
-        is_doubted = judge.baseline.facts.has_loop or _is_far(ruling.a, ruling.b)
+        can_hide = judge.baseline.facts.has_loop and judge.candidate is not judge.baseline
+        has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
+        is_doubted = can_hide or has_nan or _is_far(ruling.a, ruling.b)
         if is_doubted and _is_far(judge.baseline.plain(inputs), ruling.a):
             return True
         return bool(judge.downcasts) and _is_far(judge.candidate.plain(inputs), ruling.b)

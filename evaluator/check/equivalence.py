@@ -11,7 +11,7 @@ from hloeval.evaluator.check.arbiter import Arbiter, Ruling
 from hloeval.evaluator.check.evidence import Evidence
 from hloeval.evaluator.check.expected import worst_miss
 from hloeval.evaluator.check.inputs import Inputs, Trial
-from hloeval.evaluator.check.judge import Judge, Judgement
+from hloeval.evaluator.check.judge import Judge
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.check.side import AMPLE_FUEL, Arrays, Fuel, Side, SideError
 from hloeval.evaluator.check.verdict import Compiled, Verdict, Witness, index_of, show
@@ -109,10 +109,7 @@ class _Comparison:
         a = judge.baseline(trial.arrays)
         b = a if self._is_same else judge.candidate(trial.arrays)
         self._running += time.monotonic() - start
-        if self._is_same:
-            ruling = Ruling(Judgement(identical=True), a, b)
-        else:
-            ruling = self._arbiter.rule(trial.arrays, a, b)
+        ruling = self._arbiter.rule(trial.arrays, a, b)
         if ruling.judgement.faults and ruling.miscompiled is None:
             witness = _witness(trial, ruling)
             message = f"{witness} ({trial.name or 'no'} inputs); {ruling.judgement.reason}"

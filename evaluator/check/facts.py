@@ -49,6 +49,10 @@ class Facts:
         )
 
     @property
+    def has_unsigned(self) -> bool:
+        return any(kind_of(dtype) == "unsigned" for dtype in self.dtypes)
+
+    @property
     def inexact(self) -> set[DType]:
         return set(filter(is_inexact, self.dtypes))
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.facts import Facts, facts_of
+from hloeval.evaluator.check.forms.indices import with_signed_starts
 from hloeval.evaluator.check.forms.meter import FUEL, metered
 from hloeval.evaluator.check.forms.shake import shaken
 from hloeval.evaluator.check.forms.widen import widened
@@ -16,9 +17,8 @@ from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.inside import stage
 
 Arrays: TypeAlias = Sequence[Array]
-XlaOptions: TypeAlias = Mapping[str, str | bool]
 
-PLAIN: XlaOptions = {
+PLAIN: Mapping[str, str | bool] = {
     "xla_disable_hlo_passes": "algsimp,simplify-while-loops,while-loop-trip-count-annotator",
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_allow_excess_precision": False,
@@ -54,7 +54,7 @@ class Variant:
 
     def __init__(self, text: str, side: "Side") -> None:
         with_meter = metered(text) if side.facts.has_open_loop else None
-        self._executable = Executable(with_meter or text, side.backend, **PLAIN)
+        self._executable = _plainly(with_meter or text, side)
         self._executable.check_memory()
         self._is_metered, self._fuel = with_meter is not None, side.fuel
         self.used = 0
@@ -81,10 +81,10 @@ class Side:
         facts: Facts,
         backend: str,
         fuel: Fuel,
-        xla: XlaOptions | None = None,
+        is_plain: bool = False,
     ) -> None:
         self.name, self.text, self.facts = name, text, facts
-        self.backend, self.fuel, self.xla = backend, fuel, xla or {}
+        self.backend, self.fuel, self.is_plain = backend, fuel, is_plain
         self._variants: dict[object, Variant | None] = {}
 
     @classmethod
@@ -113,16 +113,18 @@ class Side:
     def executable(self) -> Executable:
         try:
             with stage(f"compiling the {self.name}"):
-                return Executable(self.text, self.backend, **self.xla)
+                if self.is_plain:
+                    return _plainly(self.text, self)
+                return Executable(self.text, self.backend)
         except BackendError as error:
             message = f"XLA cannot compile the {self.name}: {error}"
             raise SideError(message, "input" if self.name == "baseline" else "pass") from None
 
     @cached_property
     def plain(self) -> "Side":
-        if self.xla:
+        if self.is_plain:
             return self
-        plain = Side(self.name, self.text, self.facts, self.backend, self.fuel, PLAIN)
+        plain = Side(self.name, self.text, self.facts, self.backend, self.fuel, is_plain=True)
         plain._variants = self._variants
         return plain
 
@@ -160,3 +162,8 @@ class Side:
             except (BackendError, TooLarge):
                 self._variants[key] = None
         return self._variants[key]
+
+
+def _plainly(text: str, side: Side) -> Executable:
+    text = with_signed_starts(text) if side.facts.has_unsigned else text
+    return Executable(text, side.backend, **PLAIN)

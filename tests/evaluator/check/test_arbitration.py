@@ -1,0 +1,80 @@
+"""XLA's own faults. They differ between versions, so most are planted."""
+
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax_pairs import lowered, of, summed, verdict
+
+from hloeval.evaluator.check import side
+from hloeval.evaluator.check.equivalence import check
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.programs.load import load_text
+
+CASES = Path(__file__).parents[4] / "shared/cases"
+
+
+def plant_fault(monkeypatch, op, plain_too=False):
+    """XLA doubles the results of any module that holds `op`."""
+
+    class Faulty(Executable):
+        def __init__(self, text, backend, **options):
+            super().__init__(text, backend, **options)
+            self.factor = 2 if op in text and (plain_too or not options) else 1
+
+        def __call__(self, arrays):
+            return [np.asarray(output * self.factor) for output in super().__call__(arrays)]
+
+    monkeypatch.setattr(side, "Executable", Faulty)
+
+
+@pytest.mark.parametrize(
+    ("plain_too", "authority"), [(False, "plain XLA"), (True, "the reference interpreter")]
+)
+def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, authority):
+    plant_fault(monkeypatch, "stablehlo.negate", plain_too)
+    pair = lambda x: -x, lambda x: 0 - x
+    wrong_baseline = verdict(*pair, of(8))
+    assert wrong_baseline.passed
+    assert wrong_baseline.notices == (
+        f"XLA miscompiles the baseline; the candidate agrees with {authority}",
+    )
+    wrong_candidate = verdict(*reversed(pair), of(8))
+    assert wrong_candidate.equivalence == "inconclusive"
+    assert wrong_candidate.message.startswith("XLA miscompiles the candidate")
+    assert authority in wrong_candidate.message
+
+
+def test_a_pass_that_shares_xlas_fault_is_caught(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.while")
+    assert verdict(summed, lambda x: 2 * x.sum(0), of(4, 4, dtype="i")).equivalence == "different"
+
+
+def test_a_constant_unsigned_start_is_not_negative():
+    baseline = """func.func @main(%x: tensor<4xi32>) -> tensor<1xi32> {
+      %i = stablehlo.constant dense<200> : tensor<ui8>
+      %0 = stablehlo.dynamic_slice %x, %i, sizes = [1] : (tensor<4xi32>, tensor<ui8>) -> tensor<1xi32>
+      return %0 : tensor<1xi32>
+    }"""
+    assert check(load_text(baseline, "start"), lowered(lambda x: x[3:], of(4, dtype="i"))).passed
+
+
+@pytest.mark.skipif(not CASES.exists(), reason="needs the cases beside the repository")
+def test_a_loop_that_xla_miscounts():
+    subject = load_text((CASES / "traps/loop_zero_trips_inclusive.mlir").read_text(), "trap")
+    types = of(12, 4), of(12, 4)
+    assert check(subject, lowered(lambda x, y: y, *types)).passed
+    one_trip = lowered(lambda x, y: y.at[5].set(jnp.tanh(x[5])), *types)
+    assert check(subject, one_trip).equivalence == "different"
+
+
+def test_another_signature_is_different():
+    found = verdict(lambda x: x, lambda x: x[:1], of(2))
+    assert found.equivalence == "different"
+    assert found.message.endswith("became (tensor<2xf32>) -> (tensor<1xf32>)")
+
+
+def test_a_candidate_that_does_not_compile_is_the_passs_fault():
+    found = check(load_text(lowered(abs, of(2)), "program"), "module {}")
+    assert (found.equivalence, found.fault) == ("error", "pass")
