@@ -24,6 +24,24 @@ def strided_column_max(x: Array) -> Array:
     return reduce(jnp.maximum, [x[:, k] for k in range(1, 64, 2)])
 
 
+@chain(Input(3000, 96, dtype="int32"), modes="primal")
+def highest_score(x: Array) -> Array:
+    """The largest integer of each row."""
+    return reduce(jnp.maximum, [x[:, k] for k in range(96)])
+
+
+@chain(Input(2500, 128))
+def window_mean(x: Array) -> Array:
+    """The mean of the middle columns."""
+    return reduce(add, [x[:, k] for k in range(16, 112)]) / 96
+
+
+@chain(Input(2500, 10, 10))
+def patch_sum(x: Array) -> Array:
+    """The sum of each patch, sliced along two dimensions."""
+    return reduce(add, [x[:, i, j] for i in range(10) for j in range(10)])
+
+
 @chain(Input(48, 6000, between=(0.5, 1.5)))
 def row_product(x: Array) -> Array:
     """Multiply the rows of a matrix."""

@@ -76,6 +76,14 @@ def test_random_keys_weak_types_and_linear_algebra():
     assert root.tolist() == [[2, 0], [0, 2]]
 
 
+def test_tuning_measures_inside_jit_and_remembers(tmp_path, monkeypatch):
+    monkeypatch.setenv("HLOEVAL_CACHE", str(tmp_path))
+    monkeypatch.setattr(implementation, "TUNE_SECONDS", 0.5)
+    fast = optimize(row_sums, "reduce_slice_fusion", tune=True)
+    assert jax.jit(lambda x: fast(x) + 1)(X).tolist() == (X.sum(1) + 1).tolist()
+    assert len(list(tmp_path.rglob("*.json"))) == 1
+
+
 def test_with_jit_disabled():
     with jax.disable_jit():
         assert optimize(row_sums)(X).tolist() == X.sum(1).tolist()
