@@ -1,5 +1,6 @@
 """Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -35,6 +36,13 @@ class Arbiter:
         """Under --strict-fp, results moved for a reason that could not be told from XLA's."""
         self._interpreter = Interpreter()
         self._is_first = True
+        first, second = judge.baseline, judge.candidate
+        # Compiled alike, they would agree even if XLA had made the same mistake as the rewrite.
+        if first is not second and first.executable.fingerprint == second.executable.fingerprint:
+            with suppress(BackendError, TooLarge):
+                for side in (first, second):
+                    side.plain.executable.check_memory()
+                self.judge = judge.with_sides(first.plain, second.plain)
 
     def close(self) -> None:
         self._interpreter.close()
@@ -58,12 +66,13 @@ class Arbiter:
         judge = self.judge
         if not is_first:
             return False
-        can_hide = judge.baseline.facts.has_loop and judge.candidate is not judge.baseline
+        baseline, candidate = judge.baseline, judge.candidate
         has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
-        is_doubted = can_hide or has_nan or _is_far(ruling.a, ruling.b)
-        if is_doubted and _is_far(judge.baseline.plain(inputs), ruling.a):
+        is_far = _is_far(ruling.a, ruling.b)
+        can_hide = baseline.facts.has_loop and candidate is not baseline
+        if (is_far or has_nan or can_hide) and _is_far(baseline.plain(inputs), ruling.a):
             return True
-        return bool(judge.downcasts) and _is_far(judge.candidate.plain(inputs), ruling.b)
+        return (is_far or bool(judge.downcasts)) and _is_far(candidate.plain(inputs), ruling.b)
 
     def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
         judge = self.judge
@@ -77,10 +86,12 @@ class Arbiter:
         # Any fault was XLA's. Later inputs are judged without it.
         trusted = judge.with_sides(baseline, judge.candidate)
         third = Ruling(trusted(inputs, a, first.b), a, first.b)
-        if third.judgement.faults:
+        is_off = bool(third.judgement.faults)
+        if is_off or judge.is_miscompiled(judge.candidate, inputs, b, first.b):
             self.judge = plain
-            return replace(third, miscompiled="candidate", authority="plain XLA")
-        if not judge.with_sides(baseline, judge.baseline)(inputs, a, first.a).faults:
+            judgement = replace(second.judgement, faults=Gaps.of(b, first.b))
+            return Ruling(judgement, b, first.b, "candidate", "plain XLA")
+        if not judge.is_miscompiled(judge.baseline, inputs, a, first.a):
             return third
         self.judge = trusted
         return replace(third, miscompiled="baseline", authority="plain XLA")

@@ -150,8 +150,8 @@ class _Comparison:
 
 
 def _witness(trial: Trial, ruling: Ruling) -> Witness:
-    """The element that is furthest off, in the first output that has one."""
-    gap = next(iter(ruling.judgement.faults))
+    """The element that is furthest off."""
+    gap = max(ruling.judgement.faults, key=lambda gap: gap.size.max())
     at = int(gap.at[np.argmax(gap.size)])
     a, b = ruling.a[gap.output], ruling.b[gap.output]
     return Witness(trial.arrays, gap.output, index_of(at, a), show(a.flat[at]), show(b.flat[at]))

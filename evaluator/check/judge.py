@@ -54,6 +54,8 @@ class Judge:
         self._domains, self._options = domains, options
         self._coarsest = max(map(epsilon, baseline.facts.inexact), default=_DOUBLE)
         self._folded = bool((baseline.facts.floats ^ candidate.facts.floats) - _NEUTRAL)
+        self._trusts_run = True
+        """Whether a variant that does better than the candidate's own run may excuse that run."""
 
     @property
     def downcasts(self) -> list[str]:
@@ -63,6 +65,11 @@ class Judge:
 
     def with_sides(self, baseline: Side, candidate: Side) -> "Judge":
         return Judge(baseline, candidate, self._domains, self._options)
+
+    def is_miscompiled(self, side: Side, inputs: Arrays, plain: Arrays, optimized: Arrays) -> bool:
+        judge = Judge(side.plain, side, self._domains, CheckOptions(self._options.seed))
+        judge._trusts_run = False
+        return bool(judge(inputs, plain, optimized).faults)
 
     def __call__(self, inputs: Arrays, a: Arrays, b: Arrays) -> Judgement:
         """`a` and `b` are what the baseline and the candidate gave."""
@@ -155,7 +162,7 @@ class Judge:
             gaps = noise.beyond_jumps(left, shaken, spare_exact=True, folding=folding)
             gaps = self._beyond_poles(gaps, noise, theirs, is_wide, spare_exact=True)
         slight = max(1e-3, 2 * _LAST_PLACES * self._coarsest)
-        return gaps, unclear.where(lambda gap: gap.size > slight * _scale(gap, a))
+        return gaps, unclear.without(gaps).where(lambda gap: gap.size > slight * _scale(gap, a))
 
     def _lost_precision(
         self, gaps: Gaps, inputs: Arrays, a: Arrays, b: Arrays, wide_a: Arrays, wide_b: Arrays
@@ -169,7 +176,8 @@ class Judge:
             if not (gaps := noise.beyond_run(gaps, outputs, _LESS_ACCURATE)):
                 break
         # Whether a partial sum or product overflows or vanishes depends on the order alone.
-        unbounded = self.candidate.wide(self._coarsest, simulate=True) if gaps else None
+        is_asked = gaps and self._trusts_run
+        unbounded = self.candidate.wide(self._coarsest, simulate=True) if is_asked else None
         if unbounded and (simulated := unbounded(inputs)) is not None:
             gaps = gaps.nearer(simulated, wide_b)
         if not gaps:
@@ -189,7 +197,7 @@ class Judge:
             has_no_digits = 2 * gap.allowed > np.abs(exact(gap.of(noise.centre)))
             return np.asarray(has_no_digits | ~np.isfinite(gap.of(theirs)))
 
-        if not (singular := gaps.where(is_singular)):
+        if not self._trusts_run or not (singular := gaps.where(is_singular)):
             return gaps
         shaken = self.candidate.shaken(self._coarsest if is_wide else None, False)
         left = replace(noise, centre=theirs).beyond_jumps(singular, shaken, spare_exact)

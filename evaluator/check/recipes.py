@@ -197,8 +197,10 @@ def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Gener
 
 def within(values: Array, domain: Domain | None, rng: np.random.Generator) -> Array:
     """Values outside the domain move into it, some of them onto its bounds."""
-    if domain is None or values.dtype.kind == "c":
+    if domain is None:
         return values
+    if values.dtype.kind == "c":
+        return np.asarray(within(values.real, domain, rng) + 1j * within(values.imag, domain, rng))
     dtype, values = values.dtype, exact(values)
     low, high = bounds(domain, dtype)
     if (outside := ~((low <= values) & (values <= high))).any():

@@ -112,7 +112,7 @@ class Side:
     @cached_property
     def executable(self) -> Executable:
         try:
-            with stage(f"compiling the {self.name}"):
+            with stage(f"compiling the {self.name}" + " plainly" * self.is_plain):
                 if self.is_plain:
                     return _plainly(self.text, self)
                 return Executable(self.text, self.backend)

@@ -5,6 +5,7 @@ from pathlib import Path
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 from jax_pairs import lowered, of, summed, verdict
 
 from hloeval.evaluator.check import side
@@ -30,17 +31,18 @@ def plant_fault(monkeypatch, op, plain_too=False):
 
 
 @pytest.mark.parametrize(
-    ("plain_too", "authority"), [(False, "plain XLA"), (True, "the reference interpreter")]
+    ("plain_too", "dtype", "authority"),
+    [(False, "float32", "plain XLA"), (True, "int32", "the reference interpreter")],
 )
-def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, authority):
+def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, authority):
     plant_fault(monkeypatch, "stablehlo.negate", plain_too)
-    pair = lambda x: -x, lambda x: 0 - x
-    wrong_baseline = verdict(*pair, of(8))
+    pair = lambda x: -x, lambda x: 0 - lax.optimization_barrier(x[::-1])[::-1]
+    wrong_baseline = verdict(*pair, of(8, dtype=dtype))
     assert wrong_baseline.passed
     assert wrong_baseline.notices == (
         f"XLA miscompiles the baseline; the candidate agrees with {authority}",
     )
-    wrong_candidate = verdict(*reversed(pair), of(8))
+    wrong_candidate = verdict(*reversed(pair), of(8, dtype=dtype))
     assert wrong_candidate.equivalence == "inconclusive"
     assert wrong_candidate.message.startswith("XLA miscompiles the candidate")
     assert authority in wrong_candidate.message

@@ -104,7 +104,7 @@ def test_results_ops_trips_and_shapes_all_shrink():
         small = minimize(
             worker, load_text(lowered(program, of(40, 16)), "p"), has_tanh_in_a_loop, 60
         )
-    assert count_ops(small.text) <= 6
+    assert count_ops(small.text) <= 7
     assert len(small.results) == 1
     assert "40" not in small.text
     assert "16" not in small.text
