@@ -1,0 +1,11 @@
+"""The kinds of generated module that concern each shipped pass."""
+
+_LOOPS = ("counted_loops", "near_miss_loops")
+KINDS_FOR = {
+    "inline": ("op_graphs",),
+    "simplify": ("expressions", "op_graphs", "counted_loops"),
+    "reduce_slice_fusion": ("slice_chains", "near_miss_chains"),
+    "slice_to_batch": ("sibling_ops", "near_miss_siblings"),
+    "while_noop": _LOOPS,
+    "loop_to_batch": _LOOPS,
+}
