@@ -14,7 +14,7 @@ from hloeval.passes.settings import Settings
 Options: TypeAlias = Mapping[str, Mapping[str, object]]
 
 _STAGE = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\}\s*)?(,|\Z)")
-_COUNT = re.compile(r"(-?[0-9][0-9_]{0,30}(?<!_))(?:([KMG])i?B?)?", re.IGNORECASE)
+_COUNT = re.compile(r"(-?[0-9](?:_?[0-9]){0,30})(?:([KMG])i?B?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,12 @@ _PIPELINES = {"default": ("while_noop", "reduce_slice_fusion", "loop_to_batch", 
 _added: dict[str, Pass] = {}
 
 
+def shipped() -> list[Pass]:
+    return list(_BUILT_IN.values())
+
+
 def passes() -> list[Pass]:
-    return [*_BUILT_IN.values(), *_added.values()]
+    return [*shipped(), *_added.values()]
 
 
 def pipelines() -> dict[str, tuple[str, ...]]:

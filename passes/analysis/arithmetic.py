@@ -4,12 +4,15 @@ Where the result is up to the implementation, or a backend may round otherwise, 
 """
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.passes.ir.graph import Op
 from hloeval.passes.ir.traits import COMPARE, CONVERT, SELECT
+
+_Table: TypeAlias = dict[str, Callable[..., Array | None]]
 
 DIRECTIONS: dict[str, Callable[[Array, Array], Array]] = {
     "EQ": np.equal,
@@ -67,7 +70,7 @@ def _shift(shift: Callable[[Array, Array], Array], kind: str) -> Callable[..., A
     return apply
 
 
-_LOGICAL: dict[str, Callable[..., Array | None]] = {
+_LOGICAL: _Table = {
     "add": np.add,
     "multiply": np.multiply,
     "maximum": np.maximum,
@@ -78,12 +81,12 @@ _LOGICAL: dict[str, Callable[..., Array | None]] = {
     "not": np.invert,
     "clamp": lambda low, value, high: np.minimum(np.maximum(value, low), high),
 }
-_SIGNED: dict[str, Callable[..., Array | None]] = {
+_SIGNED: _Table = {
     "subtract": np.subtract,
     "negate": np.negative,
     "abs": np.abs,
 }
-_INTEGER = {
+_INTEGER: _Table = {
     **_LOGICAL,
     **_SIGNED,
     "sign": np.sign,
@@ -93,7 +96,7 @@ _INTEGER = {
     "shift_right_logical": _shift(np.right_shift, "u"),
     "shift_right_arithmetic": _shift(np.right_shift, "i"),
 }
-_FLOAT = {**_SIGNED, "add": np.add, "multiply": np.multiply}
+_FLOAT: _Table = {**_SIGNED, "add": np.add, "multiply": np.multiply}
 _BY_KIND = {"b": _LOGICAL, "i": _INTEGER, "u": _INTEGER, "f": _FLOAT}
 
 

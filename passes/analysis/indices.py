@@ -61,7 +61,8 @@ def _move(op: Op, compact: list[Array]) -> Array | None:
         case traits.TRANSPOSE:
             return compact[0].transpose(op["permutation"])
         case traits.SLICE:
-            return arrays[0][(*(slice(r.start, r.stop, r.step) for r in slices.box_of(op)), ...)]
+            parts = tuple(slice(part.start, part.stop, part.step) for part in slices.box_of(op))
+            return np.asarray(arrays[0][parts])
         case traits.CONCATENATE:
             return np.concatenate(arrays, op["dimension"])
         case "stablehlo.reverse":

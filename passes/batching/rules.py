@@ -250,7 +250,7 @@ RULES: dict[str, Rule] = {
         ("stablehlo.bitcast_convert", "stablehlo.fft", "stablehlo.cholesky"),
         _leading,
     ),
-    **dict.fromkeys(("stablehlo.triangular_solve", "chlo.top_k", "chlo.constant_like"), _leading),
+    **dict.fromkeys(("stablehlo.triangular_solve", "chlo.top_k"), _leading),
     traits.SLICE: _slice,
     traits.CONCATENATE: _concatenate,
     traits.DYNAMIC_SLICE: _dynamic_slice,

@@ -30,7 +30,7 @@ def write(
     mask: Value | None = None,
     contract: bool = True,
 ) -> Value:
-    """`mask` has the grid's shape, and says which windows are written. For `contract` see `total`."""
+    """`mask`, of the grid's shape, says which windows are written. `contract` is for `total`."""
     ranges = Ranges()
     placements = [place(windows, dim, ranges) for dim in range(buffer.rank)]
     neutral = None if combiner is None else reductions.identity(combiner, buffer.dtype)

@@ -17,7 +17,7 @@ def is_splat(array: Array) -> bool:
         return False
     if array.size == 1 or not any(array.strides):
         return True
-    return array.tobytes() == array.flat[0].tobytes() * array.size
+    return bool(array.tobytes() == array.flat[0].tobytes() * array.size)
 
 
 def read_literal(constant: ir.Operation, type_: Type) -> Array | None:

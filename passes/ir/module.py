@@ -52,7 +52,8 @@ class Module:
         """Make the drafts, and those behind them, live. Returns all that is new."""
         assert before.parent is not None
         anchor = before._live()
-        point, location, created = ir.InsertionPoint(anchor), anchor.location, []
+        point, location = ir.InsertionPoint(anchor), anchor.location
+        created: list[Op] = []
         for op in unplaced(drafts):
             self._create(op, point, location)
             before.parent._link(op, before)

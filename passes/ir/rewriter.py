@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hloeval.passes.ir import build
-from hloeval.passes.ir.drafts import is_unplaced
+from hloeval.passes.ir.drafts import is_unplaced, unplaced
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.module import Module
 from hloeval.passes.ir.traits import is_simple
@@ -85,6 +85,10 @@ class Rewriter:
             raise ValueError(f"{op.name} has {len(op.results)} results, not {len(values)}")
         if values and tuple(values) == op.results:
             return
+        op._live()
+        roots = [value.op for value in values if value.op is not None and is_unplaced(value)]
+        if any(value.op is op for draft in unplaced(roots) for value in draft.operands):
+            raise ValueError(f"the replacement of {op.name} uses the op's own result")
         self._redirect(dict(zip(op.results, values, strict=True)), op, first)
         self._erase(op)
 

@@ -59,7 +59,8 @@ class Body:
     def carried_behind(self, value: Value) -> int:
         """A bit for each carried value that this one is computed from."""
         known = self._carried
-        for op in producers([value], lambda v: v not in known and self.is_inside(v)):
+        unknown = producers([value], lambda v: v not in known and self.is_inside(v))
+        for op in unknown:
             mask = 0
             for operand in inputs_of(op):
                 mask |= known.get(operand, 0)

@@ -83,7 +83,7 @@ def classify(body: Body, position: int, strict_fp: bool) -> Carry:
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
     if _rounds(found.combiner, own) and rounding_compounds(body.loop.op.results[position]):
         raise Declined(
-            f"an outer recurrence divides by carried value {position}, and would amplify its rounding"
+            f"an outer recurrence would amplify the rounding of carried value {position}"
         )
     return found
 

@@ -55,13 +55,9 @@ def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
     tail = [p for p in carries if not any(mask >> p & 1 for mask in read_by.values())]
     while tail:
         core = [p for p in positions if p not in tail and p not in body.loop.counters]
-        core_ops = set(producers([body.block.returns[p] for p in core], body.is_inside))
-        own = {
-            p: producers(
-                [body.block.returns[p]], lambda v: body.is_inside(v) and v.op not in core_ops
-            )
-            for p in tail
-        }
+        core_ops = set(body.ops_behind([body.block.returns[p] for p in core]))
+        behind = {p: body.ops_behind([body.block.returns[p]]) for p in tail}
+        own = {p: [op for op in ops if op not in core_ops] for p, ops in behind.items()}
         if idle := [p for p in tail if not any(_is_arithmetic(op) for op in own[p])]:
             tail = [p for p in tail if p not in idle]
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from itertools import combinations
 
@@ -135,12 +136,12 @@ class Plan:
         if not carry.guards:
             self.batcher.give(argument, Lanes(sums.delayed(initial, lanes)))
             return slices.element_at(lanes, 0, self.batch.size - 1)
-        if (trip := self._winners.get(frozenset(carry.guards))) is None:
+        if (won := self._winners.get(frozenset(carry.guards))) is None:
             mask = self._mask(carry.guards)
-            trip = winners.last_true(mask)
+            won = winners.last_true(mask)
             if mask.rank == 1:
                 self.batcher.give(argument, Lanes(winners.filled_forward(lanes, mask, initial)))
-        return winners.value_on(trip, lanes, initial)
+        return winners.value_on(won, lanes, initial)
 
     def _mask(self, guards: Sequence[Value], shape: tuple[int, ...] = ()) -> Value:
         masks = [self.batcher.spread(guard) for guard in guards]
@@ -229,15 +230,11 @@ class Plan:
 
 def sparse_term(combiner: str, term: Value) -> Write | None:
     """A term that is a write into a tensor of neutral elements, as the gradient of `x[i]` is."""
-    op: Op | None = term.made_by(*WRITES)
-    write = op and as_write(op)
-    if op is None or write is None or combiner != traits.ADD:
+    op = term.made_by(*WRITES)
+    if op is None or combiner != traits.ADD or (write := as_write(op)) is None:
         return None
-    is_zero = build.splat_of(op.operands[0]) is not None and reductions.may_start(
-        combiner, op.operands[0]
-    )
-    if not is_zero or write.combiner != (
-        combiner if write.windows.grid else write.combiner and combiner
-    ):
+    background = op.operands[0]
+    if build.splat_of(background) is None or not reductions.may_start(combiner, background):
         return None
-    return Write(write.windows, write.update, combiner)
+    sets_once = write.combiner is None and not write.windows.grid
+    return replace(write, combiner=combiner) if sets_once or write.combiner == combiner else None

@@ -162,8 +162,9 @@ def _arguments_behind(loop: Loop, values: list[Value]) -> set[Value] | None:
 
 
 def _last_trip(loop: Loop, own: Value, new: Value, count: Value) -> Value | None:
-    """What the last trip alone decides: a function of counters, or writes of one to fixed places."""
-    sources, buffer = [], new
+    """What the last trip alone decides: a function of counters, or its writes to fixed places."""
+    sources: list[Value] = []
+    buffer = new
     while (write := buffer.made_by(traits.UPDATE_SLICE)) and write.parent is loop.body:
         if not all(_is_invariant(loop, start) for start in write.operands[2:]):
             break

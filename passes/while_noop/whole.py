@@ -3,7 +3,7 @@
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.ir import traits
 from hloeval.passes.ir.drafts import copy_ops, inputs_of, is_expansion, producers
-from hloeval.passes.ir.graph import Op, home_of
+from hloeval.passes.ir.graph import Block, Op, home_of
 from hloeval.passes.ir.rewriter import Rewriter
 from hloeval.passes.patterns import matches
 from hloeval.passes.while_noop.rebuild import open_loop
@@ -40,16 +40,19 @@ def hoist_invariant(op: Op, rewriter: Rewriter) -> None:
     """for i: f(x) -> y = f(x); for i: y"""
     loop, ranges = open_loop(op), rewriter._share(Ranges)
     for block in op.blocks:
-        invariant: dict[Op | None, None] = {}
-        for inner in block.ops:
-            if all(home_of(v) is not block or v.op in invariant for v in inputs_of(inner)):
-                if traits.is_simple(inner) or (loop.trips and ranges.is_removable(inner)):
-                    invariant[inner] = None
-        work = [
-            r for inner in invariant if inner and not is_expansion(inner) for r in inner.results
-        ]
-        for inner in producers(work, lambda value: value.op in invariant):
+        for inner in _invariant_work(block, ranges, is_run=bool(loop.trips)):
             rewriter._move(inner, op)
+
+
+def _invariant_work(block: Block, ranges: Ranges, is_run: bool) -> list[Op]:
+    """A broadcast leaves only with work that needs it. A loop leaves only if it was to run."""
+    invariant: dict[Op | None, None] = {}
+    for op in block.ops:
+        if all(home_of(value) is not block or value.op in invariant for value in inputs_of(op)):
+            if traits.is_simple(op) or (is_run and ranges.is_removable(op)):
+                invariant[op] = None
+    work = [result for op in invariant if op and not is_expansion(op) for result in op.results]
+    return producers(work, lambda value: value.op in invariant)
 
 
 PATTERNS = (short_loop, unused_loop, hoist_invariant)

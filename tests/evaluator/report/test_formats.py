@@ -65,7 +65,9 @@ def test_markdown_puts_problems_first_and_explains_them():
 
 
 def test_markdown_sets_a_run_against_the_one_before():
-    old = document(timed("a"), timed("b", seed=1), timed("c"), timed("gone"), versions={"jax": "0.9"})
+    old = document(
+        timed("a"), timed("b", seed=1), timed("c"), timed("gone"), versions={"jax": "0.9"}
+    )
     new = document(timed("a", after=1.5e-3), timed("b", seed=1), result("c"), timed("d"), day=2)
     markdown = render("markdown", [old, new])
     assert verdicts(markdown) == {

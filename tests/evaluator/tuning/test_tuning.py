@@ -1,0 +1,84 @@
+"""--tune, with a clock that the tests control: a module's time follows from its text."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import hloeval
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.tuning import search
+from hloeval.evaluator.tuning.tuned import tuned
+from hloeval.passes.outcome import Outcome, PassError
+from hloeval.passes.settings import Settings
+from hloeval.programs.load import load_text
+
+
+def double_rows(x):
+    return jax.lax.map(lambda row: row * 2, x)
+
+
+SUBJECT = load_text(jax.jit(double_rows).lower(jnp.zeros((5, 3))).as_text(), "rows")
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("HLOEVAL_CACHE", str(tmp_path))
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    def set_to(seconds_of):
+        monkeypatch.setattr(
+            Executable, "seconds", lambda self, buffers, calls=1: seconds_of(self.hlo)
+        )
+
+    return set_to
+
+
+def tune():
+    return tuned(SUBJECT, Optimizer(settings=Settings(explain=True)), CheckOptions(), budget=20)
+
+
+def test_the_fastest_wins_and_is_remembered(clock, tmp_path):
+    clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
+    outcome = tune()
+    assert "stablehlo.while" not in outcome.text
+    assert "2.00x on fresh samples" in outcome.remarks[-1].message
+    clock(lambda hlo: pytest.fail("nothing is measured again"))
+    assert tune().text == outcome.text
+    (entry,) = tmp_path.rglob("*.json")
+    entry.write_text("{")
+    clock(lambda hlo: 0.001 if "while" in hlo else 0.002)
+    assert tune().text == SUBJECT.text
+
+
+def test_a_gain_that_fresh_samples_do_not_confirm_is_dropped(clock, monkeypatch):
+    clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
+    sample = search.sample
+
+    def sample_anew(*arguments):
+        clock(lambda hlo: 0.001)
+        return sample(*arguments)
+
+    monkeypatch.setattr(search, "sample", sample_anew)
+    outcome = tune()
+    assert (outcome.text, outcome.rewrites) == (SUBJECT.text, 0)
+
+
+def test_a_wrong_winner_is_a_finding(clock):
+    clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
+    wrong = Outcome(jax.jit(lambda x: x * 3).lower(jnp.zeros((5, 3))).as_text(), 1, 1)
+    with pytest.raises(PassError, match="--tune"):
+        search.tune(SUBJECT, lambda choices: wrong, CheckOptions(), budget=20)
+
+
+def test_optimize_tunes_while_jit_traces(clock, tmp_path):
+    clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
+    x = jnp.arange(15.0).reshape(5, 3)
+    outer = jax.jit(lambda x: hloeval.optimize(double_rows, tune=True)(x) + 1)
+    np.testing.assert_array_equal(outer(x), x * 2 + 1)
+    assert "while" not in outer.lower(x).as_text()
+    assert list(tmp_path.rglob("*.json"))
