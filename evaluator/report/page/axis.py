@@ -17,10 +17,14 @@ class Axis:
     """Both are logarithms to base 2."""
 
     @classmethod
-    def around(cls, values: Iterable[float | None]) -> "Axis":
-        """Holds 1 and every value, with a margin."""
-        logs = [-0.15, 0.15, *(math.log2(v) for v in values if v and is_positive(v))]
-        margin = 0.06 * (max(logs) - min(logs))
+    def around(cls, speedups: Iterable[tuple[float | None, tuple[float, float] | None]]) -> "Axis":
+        """Holds 1, each speedup and its interval. A vast interval is left to run off the end."""
+        logs = [-0.15, 0.15]
+        for speedup, interval in speedups:
+            if speedup and is_positive(speedup):
+                near = [end for end in interval or () if 1 / 3 < end / speedup < 3]
+                logs += map(math.log2, [speedup, *near])
+        margin = 0.03 * (max(logs) - min(logs))
         return cls(min(logs) - margin, max(logs) + margin)
 
     def percent(self, value: float) -> float:

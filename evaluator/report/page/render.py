@@ -45,7 +45,7 @@ def render_page(runs: Sequence[Document]) -> str:
             mean=text.mean_ratio(result.speedup for result in results),
             timed=sum(text.is_positive(result.speedup) for result in results),
             compile_mean=text.mean_ratio(r.compile_ratio for r in results if r.speedup),
-            axis=Axis.around(result.speedup for result in results),
+            axis=Axis.around((result.speedup, result.interval) for result in results),
             history=History(runs) if len(runs) > 1 else None,
             families=families,
             legend=sorted(

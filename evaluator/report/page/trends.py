@@ -32,7 +32,7 @@ class Trend(NamedTuple):
 
     @property
     def axis(self) -> Axis:
-        return Axis.around(point.speedup for point in self.points)
+        return Axis.around((point.speedup, point.interval) for point in self.points)
 
     @property
     def lines(self) -> list[tuple[Point, Point]]:
