@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude, typical
-from hloeval.evaluator.check.gaps import Gap, Gaps
+from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude
+from hloeval.evaluator.check.gaps import Gap, Gaps, is_far
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
 from hloeval.evaluator.check.side import Arrays
@@ -68,11 +68,11 @@ class Arbiter:
             return False
         baseline, candidate = judge.baseline, judge.candidate
         has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
-        is_far = _is_far(ruling.a, ruling.b)
+        differs = is_far(ruling.a, ruling.b)
         can_hide = baseline.facts.has_loop and candidate is not baseline
-        if (is_far or has_nan or can_hide) and _is_far(baseline.plain(inputs), ruling.a):
+        if (differs or has_nan or can_hide) and is_far(baseline.plain(inputs), ruling.a):
             return True
-        return (is_far or bool(judge.downcasts)) and _is_far(candidate.plain(inputs), ruling.b)
+        return (differs or bool(judge.downcasts)) and is_far(candidate.plain(inputs), ruling.b)
 
     def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
         judge = self.judge
@@ -136,14 +136,3 @@ class Arbiter:
             return None
         b = self._interpreter(self.judge.candidate, inputs)
         return None if b is None else (a, b)
-
-
-def _is_far(first: Arrays, second: Arrays) -> bool:
-    """A quick look, which only decides whether a closer one is worth its compilations."""
-
-    def slight(gap: Gap) -> Array:
-        output = first[gap.output]
-        scale = np.maximum(magnitude(gap.of(first)), typical(output))
-        return np.asarray(min(1024 * epsilon(output.dtype), 0.01) * scale)
-
-    return bool(Gaps.of(first, second).beyond(slight))

@@ -13,7 +13,7 @@ from hloeval.evaluator.check.expected import worst_miss
 from hloeval.evaluator.check.inputs import Inputs, Trial
 from hloeval.evaluator.check.judge import Judge
 from hloeval.evaluator.check.options import CheckOptions
-from hloeval.evaluator.check.side import AMPLE_FUEL, Arrays, Fuel, Side, SideError
+from hloeval.evaluator.check.side import AMPLE_FUEL, Arrays, Runner, Side, SideError
 from hloeval.evaluator.check.verdict import Compiled, Verdict, Witness, index_of, show
 from hloeval.programs.subject import Subject
 
@@ -33,10 +33,12 @@ def check(
     """
     options = options or CheckOptions()
     try:
-        fuel = Fuel()
-        first = Side.compiled("baseline", subject.text, options.backend, fuel)
+        runner = Runner()
+        first = Side.compiled("baseline", subject.text, options.backend, runner)
         is_same = candidate == subject.text
-        second = first if is_same else Side.compiled("candidate", candidate, options.backend, fuel)
+        second = (
+            first if is_same else Side.compiled("candidate", candidate, options.backend, runner)
+        )
         if (before := first.facts.signature) != (after := second.facts.signature):
             return Verdict("different", f"the signature {before} became {after}")
         arbiter = Arbiter(Judge(first, second, subject.domains, options), options.strict_fp)

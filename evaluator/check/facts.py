@@ -10,6 +10,7 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.check.elements import is_inexact
 from hloeval.evaluator.check.forms.dataflow import accumulates, has_long_product, open_loops
+from hloeval.evaluator.check.forms.indices import is_odd_index
 from hloeval.evaluator.check.modules import (
     body,
     dtype_of,
@@ -49,8 +50,8 @@ class Facts:
         )
 
     @property
-    def has_unsigned(self) -> bool:
-        return any(kind_of(dtype) == "unsigned" for dtype in self.dtypes)
+    def has_odd_integers(self) -> bool:
+        return any(map(is_odd_index, self.dtypes))
 
     @property
     def inexact(self) -> set[DType]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.check.elements import changed, distance
+from hloeval.evaluator.check.elements import changed, distance, epsilon, magnitude, typical
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,3 +73,14 @@ class Gaps:
     def without(self, others: "Gaps") -> "Gaps":
         places = {gap.output: gap.at for gap in others}
         return self.where(lambda gap: ~np.isin(gap.at, places.get(gap.output, ())))
+
+
+def is_far(first: Sequence[Array], second: Sequence[Array]) -> bool:
+    """A quick look, which only decides whether a closer one is worth its compilations."""
+
+    def slight(gap: Gap) -> Array:
+        output = first[gap.output]
+        scale = np.maximum(magnitude(gap.of(first)), typical(output))
+        return np.asarray(min(1024 * epsilon(output.dtype), 0.01) * scale)
+
+    return bool(Gaps.of(first, second).beyond(slight))

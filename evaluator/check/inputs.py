@@ -12,7 +12,7 @@ from hloeval.evaluator.check.facts import Facts, facts_of
 from hloeval.evaluator.check.npz import read_inputs
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.check.recipes import EXTRA, HARSH, ORDINARY, TAME, Draw, Recipe
-from hloeval.evaluator.check.side import AMPLE_FUEL, Fuel, Side
+from hloeval.evaluator.check.side import AMPLE_FUEL, Runner, Side
 from hloeval.programs.subject import Subject
 
 _SMALL = 2**14
@@ -98,7 +98,7 @@ class Inputs:
 
 def timing_inputs(subject: Subject, options: CheckOptions) -> list[Array]:
     """Ordinary values on which the baseline ends: the user's, the author's, or drawn ones."""
-    baseline = Side("baseline", subject.text, facts_of(subject.text), options.backend, Fuel())
+    baseline = Side("baseline", subject.text, facts_of(subject.text), options.backend, Runner())
     for trial in Inputs(subject, baseline.facts, options).trials():
         if baseline.ends(trial.arrays, trial.fuel):
             break

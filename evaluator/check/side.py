@@ -1,5 +1,6 @@
 """One of the two modules, and its variants, each compiled when it is first needed."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -13,7 +14,7 @@ from hloeval.evaluator.check.forms.meter import FUEL, metered
 from hloeval.evaluator.check.forms.shake import shaken
 from hloeval.evaluator.check.forms.widen import widened
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
-from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
 
 Arrays: TypeAlias = Sequence[Array]
@@ -39,11 +40,22 @@ class SideError(BackendError):
         self.fault = fault
 
 
-class Fuel:
-    """How much work a run may do: several times as much as an ordinary input took."""
+class Runner:
+    """What all runs of one check share."""
 
     def __init__(self) -> None:
         self.allowance = _LEAST_FUEL
+        """How much work a run may do: several times as much as an ordinary input took."""
+        self._placed: tuple[Arrays, Buffers] = (), []
+
+    def __call__(self, executable: Executable, inputs: Arrays) -> list[Array]:
+        """Placing arguments costs more than running a small module, so the last ones are kept."""
+        arrays, buffers = self._placed
+        is_placed = len(arrays) == len(inputs) and all(map(operator.is_, arrays, inputs))
+        if not is_placed:
+            buffers = executable.put(inputs)
+            self._placed = inputs, buffers
+        return executable.outputs(buffers)
 
     def note_ordinary(self, used: int) -> None:
         self.allowance = max(self.allowance, min(_HEADROOM * used, np.iinfo(FUEL).max // 2**8))
@@ -52,20 +64,19 @@ class Fuel:
 class Variant:
     """A derived module, under plain XLA. A run that is cut short, or that XLA refuses, gives None."""
 
-    def __init__(self, text: str, side: "Side") -> None:
-        with_meter = metered(text) if side.facts.has_open_loop else None
+    def __init__(self, text: str, side: "Side", with_meter: str | None) -> None:
         self._executable = _plainly(with_meter or text, side)
         self._executable.check_memory()
-        self._is_metered, self._fuel = with_meter is not None, side.fuel
+        self._is_metered, self._runner = with_meter is not None, side.runner
         self.used = 0
         """The fuel of the last run."""
 
     def __call__(self, inputs: Arrays, fuel: int | None = None) -> list[Array] | None:
-        fuel = fuel or _HEADROOM * self._fuel.allowance
+        fuel = fuel or _HEADROOM * self._runner.allowance
         try:
             with stage("running a variant"):
                 if not self._is_metered:
-                    return self._executable(inputs)
+                    return self._runner(self._executable, inputs)
                 *outputs, left = self._executable([*inputs, np.array(fuel, FUEL)])
         except BackendError:
             return None
@@ -80,17 +91,17 @@ class Side:
         text: str,
         facts: Facts,
         backend: str,
-        fuel: Fuel,
+        runner: Runner,
         is_plain: bool = False,
     ) -> None:
         self.name, self.text, self.facts = name, text, facts
-        self.backend, self.fuel, self.is_plain = backend, fuel, is_plain
+        self.backend, self.runner, self.is_plain = backend, runner, is_plain
         self._variants: dict[object, Variant | None] = {}
 
     @classmethod
-    def compiled(cls, name: str, text: str, backend: str, fuel: Fuel) -> "Side":
+    def compiled(cls, name: str, text: str, backend: str, runner: Runner) -> "Side":
         """Compiles first, so that XLA is the one to refuse a bad module."""
-        side = cls(name, text, Facts(), backend, fuel)
+        side = cls(name, text, Facts(), backend, runner)
         try:
             side.executable.check_memory()
         except TooLarge as error:
@@ -105,7 +116,7 @@ class Side:
         executable = self.executable
         try:
             with stage(f"running the {self.name}"):
-                return executable(inputs)
+                return self.runner(executable, inputs)
         except BackendError as error:
             raise SideError(f"XLA cannot run the {self.name}: {error}", "run") from None
 
@@ -124,7 +135,7 @@ class Side:
     def plain(self) -> "Side":
         if self.is_plain:
             return self
-        plain = Side(self.name, self.text, self.facts, self.backend, self.fuel, is_plain=True)
+        plain = Side(self.name, self.text, self.facts, self.backend, self.runner, is_plain=True)
         plain._variants = self._variants
         return plain
 
@@ -135,10 +146,10 @@ class Side:
             return True
         if generous:  # a rewrite may do more work than the baseline, though hardly this much more
             return probe(inputs) is not None
-        if probe(inputs, fuel or self.fuel.allowance) is None:
+        if probe(inputs, fuel or self.runner.allowance) is None:
             return False
         if fuel is not None:
-            self.fuel.note_ordinary(probe.used)
+            self.runner.note_ordinary(probe.used)
         return True
 
     def wide(self, coarsest: float, simulate: bool = False) -> Variant | None:
@@ -158,12 +169,13 @@ class Side:
             try:
                 with stage("compiling a variant"):
                     text = make_text()
-                    self._variants[key] = None if text is None else Variant(text, self)
+                    with_meter = metered(text) if text and self.facts.has_open_loop else None
+                    self._variants[key] = Variant(text, self, with_meter) if text else None
             except (BackendError, TooLarge):
                 self._variants[key] = None
         return self._variants[key]
 
 
 def _plainly(text: str, side: Side) -> Executable:
-    text = with_signed_starts(text) if side.facts.has_unsigned else text
+    text = with_signed_starts(text) if side.facts.has_odd_integers else text
     return Executable(text, side.backend, **PLAIN)

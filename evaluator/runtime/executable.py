@@ -94,7 +94,10 @@ class Executable:
         return [buffer.block_until_ready() for buffer in buffers]
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
-        outputs = self.run(self.put(arrays))
+        return self.outputs(self.put(arrays))
+
+    def outputs(self, buffers: Buffers) -> list[Array]:
+        outputs = self.run(buffers)
         return [
             np.zeros(0, np.bool_) if index in self._token_results else np.asarray(output)
             for index, output in enumerate(outputs)

@@ -1,12 +1,13 @@
-"""A module that indexes with signed numbers only.
+"""A module that indexes with wide, signed numbers only.
 
-XLA reads a constant unsigned start whose top bit is set as negative, whatever its options.
+Whatever its options, XLA reads a constant unsigned start whose top bit is set as negative, and
+clamps a start wrongly if the tensor's length does not fit the start's type.
 """
 
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.dtypes import kind_of
+from hloeval.common.dtypes import DType, kind_of
 from hloeval.evaluator.check.modules import (
     converted,
     dtype_of,
@@ -20,18 +21,25 @@ from hloeval.evaluator.check.modules import (
 _BEYOND_ANY_TENSOR = 2**62
 
 
+def is_odd_index(dtype: DType) -> bool:
+    return kind_of(dtype) == "unsigned" or (kind_of(dtype) == "signed" and dtype.itemsize < 4)
+
+
 def with_signed_starts(text: str) -> str:
-    """The same function, with every unsigned start of a slice, gather or scatter as an i64."""
+    """The same function, with each such start of a slice, gather or scatter as an i64."""
     with flattened(text) as main:
         starts = [(op, place) for op in statements(main) for place in _starts(op)]
         is_changed = False
         for op, place in starts:
-            if (dtype := dtype_of(op.operands[place])) is None or kind_of(dtype) != "unsigned":
+            if (dtype := dtype_of(op.operands[place])) is None or not is_odd_index(dtype):
                 continue
             with ir.InsertionPoint(op):
-                wide = converted(op.operands[place], np.dtype(np.uint64))
-                capped = make("minimum", wide.type, wide, splat(_BEYOND_ANY_TENSOR, wide.type))
-                op.operands[place] = converted(capped, np.dtype(np.int64))
+                start = op.operands[place]
+                if dtype == np.uint64:
+                    start = make(
+                        "minimum", start.type, start, splat(_BEYOND_ANY_TENSOR, start.type)
+                    )
+                op.operands[place] = converted(start, np.dtype(np.int64))
             is_changed = True
         return (is_changed and text_of(main)) or text
 

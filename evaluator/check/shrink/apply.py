@@ -32,8 +32,20 @@ Size = tuple[int, int, int, int]
 def edits_for(text: str) -> list[Edit | Resize]:
     """The most promising first."""
     with flattened(text) as main:
-        resizes = sizes.size_edits(main.parent.get_asm(print_generic_op_form=True))
-        return [*edits.bold_edits(main), *edits.result_edits(main), *resizes, *edits.op_edits(main)]
+        generic = main.parent.get_asm(print_generic_op_form=True)
+        bold, loops = list(edits.bold_edits(main)), list(edits.loop_edits(main))
+        # Where there is a loop, the failure mostly needs it, and no op shows it alone.
+        early = 2 if loops else len(bold)
+        return [
+            *bold[:early],
+            *edits.result_edits(main),
+            *loops,
+            *edits.prefix_edits(main),
+            *sizes.coarse_resizes(generic),
+            *edits.op_edits(main),
+            *bold[early:],
+            *sizes.fine_resizes(generic),
+        ]
 
 
 def size_of(text: str) -> Size:

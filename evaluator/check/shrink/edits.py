@@ -53,26 +53,37 @@ def bold_edits(main: ir.Operation) -> Iterator[Edit]:
         yield from (partial(_isolate, kinds[kind], depth) for kind in by_promise[:_MOST_ISOLATED])
 
 
-def op_edits(main: ir.Operation) -> Iterator[Edit]:
+def prefix_edits(main: ir.Operation) -> Iterator[Edit]:
     ops = editable(main)
-    spans = _spans(len(ops))
     outer = [place for place, op in enumerate(ops) if op.parent == main]
-    for end in dict.fromkeys(outer[len(outer) >> n] for n in range(len(outer).bit_length(), 0, -1)):
+    ends = [outer[len(outer) >> n] for n in range(len(outer).bit_length(), 0, -1)]
+    ends += [place for place in outer if ops[place].name in CONTROL_FLOW]
+    for end in dict.fromkeys(ends):
         yield from (partial(_return_early, end, n) for n in range(len(ops[end].results)))
-    for place, op in enumerate(ops):
-        if op.name == "stablehlo.while":
-            types = list(op.results.types)
-            for slot in reversed(range(len(types))):
-                twins = [n for n, type_ in enumerate(types) if n != slot and type_ == types[slot]]
-                yield from (
-                    partial(_drop_carried, place, slot, twin) for twin in (None, *twins[:3])
-                )
+
+
+def loop_edits(main: ir.Operation) -> Iterator[Edit]:
+    for place, op in enumerate(editable(main)):
         if op.name in CONTROL_FLOW:
             regions = [1] if op.name == "stablehlo.while" else range(len(op.regions))
             yield from (partial(_unwrap, place, region) for region in regions)
-    for span in spans:
-        yield from (partial(_bypass, span, which) for which in (0, -1))
+        if op.name != "stablehlo.while":
+            continue
+        slots = range(len(op.results))
+        free = [n for n in slots if not any(True for _ in body(op).arguments[n].uses)]
+        unchanged = [n for n in slots if returned(body(op, 1))[n] == body(op, 1).arguments[n]]
+        unused = [n for n in free if not any(True for _ in op.results[n].uses)]
+        groups = [unchanged, unused, *(free[s.start : s.stop] for s in _spans(len(free)))]
+        yield from (partial(_drop_carried, place, group, None) for group in groups if group)
+        for slot in free:
+            twins = [n for n in slots if n != slot and op.results[n].type == op.results[slot].type]
+            yield from (partial(_drop_carried, place, [slot], twin) for twin in twins[:2])
+
+
+def op_edits(main: ir.Operation) -> Iterator[Edit]:
+    for span in _spans(len(editable(main))):
         yield partial(_cut, span)
+        yield from (partial(_bypass, span, which) for which in (0, -1))
 
 
 def _spans(count: int) -> list[range]:
@@ -143,9 +154,13 @@ def _isolate(place: int, depth: int, main: ir.Operation) -> None:
     set_returned(body(main), list(copy(editable(main)[place], depth).results))
 
 
-def _drop_carried(place: int, slot: int, twin: int | None, main: ir.Operation) -> None:
-    """A carried value stays as it began, or is replaced by another."""
-    loop = editable(main)[place]
+def _drop_carried(place: int, slots: list[int], twin: int | None, main: ir.Operation) -> None:
+    """Carried values stay as they began, or are replaced by another."""
+    for slot in reversed(slots):
+        _drop_slot(editable(main)[place], slot, twin)
+
+
+def _drop_slot(loop: ir.Operation, slot: int, twin: int | None) -> None:
     start = loop.operands[slot]
     for values in (*(block.arguments for block in blocks(loop)), loop.results):
         values[slot].replace_all_uses_with(start if twin is None else values[twin])

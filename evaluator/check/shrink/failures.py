@@ -1,11 +1,13 @@
 """Shrinks a wrong result or a failing pass. It only steers a worker, and imports no JAX."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from hloeval.common.dtypes import Array
 from hloeval.common.errors import UserError
 from hloeval.evaluator.check.elements import is_inexact
 from hloeval.evaluator.check.isolated import check_in
@@ -39,24 +41,29 @@ def shrink(
 ) -> Shrunk:
     """A small module that the optimizer gets wrong, and in which `pattern` still fires."""
     options = replace(options, inputs=None)
-    subject = _with_examples(subject, witness)
-    best = subject, worker.call(optimizer, subject.text).text, witness
+    subject = _with_examples(subject, witness.inputs)
+    steps = [(subject, worker.call(optimizer, subject.text).text)]
 
     def still_fails(smaller: Subject) -> Subject | None:
-        nonlocal best
         with suppress(PassError, UserError, WorkerFailure):  # each would be another failure
             outcome = worker.call(optimizer, smaller.text)
             if not (outcome.fired[pattern] if pattern else outcome.rewrites):
                 return None
-            if not worker.call(_all_end, smaller, outcome.text, options):
+            inputs, is_gross = worker.call(_glance, smaller, outcome.text, options)
+            if inputs is None:
                 return None
-            if found := check_in(worker, smaller, outcome.text, options).witness:
-                best = smaller, outcome.text, found
-                return _with_examples(smaller, found)
+            if is_gross or check_in(worker, smaller, outcome.text, options, inputs).witness:
+                steps.append((_with_examples(smaller, inputs), outcome.text))
+                return steps[-1][0]
         return None
 
     minimize(worker, subject, still_fails, seconds)
-    return _finished(worker, *best, options)
+    # A glance can mistake rounding or XLA's fault for the pass's, so the check has the last word.
+    for smaller, candidate in reversed(steps[1:]):
+        inputs = [each.example for each in smaller.arguments if each.example is not None]
+        if found := check_in(worker, smaller, candidate, options, inputs).witness:
+            return _finished(worker, smaller, candidate, found, options)
+    return _finished(worker, *steps[0], witness, options)
 
 
 def shrink_pair(
@@ -88,8 +95,8 @@ def shrink_error(worker: Worker, subject: Subject, optimizer: Optimizer, seconds
     return minimize(worker, subject, lambda s: s if failure(s) == wanted else None, seconds)
 
 
-def _with_examples(subject: Subject, witness: Witness) -> Subject:
-    pairs = zip(subject.arguments, witness.inputs, strict=True)
+def _with_examples(subject: Subject, inputs: Sequence[Array]) -> Subject:
+    pairs = zip(subject.arguments, inputs, strict=True)
     arguments = tuple(replace(argument, example=array) for argument, array in pairs)
     return replace(subject, arguments=arguments, expected=())
 
@@ -108,7 +115,7 @@ def _finished(
         if all(np.isfinite(array).all() for array in witness.inputs if is_inexact(array.dtype)):
             break
     ops = worker.call(_count_ops, subject.text)
-    return Shrunk(_with_examples(subject, witness), candidate, witness, ops)
+    return Shrunk(_with_examples(subject, witness.inputs), candidate, witness, ops)
 
 
 def _count_ops(text: str) -> int:
@@ -117,22 +124,12 @@ def _count_ops(text: str) -> int:
     return count_ops(text)
 
 
-def _all_end(subject: Subject, candidate: str, options: CheckOptions) -> bool:
-    """An edit can make a loop endless whatever the input, which a check takes long to notice."""
-    from hloeval.evaluator.check.facts import Facts
-    from hloeval.evaluator.check.forms.meter import FUEL, metered
-    from hloeval.evaluator.check.inputs import Inputs
-    from hloeval.evaluator.check.side import AMPLE_FUEL
-    from hloeval.evaluator.runtime.errors import BackendError
-    from hloeval.evaluator.runtime.executable import Executable
+def _glance(
+    subject: Subject, candidate: str, options: CheckOptions
+) -> tuple[Sequence[Array] | None, bool]:
+    from hloeval.evaluator.check.shrink.glance import glance
 
-    texts = [text for each in (subject.text, candidate) if (text := metered(each, every_loop=True))]
-    first = next(Inputs(subject, Facts(), options).trials())
-    inputs = [*first.arrays, np.array(AMPLE_FUEL // 4, FUEL)]
-    try:
-        return all(Executable(text, options.backend)(inputs)[-1] >= 0 for text in texts)
-    except BackendError:
-        return False
+    return glance(subject, candidate, options)
 
 
 def _one_output(subject: Subject, candidate: str, output: int) -> tuple[Subject, str] | None:

@@ -37,14 +37,17 @@ def integers_of(generic: str) -> list[int]:
     return [int(n) for n in _INTEGER.findall(generic)]
 
 
-def size_edits(generic: str) -> Iterator[Resize]:
-    dimensions = sorted(set(dimensions_of(generic)), reverse=True)
-    integers = sorted(set(integers_of(generic)), key=abs, reverse=True)
-    if dimensions:
+def coarse_resizes(generic: str) -> Iterator[Resize]:
+    if dimensions := set(dimensions_of(generic)):
         yield Resize(None, {})
     for most in (1, 2, 4):
         if table := {old: most for old in dimensions if old > most}:
             yield Resize(table, table)
+
+
+def fine_resizes(generic: str) -> Iterator[Resize]:
+    dimensions = sorted(set(dimensions_of(generic)), reverse=True)
+    integers = sorted(set(integers_of(generic)), key=abs, reverse=True)
     for old in dimensions:
         for new in _below(old, 1):
             # Sizes such as n - 1 and n + 1 come with n.

@@ -24,8 +24,8 @@ def plant_fault(monkeypatch, op, plain_too=False):
             super().__init__(text, backend, **options)
             self.factor = 2 if op in text and (plain_too or not options) else 1
 
-        def __call__(self, arrays):
-            return [np.asarray(output * self.factor) for output in super().__call__(arrays)]
+        def outputs(self, buffers):
+            return [np.asarray(output * self.factor) for output in super().outputs(buffers)]
 
     monkeypatch.setattr(side, "Executable", Faulty)
 
