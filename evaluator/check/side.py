@@ -62,7 +62,7 @@ class Runner:
 
 
 class Variant:
-    """A derived module, under plain XLA. A run that is cut short, or that XLA refuses, gives None."""
+    """A derived module, under plain XLA. A run that is cut short or refused gives None."""
 
     def __init__(self, text: str, side: "Side", with_meter: str | None) -> None:
         self._executable = _plainly(with_meter or text, side)

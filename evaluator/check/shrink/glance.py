@@ -17,7 +17,7 @@ from hloeval.evaluator.runtime.errors import BackendError
 from hloeval.programs.subject import Subject
 
 _TRIALS = 18
-_FUEL = 2**26
+_FUEL = 2**28
 _SINGLE = epsilon(np.dtype(np.float32))
 
 
@@ -27,6 +27,8 @@ def glance(
     """The input most likely to show a fault, if any; and whether it all but certainly does."""
     runner = Runner()
     sides = [Side("", t, facts_of(t), options.backend, runner) for t in (subject.text, candidate)]
+    if sides[0].facts.signature != sides[1].facts.signature:
+        return None, False
     try:  # an edit can make any loop endless
         first, second = (Variant(s.text, s, metered(s.text, every_loop=True)) for s in sides)
     except BackendError:

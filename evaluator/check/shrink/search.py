@@ -12,6 +12,9 @@ from hloeval.programs.subject import Subject
 if TYPE_CHECKING:
     from hloeval.evaluator.check.shrink.apply import Size
 
+_TINY = 3
+_GRACE = 20.0
+
 
 def minimize(
     worker: Worker,
@@ -21,9 +24,10 @@ def minimize(
 ) -> Subject:
     """The smallest failing subject found in time. `still_fails` gives None, or its argument,
     perhaps with better examples. It must survive a module whose loops never end."""
-    deadline, seen = time.monotonic() + seconds, {subject.text}
+    start, seen = time.monotonic(), {subject.text}
     size, place, fruitless = worker.call(_size, subject.text), 0, 0
-    while time.monotonic() < deadline:
+    # The last few edits of a tiny module are quick, and do the most for its reader.
+    while time.monotonic() - start < seconds + _GRACE * (size[0] <= _TINY):
         found = None
         with suppress(WorkerFailure):
             found = worker.call(_edited, subject, place)
