@@ -157,7 +157,7 @@ def _listed(values: tuple[str, ...]) -> tuple[str, ...]:
 @dataclass(frozen=True, kw_only=True)
 class FileFlags:
     entry: Annotated[str | None, Parameter(metavar="FUNCTION")] = None
-    """The function of a module to run. Without it: @main, or else each uncalled function."""
+    """The function of a module to run. Without it, @main and each uncalled function."""
     shape: Annotated[tuple[str, ...], Parameter(metavar="DIMS")] = ()
     """Sizes for a dynamic argument: in order (4x8), or by position (1=4x8)."""
     max_file_bytes: Annotated[int | None, BYTES] = None

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.report.terminal import plain_table
+from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.report.text import printable
 
 if TYPE_CHECKING:

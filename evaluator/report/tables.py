@@ -1,12 +1,19 @@
-"""The look that the tables of --phases and --kernels share."""
+"""The look that the tables for a terminal share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
+
+
+def plain_table(columns: Iterable[str], numbers: Collection[str] = ()) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name in columns:
+        table.add_column(name, justify="right" if name in numbers else "left", overflow="fold")
+    return table
 
 
 def titled_table(title: str, labels: Iterable[str], numbers: Iterable[str]) -> Table:

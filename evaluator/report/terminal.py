@@ -1,41 +1,32 @@
-"""The table that `run`, `diff` and `gate` print, and what follows it."""
+"""What `run`, `diff` and `gate` print: the tables, the problems and a summary."""
 
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from operator import attrgetter
 
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.table import Column, Table
 
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.kernels import kernel_tables
 from hloeval.evaluator.report.phases import phase_tables
+from hloeval.evaluator.report.results_table import results_table
 from hloeval.evaluator.report.rows import explanation, problem, tally
 from hloeval.evaluator.results.records import Document, Result
 from hloeval.passes.outcome import PassRun
 
 _UNBOUNDED = 10_000
+_NARROWEST = 14
+"""What is left for the columns that wrap."""
 _MOST_MODULES = 3
-_STYLES = {
-    "identical": "green",
-    "equivalent": "green",
-    "faster": "green",
-    "different": "bold red",
-    "error": "bold red",
-    "regression": "bold red",
-    "slower": "red",
-    "inconclusive": "yellow",
-    "undecided": "yellow",
-}
 
 
 def print_results(document: Document) -> None:
     results, command = document.results, document.context.command
-    print_table(results_table(results, command))
+    wide = results_table(results, command)
+    print_table(wide if _fits(wide) else results_table(results, command, stacked=True))
     for table in (*phase_tables(results), *kernel_tables(results)):
         print()
         print_table(table)
@@ -44,86 +35,31 @@ def print_results(document: Document) -> None:
 
 def print_table(table: Table) -> None:
     """Plain and one line a row when piped. On a narrow terminal, cells wrap but are not cut."""
-    console = Console(markup=False, emoji=False, highlight=False)
+    console = _console()
     if console.is_terminal:
-        roomy = console.options.update_width(_UNBOUNDED)
-        console.width = max(console.width, console.measure(table, options=roomy).minimum)
+        fixed = sum(_width(column) + 2 for column in table.columns if column.no_wrap)
+        console.width = max(console.width, fixed + _NARROWEST)
         console.print(table)
         return
-    table.box, console.width = None, _UNBOUNDED
+    table.box, table.padding, console.width = None, (0, 1), _UNBOUNDED
     with console.capture() as captured:
         console.print(table)
     print(*(line.rstrip() for line in captured.get().splitlines()), sep="\n")
 
 
-def plain_table(columns: Iterable[str], numbers: Sequence[str] = ()) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for name in columns:
-        table.add_column(name, justify="right" if name in numbers else "left", overflow="fold")
-    return table
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
 
 
-def results_table(results: Sequence[Result], command: str = "run") -> Table:
-    """Columns that would say nothing are left out."""
-    cells: dict[str, Callable[[Result], str | Text]] = {"program": _program}
-    for name in ("pipeline", "mode", "backend"):
-        if len({getattr(result, name) for result in results}) > 1:
-            cells[name] = attrgetter(name)
-    if command != "diff":
-        cells["rewrites"] = _rewrites
-    cells |= {"ops": _ops, "equivalence": _equivalence}
-    if any(result.speedup for result in results):
-        cells |= {
-            "before": lambda result: text.duration(result.baseline.seconds),
-            "after": lambda result: text.duration(result.candidate.seconds),
-            "speedup": _speedup,
-            "compile": _compile_ratio,
-        }
-    if any(result.speed or result.regressions for result in results):
-        cells["verdict"] = _verdict
-    table = plain_table(cells, numbers=("rewrites", "ops", "before", "after", "compile"))
-    for result in results:
-        row = [cell(result) for cell in cells.values()]
-        table.add_row(*(Text(text.printable(c)) if isinstance(c, str) else c for c in row))
-    return table
+def _fits(table: Table) -> bool:
+    console = _console()
+    roomy = console.options.update_width(_UNBOUNDED)
+    return not console.is_terminal or console.measure(table, options=roomy).maximum <= console.width
 
 
-def _program(result: Result) -> str:
-    return text.program_name(result.key)
-
-
-def _rewrites(result: Result) -> str | Text:
-    if result.baseline.ops is None:
-        return text.NOTHING
-    return str(result.rewrites) if result.rewrites else Text("not applied", "dim")
-
-
-def _ops(result: Result) -> str:
-    before, after = result.baseline.ops, result.candidate.ops
-    return text.NOTHING if before is None else f"{before} -> {after}"
-
-
-def _equivalence(result: Result) -> Text:
-    error = f" ({result.max_error:.0e})" if result.max_error else ""
-    return Text.assemble((result.equivalence, _STYLES[result.equivalence]), error)
-
-
-def _speedup(result: Result) -> str:
-    if result.speedup is None or result.interval is None:
-        return text.NOTHING
-    low, high = map(text.figure, result.interval)
-    return f"{text.figure(result.speedup)}x [{low}, {high}]"
-
-
-def _compile_ratio(result: Result) -> str:
-    """Only from a timing, as the compilations of a check compete for the machine."""
-    return f"{text.figure(result.compile_ratio)}x" if result.speedup else text.NOTHING
-
-
-def _verdict(result: Result) -> Text:
-    word = problem(result) if result.regressions or result.unsettled else result.speed
-    untimed = word == "same" and result.same_hlo and result.speedup is None
-    return Text("same HLO" if untimed else word or text.NOTHING, _STYLES.get(word or "", "dim"))
+def _width(column: Column) -> int:
+    lines = (line for cell in (column.header, *column.cells) for line in str(cell).splitlines())
+    return max(map(cell_len, lines), default=0)
 
 
 def _details(results: Sequence[Result]) -> list[str]:

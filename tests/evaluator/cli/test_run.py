@@ -28,8 +28,8 @@ def test_the_table_is_plain_when_piped_and_keeps_names_as_text(cli):
     done = cli(f". {MINE} --pass double_negation --always-time --time-budget 0.01 --explain")
     header, first, second = done.out.splitlines()[:3]
     assert header.split() == [
-        *("program", "rewrites", "ops", "equivalence", "before", "after", "speedup", "compile"),
-        "verdict",
+        *("program", "rewrites", "ops", "equivalence", "before", "after", "speedup", "interval"),
+        *("verdict", "compile"),
     ]
     assert first.startswith(r"[bold]a:smile:\x1b[2J ")
     assert "not applied" in second
@@ -49,7 +49,7 @@ def test_a_wrong_pass_is_a_finding_with_a_counterexample_and_no_speedup(cli):
 
 def test_each_kind_of_failure_is_one_row_and_the_rest_still_runs(cli):
     write(a=chain("sine"), b=chain("cosine"), c=chain("tanh"), d="func.func @main(", e=chain("abs"))
-    done = cli(f". {MINE} --pipeline crash,hang,complain --timeout 2 --no-timing --json -")
+    done = cli(f". {MINE} --pipeline crash,hang,complain --timeout 3 --no-timing --json -")
     seen = {name: (r["equivalence"], r["fault"]) for name, r in done.results.items()}
     assert seen == {
         **dict.fromkeys("abc", ("error", "pass")),
@@ -57,7 +57,7 @@ def test_each_kind_of_failure_is_one_row_and_the_rest_still_runs(cli):
         "e": ("identical", None),
     }
     assert "Segmentation fault" in done.results["a"]["message"]
-    assert "no end after 2 s" in done.results["b"]["message"]
+    assert "no end after 3 s" in done.results["b"]["message"]
     assert "no tanh, please" in done.results["c"]["message"]
     assert done.status == 1
 

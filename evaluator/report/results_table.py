@@ -1,0 +1,93 @@
+"""The table of results that `run`, `diff` and `gate` print."""
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import TypeAlias
+
+from rich.table import Table
+from rich.text import Text
+
+from hloeval.evaluator.report import text
+from hloeval.evaluator.report.rows import problem
+from hloeval.evaluator.report.tables import plain_table
+from hloeval.evaluator.results.records import Result
+
+Cells: TypeAlias = dict[str, Callable[[Result], str | Text]]
+
+_NUMBERS = ("rewrites", "ops", "before", "after", "speedup", "compile")
+_STYLES = {
+    **dict.fromkeys(("identical", "equivalent", "faster"), "green"),
+    **dict.fromkeys(("inconclusive", "undecided"), "yellow"),
+    **dict.fromkeys(("different", "error", "regression"), "bold red"),
+    "slower": "red",
+}
+
+
+def results_table(results: Sequence[Result], command: str, stacked: bool = False) -> Table:
+    """`stacked` puts related cells above one another, for a narrow terminal."""
+    groups = _groups(results, command)
+    if not stacked:
+        groups = [{name: cell} for group in groups for name, cell in group.items()]
+    heads = ["\n".join(group) for group in groups]
+    table = plain_table(heads, [head for head in heads if head.startswith(_NUMBERS)])
+    for column in table.columns[1:]:
+        column.no_wrap = True
+    for result in results:
+        table.add_row(*(_stack([cell(result) for cell in group.values()]) for group in groups))
+    return table
+
+
+def _groups(results: Sequence[Result], command: str) -> list[Cells]:
+    """Cells that would say nothing of any result are left out."""
+    names: Cells = {"program": lambda result: text.program_name(result.key)}
+    for name in ("pipeline", "mode", "backend"):
+        if len({getattr(result, name) for result in results}) > 1:
+            names[name] = attrgetter(name)
+    size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
+    check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
+    if any(result.max_error for result in results):
+        check["max error"] = lambda r: f"{r.max_error:.0e}" if r.max_error else ""
+    if not any(result.speed or result.regressions for result in results):
+        return [names, size, check]
+    if not any(result.speedup for result in results):
+        return [names, size, check, {"verdict": _verdict}]
+    times: Cells = {
+        "before": lambda result: text.duration(result.baseline.seconds),
+        "after": lambda result: text.duration(result.candidate.seconds),
+    }
+    speed: Cells = {"speedup": lambda result: _times(result.speedup), "interval": _interval}
+    return [names, size, check, times, speed, {"verdict": _verdict, "compile": _compile_ratio}]
+
+
+def _stack(cells: Sequence[str | Text]) -> Text:
+    return Text("\n").join(Text(text.printable(c)) if isinstance(c, str) else c for c in cells)
+
+
+def _rewrites(result: Result) -> str | Text:
+    if result.baseline.ops is None:
+        return text.NOTHING
+    return str(result.rewrites) if result.rewrites else Text("not applied", "dim")
+
+
+def _ops(result: Result) -> str:
+    before, after = result.baseline.ops, result.candidate.ops
+    return text.NOTHING if before is None else f"{before} -> {after}"
+
+
+def _times(ratio: float | None) -> str:
+    return text.NOTHING if ratio is None else f"{text.figure(ratio)}x"
+
+
+def _interval(result: Result) -> str:
+    return f"[{', '.join(map(text.figure, result.interval))}]" if result.interval else ""
+
+
+def _compile_ratio(result: Result) -> str:
+    """Only from a timing, as the compilations of a check compete for the machine."""
+    return _times(result.compile_ratio if result.speedup else None)
+
+
+def _verdict(result: Result) -> Text:
+    word = problem(result) if result.regressions or result.unsettled else result.speed
+    untimed = word == "same" and result.same_hlo and result.speedup is None
+    return Text("same HLO" if untimed else word or text.NOTHING, _STYLES.get(word or "", "dim"))
