@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from hloeval.evaluator.report.text import is_positive
 
-_MOST_TICKS = 7
-_NARROW_TICKS = (0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5)
+_LABEL_WIDTH = 0.16
+"""As a share of the axis."""
+_FINE_TICKS = (1.5, 0.7, 1.25, 0.8, 1.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,12 @@ class Axis:
 
     @property
     def ticks(self) -> list[float]:
-        if self.high - self.low < 1.5:
-            return [tick for tick in _NARROW_TICKS if self.low < math.log2(tick) < self.high]
-        step = math.ceil((self.high - self.low) / _MOST_TICKS)
+        """Powers of two, and finer ones where their labels have room."""
+        room = _LABEL_WIDTH * (self.high - self.low)
         powers = range(math.ceil(self.low), min(math.floor(self.high), 1023) + 1)
-        return [2.0**power for power in powers if power % step == 0]
+        ticks = [2.0**power for power in powers if power % math.ceil(room) == 0]
+        for tick in _FINE_TICKS:
+            is_inside = self.low < math.log2(tick) < self.high
+            if is_inside and all(abs(math.log2(tick / other)) >= room for other in ticks):
+                ticks.append(tick)
+        return sorted(ticks)

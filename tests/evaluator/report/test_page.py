@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from selenium import webdriver
@@ -87,6 +88,14 @@ def test_a_speedup_and_its_interval_lie_where_the_axis_says(show):
     assert middle(dot)[0] == pytest.approx(ticks["1"] + octave * math.log2(noisy.speedup), abs=1)
     low, high = noisy.interval
     assert line.rect["width"] == pytest.approx(octave * math.log2(high / low), abs=1)
+
+
+@pytest.mark.parametrize("speedup", [0.6, 1, 1.4, 3, 20, 5000])
+def test_the_labels_of_the_axis_do_not_overlap(show, speedup):
+    runs = [document(timed("a", speedup * 1e-3), timed("b", 0.7e-3), day=day) for day in (1, 2)]
+    boxes = [label.rect for label in every(show(*runs), ".scale span")]
+    assert len(boxes) > 1
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
 
 
 def test_a_row_opens_to_its_modules_and_remarks(show):
