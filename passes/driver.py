@@ -1,8 +1,11 @@
 """Runs a pipeline on a module."""
 
+import gc
 import time
 import traceback
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,7 @@ from hloeval.passes.patterns import Pass, Pattern
 from hloeval.passes.pipeline import Pipeline, Stage, check_settings, parse_pipeline
 from hloeval.passes.settings import Settings
 
-_ROUND_LIMIT = 200
+_ROUND_LIMIT = 100
 
 
 def run_pipeline(text: str, pipeline: Pipeline | str, settings: Settings | None = None) -> Outcome:
@@ -28,7 +31,7 @@ def run_pipeline(text: str, pipeline: Pipeline | str, settings: Settings | None 
     if isinstance(pipeline, str):
         pipeline = parse_pipeline(pipeline)
     check_settings(settings)
-    with new_context(), ir.Location.unknown():
+    with new_context(), ir.Location.unknown(), _rare_collections():
         try:
             module = Module(text)
         except ir.MLIRError as error:
@@ -37,6 +40,17 @@ def run_pipeline(text: str, pipeline: Pipeline | str, settings: Settings | None 
             return _Run(module, pipeline, settings).outcome(text)
         finally:
             module.close()
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """The handles are many and long-lived; at its usual pace the collector doubles the time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 class _LimitReached(Exception):
@@ -81,7 +95,7 @@ class _Run:
         order = list({own.name: own for own in [*needed, *chosen]}.values())
         options = {own.name: self.pipeline.options_of(own, stage, self.settings) for own in order}
         at_rest: dict[str, int] = {}
-        for _ in range(_ROUND_LIMIT * len(order)):
+        for _ in range((_ROUND_LIMIT + self.module.op_count) * len(order)):
             own = next((own for own in order if at_rest.get(own.name) != len(self.trace)), None)
             if own is None:
                 return
