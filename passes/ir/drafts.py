@@ -10,6 +10,11 @@ from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value, home_of
 from hloeval.passes.ir.types import Type
 
 RETURN = "stablehlo.return"
+_TIED_TO_TYPES = (
+    *("mhlo.sharding", "sdy.sharding", "mhlo.backend_config", "mhlo.original_value"),
+    *("xla_shape", "result_layout", "source_layout", "layout"),
+)
+"""Hints that name dimensions or results, and so do not fit an op of another type."""
 
 
 def make(name: str, operands: Sequence[Value], type_: Type, **attributes: Any) -> Value:
@@ -27,8 +32,10 @@ def remake(
     """An op like `op`. An attribute that is changed to None is dropped."""
     if blocks is None:
         blocks = [copy_block(block, {}) for block in op.blocks]
-    if types is None:
-        types = [result.type for result in op.results]
+    old_types = [result.type for result in op.results]
+    types = old_types if types is None else list(types)
+    if types != old_types:
+        changes = dict.fromkeys(_TIED_TO_TYPES) | changes
     copy = Op(op.name, operands, types, changes, blocks)
     copy._decoded = {k: v for k, v in (op._decoded | changes).items() if v is not None}
     copy._attributes = {k: v for k, v in (op._stored() | changes).items() if v is not None}
