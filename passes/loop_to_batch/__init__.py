@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,6 +10,7 @@ from itertools import product
 from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
 from hloeval.passes.cost.choice import Alternatives, choose
 from hloeval.passes.ir import traits
+from hloeval.passes.ir.drafts import is_unplaced, producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined, Rewriter
 from hloeval.passes.loop_to_batch import fission
@@ -34,7 +36,13 @@ def batch_loop(op: Op, rewriter: Rewriter) -> None:
     """for i: y[i] = f(x[i]), s += g(x[i]) -> y = f(x), s = sum(g(x))"""
     body, carries, batch = _read(op, rewriter)
     budget = rewriter.options.memory_budget
-    first = _whole(body, carries, batch)
+    plan = Plan(body, carries, batch).solve()
+    first = _results(plan)
+    if _reversals(first) and plan.is_order_free():  # as in the gradient of a map
+        turned = copy(body)
+        turned.is_turned = True
+        if _reversals(other_way := _whole(turned, carries, batch)) < _reversals(first):
+            body, first = turned, other_way
     batches = [replace(batch, layout=layout) for layout in _layouts(body)]
     alternatives: Alternatives = {batch.layout: lambda: first}
     alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
@@ -69,6 +77,10 @@ def _results(plan: Plan) -> list[Value]:
     if plan.reasons:
         raise Declined(plan.reasons[min(plan.reasons)])
     return [plan.finals[position] for position in range(len(plan.finals))]
+
+
+def _reversals(values: list[Value]) -> int:
+    return sum(op.name == "stablehlo.reverse" for op in producers(values, is_unplaced))
 
 
 def _layouts(body: Body) -> list[Layout]:

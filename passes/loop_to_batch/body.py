@@ -35,6 +35,8 @@ class Body:
         if not ranges.ends(op):
             raise Declined("a loop within it is not proved to end")
         self.count, self.lanes = count, most
+        self.is_turned = False
+        """The first lane is the last trip."""
         self.flat = without_branches(self.block)
         self.yields = [self.flat.get(value, value) for value in self.block.returns]
         self.is_active: Value | None = None

@@ -19,7 +19,7 @@ from hloeval.passes.batching.batcher import Batcher
 from hloeval.passes.batching.lanes import Batch, Lanes
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.drafts import remake
-from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.ir.graph import Value
 from hloeval.passes.ir.rewriter import Declined
 from hloeval.passes.ir.types import I32, I64
 from hloeval.passes.loop_to_batch import winners
@@ -78,6 +78,23 @@ class Plan:
             pending = list(self.reasons)
         return self
 
+    def is_order_free(self) -> bool:
+        """Whether the trips, all solved, could as well run from the last to the first."""
+        carried = sum(1 << position for position in self.carries)
+        for carry in self.carries.values():
+            if isinstance(carry, Buffer) and len(carry.writes) == 1:
+                (write,) = carry.writes.values()
+                if write.combiner is None and not _never_overlap(self._windows(write.windows)):
+                    return False
+                used = (write.update, *write.windows.starts, *filter(None, [write.guard]))
+            elif isinstance(carry, Reduction):
+                used = carry.terms
+            else:
+                return False
+            if any(self.body.carried_behind(value) & carried for value in used):
+                return False
+        return self.body.is_active is None and not self.batch.strict_fp
+
     def _give_counters(self) -> None:
         body, size = self.body, self.batch.size
         for position, argument in enumerate(body.block.arguments):
@@ -88,6 +105,8 @@ class Plan:
             elif counter is not None:
                 is_roomy = size <= np.iinfo(argument.dtype).max
                 trips = build.iota((size,), 0, argument.dtype if is_roomy else I64)
+                if body.is_turned:
+                    trips = build.subtract(build.like(trips, size - 1), trips)
                 self.batcher.give(argument, Lanes(counter_after(body.loop, position, trips)))
                 self.finals[position] = counter_after(body.loop, position, body.count)
         if body.is_active is not None:
@@ -220,12 +239,16 @@ class Plan:
     def _write(self, position: int, buffer: Value, write: Write) -> Value:
         windows = self._windows(write.windows)
         if self.batch.strict_fp and write.combiner in (traits.ADD, traits.MULTIPLY):
-            placements = [place(windows, dim, Ranges()) for dim in range(buffer.rank)]
-            if is_inexact(buffer.dtype) and not are_disjoint(windows, placements):
+            if is_inexact(buffer.dtype) and not _never_overlap(windows):
                 raise Declined("its updates would be reordered, and --strict-fp is set")
         mask = write.guard and views.broadcast(self.batcher.spread(write.guard), windows.grid)
         update, contract = self.batcher.spread(write.update), self.may_contract(position)
         return writes.write(buffer, windows, update, write.combiner, mask, contract)
+
+
+def _never_overlap(windows: Windows) -> bool:
+    ranges = Ranges()
+    return are_disjoint(windows, [place(windows, dim, ranges) for dim in range(len(windows.sizes))])
 
 
 def sparse_term(combiner: str, term: Value) -> Write | None:

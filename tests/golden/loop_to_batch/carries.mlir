@@ -517,8 +517,6 @@ func.func @main(%arg0: tensor<8xf32>) -> tensor<8xf32> {
 // GONE: stablehlo.while
 // CHECK: stablehlo.dot_general{{.*}}tensor<5x2xf32>
 // CHECK: stablehlo.cosine{{.*}}tensor<5x2xf32>
-// CHECK: stablehlo.reverse{{.*}}tensor<5x3xf32>
-// CHECK: stablehlo.reverse{{.*}}tensor<5x2xf32>
 // CHECK: stablehlo.dot_general{{.*}}tensor<3x2xf32>
 func.func @main(%arg0: tensor<3x2xf32>, %arg1: tensor<5x3xf32>) -> tensor<3x2xf32> {
   %cst = stablehlo.constant dense<0.000000e+00> : tensor<5x2xf32>
