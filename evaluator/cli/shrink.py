@@ -72,18 +72,18 @@ def _jobs(
     from hloeval.evaluator.cli.pairs import paired_jobs
     from hloeval.evaluator.task.sweep import Sweep
 
-    optimizer = passes.optimizer()
-    if candidate is None and (folder := Path(program)).joinpath(MANIFEST).exists():
+    optimizer, folder, name = passes.optimizer(), Path(program), None
+    if candidate is None and (folder / MANIFEST).exists():
         manifest = read_manifest(folder)
-        program, method = (
-            str(folder / BASELINE),
-            replace(method, check=manifest.check_options(folder)),
-        )
+        program, name = str(folder / BASELINE), manifest.program
+        method = replace(method, check=manifest.check_options(folder))
         if not (passes.passes or passes.pipeline or passes.opt_cmd):
             if stored := manifest.optimizer():
                 optimizer = replace(stored, plugins=passes.plugin or stored.plugins)
             else:
                 candidate = str(folder / CANDIDATE)
-    if candidate is not None:
-        return paired_jobs(session, program, candidate, passes.plugin, method)
-    return session.jobs([program], [optimizer], method, Sweep(backends=(method.check.backend,)))
+    if candidate is None:
+        jobs = session.jobs([program], [optimizer], method, Sweep(backends=(method.check.backend,)))
+    else:
+        jobs = paired_jobs(session, program, candidate, passes.plugin, method)
+    return [replace(job, ref=replace(job.ref, name=name or job.ref.name)) for job in jobs]
