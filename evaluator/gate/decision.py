@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Literal, TypeAlias
 
 from hloeval.evaluator.results.records import Regression
-from hloeval.evaluator.timing.plan import Plan, Replica
+from hloeval.evaluator.timing.plan import FEWEST_REPLICAS, Plan, Replica, run_time_estimate
 from hloeval.evaluator.timing.statistics import ALPHA, estimate, log_ratio
 
 Cost: TypeAlias = Literal["run_time", "compile_time", "pass_time"]
@@ -91,8 +91,9 @@ class GatePlan(Plan):
     confirming: bool = False
 
     def is_done(self, replicas: Sequence[Replica], elapsed: float) -> bool:
-        if len(replicas) == 2 and not self.confirming:  # enough for a rewrite that is far ahead
-            return self.is_clear(replicas)
+        if 2 <= len(replicas) < FEWEST_REPLICAS and not self.confirming:
+            # Compiling is most of the gate's time, and a rewrite that is far ahead needs little.
+            return self.is_clear(replicas) and run_time_estimate(replicas).low > 1
         return super().is_done(replicas, elapsed)
 
     def is_clear(self, replicas: Sequence[Replica]) -> bool:

@@ -45,8 +45,9 @@ def test_what_the_budget_cannot_decide_is_undecided_and_says_why():
     assert "too noisy" in result.message
 
 
-def test_a_large_gain_costs_two_compilations_a_side():
-    assert len(Machine(7).sample(PLAN, 0.05)) == 2
+@pytest.mark.parametrize(("slowdown", "compilations"), [(0.05, 2), (0.6, 3)])
+def test_a_large_gain_costs_few_compilations(slowdown, compilations):
+    assert len(Machine(7).sample(PLAN, slowdown)) == compilations
 
 
 def test_more_comparisons_demand_more_evidence():
