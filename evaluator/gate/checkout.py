@@ -25,6 +25,12 @@ from hloeval.evaluator.results.store import read_results
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.worker import Worker
 
+# The modules are loaded already, so the tree's configuration must not sweep, refuse or tune them.
+_AS_THEY_ARE = (
+    *("--entry=main", "--mode=primal", "--backend=cpu", "--tune=false"),
+    *("--max-file-bytes=1024T", "--max-tensor-bytes=1024T", "--max-nesting=1000000"),
+)
+
 
 class CannotRun(Exception):
     """The passes of a tree do not run at all, as when it predates them."""
@@ -49,8 +55,8 @@ class Tree:
             for name, text in zip(names, texts, strict=True):
                 (given / f"{name}.mlir").write_text(text, encoding="utf-8")
             words = [
-                *(sys.executable, "-P", "-m", "hloeval", "opt", str(given), "--entry=main"),
-                *("--mode=primal", f"--out-dir={made}", f"--json={records}", f"--jobs={jobs}"),
+                *(sys.executable, "-P", "-m", "hloeval", "opt", str(given), *_AS_THEY_ARE),
+                *(f"--out-dir={made}", f"--json={records}", f"--jobs={jobs}"),
                 *(f"--timeout={worker.limits.timeout}", f"--max-memory={worker.limits.memory}"),
                 *self._flags(optimizer),
             ]

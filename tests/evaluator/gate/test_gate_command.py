@@ -48,6 +48,9 @@ def test_mending_a_wrong_rewrite_is_no_regression(cli):
 
 def test_a_git_refs_plugin_runs_from_a_checkout_and_the_tree_stays_as_it_is(cli):
     write(a=chain("negate", "negate", "abs"), b=chain("abs"))
+    Path("pyproject.toml").write_text(
+        '[tool.hloeval.opt]\nbackend = "cpu,gpu"\nentry = "f"\nshape = "8"'
+    )
     commit()
     Path("mine.py").write_text(TIMID)
     git("add", "mine.py")
