@@ -75,6 +75,10 @@ def test_a_sweep_takes_its_plugin_along_and_outlives_a_worker(cli, cluster, tmp_
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     wait_for(lambda: is_gone(orphans[0]), seconds=10)
 
+    fuzzed = cli(f"fuzz --plugin mine.py --pass simplify --examples 2 --scheduler {address}")
+    assert "2 modules" in fuzzed.out
+    assert fuzzed.status == 0
+
 
 def test_a_bad_address_is_bad_usage(cli):
     done = cli("--scheduler nonsense://127.0.0.1")
