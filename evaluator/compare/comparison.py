@@ -63,8 +63,13 @@ def compare(old: Timings, new: Timings) -> Comparison:
     tests = {index: change.test for index, change in enumerate(changes) if change.test}
     q_values = benjamini_hochberg([test.p for test in tests.values()])
     for (index, test), q in zip(tests.items(), q_values, strict=True):
-        verdict, note = _judge(changes[index], test, q)
-        changes[index] = changes[index]._replace(q=q, verdict=verdict, note=note)
+        change = changes[index]
+        verdict, note = _judge(change, test, q)
+        # Load can slow a threaded candidate more than its baseline, which moves the net change.
+        code = new.series[change.key].code
+        if verdict in ("faster", "slower") and code and code == old.series[change.key].code:
+            verdict, note = "inconclusive", "the compiled code is the same, so the machine differs"
+        changes[index] = change._replace(q=q, verdict=verdict, note=note)
     return Comparison(
         new.columns,
         changes,

@@ -20,7 +20,7 @@ def timings_of(document: Document, kernels: bool = False) -> Timings:
     for result in document.results:
         if labels_of(result) in series:
             repeated[result.program] = None
-        series[labels_of(result)] = _series(result)
+        series[labels_of(result)] = _series(result, document.context.versions.get("jaxlib", ""))
         for kernel in result.kernels if kernels else ():
             if kernel.side == "candidate" and is_time(seconds := median(kernel.samples or [0])):
                 series[labels_of(result, kernel.name)] = Series([seconds])
@@ -50,7 +50,7 @@ def why_untimed(result: Result) -> str:
     return SAME_HLO if result.same_hlo else "not timed"
 
 
-def _series(result: Result) -> Series:
+def _series(result: Result, compiler: str) -> Series:
     baseline, candidate = result.baseline.samples, result.candidate.samples
     if not candidate and result.candidate.seconds:
         candidate = ((result.candidate.seconds,),)
@@ -58,7 +58,8 @@ def _series(result: Result) -> Series:
         return Series([], state=why_untimed(result))
     paired = [*map(len, baseline)] == [*map(len, candidate)] and all(map(_are_times, baseline))
     control = tuple(map(log_ratio, candidate, baseline)) if paired else ()
-    return Series([median(samples) for samples in candidate], control)
+    code = (digest, compiler) if (digest := result.candidate.hlo_digest) else ()
+    return Series([median(samples) for samples in candidate], control, code=code)
 
 
 def _are_times(samples: Sequence[float]) -> bool:

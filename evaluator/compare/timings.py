@@ -14,6 +14,8 @@ class Series(NamedTuple):
     """For each, the logarithm of its ratio to a baseline that was timed in turns with it."""
     state: str = ""
     """Why it was not timed."""
+    code: tuple[str, ...] = ()
+    """Identifies the compiled code that was timed, if that is known."""
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,20 @@ def test_a_change_shows_through_noise_that_the_baseline_shares():
     assert [change.verdict for change in changes] == ["slower", "same"]
 
 
+@pytest.mark.parametrize(
+    ("digest", "jaxlib", "verdict"),
+    [("a", "1", "inconclusive"), ("b", "1", "slower"), ("a", "2", "slower")],
+)
+def test_the_same_compiled_code_is_never_slower(digest, jaxlib, verdict):
+    def run(after, digest, jaxlib):
+        found = timed("p", after=after)
+        found = replace(found, candidate=replace(found.candidate, hlo_digest=digest))
+        return timings_of(document(found, versions={"jaxlib": jaxlib}))
+
+    (change,) = compare(run(1e-3, "a", "1"), run(2e-3, digest, jaxlib)).changes
+    assert change.verdict == verdict
+
+
 def test_a_slower_baseline_is_not_a_faster_candidate():
     (change,) = compared([timed("a")], [timed("a", 4e-3, 0.95e-3, seed=1)]).changes
     assert (change.verdict, change.note) == ("inconclusive", "the baseline moved")
