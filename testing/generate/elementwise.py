@@ -159,7 +159,8 @@ def convert(b: Builder, x: Value) -> Value:
     if x.rounded and not is_inexact(element):
         element = "f32"
     y = b.op("convert", x) if element == x.element else b.convert(x, element)
-    return b.convert(y, x.element) if not y.rounded and b.choose.one_in(3) else y
+    may_return = is_inexact(x.element) or not y.rounded
+    return b.convert(y, x.element) if may_return and b.choose.one_in(2) else y
 
 
 @elementwise.add(lambda x: x.element in COMPLEX, weight=4)

@@ -2,6 +2,7 @@
 
 from hloeval.testing.generate.builder import DIRECTIONS, Builder
 from hloeval.testing.generate.elementwise import divide_integers
+from hloeval.testing.generate.steps import integer
 from hloeval.testing.generate.values import Value
 
 _UNARY = {
@@ -11,7 +12,7 @@ _UNARY = {
     "float": ("negate", "abs", "exponential", "log", "sqrt", "rsqrt", "tanh"),
     "complex": ("negate",),
 }
-_OF_POSITIVE = ("log", "sqrt", "rsqrt")
+_OF_POSITIVE = ("log", "sqrt", "rsqrt", "divide", "power")
 _LOWERING = ("negate", "subtract", "log")
 _ARITHMETIC = ("subtract", "add", "multiply")
 _BITWISE = ("and", "or", "xor")
@@ -25,49 +26,52 @@ _BINARY = {
 
 
 def expression(b: Builder) -> list[Value]:
-    choose = b.choose
-    values = [b.argument(b.any_shape(), choose.pick(("f32", b.any_element())))]
-    unused: list[Value] = []
-    like = values[0]
+    formula = _Formula(b)
+    b.choose.repeat(formula.grow, 1, 10)
+    return formula.unused
 
-    positive: set[Value] = set()
 
-    def can_be_positive(x: Value) -> bool:
-        """Roughly. It keeps out most formulas that are NaN on every input."""
-        return x in positive or x in b.arguments
+class _Formula:
+    def __init__(self, b: Builder) -> None:
+        self.b = b
+        self.values = [b.argument(b.any_shape(), b.choose.pick(("f32", b.any_element())))]
+        self.unused: list[Value] = []
+        self._positive: set[Value] = set()
 
-    def operand() -> Value:
-        match choose.pick(("newest", "newest", "earlier", "constant", "argument")):
-            case "newest":
-                return values[-1]
-            case "earlier":
-                return choose.pick(values)
-            case "constant":
-                return b.any_constant(like.shape, like.element)
-        return b.argument(like.shape, like.element)
-
-    def grow() -> None:
-        x, y = choose.shuffled([values[-1] if not choose.one_in(4) else operand(), operand()])
+    def grow(self) -> None:
+        b, choose = self.b, self.b.choose
+        x = self._operand() if choose.one_in(4) else self.values[-1]
         form = choose.pick(("binary", "binary", "binary", "binary", "unary", "unary", "other"))
-        if form == "unary":
-            x = y = values[-1]
-            name = choose.pick(_UNARY[x.kind])
-            result = b.op("abs" if name in _OF_POSITIVE and not can_be_positive(x) else name, x)
-        elif form == "other" and x.kind in ("signed", "unsigned") and choose.one_in(2):
-            result = divide_integers(b, y := x)
-        elif form == "other" and x.kind != "complex" and not (x.rounded or y.rounded):
-            result = b.select(b.compare(choose.pick(DIRECTIONS), x, y), operand(), operand())
+        operands = [x] if form == "unary" else choose.shuffled([x, self._operand()])
+        is_exact = x.kind != "complex" and not any(operand.rounded for operand in operands)
+        if form == "other" and integer(x) and choose.one_in(2):
+            operands, result = [x], divide_integers(b, x)
+        elif form == "other" and is_exact:
+            test = b.compare(choose.pick(DIRECTIONS), operands[0], operands[1])
+            result = b.select(test, self._operand(), self._operand())
         else:
-            name = choose.pick(_BINARY[x.kind])
-            is_risky = name in ("divide", "power") and not can_be_positive(x)
-            result = b.op("add" if is_risky else name, x, y)
-        if form != "other" and (
-            name in ("abs", "exponential")
-            or (name not in _LOWERING and all(map(can_be_positive, (x, y))))
-        ):
-            positive.add(result)
-        unused[:] = [*(value for value in unused if value not in (x, y)), result]
-        values.append(result)
+            result = self._apply(operands)
+        self.unused = [*(value for value in self.unused if value not in operands), result]
+        self.values.append(result)
 
-    choose.repeat(grow, 1, 10)
-    return unused
+    def _operand(self) -> Value:
+        b, newest = self.b, self.values[-1]
+        match b.choose.pick(("newest", "newest", "earlier", "constant", "argument")):
+            case "newest":
+                return newest
+            case "earlier":
+                return b.choose.pick(self.values)
+            case "constant":
+                return b.any_constant(newest.shape, newest.element)
+        return b.argument(newest.shape, newest.element)
+
+    def _apply(self, operands: list[Value]) -> Value:
+        """Tracks roughly what can be positive, to keep out formulas that are always NaN."""
+        b = self.b
+        positive = [x in self._positive or x in b.arguments for x in operands]
+        names = (_UNARY if len(operands) == 1 else _BINARY)[operands[0].kind]
+        name = b.choose.pick([name for name in names if positive[0] or name not in _OF_POSITIVE])
+        result = b.op(name, *operands)
+        if name in ("abs", "exponential") or (all(positive) and name not in _LOWERING):
+            self._positive.add(result)
+        return result

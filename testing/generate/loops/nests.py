@@ -1,13 +1,36 @@
 """Whole loops, nests of them, and loops that read what an earlier one wrote."""
 
+from collections.abc import Callable
+
 from hloeval.testing.generate.builder import Builder
 from hloeval.testing.generate.graphs import steps
-from hloeval.testing.generate.loops import indices
-from hloeval.testing.generate.loops.bodies import HAZARDS, USES, fold, store
+from hloeval.testing.generate.loops import buffers, carried, indices
 from hloeval.testing.generate.loops.counters import count
 from hloeval.testing.generate.loops.frame import Loop
 from hloeval.testing.generate.loops.places import Place, elsewhere, place_for, read
+from hloeval.testing.generate.loops.state import fold, store
 from hloeval.testing.generate.values import Shape, Value
+
+# What a loop does with each trip's value, and how often: in a plain loop, and in a near miss.
+_USES: dict[Callable[[Loop, Value], object], tuple[int, int]] = {
+    store: (5, 2),
+    fold: (5, 2),
+    buffers.accumulate: (2, 1),
+    buffers.accumulate_padded: (1, 0),
+    buffers.in_place: (2, 6),
+    buffers.write_back: (2, 2),
+    buffers.store_twice: (2, 2),
+    buffers.store_and_read: (2, 2),
+    buffers.store_fixed: (1, 0),
+    carried.sum_of_products: (2, 0),
+    carried.prefix: (2, 1),
+    carried.best_so_far: (2, 1),
+    carried.recurrence: (2, 1),
+    carried.last_value: (2, 1),
+    carried.closed_form: (2, 0),
+    carried.twins: (1, 1),
+    carried.random_bits: (0, 1),
+}
 
 
 def loops(b: Builder, near_miss: bool = False) -> list[Value]:
@@ -30,7 +53,7 @@ class _Loops:
                 self._start(first)
                 stacked.append(store(first, self._computed(first)))
 
-            results += [carried.result for carried in first.write(body)]
+            results += [each.result for each in first.write(body)]
             self.tables = [(out.result, place) for out, place in stacked] * 3
         return results + self._loop(None)
 
@@ -42,7 +65,7 @@ class _Loops:
             b.choose.group(lambda: self._statement(loop))
             b.choose.repeat(lambda: b.is_crowded or self._statement(loop), 0, 2, odds=3)
 
-        results = [carried.result for carried in loop.write(body)]
+        results = [each.result for each in loop.write(body)]
         if len(results) > 1 and b.choose.one_in(4):
             del results[b.choose.below(len(results))]
         return results or ([] if outer else [loop.carried[0].result])
@@ -57,7 +80,8 @@ class _Loops:
             for result in self._loop(loop):
                 (choose.pick((store, store, fold)) if result.size < 200 else fold)(loop, result)
         else:
-            choose.pick(HAZARDS if self.near_miss else USES)(loop, self._computed(loop))
+            uses = [use for use, weights in _USES.items() for _ in range(weights[self.near_miss])]
+            choose.pick(uses)(loop, self._computed(loop))
 
     def _computed(self, loop: Loop) -> Value:
         b = self.b

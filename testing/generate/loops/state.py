@@ -1,0 +1,86 @@
+"""Carried values, guards, and the two basic uses of a trip's value: to store it, or fold it in."""
+
+from collections.abc import Callable
+
+from hloeval.testing.generate.elementwise import either_way, elementwise
+from hloeval.testing.generate.graphs import branch
+from hloeval.testing.generate.loops.frame import Carried, Loop
+from hloeval.testing.generate.loops.indices import condition
+from hloeval.testing.generate.loops.places import Place, place_for, write
+from hloeval.testing.generate.values import Shape, Value, combiners, identity, is_inexact
+
+
+def state(loop: Loop, shape: Shape, element: str, neutral: float = 0) -> Carried:
+    """A carried value. In a nest it may be carried by the outer loops too."""
+    b = loop.b
+    if loop.outer and b.choose.one_in(2):
+        outer = state(loop.outer, shape, element, neutral)
+        carried = loop.carry(lambda: outer.value)
+        carried.outer = outer
+        return carried
+    if b.choose.one_in(2):
+        return loop.carry(lambda: b.splat(b.constant(neutral, element), shape))
+    return loop.carry(
+        lambda: b.operand(shape, element) if len(shape) < 2 else b.argument(shape, element)
+    )
+
+
+def guard(loop: Loop) -> Value:
+    return loop.b.operand((), "i1") if loop.b.choose.one_in(2) else condition(loop)
+
+
+def guarded(loop: Loop, old: Value, new: Callable[[], Value], odds: int = 5) -> Value:
+    """Mostly `new()`; otherwise that on some trips, and `old` on the rest."""
+    b = loop.b
+    if not b.choose.one_in(odds):
+        return new()
+    arms: list[Callable[[], Value]] = [new, lambda: old]
+    test, arms = guard(loop), b.choose.shuffled(arms)
+    match b.choose.pick(("select", "select", "if", "case")):
+        case "select":
+            return b.select(test, arms[0](), arms[1]())
+        case "if":
+            return branch(b, test, arms, old)
+    return branch(b, b.convert(test, "i32"), arms, old)
+
+
+def buffer_for(loop: Loop, x: Value) -> tuple[Carried, Place]:
+    place = place_for(loop, x.shape)
+    return state(loop, place.extents, x.element), place
+
+
+def mixed(loop: Loop, old: Value, x: Value) -> Value:
+    b = loop.b
+    names = (*combiners(x.element), *(() if x.kind == "bool" else ("subtract", "subtract")))
+    if x.kind == "float" and not x.rounded and b.choose.one_in(6):
+        return b.op("divide", old, x)
+    y = either_way(b, b.choose.pick(names), old, x)
+    z = elementwise(b, y) if b.choose.one_in(4) and not is_inexact(x.element) else y
+    return z if z.type == y.type else y
+
+
+def store(loop: Loop, x: Value) -> tuple[Carried, Place]:
+    """out[i] = x"""
+    out, place = buffer_for(loop, x)
+    out.next = guarded(loop, out.value, lambda: write(loop, out.value, place, x), 8)
+    return out, place
+
+
+def fold(loop: Loop, x: Value) -> Carried:
+    """total += x, for any combiner, and perhaps masked"""
+    b = loop.b
+    combiner = b.choose.pick(combiners(x.element))
+    total = state(loop, x.shape, x.element, identity(combiner, x.element))
+    if b.choose.one_in(8):
+        x = b.select(guard(loop), x, b.full(identity(combiner, x.element), x))
+
+    def updated() -> Value:
+        name = "subtract" if x.kind != "bool" and b.choose.one_in(8) else combiner
+        once = either_way(b, name, total.value, x)
+        if not b.choose.one_in(6):
+            return once
+        again = b.choose.pick(combiners(x.element)) if loop.near_miss else combiner
+        return either_way(b, again, once, b.operand(x.shape, x.element))
+
+    total.next = guarded(loop, total.value, updated)
+    return total
