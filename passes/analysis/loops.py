@@ -115,6 +115,13 @@ class Loop:
                 return Bound(counter.index, facing, limit, is_whole)
         return None
 
+    @property
+    def is_stale(self) -> bool:
+        """A start or the limit has been rewritten since it was read."""
+        read = [start for start, _ in self.counters.values()]
+        read += [self.bound.limit] if self.bound else []
+        return any(value.op is not None and value.op.erased for value in read)
+
     def is_unchanged(self, position: int) -> bool:
         return self.body.returns[position] in (
             self.body.arguments[position],

@@ -94,9 +94,10 @@ class Ranges:
         return not is_kept and not traits.has_effects(op) and self.ends(op)
 
     def _loop(self, op: Op) -> Loop:
-        if op not in self._loops:
-            self._loops[op] = Loop(op)
-        return self._loops[op]
+        loop = self._loops.get(op)
+        if loop is None or loop.is_stale:
+            loop = self._loops[op] = Loop(op)
+        return loop
 
     def _loop_around(self, argument: Value) -> Loop | None:
         owner = argument.block.owner if argument.block else None
