@@ -64,7 +64,7 @@ FAULTS = {
     "ties go to the last": (best_index(jnp.greater), best_index(jnp.greater_equal), of(16)),
     "an exact sum at a threshold": (lambda x: x[0] + x[1] > 1, lambda x: x[0] + x[1] >= 1, of(2, 16)),
     "a sum of zeros changes sign": (lambda x: 1 / (x * 0), lambda x: 1 / abs(x * 0), of(8)),
-    "a mask as a factor": (lambda x: jnp.where(np.arange(900) < 9, x, 0) * 2, lambda x: x * (np.arange(900) < 9).astype("f") * 2, of(900)),
+    "a mask as a factor": (lambda x: jnp.where(jnp.arange(900) < 9, x, 0) * 2, lambda x: x * (jnp.arange(900) < 9).astype("f") * 2, of(900)),
 }  # fmt: skip
 
 
