@@ -1,0 +1,104 @@
+"""Plants each fault of tests/support/mutants.py in turn, and lets the fuzzer find it.
+
+    python scripts/mutants.py [NAME...] [--seed N] [--save]
+
+Prints how many are caught and rightly blamed, and the sizes of the shrunk reproducers. To save
+time, a module is checked only if the fault changes what the pass makes of it.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.job import Method
+from hloeval.passes.driver import run_pipeline
+from hloeval.passes.outcome import PassError
+from hloeval.passes.pipeline import parse_pipeline
+from hloeval.passes.settings import Settings
+from hloeval.testing.findings import explained
+from hloeval.testing.search import Search, attempt
+
+TESTS = Path(__file__).resolve().parents[1] / "tests"
+sys.path.insert(0, str(TESTS / "support"))
+
+from mutants import MUTANTS  # noqa: E402
+from pass_kinds import KINDS_FOR  # noqa: E402
+from planting import planted  # noqa: E402
+
+MOST_MODULES = 3000
+PLUGIN = "from mutants import MUTANTS\nfrom planting import plant\nplant(MUTANTS[{!r}][1])\n"
+
+
+def shows_fault(text, optimizer, mutant):
+    """Whether the fault changes the pass's output. One that makes it raise is too easy."""
+    rewrite = partial(run_pipeline, text, optimizer.pipeline, optimizer.settings)
+    try:
+        with planted(mutant):
+            faulty = rewrite()
+    except PassError:
+        return False
+    return mutant.pattern in faulty.fired and faulty.text != rewrite().text
+
+
+def hunt(name, seed, folder):
+    """How many modules it took, and the explained finding; None if the mutant survives."""
+    pass_name, mutant = MUTANTS[name]
+    plugin = folder / f"{name}.py"
+    plugin.write_text(PLUGIN.format(name))
+    # A fault in a helper belongs to every pattern that calls it, so leave only one of those on.
+    is_shared = not mutant.function.endswith(f":{mutant.pattern}") and pass_name != "while_noop"
+    others = set(parse_pipeline(pass_name).pattern_names) - {mutant.pattern}
+    disabled = frozenset(others if is_shared and pass_name != "simplify" else ())
+    optimizer = Optimizer(pass_name, Settings(force=True, disabled=disabled), (plugin,))
+    method, kinds = Method(check=CheckOptions(seed)), mutant.kinds or KINDS_FOR[pass_name]
+    with Worker() as worker:
+        for count, job in enumerate(
+            Search(optimizer, method, kinds, examples=MOST_MODULES).jobs(), 1
+        ):
+            if not shows_fault(job.ref.data.decode(), optimizer, mutant):
+                continue
+            if (result := attempt(worker, job)).equivalence == "different":
+                return count, explained(worker, job, result)
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help="by default, every mutant")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--save", action="store_true", help="keep the reproducers for the tests")
+    arguments = parser.parse_args()
+    names, sizes, named = arguments.names or list(MUTANTS), [], 0
+    if unknown := set(names) - set(MUTANTS):
+        parser.error(f"no such mutant: {', '.join(sorted(unknown))}")
+    print(f"{'mutant':<24}{'modules':>8}{'ops':>5}  blamed")
+    for name in names:
+        with tempfile.TemporaryDirectory() as folder:
+            found = hunt(name, arguments.seed, Path(folder))
+        if found is None:
+            print(f"{name:<24}SURVIVED", flush=True)
+            continue
+        count, result = found
+        blamed = result.counterexample.pattern
+        is_right = blamed == MUTANTS[name][1].pattern
+        sizes.append(result.baseline.ops)
+        named += is_right
+        print(
+            f"{name:<24}{count:>8}{sizes[-1]:>5}  {blamed}{'' if is_right else ' (WRONG)'}",
+            flush=True,
+        )
+        if arguments.save:
+            (TESTS / "mutants" / "reproducers" / f"{name}.mlir").write_text(result.baseline.ir)
+    median = statistics.median(sizes) if sizes else float("nan")
+    print(f"\n{len(sizes)} of {len(names)} caught, {named} rightly blamed; median {median:g} ops.")
+    return 0 if named == len(names) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,21 @@
+module {
+  func.func @main(%arg0: tensor<2x2xui8>, %arg1: tensor<2x2xui8>, %arg2: tensor<i32>, %arg3: tensor<i1>) -> tensor<2x2xui8> {
+    %c = stablehlo.constant dense<2> : tensor<i32>
+    %c_0 = stablehlo.constant dense<-2> : tensor<i32>
+    %c_1 = stablehlo.constant dense<0> : tensor<i32>
+    %0:2 = stablehlo.while(%iterArg = %c, %iterArg_2 = %arg0) : tensor<i32>, tensor<2x2xui8>
+    cond {
+      %1 = stablehlo.compare NE, %iterArg, %c_0, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.return %1 : tensor<i1>
+    } do {
+      %1 = stablehlo.subtract %iterArg, %c : tensor<i32>
+      %2 = stablehlo.dynamic_slice %arg1, %iterArg, %c_1, sizes = [1, 2] : (tensor<2x2xui8>, tensor<i32>, tensor<i32>) -> tensor<1x2xui8>
+      %3 = stablehlo.reshape %2 : (tensor<1x2xui8>) -> tensor<2xui8>
+      %4 = stablehlo.broadcast_in_dim %3, dims = [1] : (tensor<2xui8>) -> tensor<1x2xui8>
+      %5 = stablehlo.dynamic_update_slice %iterArg_2, %4, %arg2, %c_1 : (tensor<2x2xui8>, tensor<1x2xui8>, tensor<i32>, tensor<i32>) -> tensor<2x2xui8>
+      %6 = stablehlo.select %arg3, %5, %iterArg_2 : tensor<i1>, tensor<2x2xui8>
+      stablehlo.return %1, %6 : tensor<i32>, tensor<2x2xui8>
+    }
+    return %0#1 : tensor<2x2xui8>
+  }
+}
