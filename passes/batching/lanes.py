@@ -37,7 +37,7 @@ class Batch:
         order = views.long_dims(shape)
         if self.layout == "longest last":
             return sorted(order, key=shape.__getitem__)
-        return [*order[1:], 0] if self.lanes_last else order
+        return sorted(order, key=lambda dim: dim == 0) if self.lanes_last else order
 
     def spread(self, lanes: Lanes) -> Value:
         """With a dimension of lanes, whether they differ or not."""
