@@ -15,7 +15,7 @@ from statistics import geometric_mean, median
 import cost_corpus
 import numpy as np
 from jaxlib.mlir import ir
-from scipy.optimize import least_squares, nnls
+from scipy.optimize import least_squares
 
 from hloeval.common.mlir import new_context
 from hloeval.evaluator.check.inputs import timing_inputs
@@ -68,24 +68,27 @@ def work_of(text: str) -> dict[str, float]:
     with new_context(), ir.Location.unknown():
         module = Module(text)
         (body,) = module.functions["main"].blocks
-        return model.priced_work(body.ops, body.returns, 0) | {"call": 1}
+        return model.priced_work(body.ops, body.returns, model.Setting()) | {"call": 1}
 
 
 def fit(rows: list[dict]) -> dict[str, float]:
-    """Least squares on the logarithms: of the times, and of their ratios within a program."""
+    """Least squares on the logarithms: of the times, and of their ratios within a program.
+
+    A price that the measurements say little about stays near its guess.
+    """
     works = [work_of(row["text"]) for row in rows]
     kinds = sorted({kind for work in works for kind in work})
     amounts = np.array([[work.get(kind, 0) for kind in kinds] for work in works], float)
     nanoseconds = np.array([row["seconds"] for row in rows]) * 1e9
     relative = amounts / nanoseconds[:, None]
-    scale = relative.max(axis=0)
-    start = np.log(np.maximum(nnls(relative / scale, np.ones(len(rows)))[0], 0.02) / scale)
+    guess = json.loads(PRICES.read_text())["guess"]
+    start = np.log([guess[kind] for kind in kinds])
     program = np.unique([row["program"] for row in rows], return_inverse=True)[1]
 
     def residuals(logs):
         errors = np.log(relative @ np.exp(logs))
         shared = (np.bincount(program, errors) / np.bincount(program))[program]
-        return np.concatenate([errors - shared / 2, 0.05 * (logs - start)])
+        return np.concatenate([errors - shared / 2, 0.25 * (logs - start)])
 
     prices = np.exp(least_squares(residuals, start, loss="soft_l1", f_scale=0.3).x)
     summarize(rows, amounts @ prices / 1e9)

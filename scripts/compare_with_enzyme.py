@@ -34,7 +34,11 @@ def ratios(result: Result) -> tuple[float, ...]:
     if not result.passed:
         return 1.0, 1.0, 1.0
     before, after = result.baseline.memory_bytes, result.candidate.memory_bytes
-    return result.speedup or 1.0, result.compile_ratio or 1.0, before / after if before and after else 1.0
+    return (
+        result.speedup or 1.0,
+        result.compile_ratio or 1.0,
+        before / after if before and after else 1.0,
+    )
 
 
 def row(name: str, programs: list[str], results: dict[str, dict[str, Result]]) -> str:

@@ -1,10 +1,12 @@
 """Picks among the legal rewrites of one place, and records why."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias
 
 from hloeval.passes.cost import model
+from hloeval.passes.cost.work import expected_trips
+from hloeval.passes.ir import traits
 from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined, Rewriter
@@ -13,11 +15,6 @@ from hloeval.passes.outcome import KEEP, Decision
 Alternatives: TypeAlias = dict[str, Callable[[], Sequence[Value]]]
 """Each drafts the replacement or declines. Simpler ones come first, and --force takes the first."""
 
-_GAIN = 0.8
-"""The model is rough, so a rewrite must promise this fraction of the time, or less."""
-_PREFERENCE = 0.8
-"""Likewise for a later alternative against an earlier one."""
-
 
 def choose(
     op: Op,
@@ -25,8 +22,12 @@ def choose(
     alternatives: Alternatives,
     memory_budget: int | None = None,
     freed: Sequence[Op] = (),
+    long_shots: Collection[str] = (),
 ) -> Sequence[Value]:
-    """The drafts to take. `freed` are the ops that may go, in order; by default just `op`."""
+    """The drafts to take. `freed` are the ops that may go, in order; by default just `op`.
+
+    `long_shots` seldom pay, and the model cannot tell when, so they are left to --tune.
+    """
     drafts = _affordable(op, alternatives, memory_budget, rewriter.force)
     first = next(iter(drafts.values()))
     if rewriter.force:
@@ -35,18 +36,22 @@ def choose(
     inside = set(saved)
     outputs = [r for old in saved for r in old.results if not inside.issuperset(r.users)]
     other_flops = rewriter._share(_Flops).of(rewriter) - model.static_flops(saved)
-    costs = {KEEP: model.estimate(saved, outputs, other_flops)}
+    setting = model.Setting(other_flops, _trips_around(op))
+    costs = {KEEP: model.estimate(saved, outputs, setting)}
     best = KEEP
     for name, values in drafts.items():
         wanted = _used(op, values)
-        costs[name] = model.estimate(producers(wanted, is_unplaced), wanted, other_flops)
-        if costs[name].seconds < (_GAIN if best == KEEP else _PREFERENCE) * costs[best].seconds:
+        costs[name] = model.estimate(producers(wanted, is_unplaced), wanted, setting)
+        is_best = all(model.is_better(costs[name], costs[rival]) for rival in (best, KEEP))
+        if is_best and name not in long_shots:
             best = name
     site = _site(op, next(iter(alternatives)))
     chosen = rewriter._settings.choices.get(site, best)
     chosen = chosen if chosen in costs else best
-    seconds = {name: cost.seconds for name, cost in costs.items()}
-    parts = {name: cost.largest_part for name, cost in costs.items()}
+    seconds = {name: sum(cost.values()) for name, cost in costs.items()}
+    parts = {
+        name: max(cost, key=cost.__getitem__, default="nothing") for name, cost in costs.items()
+    }
     rewriter._decisions.append(Decision(site, seconds, chosen, parts))
     if chosen == KEEP:
         raise Declined("no rewrite is expected to be faster; --force overrules that")
@@ -84,6 +89,14 @@ def _affordable(
     return drafts
 
 
+def _trips_around(op: Op) -> float:
+    trips = 1.0
+    while op.parent is not None and op.parent.owner is not None:
+        op = op.parent.owner
+        trips *= expected_trips(op) if op.name == traits.WHILE else 1
+    return trips
+
+
 class _Flops:
     """Of the whole module, counted once for each run of a pass."""
 
@@ -97,7 +110,7 @@ class _Flops:
 
 
 def _used(op: Op, values: Sequence[Value]) -> list[Value]:
-    if op.name != "stablehlo.while":
+    if op.name != traits.WHILE:
         return list(values)
     return [value for value, result in zip(values, op.results, strict=True) if result.user_count]
 

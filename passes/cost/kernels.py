@@ -10,6 +10,8 @@ from hloeval.passes.ir.drafts import inputs_of, is_expansion
 from hloeval.passes.ir.graph import CONSTANT, Op, Value
 
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
+TREE_WIDTH = 32
+"""Outside the library a longer reduce becomes a tree, with a kernel for each level."""
 _FUSIBLE = traits.ELEMENTWISE | traits.BROADCASTING | traits.MOVES - {traits.UPDATE_SLICE}
 _FUSING = _FUSIBLE | {traits.REDUCE, traits.UPDATE_SLICE, "stablehlo.bitcast_convert"}
 _IN_LIBRARY = traits.ELEMENTWISE | {traits.BROADCAST, traits.RESHAPE, CONSTANT}
@@ -41,7 +43,8 @@ def kernels_of(ops: Sequence[Op], outputs: Sequence[Value]) -> list[Kernel]:
             continue
         homes = list(dict.fromkeys(kernel for _, kernel in uses))
         if op in stored or not _fuses(op, uses, len(homes)):
-            homes = [Kernel(op, _is_library_reduce(op))]
+            joins = op.name in traits.ELEMENTWISE and any(home.in_library for home in homes)
+            homes = [Kernel(op, joins or _is_library_reduce(op))]
             kernels += homes
         for kernel in homes:
             kernel.ops.append(op)
@@ -56,7 +59,8 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
         return False
     for user, kernel in uses:
         is_buffer = user.name == traits.UPDATE_SLICE and user.operands[0] is op.result
-        if is_buffer or (kernel.in_library and op.name not in _IN_LIBRARY):
+        is_tree = user.name == traits.REDUCE and not kernel.in_library and _is_tree(user)
+        if is_buffer or is_tree or (kernel.in_library and op.name not in _IN_LIBRARY):
             return False
         if kernel.root.name not in _FUSING and not (op.name == traits.RESHAPE and kernel.is_free):
             return False
@@ -67,6 +71,11 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
     return not (
         is_repeated or (kernels > 1 and (is_costly or op.result.type.size >= LIBRARY_ELEMENTS))
     )
+
+
+def _is_tree(reduce: Op) -> bool:
+    sizes = (reduce.operands[0].shape[dim] for dim in reduce["dimensions"])
+    return len(reduce.results) == 1 and max(sizes, default=1) > TREE_WIDTH
 
 
 def _is_library_reduce(op: Op) -> bool:

@@ -4,50 +4,68 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from jaxlib.version import __version_info__ as _JAXLIB
 
 from hloeval.passes.cost.kernels import kernels_of
-from hloeval.passes.cost.work import count_work
+from hloeval.passes.cost.ops import FLOPS
+from hloeval.passes.cost.work import TOUCHED, count_work
 from hloeval.passes.ir import traits
 from hloeval.passes.ir.drafts import inputs_of
 from hloeval.passes.ir.graph import Op, Value
 
 # XLA changed which loops it compiles into a single kernel, and with that what batching gains.
 PROFILE, _SMALL_LOOP_BYTES = ("0.10", 1024.0) if _JAXLIB < (0, 11) else ("0.12", float("inf"))
-INLINE_FLOPS = 1000
+_INLINE_FLOPS = 1000
 """A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
+_IN_TURN = 8
+"""Up to this many kernels run one after another; more are spread over a thread pool."""
+_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.4, 0.03, 1e-6
+"""The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
 
 
-class Cost(NamedTuple):
-    seconds: float
-    largest_part: str
-    """The kind of work that takes the most time."""
+Cost: TypeAlias = dict[str, float]
+"""Seconds, by the kind of work."""
+
+
+class Setting(NamedTuple):
+    """What surrounds the ops."""
+
+    other_flops: float = 0
+    """Of the rest of the program, as `static_flops` counts them."""
+    trips: float = 1
+    """Of the loops around them."""
 
 
 @cache
 def prices() -> Mapping[str, float]:
     """Nanoseconds for each unit of each kind of work."""
     table = json.loads(files(__package__).joinpath("prices.json").read_text())
-    return dict(table[PROFILE])
+    return dict(table["guess"] | table[PROFILE])
 
 
-def priced_work(
-    ops: Sequence[Op], outputs: Sequence[Value], other_flops: float
-) -> dict[str, float]:
-    """`other_flops` are those of the rest of the program, as `static_flops` counts them."""
+def priced_work(ops: Sequence[Op], outputs: Sequence[Value], setting: Setting) -> dict[str, float]:
     work = count_work(ops, outputs, _SMALL_LOOP_BYTES)
-    work.pop("touched", None)
-    work["hand-over"] = other_flops < INLINE_FLOPS <= other_flops + work.pop("static flop", 0)
-    work.pop("static flop", None)
-    return {kind: amount for kind, amount in work.items() if amount}
+    work.pop(TOUCHED, None)
+    flops = setting.other_flops + work.pop(FLOPS, 0)
+    if setting.trips == 1 and flops >= _INLINE_FLOPS:
+        kernels = sum(not kernel.is_free for kernel in kernels_of(ops, outputs))
+        work["kernel on the thread pool"] = max(kernels - _IN_TURN, 0)
+    found = {kind: amount * setting.trips for kind, amount in work.items() if amount}
+    return found | ({"hand-over": 1} if setting.other_flops < _INLINE_FLOPS <= flops else {})
 
 
-def estimate(ops: Sequence[Op], outputs: Sequence[Value], other_flops: float) -> Cost:
-    work = priced_work(ops, outputs, other_flops)
-    parts = {kind: amount * prices().get(kind, 0.0) * 1e-9 for kind, amount in work.items()}
-    return Cost(sum(parts.values()), max(parts, key=parts.__getitem__, default="nothing"))
+def estimate(ops: Sequence[Op], outputs: Sequence[Value], setting: Setting) -> Cost:
+    work = priced_work(ops, outputs, setting)
+    return {kind: amount * prices()[kind] * 1e-9 for kind, amount in work.items()}
+
+
+def is_better(new: Cost, old: Cost) -> bool:
+    """Work of the same kind cancels, and with it the error in its price."""
+    shared = sum(min(seconds, old.get(kind, 0.0)) for kind, seconds in new.items())
+    added, saved = sum(new.values()) - shared, sum(old.values()) - shared
+    return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS
 
 
 def static_flops(ops: Sequence[Op]) -> float:

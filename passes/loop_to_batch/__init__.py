@@ -17,8 +17,11 @@ from hloeval.passes.loop_to_batch import fission
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry
 from hloeval.passes.loop_to_batch.plan import Plan, classify_all
-from hloeval.passes.loop_to_batch.tiles import tile_sizes, tiled_plan
+from hloeval.passes.loop_to_batch.tiles import tile_sizes, tiled_plan, widest_bytes
 from hloeval.passes.patterns import Pass, matches
+
+_CACHED_BYTES = 2**24
+"""A batch that is no larger stays in the last cache without tiles."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,14 @@ def batch_loop(op: Op, rewriter: Rewriter) -> None:
     batches = [replace(batch, layout=layout) for layout in _layouts(body)]
     alternatives: Alternatives = {batch.layout: lambda: first}
     alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
+    whole = set(alternatives)
     if not _holds_batchable_loop(op):  # tiles would stand in the way of batching that loop
         for tile, other in product(tile_sizes(body, budget), batches):
             name = f"tiles of {tile}, {other.layout}"
             alternatives[name] = partial(_tiled, body, carries, other, tile)
-    rewriter.replace(op, *choose(op, rewriter, alternatives, budget))
+    is_small = widest_bytes(body) * body.lanes <= min(budget // 4, _CACHED_BYTES)
+    long_shots = alternatives.keys() - whole if is_small else ()
+    rewriter.replace(op, *choose(op, rewriter, alternatives, budget, long_shots=long_shots))
 
 
 @matches(traits.WHILE)

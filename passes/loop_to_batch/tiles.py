@@ -19,13 +19,16 @@ _FREE = traits.VIEWS | {traits.SLICE, "stablehlo.reverse"}
 _TILE_BYTES = (2**23, 2**20, 2**15, 2**9)
 
 
+def widest_bytes(body: Body) -> int:
+    """Of the values that one trip computes."""
+    ops = (op for inner in body.block.ops for op in inner.walk())
+    results = (r for op in ops if op.name not in traits.MOVES | WRITES for r in op.results)
+    return max((result.type.bytes for result in results), default=0) or 1
+
+
 def tile_sizes(body: Body, memory_budget: int) -> list[int]:
     """Powers of two, the largest first, at which the widest value fills a cache or the budget."""
-    computed = (op for op in body.loop.op.walk() if op.name not in traits.MOVES | WRITES)
-    widest = max(
-        (r.type.bytes for op in computed if op is not body.loop.op for r in op.results), default=1
-    )
-    fitting = (min(room, memory_budget // 4) // max(widest, 1) for room in _TILE_BYTES)
+    fitting = (min(room, memory_budget // 4) // widest_bytes(body) for room in _TILE_BYTES)
     sizes = {1 << (size.bit_length() - 1) for size in fitting if size >= 2}
     return sorted((size for size in sizes if 2 * size <= body.lanes), reverse=True)
 
@@ -42,9 +45,12 @@ def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int
     def run(size: int, first: Value | int, carried: Sequence[Value]) -> list[Value]:
         batcher = Batcher(replace(batch, size=size), body.block)
         for value, (lanes, varies) in sources.items():
-            starts = [first, *[0] * value.rank]
-            part = slices.dynamic_slice(lanes, starts, (size, *value.shape)) if varies else lanes
-            batcher.give(value, Lanes(part, varies))
+            if varies:  # XLA would copy a whole argument only to give it a dimension of size 1
+                row = views.squeezed(value.shape)
+                lanes = views.reshape(lanes, (batch.size, *row))
+                lanes = slices.dynamic_slice(lanes, [first, *[0] * len(row)], (size, *row))
+                lanes = views.reshape(lanes, (size, *value.shape))
+            batcher.give(value, Lanes(lanes, varies))
         results = [
             slices.update_slice(stack, batcher.spread(value), [first, *[0] * value.rank])
             for value, stack in zip(stacked, carried, strict=False)
