@@ -1,6 +1,6 @@
-"""Each planted fault is caught and blamed on its pattern.
+"""Planted faults, on the reproducers that scripts/mutants.py found for them.
 
-The search for the reproducers takes minutes, so scripts/mutants.py does it, and saves them.
+That script takes minutes, and checks every mutant from search to blame.
 """
 
 from pathlib import Path
@@ -13,14 +13,22 @@ from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.testing import assert_pass_preserves
 
-REPRODUCERS = Path(__file__).parent / "reproducers"
+
+def case(name):
+    return *MUTANTS[name], (Path(__file__).parent / "reproducers" / f"{name}.mlir").read_text()
 
 
 @pytest.mark.parametrize("name", MUTANTS)
-def test_the_mutant_is_caught_and_its_pattern_named(name):
-    (pass_name, mutant), module = MUTANTS[name], (REPRODUCERS / f"{name}.mlir").read_text()
+def test_the_fault_changes_what_the_pass_makes(name):
+    pass_name, mutant, module = case(name)
     right = run_pipeline(module, pass_name, Settings(force=True)).text
     with planted(mutant):
         assert run_pipeline(module, pass_name, Settings(force=True)).text != right
-        with pytest.raises(AssertionError, match=f"(?s)differ: .*\npattern: {mutant.pattern}\n"):
-            assert_pass_preserves(pass_name, module)
+
+
+@pytest.mark.parametrize("name", list(MUTANTS)[::2])  # half of them fit the suite's time
+def test_the_fault_is_caught_and_its_pattern_named(name):
+    pass_name, mutant, module = case(name)
+    blamed = f"(?s)differ: .*\npattern: {mutant.pattern}\n"
+    with planted(mutant), pytest.raises(AssertionError, match=blamed):
+        assert_pass_preserves(pass_name, module)

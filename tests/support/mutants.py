@@ -47,6 +47,10 @@ BY_PASS = {
           "signature(op)", "[result.type for result in op.results]"),
     ],
     "while_noop": [
+        M("abs_of_negative", "noop_abs", "while_noop.ranged:noop_abs",
+          "ranges.of(value)[0] >= 0", "ranges.of(value)[1] >= 0"),
+        M("upper_clamp_ignored", "noop_clamp", "while_noop.ranged:noop_clamp",
+          'ranges.holds("LE", value, high)', "True"),
         M("min_for_max", "noop_min_max", "while_noop.ranged:noop_min_max",
           "op.name == traits.MINIMUM", "True"),
         M("wrong_branch", "decided_branch", "while_noop.ranged:decided_branch",
@@ -55,8 +59,12 @@ BY_PASS = {
           "if loop.trips != 1:", "if False:"),
         M("one_trip_too_many", "closed_form", "while_noop.carried:_minus_one",
           "number - 1", "number"),
+        M("unlike_starts_merged", "duplicate_carry", "while_noop.carried:_history",
+          "return start_key, signature(new.op)", "return signature(new.op)"),
         M("moved_write_dropped", "write_back", "while_noop.memory:write_back",
           "_box_within(windows, write.windows, rewriter._share(Ranges)) is not None", "True"),
+        M("live_write_dropped", "overwritten_write", "while_noop.memory:overwritten_write",
+          "_box_within(earlier.windows, later.windows, ranges) is not None", "True"),
     ],
     "loop_to_batch": [
         M("one_trip_too_few", "batch_loop", "loop_to_batch.body:Body.__init__",
@@ -71,8 +79,12 @@ BY_PASS = {
           "bool((soonest[later[1]] < later[0] + same_trip).any())", "False"),
         M("subtraction_added", "batch_loop", "loop_to_batch.carries:_reduction",
           "build.negate(op.operands[1])", "op.operands[1]"),
+        M("last_of_ties_wins", "batch_loop", "loop_to_batch.winners:winning_trip",
+          'contest.direction in ("GT", "LT")', "False"),
         M("prefix_one_trip_early", "batch_loop", "loop_to_batch.plan:Plan._give_prefix",
           "sums.delayed(initial, running)", "running"),
+        M("first_writer_wins", "batch_loop", "batching.writes:_write_known",
+          "kept[::-1][np.unique(cells[::-1], return_index=True)[1]]", "kept[np.unique(cells, return_index=True)[1]]"),
     ],
 }
 # fmt: on
