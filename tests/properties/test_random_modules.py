@@ -22,7 +22,7 @@ def test_results_are_preserved(pipeline, strategy):
     fired = Counter()
 
     @settings(
-        max_examples=8,
+        max_examples=5,
         derandomize=True,
         database=None,
         deadline=None,

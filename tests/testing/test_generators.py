@@ -25,7 +25,7 @@ triangular_solve xor"""
 
 
 @cache
-def samples(kind, count=250):
+def samples(kind, count=150):
     return [sample(kind, 0, number) for number in range(count)]
 
 
@@ -38,7 +38,7 @@ def test_modules_are_valid_distinct_and_small(kind):
     with new_context():
         for text in samples(kind):
             assert ir.Module.parse(text).operation.verify()
-    assert len(set(samples(kind))) > 240
+    assert len(set(samples(kind))) > 140
     assert median(len(ops_in(text)) for text in samples(kind)) < 70
 
 

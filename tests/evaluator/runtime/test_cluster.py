@@ -75,6 +75,9 @@ def test_a_sweep_takes_its_plugin_along_and_outlives_a_worker(cli, cluster, tmp_
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
     wait_for(lambda: is_gone(orphans[0]), seconds=10)
 
+    fuzzed = cli(f"fuzz --plugin mine.py --pass subtract_self --scheduler {address} --json -")
+    assert json.loads(fuzzed.out)["results"][0]["counterexample"]["pattern"] == "subtract_self"
+
     fuzzed = cli(f"fuzz --plugin mine.py --pass simplify --examples 2 --scheduler {address}")
     assert "2 modules" in fuzzed.out
     assert fuzzed.status == 0
