@@ -21,7 +21,7 @@ _INLINE_FLOPS = 1000
 """A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
 _IN_TURN = 8
 """Up to this many kernels run one after another; more are spread over a thread pool."""
-_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.4, 0.03, 1e-6
+_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.15, 0.03, 1e-6
 """The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
 
 
@@ -42,7 +42,8 @@ class Setting(NamedTuple):
 def prices() -> Mapping[str, float]:
     """Nanoseconds for each unit of each kind of work."""
     table = json.loads(files(__package__).joinpath("prices.json").read_text())
-    return dict(table["guess"] | table[PROFILE])
+    # A hand-over is nearly free on an idle machine, as when prices are measured, and else dear.
+    return dict(table["guess"] | table[PROFILE] | {"hand-over": table["guess"]["hand-over"]})
 
 
 def priced_work(ops: Sequence[Op], outputs: Sequence[Value], setting: Setting) -> dict[str, float]:
