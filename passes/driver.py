@@ -6,6 +6,8 @@ import traceback
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +110,7 @@ class _Run:
 
     def run_pass(self, own: Pass, options: Any, supporting: bool) -> None:
         start, before = time.perf_counter(), len(self.trace)
-        rewriter = Rewriter(self.module, self.settings, options)
+        rewriter = Rewriter(self.module, self.settings, options, partial(self.force, own, options))
         try:
             self.sweep(own, rewriter, supporting)
         finally:
@@ -122,6 +124,11 @@ class _Run:
         is_shown = self.printed & {own.name, "all"} and (is_first or len(self.trace) > before)
         text = str(self.module) if is_shown else None
         self.runs.append(PassRun(own.name, seconds, self.module.op_count, text))
+
+    def force(self, own: Pass, options: Any, module: Module) -> None:
+        settings = Settings(True, self.settings.strict_fp, self.settings.disabled)
+        stage = Stage(own.name, tuple(asdict(options).items()))
+        _Run(module, Pipeline((stage,)), settings).run_stage(stage)
 
     def sweep(self, own: Pass, rewriter: Rewriter, supporting: bool) -> None:
         enabled = [found for found in own.patterns if found.name not in self.disabled]

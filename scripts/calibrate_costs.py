@@ -88,9 +88,10 @@ def fit(rows: list[dict]) -> dict[str, float]:
     def residuals(logs):
         errors = np.log(relative @ np.exp(logs))
         shared = (np.bincount(program, errors) / np.bincount(program))[program]
-        return np.concatenate([errors - shared / 2, 0.25 * (logs - start)])
+        return np.concatenate([errors - shared / 2, 0.6 * (logs - start)])
 
-    prices = np.exp(least_squares(residuals, start, loss="soft_l1", f_scale=0.3).x)
+    bounds = start - np.log(5), start + np.log(10)
+    prices = np.exp(least_squares(residuals, start, bounds=bounds, loss="soft_l1", f_scale=0.3).x)
     summarize(rows, amounts @ prices / 1e9)
     return {kind: float(f"{price:.3g}") for kind, price in zip(kinds, prices, strict=True)}
 

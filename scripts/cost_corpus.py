@@ -50,6 +50,18 @@ def _recurrence(x: Any, w: Any) -> Any:
     return lax.scan(lambda h, row: (jnp.tanh(0.5 * h + row @ w),) * 2, jnp.zeros(w.shape[1]), x)[1]
 
 
+def _product(a: Any, b: Any) -> Any:
+    (rows, depth), columns = a.shape, b.shape[1]
+
+    def entry(r: Any, c: Any, out: Any) -> Any:
+        return _each(depth, lambda k, out: out.at[r, c].add(a[r, k] * b[k, c]), out)
+
+    def row(r: Any, out: Any) -> Any:
+        return _each(columns, lambda c, out: entry(r, c, out), out)
+
+    return _each(rows, row, jnp.zeros((rows, columns)))
+
+
 def _rows(x: Any) -> Any:
     return (jnp.abs(x[:, 0]) * 1e4).astype(int) % 64
 
@@ -112,6 +124,20 @@ def _templates() -> Iterator[Template]:
     yield lambda n, w: (
         lambda x: lax.map(lambda p: jnp.abs(x - p).sum(1), x),
         (min(n, 500), min(w, 32)),
+    )
+    yield lambda n, w: (_product, (min(n, 100), min(w, 60)), (min(w, 60), min(n, 50)))
+    yield lambda n, w: (
+        lambda x: _each(n, lambda i, y: _each(w, lambda j, y: y.at[i, j].set(x[i, j] * 2), y), x),
+        (n, w),
+    )
+    yield lambda n, w: (
+        lambda x, k: _each(n * 8, lambda i, y: y.at[k.view(jnp.int32)[i] & 63].add(x[i]), x[:64]),
+        (n * 8, min(w, 32)),
+        (n * 8,),
+    )
+    yield lambda n, w: (
+        lambda x: _chain(operator.add, w, lambda k: x[:, 4 * k : 4 * k + 4]),
+        (n // 4, 4 * min(w, 96)),
     )
     yield lambda n, w: (_pairs, (min(n, 300), 2 + w % 3))
     yield lambda n, w: (_recurrence, (min(n, 500), w), (w, 32))

@@ -1,5 +1,6 @@
 """The work of the ops within one kernel."""
 
+import re
 from collections import defaultdict
 from math import ceil, log, log2, prod
 from typing import TypeAlias
@@ -110,6 +111,16 @@ def _count_dot(op: Op, work: Work) -> None:
     rows, columns = sorted(value.type.size // (depth * batch) for value in (lhs, rhs))
     products = batch * rows * columns * depth * lhs.dtype.itemsize / 4
     work[FLOPS] += 2 * products
+    for value, shared, summed in (
+        (lhs, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions),
+        (rhs, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions),
+    ):
+        roles = [
+            "b" if d in shared else "s" if d in summed else "f"
+            for d in views.long_dims(value.shape)
+        ]
+        if not re.fullmatch("b*(s*f*|f*s*)", "".join(roles)):  # no matrix as it lies
+            work["transposed element"] += value.type.size
     if lhs.dtype.kind != "f":
         work["product without library"] += products
     elif depth == 1:

@@ -1,6 +1,6 @@
 """An MLIR module with its handles. Every change to MLIR's IR is made here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from jaxlib.mlir import ir, passmanager
 
@@ -8,7 +8,7 @@ from hloeval.passes.ir.attributes import encode
 from hloeval.passes.ir.drafts import unplaced
 from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value
 from hloeval.passes.ir.literals import write_literal
-from hloeval.passes.ir.types import TypeTable
+from hloeval.passes.ir.types import Type, TypeTable
 
 _SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
 
@@ -19,6 +19,7 @@ class Module:
     def __init__(self, text: str) -> None:
         self._raw = ir.Module.parse(text)
         self._types = TypeTable()
+        self._scratches: list[Module] = []
         self.op_count = 0
         """Ops that compute something: not functions and returns."""
         self.functions: dict[str, Op] = {}
@@ -28,6 +29,28 @@ class Module:
             if view.operation.name == "func.func" and len(view.regions[0].blocks) == 1:
                 function = self._read(view.operation, values)
                 self.functions[function["sym_name"]] = function
+
+    def scratch(
+        self, inputs: Sequence[Type], outputs: Sequence[Type], body: Callable[..., Sequence[Value]]
+    ) -> "Module":
+        """A module of one function, whose ops may be copied here for as long as this one is open."""
+        given, wanted = (
+            [str(self._types.write(type_)) for type_ in types] for types in (inputs, outputs)
+        )
+        arguments = ", ".join(f"%{k}: {type_}" for k, type_ in enumerate(given + wanted))
+        returned = ", ".join(f"%{len(given) + k}" for k in range(len(wanted)))
+        results = ", ".join(wanted)
+        # The extra arguments stand in for the results until those are drafted.
+        other = Module(
+            f"func.func @main({arguments}) -> ({results}) {{ return {returned} : {results} }}"
+        )
+        self._scratches.append(other)
+        (block,) = other.functions["main"].blocks
+        values = body(*block.arguments[: len(given)])
+        other.insert([value.op for value in values if value.op is not None], block.terminator)
+        for index, value in enumerate(values):
+            other.set_operand(block.terminator, index, value)
+        return other
 
     def __str__(self) -> str:
         return str(self._raw)

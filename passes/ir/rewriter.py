@@ -25,11 +25,15 @@ class Declined(Exception):
 class Rewriter:
     """Builds drafts, and puts them in place of ops. Ops left without users are erased."""
 
-    def __init__(self, module: Module, settings: Settings, options: Any) -> None:
+    def __init__(
+        self, module: Module, settings: Settings, options: Any, force: Callable[[Module], None]
+    ) -> None:
+        """`force` runs this pass, with those that it needs, on another module under --force."""
         self.options = options
         """The pass's options."""
         self._module = module
         self._settings = settings
+        self._force = force
         self._changes = 0
         self._touched: list[Op] = []
         self._decisions: list[Decision] = []

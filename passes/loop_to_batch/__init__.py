@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
+from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
 from hloeval.passes.cost.choice import Alternatives, choose
 from hloeval.passes.ir import traits
@@ -14,8 +15,9 @@ from hloeval.passes.ir.drafts import is_unplaced, producers
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined, Rewriter
 from hloeval.passes.loop_to_batch import fission
-from hloeval.passes.loop_to_batch.body import Body
+from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.carries import Carry
+from hloeval.passes.loop_to_batch.nests import holds_batchable_loop, whole_nest
 from hloeval.passes.loop_to_batch.plan import Plan, classify_all
 from hloeval.passes.loop_to_batch.tiles import tile_sizes, tiled_plan, widest_bytes
 from hloeval.passes.patterns import Pass, matches
@@ -37,6 +39,23 @@ class Options:
 @matches(traits.WHILE)
 def batch_loop(op: Op, rewriter: Rewriter) -> None:
     """for i: y[i] = f(x[i]), s += g(x[i]) -> y = f(x), s = sum(g(x))"""
+    budget, is_nest = rewriter.options.memory_budget, holds_batchable_loop(op)
+    nest: Alternatives = {}
+    if is_nest and not rewriter.force and not Loop(op).is_kept and not op.get(TILED):
+        nest["whole nest"] = partial(whole_nest, op, rewriter)
+    try:
+        # Tiles would stand in the way of batching an inner loop.
+        alternatives, long_shots = _alternatives(op, rewriter, with_tiles=not is_nest)
+    except Declined:
+        if not nest:
+            raise
+        alternatives, long_shots = {}, set()
+    values = choose(op, rewriter, alternatives | nest, budget, long_shots=long_shots)
+    rewriter.replace(op, *values)
+
+
+def _alternatives(op: Op, rewriter: Rewriter, with_tiles: bool) -> tuple[Alternatives, set[str]]:
+    """All, and those of them that are long shots."""
     body, carries, batch = _read(op, rewriter)
     budget = rewriter.options.memory_budget
     plan = Plan(body, carries, batch).solve()
@@ -50,13 +69,12 @@ def batch_loop(op: Op, rewriter: Rewriter) -> None:
     alternatives: Alternatives = {batch.layout: lambda: first}
     alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
     whole = set(alternatives)
-    if not _holds_batchable_loop(op):  # tiles would stand in the way of batching that loop
+    if with_tiles:
         for tile, other in product(tile_sizes(body, budget), batches):
             name = f"tiles of {tile}, {other.layout}"
             alternatives[name] = partial(_tiled, body, carries, other, tile)
     is_small = widest_bytes(body) * body.lanes <= min(budget // 4, _CACHED_BYTES)
-    long_shots = alternatives.keys() - whole if is_small else ()
-    rewriter.replace(op, *choose(op, rewriter, alternatives, budget, long_shots=long_shots))
+    return alternatives, alternatives.keys() - whole if is_small else set()
 
 
 @matches(traits.WHILE)
@@ -100,15 +118,6 @@ def _layouts(body: Body) -> list[Layout]:
     return list(distinct.values())
 
 
-def _holds_batchable_loop(op: Op) -> bool:
-    for inner in op.walk():
-        if inner.name == traits.WHILE and inner is not op and inner.plain:
-            with suppress(Declined):
-                if not classify_all(Body(inner), strict_fp=False)[1]:
-                    return True
-    return False
-
-
 def _whole(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
     return _results(Plan(body, carries, batch).solve())
 
@@ -132,7 +141,7 @@ def _split(
     except Declined:
         return  # batch_loop has said why
     is_whole = len(_partial_plan(body, carries, batch).finals) == len(op.results)
-    if is_whole or body.is_active is not None or _holds_batchable_loop(op):
+    if is_whole or body.is_active is not None or holds_batchable_loop(op):
         return
     alternatives: Alternatives = {name: partial(split, body, carries, batch)}
     rewriter.replace(op, *choose(op, rewriter, alternatives, rewriter.options.memory_budget))

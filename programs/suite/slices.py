@@ -24,16 +24,40 @@ def strided_column_max(x: Array) -> Array:
     return reduce(jnp.maximum, [x[:, k] for k in range(1, 64, 2)])
 
 
-@chain(Input(3000, 96, dtype="int32"), modes="primal")
-def highest_score(x: Array) -> Array:
-    """The largest integer of each row."""
-    return reduce(jnp.maximum, [x[:, k] for k in range(96)])
+@chain(Input(3000, 80), Input(80))
+def weighted_columns(x: Array, weights: Array) -> Array:
+    """A matrix-vector product, written out column by column."""
+    return reduce(add, [weights[k] * x[:, k] for k in range(80)])
 
 
-@chain(Input(2500, 128))
-def window_mean(x: Array) -> Array:
-    """The mean of the middle columns."""
-    return reduce(add, [x[:, k] for k in range(16, 112)]) / 96
+@chain(Input(192, 48), Input(48, 192))
+def rank_one_updates(a: Array, b: Array) -> Array:
+    """A matrix product as a sum of outer products."""
+    return reduce(add, [a[:, k : k + 1] * b[k : k + 1] for k in range(48)])
+
+
+@chain(Input(24, 16, 32), Input(24, 32, 32))
+def head_sum(x: Array, weights: Array) -> Array:
+    """Project each head, and add them up."""
+    return reduce(add, [x[k] @ weights[k] for k in range(24)])
+
+
+@chain(Input(40, 1000))
+def sum_of_row_sums(x: Array) -> Array:
+    """Terms that are reductions already."""
+    return reduce(add, [x[k].sum() for k in range(40)])
+
+
+@chain(Input(32, 500), Input(32, 500))
+def layer_penalty(x: Array, y: Array) -> Array:
+    """The squared distance of each pair of rows, added up."""
+    return reduce(add, [((x[k] - y[k]) ** 2).sum() for k in range(32)])
+
+
+@chain(Input(4000, 48))
+def partition_sum(x: Array) -> Array:
+    """The sum of a costly function of each column."""
+    return reduce(add, [jnp.exp(-jnp.abs(x[:, k])) for k in range(48)])
 
 
 @chain(Input(2500, 10, 10))
