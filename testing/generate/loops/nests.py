@@ -63,7 +63,7 @@ class _Loops:
         def body() -> None:
             self._start(loop)
             b.choose.group(lambda: self._statement(loop))
-            b.choose.repeat(lambda: b.is_crowded or self._statement(loop), 0, 2, odds=3)
+            b.choose.repeat(lambda: None if b.is_crowded else self._statement(loop), 0, 2, odds=3)
 
         results = [each.result for each in loop.write(body)]
         if len(results) > 1 and b.choose.one_in(4):
