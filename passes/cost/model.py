@@ -21,7 +21,7 @@ _INLINE_FLOPS = 1000
 """A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
 _IN_TURN = 8
 """Up to this many kernels run one after another; more are spread over a thread pool."""
-_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.15, 0.03, 1e-6
+_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.1, 0.03, 1e-6
 """The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
 
 
