@@ -33,7 +33,7 @@ class Module:
     def scratch(
         self, inputs: Sequence[Type], outputs: Sequence[Type], body: Callable[..., Sequence[Value]]
     ) -> "Module":
-        """A module of one function, whose ops may be copied here for as long as this one is open."""
+        """A module of one function, whose ops may be copied here while this one is open."""
         given, wanted = (
             [str(self._types.write(type_)) for type_ in types] for types in (inputs, outputs)
         )

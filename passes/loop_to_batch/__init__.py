@@ -1,7 +1,6 @@
 """The pass `loop_to_batch`: trips that do not depend on each other run side by side."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial

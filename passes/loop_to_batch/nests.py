@@ -1,4 +1,4 @@
-"""A nest batched from the inside out. Each step may lose while the whole wins, so it is one choice."""
+"""A nest batched from the inside out. Each step may lose while the whole wins: one choice."""
 
 from contextlib import suppress
 
