@@ -41,7 +41,8 @@ def distance(a: Array, b: Array) -> Array:
     a, b = exact(a), exact(b)
     if a.dtype.kind not in "fc":
         return np.where(a == b, 0.0, np.inf)
-    gap: Array = np.abs(a - b)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gap: Array = np.abs(a - b)
     if not (finite := np.isfinite(gap)).all():
         if a.dtype.kind == "c":  # multiplying by 1 + 0i already turns an infinity into a NaN
             alike = ~np.isfinite(a) & ~np.isfinite(b)

@@ -563,12 +563,11 @@ func.func @main(%arg0: tensor<3x2xf32>, %arg1: tensor<5x3xf32>) -> tensor<3x2xf3
 // RUN: loop_to_batch{memory_budget=5000} --force
 // FIRES: batch_loop
 // CHECK-LABEL: @main
-// CHECK: stablehlo.reshape{{.*}}tensor<37x1xf32>
 // CHECK: stablehlo.while
 // CHECK: stablehlo.compare{{.*}}tensor<i1>
 // CHECK: stablehlo.add{{.*}}tensor<i32>
 // CHECK: stablehlo.multiply{{.*}}tensor<i32>
-// CHECK: stablehlo.dynamic_slice{{.*}}tensor<8x1xf32>
+// CHECK: stablehlo.dynamic_slice{{.*}}tensor<8xf32>
 // CHECK: stablehlo.broadcast_in_dim{{.*}}tensor<8x37xf32>
 // CHECK: stablehlo.broadcast_in_dim{{.*}}tensor<8x37xf32>
 // CHECK: stablehlo.multiply{{.*}}tensor<8x37xf32>

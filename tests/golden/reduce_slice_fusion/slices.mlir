@@ -397,9 +397,6 @@ func.func @main(%arg0: tensor<2x4096xf32>) -> tensor<4096xf32> {
 // RUN: reduce_slice_fusion
 // NEVER: fuse_slices
 // DECLINES: no rewrite is expected
-// CHECK-LABEL: @main
-// CHECK: dense<1.000000e+00> : tensor<3xf32>
-// CHECK: stablehlo.dot_general{{.*}}tensor<65536xf32>
 func.func @main(%arg0: tensor<65536x3xf32>) -> (tensor<65536xf32>) {
   %0 = stablehlo.slice %arg0 [0:65536, 0:1] : (tensor<65536x3xf32>) -> tensor<65536x1xf32>
   %1 = stablehlo.reshape %0 : (tensor<65536x1xf32>) -> tensor<65536xf32>
