@@ -78,7 +78,24 @@ def _templates() -> Iterator[Template]:
         yield lambda n, w, f=body: (lambda x: _each(n, lambda i, s: s + f(x[i]), x[0]), (n, w))
         yield lambda n, w, f=body: (lambda x: _each(n, lambda i, s: s / 2 + f(x[i]), x[0]), (n, w))
         yield lambda n, w, f=body: (lambda x: _chain(operator.add, w, lambda k: f(x[:, k])), (n, w))
+        yield lambda n, w, f=body: (
+            lambda x: _each(w, lambda j, s: s + f(x[:, j]), x[:, 0]),
+            (n, w),
+        )
+        yield lambda n, w, f=body: (
+            lambda x, v: _each(w, lambda j, s: s + v[j] * f(x[:, j]), x[:, 0]),
+            (n, w),
+            (w,),
+        )
+        yield lambda n, w, f=body: (
+            lambda x: _each(len(x), lambda i, s: s + f(x[i]), x[0]),
+            (3 + w % 29, n * 8),
+        )
     for combine in (operator.add, operator.mul, jnp.maximum):
+        yield lambda n, w, c=combine: (
+            lambda x: _each(len(x), lambda i, s: c(s, x[i]), x[0]),
+            (3 + w % 29, n * 8),
+        )
         yield lambda n, w, c=combine: (lambda x: _chain(c, w, lambda k: x[:, k]), (n, min(w, 96)))
         yield lambda n, w, c=combine: (lambda x: _chain(c, w, lambda k: x[k]), (min(w, 96), n))
     yield lambda n, w: (lambda x: _chain(operator.add, w, lambda k: x[k]), (w,))

@@ -27,6 +27,8 @@ class Batch:
     size: int
     layout: Layout = "lanes first"
     strict_fp: bool = False
+    as_stored: bool = False
+    """Compute in the order in which the operands lie. For lanes that are only reduced."""
 
     @property
     def lanes_last(self) -> bool:

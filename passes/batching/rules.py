@@ -19,7 +19,7 @@ from hloeval.passes.ir.attributes import Dims
 from hloeval.passes.ir.drafts import remake
 from hloeval.passes.ir.graph import Op, Value
 from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import BOOL, Type
+from hloeval.passes.ir.types import BOOL, Shape, Type
 
 Rule: TypeAlias = Callable[[Batch, Op, Sequence[Lanes]], Sequence[Value]]
 
@@ -62,7 +62,7 @@ def _leading(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]
 def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
     """Without dimensions of size 1, which would only stand between this op and the next."""
     shape, values = (batch.size, *op.result.shape), []
-    order = batch.order(shape)
+    order = (batch.as_stored and _stored_order(operands, shape)) or batch.order(shape)
     stored = tuple(shape[dim] for dim in order)
     for index, (old, lanes) in enumerate(zip(op.operands, operands, strict=True)):
         may_be_scalar = op.name == traits.SELECT and index == 0
@@ -76,6 +76,16 @@ def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Va
         values.append(views.arrange(wide, order, stored))
     new = remake(op, values, [Type(stored, op.result.dtype)], broadcast_dimensions=None)
     return [views.broadcast(new.result, shape, order)]
+
+
+def _stored_order(operands: Sequence[Lanes], shape: Shape) -> list[int] | None:
+    """That of the first operand with all of the dimensions."""
+    order = views.long_dims(shape)
+    for value, varies in operands:
+        origins = views.view_of(value).dims
+        if varies and value.shape == shape and all(origins[dim] is not None for dim in order):
+            return sorted(order, key=lambda dim: origins[dim] or 0)
+    return None
 
 
 def _view(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:

@@ -61,6 +61,8 @@ def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) ->
         inner = _spread(Factor(negation.operands[0], labels), list(sizes), sizes)
         found = contraction(inner, dims, shared_only)
         return found and build.negate(found)
+    if mask := source.made_by(traits.SELECT):
+        return _masked(mask, labels, sizes, dims, shared_only)
     template = source.made_by(traits.DOT)
     if template is not None:
         sides = _dot_operands(template, labels, sizes)
@@ -75,6 +77,29 @@ def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) ->
         return None
     product = _dot(lhs, rhs, batch, [label for label in shared if label not in kept], template)
     return _spread(product, kept, sizes)
+
+
+def _masked(
+    select: Op,
+    labels: dict[int, int],
+    sizes: dict[int, int],
+    dims: Sequence[int],
+    shared_only: bool,
+) -> Value | None:
+    """sum(select(p, a * b, 0)) -> select(p, dot(a, b), 0), if p is the same for all terms."""
+    test, *branches = (
+        _spread(Factor(operand, labels if operand.rank else {}), list(sizes), sizes)
+        for operand in select.operands
+    )
+    is_zero = [build.splat_of(branch) == 0 for branch in branches]
+    if is_zero.count(True) != 1 or not all(views.repeats_along(test, dim) for dim in dims):
+        return None
+    if (product := contraction(branches[is_zero.index(False)], dims, shared_only)) is None:
+        return None
+    zeros = build.full(product.shape, 0, product.dtype)
+    return build.select(
+        views.drop_dims(test, dims), *(zeros if zero else product for zero in is_zero)
+    )
 
 
 def dot_with_ones(value: Value, dims: Sequence[int]) -> Value | None:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from hloeval.passes.cost.kernels import SLOW, TREE_WIDTH, Kernel
 from hloeval.passes.ir import traits, views
-from hloeval.passes.ir.drafts import is_expansion
+from hloeval.passes.ir.drafts import is_expansion, producers
 from hloeval.passes.ir.graph import Op, Value
 
 Work: TypeAlias = defaultdict[str, float]
@@ -133,6 +133,17 @@ def _count_dot(op: Op, work: Work) -> None:
         work["matrix-vector product"] += products
         work["matrix in a batch"] += batch * (columns > 1 < batch)
         work["short dot"] += batch * columns * (depth < 16)
+        matrix = max(op.operands, key=lambda value: value.type.size)
+        work["scalar op in a dot"] += matrix.type.size * _ops_after_transposing(matrix)
+
+
+def _ops_after_transposing(matrix: Value) -> int:
+    """XLA fuses these into a matrix-vector product, and does not vectorize them there."""
+    ops = producers([matrix], lambda value: bool(value.made_by(*traits.ELEMENTWISE)))
+    inputs = (value.made_by(traits.TRANSPOSE) for op in ops for value in op.operands)
+    if not any(transpose and _is_strided(transpose) for transpose in inputs):
+        return 0
+    return sum(4 if op.name in traits.TRANSCENDENTAL else 1 for op in ops)
 
 
 def _count_move(op: Op, style: str | None, work: Work) -> None:

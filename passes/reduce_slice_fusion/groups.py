@@ -118,7 +118,7 @@ def mapped_groups(terms: Sequence[Term], families: Families, batch: Batch) -> li
     for members in found.values():
         if len({term.value for term in members}) < 2:
             continue
-        stacker = Stacker(replace(batch, size=len(members)), False)
+        stacker = Stacker(replace(batch, size=len(members), as_stored=True), False)
         try:
             stacked = stacker.stack(in_slice_order([term.value for term in members], families))
         except Declined as declined:
