@@ -109,10 +109,32 @@ def summarize(rows: list[dict], predicted: np.ndarray) -> None:
     )
 
 
+def judge(rows: list[dict]) -> None:
+    """What the model gains with today's prices. Each program's first row is the one left alone."""
+    programs = defaultdict(list)
+    for row in rows:
+        cost = {kind: n * model.prices()[kind] / 1e9 for kind, n in work_of(row["text"]).items()}
+        del cost["call"]
+        programs[row["program"]].append((cost, row["seconds"]))
+    gained, possible = [], []
+    for kept, *others in programs.values():
+        best = kept
+        for other in others:
+            if model.is_better(other[0], best[0]) and model.is_better(other[0], kept[0]):
+                best = other
+        gained.append(kept[1] / best[1])
+        possible.append(kept[1] / min(seconds for _, seconds in (kept, *others)))
+    print(
+        f"On {len(programs)} programs the choices gain {geometric_mean(gained):.2f} of a possible "
+        f"{geometric_mean(possible):.2f}; {sum(ratio < 0.9 for ratio in gained)} are below 0.9."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=8, help="0 only fits what the log holds")
     parser.add_argument("--log", type=Path, default=Path(f"build/costs-{model.PROFILE}.jsonl"))
+    parser.add_argument("--check", action="store_true", help="judge the prices, and keep them")
     options = parser.parse_args()
     options.log.parent.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + 60 * options.minutes
@@ -123,8 +145,11 @@ def main() -> None:
             texts = alternatives(text)
             for each, seconds in zip(texts, measure(texts), strict=True):
                 print(json.dumps({"program": name, "text": each, "seconds": seconds}), file=log)
-    prices = fit([json.loads(line) for line in options.log.read_text().splitlines()])
-    table = json.loads(PRICES.read_text()) | {model.PROFILE: prices}
+    rows = [json.loads(line) for line in options.log.read_text().splitlines()]
+    if options.check:
+        judge(rows)
+        return
+    table = json.loads(PRICES.read_text()) | {model.PROFILE: fit(rows)}
     PRICES.write_text(json.dumps(table, indent=2) + "\n")
 
 

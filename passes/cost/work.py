@@ -81,7 +81,7 @@ def _count_kernel(kernel: Kernel, work: Work) -> None:
     touched = sum(reads.values()) + sum(written)
     own = count_ops(kernel)
     is_library = kernel.in_library or "library call" in own
-    is_threaded = not is_library and _is_threaded(root, own[FLOPS], touched, sum(written))
+    is_threaded = not is_library and _is_threaded(root, own[FLOPS], touched)
     work[TOUCHED] += touched
     work["library byte" if is_library else "threaded byte" if is_threaded else "byte"] += touched
     work["updated byte"] += sum(written) * _is_in_place(root)
@@ -93,11 +93,11 @@ def _count_kernel(kernel: Kernel, work: Work) -> None:
         work[kind] += amount * (_THREADED_SHARE if is_shared else 1)
 
 
-def _is_threaded(root: Op, flops: float, touched: int, written: int) -> bool:
-    """XLA splits a kernel if each thread gets enough arithmetic, or else enough to write."""
+def _is_threaded(root: Op, flops: float, touched: int) -> bool:
+    """XLA splits a kernel if each thread gets enough arithmetic, or else enough bytes."""
     if root.name not in traits.ELEMENTWISE | traits.MOVES | {traits.REDUCE} or _is_in_place(root):
         return False
-    return flops + 10 * touched >= 200_000 if flops > touched else written >= 2**19
+    return flops + 10 * touched >= 200_000 if flops > touched else touched >= 2**19
 
 
 def _is_in_place(op: Op) -> bool:

@@ -813,3 +813,70 @@ func.func @main(%arg0: tensor<8xf32>) -> tensor<f32> {
   }
   return %0#1 : tensor<f32>
 }
+
+// -----
+
+// A sum of products under a mask that no trip changes is a dot
+// RUN: loop_to_batch --force
+// FIRES: batch_loop
+// CHECK-LABEL: @main
+// GONE: stablehlo.while
+// CHECK: stablehlo.dot_general
+// CHECK: stablehlo.select{{.*}}tensor<3xf32>
+func.func @main(%a: tensor<8x3xf32>, %b: tensor<8xf32>, %mask: tensor<3xi1>) -> tensor<3xf32> {
+  %zeros = stablehlo.constant dense<0.000000e+00> : tensor<3xf32>
+  %c0 = stablehlo.constant dense<0> : tensor<i32>
+  %c1 = stablehlo.constant dense<1> : tensor<i32>
+  %c8 = stablehlo.constant dense<8> : tensor<i32>
+  %0:2 = stablehlo.while(%i = %c0, %sum = %zeros) : tensor<i32>, tensor<3xf32>
+  cond {
+    %1 = stablehlo.compare LT, %i, %c8, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %1 : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %c1 : tensor<i32>
+    %1 = stablehlo.dynamic_slice %a, %i, %c0, sizes = [1, 3] : (tensor<8x3xf32>, tensor<i32>, tensor<i32>) -> tensor<1x3xf32>
+    %row = stablehlo.reshape %1 : (tensor<1x3xf32>) -> tensor<3xf32>
+    %2 = stablehlo.dynamic_slice %b, %i, sizes = [1] : (tensor<8xf32>, tensor<i32>) -> tensor<1xf32>
+    %weight = stablehlo.broadcast_in_dim %2, dims = [0] : (tensor<1xf32>) -> tensor<3xf32>
+    %product = stablehlo.multiply %row, %weight : tensor<3xf32>
+    %term = stablehlo.select %mask, %product, %zeros : tensor<3xi1>, tensor<3xf32>
+    %3 = stablehlo.add %sum, %term : tensor<3xf32>
+    stablehlo.return %next, %3 : tensor<i32>, tensor<3xf32>
+  }
+  return %0#1 : tensor<3xf32>
+}
+
+// -----
+
+// A mask that differs by trip stays on the products, since 0 * inf is not 0
+// RUN: loop_to_batch --force
+// FIRES: batch_loop
+// CHECK-LABEL: @main
+// GONE: stablehlo.while
+// GONE: stablehlo.dot_general
+// CHECK: stablehlo.select{{.*}}tensor<8x3xf32>
+// CHECK: stablehlo.reduce
+func.func @main(%a: tensor<8x3xf32>, %b: tensor<8xf32>, %mask: tensor<8xi1>) -> tensor<3xf32> {
+  %zeros = stablehlo.constant dense<0.000000e+00> : tensor<3xf32>
+  %c0 = stablehlo.constant dense<0> : tensor<i32>
+  %c1 = stablehlo.constant dense<1> : tensor<i32>
+  %c8 = stablehlo.constant dense<8> : tensor<i32>
+  %0:2 = stablehlo.while(%i = %c0, %sum = %zeros) : tensor<i32>, tensor<3xf32>
+  cond {
+    %1 = stablehlo.compare LT, %i, %c8, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %1 : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %c1 : tensor<i32>
+    %1 = stablehlo.dynamic_slice %a, %i, %c0, sizes = [1, 3] : (tensor<8x3xf32>, tensor<i32>, tensor<i32>) -> tensor<1x3xf32>
+    %row = stablehlo.reshape %1 : (tensor<1x3xf32>) -> tensor<3xf32>
+    %2 = stablehlo.dynamic_slice %b, %i, sizes = [1] : (tensor<8xf32>, tensor<i32>) -> tensor<1xf32>
+    %weight = stablehlo.broadcast_in_dim %2, dims = [0] : (tensor<1xf32>) -> tensor<3xf32>
+    %product = stablehlo.multiply %row, %weight : tensor<3xf32>
+    %4 = stablehlo.dynamic_slice %mask, %i, sizes = [1] : (tensor<8xi1>, tensor<i32>) -> tensor<1xi1>
+    %wanted = stablehlo.reshape %4 : (tensor<1xi1>) -> tensor<i1>
+    %term = stablehlo.select %wanted, %product, %zeros : tensor<i1>, tensor<3xf32>
+    %3 = stablehlo.add %sum, %term : tensor<3xf32>
+    stablehlo.return %next, %3 : tensor<i32>, tensor<3xf32>
+  }
+  return %0#1 : tensor<3xf32>
+}
