@@ -97,7 +97,10 @@ class Arbiter:
         return replace(third, miscompiled="baseline", authority="plain XLA")
 
     def _interpreted(self, inputs: Arrays, ruling: Ruling) -> Ruling:
-        if (outputs := self._interpret(inputs)) is None:
+        outputs, authority = self._interpret(inputs), "the reference interpreter"
+        if outputs is None:
+            outputs, authority = self._unfused(inputs), "XLA without fusion"
+        if outputs is None:
             return ruling
         a, b = outputs
         faults = ruling.judgement.faults.between(ruling.a, ruling.b)
@@ -112,7 +115,7 @@ class Arbiter:
         if not agree(a, b):
             return ruling
         side: Literal["baseline", "candidate"] = "baseline" if agree(b, ruling.b) else "candidate"
-        return replace(ruling, miscompiled=side, authority="the reference interpreter")
+        return replace(ruling, miscompiled=side, authority=authority)
 
     def _order(self, inputs: Arrays, ruling: Ruling) -> Ruling:
         """XLA contracts and vectorizes as it likes, so only some changed bits show a reordering."""
@@ -136,3 +139,8 @@ class Arbiter:
             return None
         b = self._interpreter(self.judge.candidate, inputs)
         return None if b is None else (a, b)
+
+    def _unfused(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
+        variants = self.judge.baseline.unfused(), self.judge.candidate.unfused()
+        a, b = (variant(inputs) if variant else None for variant in variants)
+        return None if a is None or b is None else (a, b)

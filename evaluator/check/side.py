@@ -11,20 +11,26 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.facts import Facts, facts_of
 from hloeval.evaluator.check.forms.indices import with_signed_starts
 from hloeval.evaluator.check.forms.meter import FUEL, metered
+from hloeval.evaluator.check.forms.padding import with_explicit_padding
 from hloeval.evaluator.check.forms.shake import shaken
 from hloeval.evaluator.check.forms.widen import widened
+from hloeval.evaluator.check.modules import count_ops
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
 
 Arrays: TypeAlias = Sequence[Array]
+Options: TypeAlias = Mapping[str, str | bool]
 
-PLAIN: Mapping[str, str | bool] = {
+PLAIN: Options = {
     "xla_disable_hlo_passes": "algsimp,simplify-while-loops,while-loop-trip-count-annotator",
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_allow_excess_precision": False,
 }
 """XLA without the optimizations that are known to change results."""
+_UNFUSED = {**PLAIN, "xla_disable_hlo_passes": f"{PLAIN['xla_disable_hlo_passes']},fusion"}
+"""A kernel for each op, so that the code generator cannot combine two of them wrongly."""
+_MOST_UNFUSED_OPS = 1000
 
 AMPLE_FUEL = 2**30
 """About a second of work."""
@@ -64,8 +70,10 @@ class Runner:
 class Variant:
     """A derived module, under plain XLA. A run that is cut short or refused gives None."""
 
-    def __init__(self, text: str, side: "Side", with_meter: str | None) -> None:
-        self._executable = _plainly(with_meter or text, side)
+    def __init__(
+        self, text: str, side: "Side", with_meter: str | None, options: Options = PLAIN
+    ) -> None:
+        self._executable = _plainly(with_meter or text, side, options)
         self._executable.check_memory()
         self._is_metered, self._runner = with_meter is not None, side.runner
         self.used = 0
@@ -164,18 +172,29 @@ class Side:
 
         return self._variant(("shaken", coarsest, folded), text)
 
-    def _variant(self, key: object, make_text: Callable[[], str | None]) -> Variant | None:
+    def unfused(self) -> Variant | None:
+        """The nearest that XLA comes to an interpreter. It compiles slowly."""
+
+        def text() -> str | None:
+            is_small = count_ops(self.text) <= _MOST_UNFUSED_OPS
+            return with_explicit_padding(self.text) if is_small else None
+
+        return self._variant("unfused", text, _UNFUSED)
+
+    def _variant(
+        self, key: object, make_text: Callable[[], str | None], options: Options = PLAIN
+    ) -> Variant | None:
         if key not in self._variants:
             try:
                 with stage("compiling a variant"):
                     text = make_text()
                     with_meter = metered(text) if text and self.facts.has_open_loop else None
-                    self._variants[key] = Variant(text, self, with_meter) if text else None
+                    self._variants[key] = Variant(text, self, with_meter, options) if text else None
             except (BackendError, TooLarge):
                 self._variants[key] = None
         return self._variants[key]
 
 
-def _plainly(text: str, side: Side) -> Executable:
+def _plainly(text: str, side: Side, options: Options = PLAIN) -> Executable:
     text = with_signed_starts(text) if side.facts.has_odd_integers else text
-    return Executable(text, side.backend, **PLAIN)
+    return Executable(text, side.backend, **options)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.batching.workarounds import groups_leak_nan
 from hloeval.passes.ir import build, views
 from hloeval.passes.ir.attributes import Dims, DotDims
 from hloeval.passes.ir.drafts import remake
@@ -63,6 +64,9 @@ def convolution(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Val
     elif not images.varies and groups == 1:
         values = [images.value, _fold(kernel.value, dims.kernel_output_feature_dimension)]
     else:
+        features = kernel.value.shape[1 + dims.kernel_input_feature_dimension]
+        if groups_leak_nan(op.result.dtype, features):
+            raise Declined("XLA would spread a NaN from one lane of the convolution to all")
         values = [
             _fold(batch.spread(images), dims.input_feature_dimension),
             _fold(kernel.value, dims.kernel_output_feature_dimension),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jaxlib.version import __version_info__ as _JAXLIB
 
+from hloeval.common.dtypes import DType
 from hloeval.passes.ir import build, reductions, traits
 from hloeval.passes.ir.graph import Op, Value
 
@@ -20,6 +21,12 @@ def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value
         return reduced
     witness = reductions.reduce(traits.ADD, build.apply("stablehlo.abs", value), dims)
     return build.select(build.compare("NE", witness, witness), witness, reduced)
+
+
+def groups_leak_nan(dtype: DType, features: int) -> bool:
+    """Of a grouped convolution with this many input features a group. XLA makes it a full one
+    whose other weights are zero."""
+    return features == 1 and dtype.name in ("float64", "complex128")
 
 
 def may_newly_drop_nan(reduce: Op) -> bool:

@@ -46,6 +46,9 @@ def _fuse(op: Op, rewriter: Rewriter, terms: list[Term], groups: list[Group]) ->
         rewriter.decline(f"{dtype} has no identity for {combiner}")
     grouped = {term for group in groups for term in group.terms}
     rest = [term for term in terms if term not in grouped]
+    if is_inexact(dtype) and len({term.value for term in rest}) < len(set(rest)):
+        # r - (a - a) would become (r - a) + a: that loses r, or XLA folds it and loses a NaN.
+        rewriter.decline("a term that is left over is both added and subtracted")
     forms = ("reduce", "dot") if combiner == traits.ADD else ("reduce",)
     alternatives: Alternatives = {form: partial(_draft, op, groups, rest, form) for form in forms}
     rewriter.replace(

@@ -1,4 +1,4 @@
-"""Modules that a pass once got wrong. The first line of each says how."""
+"""Modules that a pass or the checker once got wrong. The first line of each says how."""
 
 from pathlib import Path
 

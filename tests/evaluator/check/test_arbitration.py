@@ -10,6 +10,7 @@ from jax_pairs import lowered, of, summed, verdict
 
 from hloeval.evaluator.check import side
 from hloeval.evaluator.check.equivalence import check
+from hloeval.evaluator.check.forms.padding import with_explicit_padding
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.load import load_text
 
@@ -22,7 +23,8 @@ def plant_fault(monkeypatch, op, plain_too=False):
     class Faulty(Executable):
         def __init__(self, text, backend, **options):
             super().__init__(text, backend, **options)
-            self.factor = 2 if op in text and (plain_too or not options) else 1
+            is_exposed = not options or (plain_too and options == side.PLAIN)
+            self.factor = 2 if op in text and is_exposed else 1
 
         def outputs(self, buffers):
             return [np.asarray(output * self.factor) for output in super().outputs(buffers)]
@@ -32,7 +34,11 @@ def plant_fault(monkeypatch, op, plain_too=False):
 
 @pytest.mark.parametrize(
     ("plain_too", "dtype", "authority"),
-    [(False, "float32", "plain XLA"), (True, "int32", "the reference interpreter")],
+    [
+        (False, "float32", "plain XLA"),
+        (True, "int32", "the reference interpreter"),
+        (True, "uint32", "XLA without fusion"),
+    ],
 )
 def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, authority):
     plant_fault(monkeypatch, "stablehlo.negate", plain_too)
@@ -51,6 +57,20 @@ def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, aut
 def test_a_pass_that_shares_xlas_fault_is_caught(monkeypatch):
     plant_fault(monkeypatch, "stablehlo.while")
     assert verdict(summed, lambda x: 2 * x.sum(0), of(4, 4, dtype="i")).equivalence == "different"
+
+
+@pytest.mark.parametrize("padding", [[(0, 0), (0, 0)], [(2, 1), (0, 3)], [(-1, 2), (1, -1)]])
+@pytest.mark.parametrize("dilation", [(1, 1), (2, 3)])
+def test_a_convolution_with_its_padding_written_out_is_the_same(padding, dilation):
+    def convolve(images, kernel):
+        layout = "NHWC", "HWIO", "NCHW"
+        return lax.conv_general_dilated(images, kernel, (1, 2), padding, dilation, None, layout)
+
+    random = np.random.default_rng(0)
+    inputs = [random.integers(-5, 5, s).astype("f") for s in [(2, 5, 6, 3), (2, 3, 3, 4)]]
+    text = with_explicit_padding(lowered(convolve, *inputs))
+    assert "stablehlo.pad" in text
+    np.testing.assert_array_equal(Executable(text)(inputs)[0], convolve(*inputs))
 
 
 def test_a_constant_unsigned_start_is_not_negative():
