@@ -13,7 +13,7 @@ from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching import linear, reads, sums, writes
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.batching.workarounds import keeping_nan, may_newly_drop_nan
+from hloeval.passes.batching.workarounds import keeping_nan, may_newly_drop_nan, safe_as_index
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import Dims
 from hloeval.passes.ir.drafts import remake
@@ -75,7 +75,7 @@ def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Va
         wide = views.broadcast(batch.spread(lanes), shape, [0, *dims])
         values.append(views.arrange(wide, order, stored))
     new = remake(op, values, [Type(stored, op.result.dtype)], broadcast_dimensions=None)
-    return [views.broadcast(new.result, shape, order)]
+    return [views.broadcast(safe_as_index(new.result), shape, order)]
 
 
 def _stored_order(operands: Sequence[Lanes], shape: Shape) -> list[int] | None:

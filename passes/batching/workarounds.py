@@ -11,6 +11,7 @@ from hloeval.passes.ir.graph import Op, Value
 LIBRARY_ELEMENTS = 4096
 """XLA hands a float reduce of this size to a library, which sums zeros to +0.0."""
 _LIBRARY_DROPS_NAN = _JAXLIB < (0, 12)
+_TRUSTS_ABS = _JAXLIB < (0, 12)
 
 
 def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value) -> Value:
@@ -21,6 +22,15 @@ def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value
         return reduced
     witness = reductions.reduce(traits.ADD, build.apply("stablehlo.abs", value), dims)
     return build.select(build.compare("NE", witness, witness), witness, reduced)
+
+
+def safe_as_index(value: Value) -> Value:
+    """The abs of the least integer is negative. XLA assumes that it is not, and so lets a gather
+    read out of bounds."""
+    absolute = value.made_by("stablehlo.abs")
+    if absolute is None or not _TRUSTS_ABS or value.dtype.kind != "i":
+        return value
+    return build.apply(traits.MAXIMUM, absolute.operands[0], build.negate(absolute.operands[0]))
 
 
 def groups_leak_nan(dtype: DType, features: int) -> bool:
