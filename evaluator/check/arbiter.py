@@ -1,5 +1,6 @@
 """Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,7 +12,7 @@ from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude
 from hloeval.evaluator.check.gaps import Gap, Gaps, is_far
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
-from hloeval.evaluator.check.side import Arrays
+from hloeval.evaluator.check.side import Arrays, Side, Variant
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 
 
@@ -82,7 +83,7 @@ class Arbiter:
         plain = judge.with_sides(baseline, candidate)
         second = first if is_repeat else Ruling(plain(inputs, a, b), a, b)
         if second.judgement.faults:
-            return self._interpreted(inputs, second)
+            return self._solvable(inputs, plain) or self._interpreted(inputs, second)
         # Any fault was XLA's. Later inputs are judged without it.
         trusted = judge.with_sides(baseline, judge.candidate)
         third = Ruling(trusted(inputs, a, first.b), a, first.b)
@@ -96,10 +97,19 @@ class Arbiter:
         self.judge = trusted
         return replace(third, miscompiled="baseline", authority="plain XLA")
 
+    def _solvable(self, inputs: Arrays, plain: Judge) -> Ruling | None:
+        """A ruling without faults, if they all come from systems that have no solution."""
+        if not plain.baseline.facts.has_solve:
+            return None
+        if (outputs := self._both(Side.with_defined_solves, inputs)) is None:
+            return None
+        judgement = replace(plain(inputs, *outputs), identical=False)
+        return None if judgement.faults else Ruling(judgement, *outputs)
+
     def _interpreted(self, inputs: Arrays, ruling: Ruling) -> Ruling:
         outputs, authority = self._interpret(inputs), "the reference interpreter"
         if outputs is None:
-            outputs, authority = self._unfused(inputs), "XLA without fusion"
+            outputs, authority = self._both(Side.unfused, inputs), "XLA without fusion"
         if outputs is None:
             return ruling
         a, b = outputs
@@ -140,7 +150,9 @@ class Arbiter:
         b = self._interpreter(self.judge.candidate, inputs)
         return None if b is None else (a, b)
 
-    def _unfused(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
-        variants = self.judge.baseline.unfused(), self.judge.candidate.unfused()
+    def _both(
+        self, form: Callable[[Side], Variant | None], inputs: Arrays
+    ) -> tuple[Arrays, Arrays] | None:
+        variants = form(self.judge.baseline), form(self.judge.candidate)
         a, b = (variant(inputs) if variant else None for variant in variants)
         return None if a is None or b is None else (a, b)

@@ -11,6 +11,7 @@ from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.check.elements import is_inexact
 from hloeval.evaluator.check.forms.dataflow import accumulates, has_long_product, open_loops
 from hloeval.evaluator.check.forms.indices import is_odd_index
+from hloeval.evaluator.check.forms.solves import SOLVE
 from hloeval.evaluator.check.modules import (
     body,
     dtype_of,
@@ -33,6 +34,7 @@ class Facts:
     """Values of constants, like `floats`."""
     floats: set[float] = field(default_factory=set)
     has_loop: bool = False
+    has_solve: bool = False
     has_open_loop: bool = False
     """A loop may not end on some inputs."""
     has_long_product: bool = False
@@ -77,6 +79,7 @@ def facts_of(text: str) -> Facts:
             if op.name == "stablehlo.constant":
                 _note_constant(op, facts)
             facts.has_loop |= op.name == "stablehlo.while"
+            facts.has_solve |= op.name == SOLVE
             facts.accumulates = facts.accumulates or accumulates(op)
         facts.has_long_product = has_long_product(ops)
         facts.has_open_loop = facts.has_loop and bool(open_loops(main))

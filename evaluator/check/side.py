@@ -13,6 +13,7 @@ from hloeval.evaluator.check.forms.indices import with_signed_starts
 from hloeval.evaluator.check.forms.meter import FUEL, metered
 from hloeval.evaluator.check.forms.padding import with_explicit_padding
 from hloeval.evaluator.check.forms.shake import shaken
+from hloeval.evaluator.check.forms.solves import with_failed_solves_as_nan
 from hloeval.evaluator.check.forms.widen import widened
 from hloeval.evaluator.check.modules import count_ops
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
@@ -171,6 +172,9 @@ class Side:
             return base and shaken(base, folded)
 
         return self._variant(("shaken", coarsest, folded), text)
+
+    def with_defined_solves(self) -> Variant | None:
+        return self._variant("solves", lambda: with_failed_solves_as_nan(self.text))
 
     def unfused(self) -> Variant | None:
         """The nearest that XLA comes to an interpreter. It compiles slowly."""

@@ -73,6 +73,12 @@ def test_a_convolution_with_its_padding_written_out_is_the_same(padding, dilatio
     np.testing.assert_array_equal(Executable(text)(inputs)[0], convolve(*inputs))
 
 
+def test_singular_systems_excuse_no_wrong_solve():
+    text = (Path(__file__).parents[2] / "regressions/singular_solves.mlir").read_text()
+    wrong = text.replace("lower = false", "lower = true", 1)
+    assert check(load_text(text, "solves"), wrong).equivalence == "different"
+
+
 def test_a_constant_unsigned_start_is_not_negative():
     baseline = """func.func @main(%x: tensor<4xi32>) -> tensor<1xi32> {
       %i = stablehlo.constant dense<200> : tensor<ui8>
