@@ -4,7 +4,7 @@ A rule gets the op and its operands' lanes, of which at least one varies, and dr
 with the lanes as their first dimension. It may raise Declined.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -175,11 +175,14 @@ def _sort(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
 
 
 def lane_windows(
-    batch: Batch, windows: accesses.Windows, lanes_of: Callable[[Value], Lanes], own_buffer: bool
+    batch: Batch, windows: accesses.Windows, places: Iterable[Lanes], own_buffer: bool
 ) -> accesses.Windows:
-    """The windows of all lanes. With `own_buffer`, the buffer too has a dimension of lanes."""
+    """The windows of all lanes. With `own_buffer`, the buffer too has a dimension of lanes.
+
+    `places` go by position: one value that is two starts in the first sibling need not be in all.
+    """
     grid = (batch.size, *windows.grid)
-    starts = tuple(batch.spread(lanes_of(start)) for start in windows.starts)
+    starts = tuple(map(batch.spread, places))
     if not own_buffer:
         return replace(windows, grid=grid, starts=starts)
     starts = (build.iota(grid, 0), *starts)
@@ -188,8 +191,8 @@ def lane_windows(
 
 
 def _dynamic_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
-    buffer, lanes_of = operands[0], dict(zip(op.operands[1:], operands[1:], strict=True))
-    windows = lane_windows(batch, accesses.read_windows(op), lanes_of.__getitem__, buffer.varies)
+    buffer, *starts = operands
+    windows = lane_windows(batch, accesses.read_windows(op), starts, buffer.varies)
     return [views.reshape(reads.read(buffer.value, windows), (batch.size, *op.result.shape))]
 
 
@@ -202,7 +205,7 @@ def _update_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[V
             batch.restored(slices.update_slice(batch.stored(buffer), batch.stored(update), places))
         ]
     own = accesses.Windows(op.result.shape, (), op.operands[2:], op.operands[1].shape)
-    windows = lane_windows(batch, own, dict(zip(own.starts, starts, strict=True)).__getitem__, True)
+    windows = lane_windows(batch, own, starts, True)
     return [writes.write(buffer, windows, views.reshape(update, windows.shape))]
 
 

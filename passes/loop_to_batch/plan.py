@@ -139,7 +139,8 @@ class Plan:
                         self.batcher.give(op.result, self.batcher.of(first.result))
 
     def _windows(self, windows: Windows) -> Windows:
-        return rules.lane_windows(self.batch, windows, self.batcher.of, own_buffer=False)
+        starts = map(self.batcher.of, windows.starts)
+        return rules.lane_windows(self.batch, windows, starts, own_buffer=False)
 
     def _solve(self, position: int, carry: Carry) -> Value:
         argument, initial = self.body.block.arguments[position], self._initial[position]
