@@ -49,7 +49,7 @@ REFUSED = {
     "jaxpr": ("{ lambda ; a:f32[]. let b:f32[] = sin a in (b,) }", ":1:", "jaxpr", "as_text()"),
     "python": ("# model\nimport jax\n", ":2:", "Python", ".py"),
     "json": ('{"format": 1}', ":1:", "JSON", "as_text()"),
-    "archive": (gzip.compress(CLEAN.encode()), ":", "archive", "Unpack"),
+    "archive": (gzip.compress(CLEAN.encode(), mtime=0), ":", "archive", "Unpack"),
     "binary": (bytes(range(256)), ":", "binary data", "as_text()"),
     "damaged bytecode": (b"ML\xefR\x01\0main\0", ":", "cannot read the bytecode", "upgrade jax"),
     "damaged export": (b"\xff\0\0\0ML\xefR\0main\0", ":", "jax.export", "upgrade jax"),

@@ -96,7 +96,7 @@ def test_what_is_guessed_or_left_out_is_named(content, notice):
         (CLEAN.replace("mlp", '"mlp'), "line 4: .*quotation mark"),
         (GERMAN.replace("0,25", "0.25"), "line 4: .*another decimal mark than '1234,5' on line 2"),
         (b"PK\x03\x04", "workbook"),
-        (gzip.compress(CLEAN.encode()), "gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "gzip"),
         (b"\x89PNG\0\0", "not text"),
         *(
             (CLEAN.replace("987", cell), "line 3: duration_us is .* no number of microseconds")
