@@ -1,6 +1,5 @@
 """Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,7 +11,7 @@ from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude
 from hloeval.evaluator.check.gaps import Gap, Gaps, is_far
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
-from hloeval.evaluator.check.side import Arrays, Side, Variant
+from hloeval.evaluator.check.side import Arrays, Side
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 
 
@@ -101,7 +100,7 @@ class Arbiter:
         """A ruling without faults, if they all come from systems that have no solution."""
         if not plain.baseline.facts.has_solve:
             return None
-        if (outputs := self._both(Side.with_defined_solves, inputs)) is None:
+        if (outputs := self.judge.run_both(Side.with_defined_solves, inputs)) is None:
             return None
         judgement = replace(plain(inputs, *outputs), identical=False)
         return None if judgement.faults else Ruling(judgement, *outputs)
@@ -109,7 +108,7 @@ class Arbiter:
     def _interpreted(self, inputs: Arrays, ruling: Ruling) -> Ruling:
         outputs, authority = self._interpret(inputs), "the reference interpreter"
         if outputs is None:
-            outputs, authority = self._both(Side.unfused, inputs), "XLA without fusion"
+            outputs, authority = self.judge.run_both(Side.unfused, inputs), "XLA without fusion"
         if outputs is None:
             return ruling
         a, b = outputs
@@ -149,10 +148,3 @@ class Arbiter:
             return None
         b = self._interpreter(self.judge.candidate, inputs)
         return None if b is None else (a, b)
-
-    def _both(
-        self, form: Callable[[Side], Variant | None], inputs: Arrays
-    ) -> tuple[Arrays, Arrays] | None:
-        variants = form(self.judge.baseline), form(self.judge.candidate)
-        a, b = (variant(inputs) if variant else None for variant in variants)
-        return None if a is None or b is None else (a, b)

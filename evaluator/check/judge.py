@@ -1,6 +1,6 @@
 """Decides whether the differences between two runs on one input are rounding or a fault."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,7 +19,7 @@ from hloeval.evaluator.check.elements import (
 from hloeval.evaluator.check.gaps import Gap, Gaps
 from hloeval.evaluator.check.noise import MARGIN, Noise
 from hloeval.evaluator.check.options import CheckOptions
-from hloeval.evaluator.check.side import Arrays, Side
+from hloeval.evaluator.check.side import Arrays, Side, Variant
 from hloeval.programs.subject import Domain
 
 _DOUBLE = epsilon(np.dtype(np.float64))
@@ -110,9 +110,15 @@ class Judge:
     def _wide(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
         if self._coarsest == _DOUBLE:
             return None
+        return self.run_both(lambda side: side.wide(self._coarsest), inputs)
+
+    def run_both(
+        self, form: Callable[[Side], Variant | None], inputs: Arrays
+    ) -> tuple[Arrays, Arrays] | None:
+        """The outputs of one variant of each side, or None if either gives none."""
         runs = []
         for side in (self.baseline, self.candidate):
-            if not (variant := side.wide(self._coarsest)) or (outputs := variant(inputs)) is None:
+            if not (variant := form(side)) or (outputs := variant(inputs)) is None:
                 return None
             runs.append(outputs)
         return runs[0], runs[1]

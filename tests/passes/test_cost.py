@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import pytest
+from jax_pairs import lowered, of
 from jaxlib.mlir import ir
 
 from hloeval.common.mlir import new_context
@@ -12,25 +13,21 @@ from hloeval.passes.ir.module import Module
 from hloeval.passes.settings import Settings
 
 
-def lowered(function, *shapes):
-    return jax.jit(function).lower(*(jnp.zeros(shape) for shape in shapes)).as_text()
-
-
 def test_a_short_chain_over_the_innermost_dimension_is_left_unless_forced():
-    text = lowered(lambda x: x[:, 0] + x[:, 1] + x[:, 2], (50_000, 3))
+    text = lowered(lambda x: x[:, 0] + x[:, 1] + x[:, 2], of(50_000, 3))
     assert not run_pipeline(text, "reduce_slice_fusion").rewrites
     assert run_pipeline(text, "reduce_slice_fusion", Settings(force=True)).rewrites
 
 
 def test_a_loop_of_matrix_vector_products_is_batched():
-    text = lowered(lambda x, w: jax.lax.map(lambda row: row @ w, x), (500, 256), (256, 256))
+    text = lowered(lambda x, w: jax.lax.map(lambda row: row @ w, x), of(500, 256), of(256, 256))
     assert "stablehlo.while" not in run_pipeline(text, "default").text
 
 
 @pytest.mark.parametrize(("size", "is_split"), [(40_000, False), (48_000, True)])
 def test_reads_count_towards_splitting_a_kernel_among_threads(size, is_split):
     with new_context(), ir.Location.unknown():
-        (body,) = Module(lowered(jnp.subtract, size, size)).functions["main"].blocks
+        (body,) = Module(lowered(jnp.subtract, of(size), of(size))).functions["main"].blocks
         work = model.priced_work(body.ops, body.returns, model.Setting())
     assert ("threaded kernel" in work) == is_split
 

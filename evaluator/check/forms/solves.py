@@ -6,7 +6,7 @@ What a singular system gives is not defined, and XLA picks its method by the siz
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.evaluator.check.modules import flattened, make, statements, text_of
+from hloeval.evaluator.check.modules import flattened, make, replace_op, statements, text_of
 
 SOLVE = "stablehlo.triangular_solve"
 
@@ -18,8 +18,7 @@ def with_failed_solves_as_nan(text: str) -> str | None:
                 result = solved = op.clone().result
                 for matrices in (*op.operands, solved):
                     result = make("subtract", result.type, result, _nan_or_zero(matrices, solved))
-            op.result.replace_all_uses_with(result)
-            op.erase()
+            replace_op(op, [result])
         return text_of(main)
 
 
