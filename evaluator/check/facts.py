@@ -9,6 +9,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.check.elements import is_inexact
+from hloeval.evaluator.check.forms.convolutions import is_depthwise
 from hloeval.evaluator.check.forms.dataflow import accumulates, has_long_product, open_loops
 from hloeval.evaluator.check.forms.indices import is_odd_index
 from hloeval.evaluator.check.forms.solves import SOLVE
@@ -35,6 +36,7 @@ class Facts:
     floats: set[float] = field(default_factory=set)
     has_loop: bool = False
     has_solve: bool = False
+    has_depthwise: bool = False
     has_open_loop: bool = False
     """A loop may not end on some inputs."""
     has_long_product: bool = False
@@ -80,6 +82,7 @@ def facts_of(text: str) -> Facts:
                 _note_constant(op, facts)
             facts.has_loop |= op.name == "stablehlo.while"
             facts.has_solve |= op.name == SOLVE
+            facts.has_depthwise |= is_depthwise(op)
             facts.accumulates = facts.accumulates or accumulates(op)
         facts.has_long_product = has_long_product(ops)
         facts.has_open_loop = facts.has_loop and bool(open_loops(main))

@@ -9,9 +9,9 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.facts import Facts, facts_of
+from hloeval.evaluator.check.forms.convolutions import with_explicit_padding, with_paired_features
 from hloeval.evaluator.check.forms.indices import with_signed_starts
 from hloeval.evaluator.check.forms.meter import FUEL, metered
-from hloeval.evaluator.check.forms.padding import with_explicit_padding
 from hloeval.evaluator.check.forms.shake import shaken
 from hloeval.evaluator.check.forms.solves import with_failed_solves_as_nan
 from hloeval.evaluator.check.forms.widen import widened
@@ -201,4 +201,5 @@ class Side:
 
 def _plainly(text: str, side: Side, options: Options = PLAIN) -> Executable:
     text = with_signed_starts(text) if side.facts.has_odd_integers else text
+    text = with_paired_features(text) if side.facts.has_depthwise else text
     return Executable(text, side.backend, **options)

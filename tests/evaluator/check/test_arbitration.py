@@ -10,7 +10,7 @@ from jax_pairs import lowered, of, summed, verdict
 
 from hloeval.evaluator.check import side
 from hloeval.evaluator.check.equivalence import check
-from hloeval.evaluator.check.forms.padding import with_explicit_padding
+from hloeval.evaluator.check.forms.convolutions import with_explicit_padding
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.load import load_text
 
@@ -71,6 +71,27 @@ def test_a_convolution_with_its_padding_written_out_is_the_same(padding, dilatio
     text = with_explicit_padding(lowered(convolve, *inputs))
     assert "stablehlo.pad" in text
     np.testing.assert_array_equal(Executable(text)(inputs)[0], convolve(*inputs))
+
+
+def filters(x, kernels):
+    return lax.map(lambda pair: jnp.correlate(*pair), (x, kernels))
+
+
+def depthwise(x, kernels):
+    operands = x[None], kernels[:, None]
+    return lax.conv_general_dilated(*operands, (1,), "VALID", feature_group_count=len(x))[0]
+
+
+def test_widening_a_depthwise_convolution_spreads_no_nan():
+    assert verdict(filters, depthwise, of(6, 12_000), of(6, 129)).passed
+    off = verdict(filters, lambda *both: depthwise(*both) * 1.0001, of(6, 12_000), of(6, 129))
+    assert off.equivalence == "different"
+
+
+def test_the_nan_that_xla_spreads_between_features_of_f64_is_not_the_passs():
+    found = verdict(filters, depthwise, of(6, 12_000, dtype="d"), of(6, 9, dtype="d"))
+    assert found.equivalence == "inconclusive"
+    assert found.message.startswith("XLA miscompiles the candidate")
 
 
 def test_singular_systems_excuse_no_wrong_solve():
