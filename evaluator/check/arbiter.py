@@ -8,7 +8,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.elements import epsilon, is_inexact, magnitude
-from hloeval.evaluator.check.gaps import Gap, Gaps, is_far
+from hloeval.evaluator.check.gaps import Gap, Gaps, far_apart
 from hloeval.evaluator.check.interpreter import Interpreter
 from hloeval.evaluator.check.judge import Judge, Judgement
 from hloeval.evaluator.check.side import Arrays, Side
@@ -59,20 +59,24 @@ class Arbiter:
         return ruling
 
     def _doubts(self, inputs: Arrays, ruling: Ruling) -> bool:
-        """On the first input, whether optimization has changed a result. Finding no fault proves
-        little otherwise: XLA and a pass can miscount the same loop, XLA may leave a downcast out,
-        and a miscompiled baseline passes for an inaccurate or undefined one."""
+        """Whether optimization has changed a result. Finding no fault proves little otherwise.
+
+        The variants that excuse a difference run under plain XLA, so they excuse its faults too.
+        On the first input there is more to ask: XLA and a pass can miscount the same loop, XLA may
+        leave a downcast out, and a miscompiled baseline passes for an inaccurate or undefined one.
+        """
         is_first, self._is_first = self._is_first, False
-        judge = self.judge
-        if not is_first:
-            return False
-        baseline, candidate = judge.baseline, judge.candidate
-        has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
-        differs = is_far(ruling.a, ruling.b)
-        can_hide = baseline.facts.has_loop and candidate is not baseline
-        if (differs or has_nan or can_hide) and is_far(baseline.plain(inputs), ruling.a):
-            return True
-        return (differs or bool(judge.downcasts)) and is_far(candidate.plain(inputs), ruling.b)
+        baseline, candidate = self.judge.baseline, self.judge.candidate
+        differs = not ruling.judgement.identical and bool(far_apart(ruling.a, ruling.b))
+        if is_first:
+            has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
+            can_hide = baseline.facts.has_loop and candidate is not baseline
+            if (differs or has_nan or can_hide) and far_apart(baseline.plain(inputs), ruling.a):
+                return True
+            is_suspect = differs or bool(self.judge.downcasts)
+        else:  # a long product can leave the range in any order
+            is_suspect = differs and not candidate.facts.has_long_product
+        return is_suspect and bool(far_apart(candidate.plain(inputs), ruling.b))
 
     def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
         judge = self.judge

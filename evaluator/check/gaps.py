@@ -75,12 +75,12 @@ class Gaps:
         return self.where(lambda gap: ~np.isin(gap.at, places.get(gap.output, ())))
 
 
-def is_far(first: Sequence[Array], second: Sequence[Array]) -> bool:
-    """A quick look, which only decides whether a closer one is worth its compilations."""
+def far_apart(first: Sequence[Array], second: Sequence[Array]) -> Gaps:
+    """A quick look, which decides whether a closer one is worth its compilations."""
 
     def slight(gap: Gap) -> Array:
         output = first[gap.output]
         scale = np.maximum(magnitude(gap.of(first)), typical(output))
         return np.asarray(min(1024 * epsilon(output.dtype), 0.01) * scale)
 
-    return bool(Gaps.of(first, second).beyond(slight))
+    return Gaps.of(first, second).beyond(slight)

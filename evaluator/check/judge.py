@@ -16,7 +16,7 @@ from hloeval.evaluator.check.elements import (
     typical,
     ulp,
 )
-from hloeval.evaluator.check.gaps import Gap, Gaps
+from hloeval.evaluator.check.gaps import Gap, Gaps, far_apart
 from hloeval.evaluator.check.noise import MARGIN, Noise
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.check.side import Arrays, Side, Variant
@@ -69,7 +69,11 @@ class Judge:
     def is_miscompiled(self, side: Side, inputs: Arrays, plain: Arrays, optimized: Arrays) -> bool:
         judge = Judge(side.plain, side, self._domains, CheckOptions(self._options.seed))
         judge._trusts_run = False
-        return bool(judge(inputs, plain, optimized).faults)
+        faults = judge(inputs, plain, optimized).faults
+        # XLA too may sum in another order, which can overflow where the first does not.
+        if faults and (variant := side.cramped()) and (cramped := variant(inputs)) is not None:
+            faults = faults.without(far_apart(plain, cramped))
+        return bool(faults)
 
     def __call__(self, inputs: Arrays, a: Arrays, b: Arrays) -> Judgement:
         """`a` and `b` are what the baseline and the candidate gave."""

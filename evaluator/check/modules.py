@@ -156,6 +156,18 @@ def converted(value: ir.Value, dtype: DType) -> ir.Value:
     return make("convert", tensor(value.type.shape, dtype), value)
 
 
+def with_bits(value: ir.Value, exponent: int, mantissa: int) -> ir.Value:
+    """Floats, rounded as if their type had only so many bits."""
+    i32 = ir.IntegerType.get_signless(32)
+    return make(
+        "reduce_precision",
+        value.type,
+        value,
+        exponent_bits=ir.IntegerAttr.get(i32, exponent),
+        mantissa_bits=ir.IntegerAttr.get(i32, mantissa),
+    )
+
+
 def count_ops(text: str) -> int:
     with parsed(text) as module:
         return sum(op.name not in _SCAFFOLD for op in operations(module.operation))

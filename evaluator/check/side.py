@@ -10,6 +10,7 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.facts import Facts, facts_of
 from hloeval.evaluator.check.forms.convolutions import with_explicit_padding, with_paired_features
+from hloeval.evaluator.check.forms.cramp import cramped
 from hloeval.evaluator.check.forms.indices import with_signed_starts
 from hloeval.evaluator.check.forms.meter import FUEL, metered
 from hloeval.evaluator.check.forms.shake import shaken
@@ -172,6 +173,9 @@ class Side:
             return base and shaken(base, folded)
 
         return self._variant(("shaken", coarsest, folded), text)
+
+    def cramped(self) -> Variant | None:
+        return self._variant("cramped", lambda: cramped(self.text))
 
     def with_defined_solves(self) -> Variant | None:
         return self._variant("solves", lambda: with_failed_solves_as_nan(self.text))

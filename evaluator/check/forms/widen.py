@@ -14,11 +14,11 @@ from hloeval.evaluator.check.modules import (
     converted,
     dtype_of,
     flattened,
-    make,
     operations,
     statements,
     tensor,
     text_of,
+    with_bits,
 )
 
 _WIDE: dict[str, DType] = {"float": np.dtype(np.float64), "complex": np.dtype(np.complex128)}
@@ -74,18 +74,11 @@ def _wider(value: ir.Value, coarsest: float) -> DType | None:
 
 def _round_as_before(op: ir.Operation, dtypes: list[DType | None]) -> None:
     is_reorderable = op.name in SUMS | PRODUCTS or accumulates(op)
-    i32 = ir.IntegerType.get_signless(32)
     for value, dtype in zip(op.results, dtypes, strict=True):
         if dtype is None or kind_of(dtype) != "float" or dtype == dtype_of(value):
             continue
         info = ml_dtypes.finfo(dtype)
         exponent = _WIDE_EXPONENT if is_reorderable else info.nexp
         with ir.InsertionPoint.after(op):
-            rounded = make(
-                "reduce_precision",
-                value.type,
-                value,
-                exponent_bits=ir.IntegerAttr.get(i32, exponent),
-                mantissa_bits=ir.IntegerAttr.get(i32, info.nmant),
-            )
+            rounded = with_bits(value, exponent, info.nmant)
         value.replace_all_uses_except(rounded, rounded.owner.operation)

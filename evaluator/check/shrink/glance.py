@@ -9,7 +9,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.check.elements import epsilon
 from hloeval.evaluator.check.facts import facts_of
 from hloeval.evaluator.check.forms.meter import metered
-from hloeval.evaluator.check.gaps import Gaps, is_far
+from hloeval.evaluator.check.gaps import Gaps, far_apart
 from hloeval.evaluator.check.inputs import Inputs
 from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.check.side import Runner, Side, Variant
@@ -42,7 +42,7 @@ def glance(
                 b := second(trial.arrays, _FUEL)
             ) is None:
                 break
-            if not is_far(a, b):
+            if not far_apart(a, b):
                 changed = changed or (trial if Gaps.of(a, b) else None)
             elif is_precise and trial.generic:
                 return trial.arrays, not options.has_tolerance

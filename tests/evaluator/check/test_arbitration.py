@@ -17,17 +17,17 @@ from hloeval.programs.load import load_text
 CASES = Path(__file__).parents[4] / "shared/cases"
 
 
-def plant_fault(monkeypatch, op, plain_too=False):
-    """XLA doubles the results of any module that holds `op`."""
+def plant_fault(monkeypatch, op, plain_too=False, fault=lambda output: output * 2):
+    """XLA spoils the results of any module that holds `op`."""
 
     class Faulty(Executable):
         def __init__(self, text, backend, **options):
             super().__init__(text, backend, **options)
             is_exposed = not options or (plain_too and options == side.PLAIN)
-            self.factor = 2 if op in text and is_exposed else 1
+            self.spoil = fault if op in text and is_exposed else np.asarray
 
         def outputs(self, buffers):
-            return [np.asarray(output * self.factor) for output in super().outputs(buffers)]
+            return [np.asarray(self.spoil(output)) for output in super().outputs(buffers)]
 
     monkeypatch.setattr(side, "Executable", Faulty)
 
@@ -52,6 +52,28 @@ def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, aut
     assert wrong_candidate.equivalence == "inconclusive"
     assert wrong_candidate.message.startswith("XLA miscompiles the candidate")
     assert authority in wrong_candidate.message
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda y: np.where(np.isnan(y), np.ones_like(y), y),
+        lambda y: y if np.isfinite(y).all() else np.full_like(y, np.nan),
+    ],
+    ids=["drops NaN", "spreads NaN"],
+)
+def test_a_fault_of_xla_that_only_special_values_show(monkeypatch, fault, dtype):
+    plant_fault(monkeypatch, "stablehlo.negate", fault=fault)
+    found = verdict(lambda x: x - x[::-1], lambda x: x + -x[::-1], of(8, dtype=dtype))
+    assert found.equivalence == "inconclusive"
+    assert found.message.startswith("XLA miscompiles the candidate")
+
+
+def test_xla_may_overflow_near_the_end_of_the_range(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.negate", fault=lambda y: np.where(y > 1e28, np.inf, y))
+    found = verdict(lambda x: x * x * x - x, lambda x: x * x * x + -x, of(8))
+    assert found.equivalence == "equivalent"
 
 
 def test_a_pass_that_shares_xlas_fault_is_caught(monkeypatch):
