@@ -234,7 +234,7 @@ def update_slice(buffer: Value, update: Value, starts: Sequence[Value | int]) ->
 
 
 def start_indices(starts: Sequence[Value | int]) -> list[Value]:
-    """Scalars of one signed type, wide enough for all."""
+    """In one signed type, wide enough for all."""
     dtypes = {start.dtype for start in starts if isinstance(start, Value)}
     dtype = I32 if dtypes == {I32} else I64
     return [

@@ -1,5 +1,6 @@
 """Ops that move data, drafted again in their shortest form."""
 
+from hloeval.passes.analysis.indices import known
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import DotDims
 from hloeval.passes.ir.drafts import is_unplaced, remake, signature
@@ -53,18 +54,35 @@ def narrow_slice(op: Op, rewriter: Rewriter) -> None:
 def constant_start(op: Op, rewriter: Rewriter) -> None:
     """dynamic_slice at a fixed place -> slice; an update of everything -> the update"""
     if op.name == traits.DYNAMIC_SLICE:
-        starts = op.operands[1:]
-        shortest = slices.dynamic_slice(op.operands[0], starts, op.result.shape)
+        shortest = slices.dynamic_slice(op.operands[0], op.operands[1:], op.result.shape)
     else:
-        starts = op.operands[2:]
-        shortest = slices.update_slice(op.operands[0], op.operands[1], starts)
-    # XLA misreads a constant unsigned start whose top bit is set; the draft's starts are signed.
-    is_misread = any(
-        start.dtype.kind == "u" and (build.integer_of(start) or 0) >> (8 * start.dtype.itemsize - 1)
-        for start in starts
-    )
-    if is_misread or not (shortest.made_by(op.name) and is_unplaced(shortest)):
+        shortest = slices.update_slice(op.operands[0], op.operands[1], op.operands[2:])
+    if not (shortest.made_by(op.name) and is_unplaced(shortest)):
         rewriter.replace(op, shortest)
+
+
+@matches(traits.DYNAMIC_SLICE, traits.UPDATE_SLICE, traits.GATHER, traits.SCATTER)
+def signed_start(op: Op, rewriter: Rewriter) -> None:
+    """a constant unsigned start with its top bit set, which XLA misreads -> a signed one"""
+    first = 2 if op.name == traits.UPDATE_SLICE else len(op.results)
+    end = first + 1 if op.name == traits.SCATTER else len(op.operands)
+    starts = op.operands[first:end]
+    if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in starts):
+        operands = [*op.operands[:first], *slices.start_indices(starts), *op.operands[end:]]
+        rewriter.replace(op, *remake(op, operands).results)
+
+
+def _holds_top_bit(indices: Value) -> bool:
+    """Whether some element is known to. XLA finds a constant within a vector of indices too."""
+    pending, seen = [indices], {indices}
+    for piece in pending:
+        if (numbers := known(piece)) is not None:
+            if numbers.size and int(numbers.max()) >> (8 * indices.dtype.itemsize - 1):
+                return True
+        elif (op := piece.made_by(traits.CONCATENATE, *traits.VIEWS)) is not None:
+            pending += set(op.operands) - seen
+            seen.update(op.operands)
+    return False
 
 
 @matches(traits.CONCATENATE)
@@ -138,6 +156,7 @@ PATTERNS = (
     merge_views,
     narrow_slice,
     constant_start,
+    signed_start,
     merge_pieces,
     idle_move,
     reduce_in_place,
