@@ -173,6 +173,13 @@ def count_ops(text: str) -> int:
         return sum(op.name not in _SCAFFOLD for op in operations(module.operation))
 
 
+def inlined(text: str) -> str:
+    if "call" not in text and "composite" not in text:
+        return text
+    with flattened(text) as main:
+        return text_of(main) or text
+
+
 def normalized(text: str) -> str:
     """Without comments, locations, and the author's names for values."""
     with parsed(text) as module:

@@ -16,7 +16,7 @@ from hloeval.evaluator.check.forms.meter import FUEL, metered
 from hloeval.evaluator.check.forms.shake import shaken
 from hloeval.evaluator.check.forms.solves import with_failed_solves_as_nan
 from hloeval.evaluator.check.forms.widen import widened
-from hloeval.evaluator.check.modules import count_ops
+from hloeval.evaluator.check.modules import count_ops, inlined
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
@@ -24,8 +24,9 @@ from hloeval.evaluator.runtime.inside import stage
 Arrays: TypeAlias = Sequence[Array]
 Options: TypeAlias = Mapping[str, str | bool]
 
+_CHANGE_RESULTS = "algsimp,simplify-while-loops,while-loop-trip-count-annotator"
 PLAIN: Options = {
-    "xla_disable_hlo_passes": "algsimp,simplify-while-loops,while-loop-trip-count-annotator",
+    "xla_disable_hlo_passes": f"{_CHANGE_RESULTS},reshape-mover",  # which can crash without algsimp
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_allow_excess_precision": False,
 }
@@ -135,7 +136,8 @@ class Side:
         try:
             with stage(f"compiling the {self.name}" + " plainly" * self.is_plain):
                 if self.is_plain:
-                    return _plainly(self.text, self)
+                    # XLA folds a call to a constant tuple, and aborts unless algsimp splits that.
+                    return _plainly(inlined(self.text), self)
                 return Executable(self.text, self.backend)
         except BackendError as error:
             message = f"XLA cannot compile the {self.name}: {error}"

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import jax
+import jax.numpy as jnp
 import pytest
 
 from hloeval.testing import assert_pass_preserves
@@ -12,3 +14,11 @@ MODULES = sorted(Path(__file__).parent.glob("*.mlir"))
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: path.stem)
 def test_the_default_pipeline_keeps_the_results(path):
     assert_pass_preserves("default", path.read_text())
+
+
+def test_plain_xla_survives_calls_that_fold_to_a_constant_tuple():
+    def loss(matrices):
+        logs = jax.lax.map(lambda a: jnp.linalg.slogdet(a @ a.T + jnp.eye(4))[1], matrices)
+        return (logs**2).sum()
+
+    assert_pass_preserves("default", jax.jit(jax.grad(loss)).lower(jnp.ones((3, 4, 4))).as_text())
