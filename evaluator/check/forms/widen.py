@@ -77,8 +77,11 @@ def _round_as_before(op: ir.Operation, dtypes: list[DType | None]) -> None:
     for value, dtype in zip(op.results, dtypes, strict=True):
         if dtype is None or kind_of(dtype) != "float" or dtype == dtype_of(value):
             continue
-        info = ml_dtypes.finfo(dtype)
-        exponent = _WIDE_EXPONENT if is_reorderable else info.nexp
+        users = [(use.owner, use.operand_number) for use in value.uses]
         with ir.InsertionPoint.after(op):
-            rounded = with_bits(value, exponent, info.nmant)
-        value.replace_all_uses_except(rounded, rounded.owner.operation)
+            if is_reorderable:
+                rounded = with_bits(value, _WIDE_EXPONENT, ml_dtypes.finfo(dtype).nmant)
+            else:  # fewer exponent bits would drop the subnormals, which f16 and f8 keep
+                rounded = converted(converted(value, dtype), _WIDE["float"])
+        for user, position in users:
+            user.operands[position] = rounded

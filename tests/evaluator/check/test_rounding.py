@@ -20,6 +20,11 @@ def product(rows):
     return folded(jnp.multiply, 1, rows)
 
 
+def faint(x):
+    """Subnormal in f16."""
+    return jnp.sin(x * 1e-5)
+
+
 def best_index(beats):
     def run(x):
         def step(state, value):
@@ -42,6 +47,7 @@ ROUNDING = {
     "complex sum": (summed, lambda x: summed(x[::-1]), of(50, 4, dtype=np.complex64)),
     "a reduce becomes a long loop": (lambda x: jnp.concatenate([x, -x]).sum(), lambda x: summed(jnp.concatenate([x, -x])), of(20_000)),
     "partial products overflow": (product, lambda x: product(x[::-1]), of(16, 8, dtype=F16)),
+    "subnormal factors vanish": (lambda x: faint(x[0]) * (faint(x[1]) * x[2]), lambda x: faint(x[0]) * faint(x[1]) * x[2], of(3, 256, dtype=F16)),
     "they overflow in f64 too": (product, lambda x: product(x[::-1]), of(3000, 2)),
     "terms cancel exactly in one order": (lambda x: x[0] - x[0] + jnp.tanh(x[1]), lambda x: x[0] + jnp.tanh(x[1]) - x[0], of(2, 64)),
     "one order hits a pole": (lambda x: 1 / (1 + x[0] + x[1] + x[2]), lambda x: 1 / (x[2] + x[1] + x[0] + 1), of(3, 64, dtype=F64)),
@@ -61,6 +67,8 @@ FAULTS = {
     "an unstable formula": (jnp.log1p, lambda x: jnp.log(1 + x), of(16)),
     "a one-pass variance": (jnp.var, lambda x: (x * x).mean() - x.mean() ** 2, of(64)),
     "an exponential overflows": (jax.nn.softmax, lambda x: jnp.exp(x) / jnp.exp(x).sum(), of(16)),
+    "it overflows in f16": (jax.nn.softmax, lambda x: jnp.exp(x) / jnp.exp(x).sum(), of(16, dtype=F16)),
+    "subnormals of f16 are lost": (lambda x: faint(x) * 6e4, lambda x: jnp.where(abs(faint(x)) < 6e-5, 0, faint(x)) * 6e4, of(16, dtype=F16)),
     "ties go to the last": (best_index(jnp.greater), best_index(jnp.greater_equal), of(16)),
     "an exact sum at a threshold": (lambda x: x[0] + x[1] > 1, lambda x: x[0] + x[1] >= 1, of(2, 16)),
     "a sum of zeros changes sign": (lambda x: 1 / (x * 0), lambda x: 1 / abs(x * 0), of(8)),
