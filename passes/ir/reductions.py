@@ -49,11 +49,20 @@ def is_idempotent(combiner: str, dtype: DType) -> bool:
 
 
 def may_start(combiner: str, value: Value) -> bool:
-    """Whether a reduce may start from it. A backend may use the start any number of times."""
+    """Whether `reduce` can start from it: using it several times must do no harm."""
     if is_idempotent(combiner, value.dtype):
         return views.view_of(value).source.type.size == 1 or build.splat_of(value) is not None
     element = build.splat_of(value)
     return element is not None and bool(element == (combiner == MULTIPLY))
+
+
+def could_be_lost(combiner: str, start: Value) -> bool:
+    """Whether a reduce needs its start, which a backend may also use no time at all. XLA does so
+    when it splits a reduce of a concatenation into pieces of one element."""
+    has_identity = identity(combiner, start.dtype) is not None
+    return (
+        has_identity and is_idempotent(combiner, start.dtype) and not is_identity(combiner, start)
+    )
 
 
 def is_identity(combiner: str, value: Value) -> bool:
@@ -117,6 +126,8 @@ def reduce(combiner: str, value: Value, dims: Sequence[int], start: Value | None
             survivors = build.free_dims(operand.rank, found[0]["dimensions"])
             dims = [*found[0]["dimensions"], *(survivors[d] for d in dims)]
             value, start = operand, both[0]
+    if could_be_lost(combiner, start):
+        return build.apply(combiner, views.broadcast(start, shape), reduce(combiner, value, dims))
     attributes = {"dimensions": tuple(sorted(dims))}
     blocks = [combining_block(combiner, value.dtype)]
     return Op(traits.REDUCE, [value, start], [Type(shape, value.dtype)], attributes, blocks).result

@@ -116,6 +116,15 @@ def reduce_in_place(op: Op, rewriter: Rewriter) -> None:
             rewriter.replace(op, shortest)
 
 
+@matches(traits.REDUCE)
+def start_outside(op: Op, rewriter: Rewriter) -> None:
+    """reduce(x, start, maximum) -> maximum(start, reduce(x)), so that XLA cannot lose the start"""
+    found = reductions.as_reduce(op.results[0])
+    if found and op.operands[0].type.size and reductions.could_be_lost(found[1], op.operands[1]):
+        value, start = op.operands
+        rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], start))
+
+
 @matches("stablehlo.dot")
 def general_dot(op: Op, rewriter: Rewriter) -> None:
     """dot -> dot_general"""
@@ -160,6 +169,7 @@ PATTERNS = (
     merge_pieces,
     idle_move,
     reduce_in_place,
+    start_outside,
     general_dot,
     swap_dot,
 )

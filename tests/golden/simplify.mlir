@@ -315,3 +315,17 @@ func.func @main(%arg0: tensor<f32>) -> (tensor<f32>) {
   }
   return %0#1 : tensor<f32>
 }
+
+// -----
+
+// A start that counts leaves the reduce
+// RUN: simplify
+// FIRES: start_outside
+// CHECK-LABEL: @main
+// CHECK: dense<-128> : tensor<i8>
+// CHECK: stablehlo.reduce
+// CHECK: stablehlo.maximum{{.*}}tensor<3xi8>
+func.func @main(%x: tensor<3x4xi8>, %start: tensor<i8>) -> tensor<3xi8> {
+  %r = stablehlo.reduce(%x init: %start) applies stablehlo.maximum across dimensions = [1] : (tensor<3x4xi8>, tensor<i8>) -> tensor<3xi8>
+  return %r : tensor<3xi8>
+}

@@ -22,3 +22,13 @@ def test_plain_xla_survives_calls_that_fold_to_a_constant_tuple():
         return (logs**2).sum()
 
     assert_pass_preserves("default", jax.jit(jax.grad(loss)).lower(jnp.ones((3, 4, 4))).as_text())
+
+
+@pytest.mark.parametrize("combine", [jnp.maximum, jnp.minimum, jnp.bitwise_and, jnp.bitwise_or])
+def test_a_start_survives_a_reduce_that_xla_splits(combine):
+    def folded(a, b):
+        rows = jnp.stack([a, b])
+        return jax.lax.fori_loop(0, 2, lambda i, s: combine(s, rows[i]), jnp.full_like(a, 5))
+
+    text = jax.jit(folded).lower(jnp.arange(8), jnp.arange(8)).as_text()
+    assert assert_pass_preserves("default", text)["batch_loop"]
