@@ -13,7 +13,12 @@ from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.analysis.sensitivity import zero_sign_matters
 from hloeval.passes.batching import linear, reads, sums, writes
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.batching.workarounds import keeping_nan, may_newly_drop_nan, safe_as_index
+from hloeval.passes.batching.workarounds import (
+    keeping_nan,
+    may_newly_drop_nan,
+    safe_as_index,
+    splits_reduce,
+)
 from hloeval.passes.ir import build, reductions, slices, traits, views
 from hloeval.passes.ir.attributes import Dims
 from hloeval.passes.ir.drafts import remake
@@ -141,6 +146,8 @@ def _reduce(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
         found = sums.total(combiner, value, dims, None, contract=False)
         return [build.apply(combiner, views.broadcast(start.value, found.shape), found)]
     if not reductions.may_start(combiner, start.value):
+        if splits_reduce(value, dims):
+            raise Declined("XLA would split the reduce, and miscount its initial value")
         return _with_lanes(batch, op, [value, start.value], dimensions=dims)
     keeps_sign = is_inexact(value.dtype) and reductions.is_identity(combiner, start.value)
     if combiner == traits.ADD and not (keeps_sign and zero_sign_matters(op.results)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jaxlib.version import __version_info__ as _JAXLIB
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.ir import build, reductions, traits
+from hloeval.passes.ir import build, reductions, traits, views
 from hloeval.passes.ir.graph import Op, Value
 
 LIBRARY_ELEMENTS = 4096
@@ -37,6 +37,13 @@ def groups_leak_nan(dtype: DType, features: int) -> bool:
     """Of a grouped convolution with this many input features a group. XLA makes it a full one
     whose other weights are zero."""
     return features == 1 and dtype.name in ("float64", "complex128")
+
+
+def splits_reduce(value: Value, dims: Sequence[int]) -> bool:
+    """XLA reduces the pieces of a concatenation apart, and uses the start twice or never."""
+    source, origins, _ = views.view_of(value)
+    joined = source.made_by(traits.CONCATENATE)
+    return joined is not None and any(origins[dim] == joined["dimension"] for dim in dims)
 
 
 def may_newly_drop_nan(reduce: Op) -> bool:

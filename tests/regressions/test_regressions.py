@@ -32,3 +32,11 @@ def test_a_start_survives_a_reduce_that_xla_splits(combine):
 
     text = jax.jit(folded).lower(jnp.arange(8), jnp.arange(8)).as_text()
     assert assert_pass_preserves("default", text)["batch_loop"]
+
+
+def test_a_sum_that_starts_from_three_is_not_batched_into_one_that_xla_splits():
+    def products(x):
+        sums = [jax.lax.reduce(x[i : i + 2], 3.0, jax.lax.add, [0]) * x for i in range(3)]
+        return jnp.stack([sums[0] * sums[1], sums[1] * sums[2]], 1)
+
+    assert_pass_preserves("default", jax.jit(products).lower(jnp.ones(4)).as_text())
