@@ -11,7 +11,6 @@ from hloeval.passes.ir.graph import Op, Value
 LIBRARY_ELEMENTS = 4096
 """XLA hands a float reduce of this size to a library, which sums zeros to +0.0."""
 _LIBRARY_DROPS_NAN = _JAXLIB < (0, 12)
-_TRUSTS_ABS = _JAXLIB < (0, 12)
 
 
 def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value) -> Value:
@@ -26,9 +25,9 @@ def keeping_nan(combiner: str, value: Value, dims: Sequence[int], reduced: Value
 
 def safe_as_index(value: Value) -> Value:
     """The abs of the least integer is negative. XLA assumes that it is not, and so lets a gather
-    read out of bounds."""
+    read the wrong element, or out of bounds."""
     absolute = value.made_by("stablehlo.abs")
-    if absolute is None or not _TRUSTS_ABS or value.dtype.kind != "i":
+    if absolute is None or value.dtype.kind != "i":
         return value
     return build.apply(traits.MAXIMUM, absolute.operands[0], build.negate(absolute.operands[0]))
 
