@@ -111,6 +111,11 @@ def set_returned(block: ir.Block, values: Sequence[ir.Value]) -> None:
     old.erase()
 
 
+def uses_of(value: ir.Value) -> list[tuple[ir.OpView, int]]:
+    """Each user with its operand's position, as they are now, whatever is edited later."""
+    return [(use.owner, use.operand_number) for use in value.uses]
+
+
 def replace_op(op: ir.Operation, values: Iterable[ir.Value]) -> None:
     for old, new in zip(op.results, values, strict=True):
         old.replace_all_uses_with(new)

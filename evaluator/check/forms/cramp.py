@@ -18,6 +18,7 @@ from hloeval.evaluator.check.modules import (
     statements,
     tensor,
     text_of,
+    uses_of,
     with_bits,
 )
 
@@ -27,7 +28,7 @@ def cramped(text: str) -> str | None:
         rounded = [result for op in statements(main) if rounds(op) for result in op.results]
         for value in (*body(main).arguments, *rounded):
             if (dtype := dtype_of(value)) is not None and is_inexact(dtype):
-                for user, position in [(use.owner, use.operand_number) for use in value.uses]:
+                for user, position in uses_of(value):
                     with ir.InsertionPoint(user):
                         user.operands[position] = _cramp(value, dtype)
         return text_of(main)

@@ -25,6 +25,7 @@ from hloeval.evaluator.check.modules import (
     statements,
     tensor,
     text_of,
+    uses_of,
 )
 
 _WIDTHS = (16, 32, 64)
@@ -89,7 +90,7 @@ class _Shaker:
         if op.name in SUMS:
             return
         for value, is_coarse in zip(op.results, coarse[len(op.operands) :], strict=True):
-            users = [(use.owner, use.operand_number) for use in value.uses]
+            users = uses_of(value)
             with ir.InsertionPoint.after(op):
                 new = self._shaken(value, growth, 1, is_coarse)
             for user, position in users:

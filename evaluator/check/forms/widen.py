@@ -18,6 +18,7 @@ from hloeval.evaluator.check.modules import (
     statements,
     tensor,
     text_of,
+    uses_of,
     with_bits,
 )
 
@@ -49,7 +50,7 @@ def widened(text: str, coarsest: float, simulate: bool = False) -> str | None:
                     value.set_type(tensor(value.type.shape, wide))
         for value in sources:
             if (wide := _wider(value, coarsest)) is not None:
-                for user, position in [(use.owner, use.operand_number) for use in value.uses]:
+                for user, position in uses_of(value):
                     with ir.InsertionPoint(user):
                         user.operands[position] = converted(value, wide)
         for op, dtypes in rounding if simulate else ():
@@ -77,7 +78,7 @@ def _round_as_before(op: ir.Operation, dtypes: list[DType | None]) -> None:
     for value, dtype in zip(op.results, dtypes, strict=True):
         if dtype is None or kind_of(dtype) != "float" or dtype == dtype_of(value):
             continue
-        users = [(use.owner, use.operand_number) for use in value.uses]
+        users = uses_of(value)
         with ir.InsertionPoint.after(op):
             if is_reorderable:
                 rounded = with_bits(value, _WIDE_EXPONENT, ml_dtypes.finfo(dtype).nmant)
