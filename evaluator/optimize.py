@@ -7,9 +7,9 @@ from typing import Any, ParamSpec, TypeVar, overload
 import jax
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.check.options import CheckOptions
 from hloeval.evaluator.embedding import Embedded
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.tuning import TUNE_SECONDS
 from hloeval.evaluator.tuning.tuned import tuned
 from hloeval.passes.driver import run_pipeline

@@ -24,7 +24,7 @@ import jax
 import jax.numpy as jnp
 from scipy.stats import ttest_ind
 
-from hloeval.evaluator.check.inputs import timing_inputs
+from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.gate.contest import Contest, race
 from hloeval.evaluator.gate.decision import Bar, GatePlan, Thresholds
 from hloeval.evaluator.results.context import hardware

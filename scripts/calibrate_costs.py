@@ -18,8 +18,8 @@ from jaxlib.mlir import ir
 from scipy.optimize import least_squares
 
 from hloeval.common.mlir import new_context
-from hloeval.evaluator.check.inputs import timing_inputs
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning.candidates import Frontier
 from hloeval.passes.cost import model

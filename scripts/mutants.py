@@ -13,8 +13,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Method
 from hloeval.passes.driver import run_pipeline

@@ -7,11 +7,11 @@ from functools import cache
 
 import hypothesis
 
-from hloeval.evaluator.check.blame import first_bad_rewrite
-from hloeval.evaluator.check.explain import abbreviated
-from hloeval.evaluator.check.isolated import check_in
-from hloeval.evaluator.check.options import CheckOptions
-from hloeval.evaluator.check.verdict import Verdict
+from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.verdict import Verdict
+from hloeval.evaluator.explain.blame import first_bad_rewrite
+from hloeval.evaluator.explain.counterexample import abbreviated
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import PassError

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.explain import blame, explain
-from hloeval.evaluator.check.isolated import check_in
-from hloeval.evaluator.check.reproducer import BASELINE, folder_for
-from hloeval.evaluator.check.shrink.failures import shrink, shrink_error
-from hloeval.evaluator.check.shrink.search import minimize
-from hloeval.evaluator.check.verdict import Verdict, Witness
+from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.equivalence.verdict import Verdict, Witness
+from hloeval.evaluator.explain.counterexample import blame, explain
+from hloeval.evaluator.explain.reproducer import BASELINE, folder_for
+from hloeval.evaluator.explain.shrink.failures import shrink, shrink_error
+from hloeval.evaluator.explain.shrink.search import minimize
 from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure

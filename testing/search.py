@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from itertools import count, islice
 
 from hloeval.common.errors import unknown_name
-from hloeval.evaluator.check.isolated import check_in
-from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.runtime.worker import Worker

@@ -44,8 +44,8 @@ def command(
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
-    from hloeval.evaluator.check.options import CheckOptions
     from hloeval.evaluator.cli.session import context_of, open_session
+    from hloeval.evaluator.equivalence.options import CheckOptions
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
     from hloeval.evaluator.results.files import STANDARD, is_stream, write_file

@@ -14,8 +14,8 @@ from hloeval.evaluator.tuning import TUNE_SECONDS
 from hloeval.passes.settings import Settings
 
 if TYPE_CHECKING:
-    from hloeval.evaluator.check.optimizer import Optimizer
-    from hloeval.evaluator.check.options import CheckOptions
+    from hloeval.evaluator.equivalence.options import CheckOptions
+    from hloeval.evaluator.optimizers.optimizer import Optimizer
     from hloeval.evaluator.runtime.worker import Limits
     from hloeval.evaluator.task.sweep import Sweep
     from hloeval.evaluator.timing.plan import Plan
@@ -67,8 +67,8 @@ class PassFlags:
 
     def optimizers(self) -> list["Optimizer"]:
         """One for each pipeline. Names are checked later, where the plugins are loaded."""
-        from hloeval.evaluator.check.opt_cmd import parse_command
-        from hloeval.evaluator.check.optimizer import Optimizer
+        from hloeval.evaluator.optimizers.opt_cmd import parse_command
+        from hloeval.evaluator.optimizers.optimizer import Optimizer
 
         if bool(self.passes) + bool(self.pipeline) + (self.opt_cmd is not None) > 1:
             raise UserError("give only one of --pass, --pipeline and --opt-cmd.")
@@ -196,7 +196,7 @@ class CheckFlags:
     """Each wrong result gets a folder here, with both modules, the inputs and a command."""
 
     def options(self, backend: str = "cpu", strict_fp: bool = False) -> "CheckOptions":
-        from hloeval.evaluator.check.options import CheckOptions
+        from hloeval.evaluator.equivalence.options import CheckOptions
 
         return CheckOptions(
             seed=self.seed,

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.cli.session import Session
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.sweep import Sweep
 from hloeval.programs.ref import ProgramRef

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.report.progress import tracked
 from hloeval.evaluator.results.context import current_context
 from hloeval.evaluator.results.files import STANDARD, check_makeable, check_writable, is_stream

@@ -68,8 +68,8 @@ def command(
 def _jobs(
     session: "Session", program: str, candidate: str | None, passes: PassFlags, method: "Method"
 ) -> list["Job"]:
-    from hloeval.evaluator.check.reproducer import BASELINE, CANDIDATE, MANIFEST, read_manifest
     from hloeval.evaluator.cli.pairs import paired_jobs
+    from hloeval.evaluator.explain.reproducer import BASELINE, CANDIDATE, MANIFEST, read_manifest
     from hloeval.evaluator.task.sweep import Sweep
 
     optimizer, folder, name = passes.optimizer(), Path(program), None

@@ -18,8 +18,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.gate.saved import Earlier
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.context import git
 from hloeval.evaluator.results.store import read_results
 from hloeval.evaluator.runtime.inside import stage

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from hloeval.evaluator.check.isolated import check_in
+from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.gate.decision import Bar, GatePlan
 from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir

@@ -30,7 +30,7 @@ _START = (
 )
 _PRELOADED = (  # none of them may use XLA as it loads
     "hloeval.evaluator.runtime.executable",
-    "hloeval.evaluator.check.equivalence",
+    "hloeval.evaluator.equivalence.check",
     "hloeval.passes.driver",
     "hloeval.programs.load",
 )

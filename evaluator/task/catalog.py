@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.files import is_stream
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage
@@ -46,7 +46,7 @@ def _resolve(
     options: LoadOptions | None,
     backends: Sequence[str],
 ) -> tuple[list[ProgramRef], list[Optimizer]]:
-    from hloeval.evaluator.check.plugins import load_plugins
+    from hloeval.evaluator.optimizers.plugins import load_plugins
     from hloeval.evaluator.runtime.executable import client_for
 
     for backend in backends:

@@ -26,7 +26,7 @@ class Inventory:
 
 
 def inventory(plugins: Sequence[Path]) -> Inventory:
-    from hloeval.evaluator.check.plugins import load_plugins
+    from hloeval.evaluator.optimizers.plugins import load_plugins
     from hloeval.passes import registry
     from hloeval.programs.find import registered
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Key, Result
 from hloeval.evaluator.timing.kernel_groups import Grouping
 from hloeval.evaluator.timing.plan import Plan

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.explain import annotated, blame
-from hloeval.evaluator.check.isolated import check_in
-from hloeval.evaluator.check.reproducer import folder_for, write_reproducer
-from hloeval.evaluator.check.shrink.failures import shrink, shrink_error, shrink_pair
+from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.explain.counterexample import annotated, blame
+from hloeval.evaluator.explain.reproducer import folder_for, write_reproducer
+from hloeval.evaluator.explain.shrink.failures import shrink, shrink_error, shrink_pair
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps, work

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.explain import explain
-from hloeval.evaluator.check.isolated import check_in
-from hloeval.evaluator.check.verdict import Compiled, Verdict
+from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
+from hloeval.evaluator.explain.counterexample import explain
 from hloeval.evaluator.results.records import Phase, Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker

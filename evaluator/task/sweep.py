@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from hloeval.evaluator.check.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Mode

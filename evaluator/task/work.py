@@ -1,6 +1,6 @@
 """The parts of an evaluation that run inside a worker. Each imports JAX there, not here."""
 
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.task.job import Job
@@ -11,7 +11,7 @@ from hloeval.programs.subject import Subject
 
 
 def load_subject(job: Job) -> Subject:
-    from hloeval.evaluator.check.plugins import load_plugins
+    from hloeval.evaluator.optimizers.plugins import load_plugins
     from hloeval.programs.load import load
 
     load_plugins(job.optimizer.plugins)
@@ -41,7 +41,7 @@ def tune(job: Job, subject: Subject) -> Outcome:
 
 
 def count_ops(text: str) -> int:
-    from hloeval.evaluator.check import modules
+    from hloeval.common import modules
 
     return modules.count_ops(text)
 
@@ -49,14 +49,14 @@ def count_ops(text: str) -> int:
 def time_pair(
     subject: Subject, texts: tuple[str, str], options: CheckOptions, plan: Plan
 ) -> list[Replica]:
-    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
     from hloeval.evaluator.timing.sampling import sample
 
     return sample(texts, timing_inputs(subject, options), options.backend, plan)
 
 
 def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:
-    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
     from hloeval.evaluator.timing.phases import measure_phases
 
     options = job.method.check
@@ -67,7 +67,7 @@ def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:
 def time_kernels(
     subject: Subject, texts: tuple[str, str], options: CheckOptions, grouping: Grouping
 ) -> tuple[Kernel, ...]:
-    from hloeval.evaluator.check.inputs import timing_inputs
+    from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
     from hloeval.evaluator.timing.kernels import profile_kernels
 
     return profile_kernels(texts, timing_inputs(subject, options), options.backend, grouping)

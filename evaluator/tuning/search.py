@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from math import inf
 from statistics import median
 
-from hloeval.evaluator.check.equivalence import check
-from hloeval.evaluator.check.inputs import timing_inputs
-from hloeval.evaluator.check.modules import count_ops
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.common.modules import count_ops
+from hloeval.evaluator.equivalence.check import check
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.inside import alone, stage

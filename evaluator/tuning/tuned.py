@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.executable import client_for
 from hloeval.evaluator.tuning import cache
 from hloeval.evaluator.tuning.candidates import Choices

@@ -13,8 +13,8 @@ from filecheck.matcher import Matcher
 from filecheck.options import Options
 from filecheck.parser import Parser
 
-from hloeval.evaluator.check.equivalence import check
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.check import check
+from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.passes import registry
 from hloeval.passes.batching.rules import RULES
 from hloeval.passes.driver import run_pipeline

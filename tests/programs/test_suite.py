@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hloeval.evaluator.check.inputs import timing_inputs
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.find import find, registered
 from hloeval.programs.load import load

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hloeval.evaluator.check.expected import worst_miss
+from hloeval.evaluator.equivalence.expected import worst_miss
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings

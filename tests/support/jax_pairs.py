@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from hloeval.evaluator.check.equivalence import check
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.check import check
+from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.programs.load import load_text
 
 

@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.check.optimizer import Optimizer
 from hloeval.evaluator.gate.checkout import Tree
 from hloeval.evaluator.gate.contest import Contest, stopped_firing
 from hloeval.evaluator.gate.decision import Bar
 from hloeval.evaluator.gate.pass_time import judge_pass_time
 from hloeval.evaluator.gate.saved import Earlier, read_baseline, save_baseline
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Phase, Side
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.steps import Evaluation, Pair

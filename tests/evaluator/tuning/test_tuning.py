@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import hloeval
-from hloeval.evaluator.check.optimizer import Optimizer
-from hloeval.evaluator.check.options import CheckOptions
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning import search
 from hloeval.evaluator.tuning.tuned import tuned

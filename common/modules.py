@@ -1,0 +1,191 @@
+"""Small helpers for reading and editing modules."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
+from hloeval.common.mlir import inline_body, new_context
+
+
+def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
+    return frozenset(f"{dialect}.{name}" for name in names.split())
+
+
+CONTROL_FLOW = named("while if case")
+CONSTANTS = named("constant") | named("constant constant_like", "chlo")
+_SCAFFOLD = {"builtin.module", "func.func", "func.return", "stablehlo.return"}
+CALLEE = {"func.call": "callee", "stablehlo.composite": "decomposition"}
+
+
+@contextmanager
+def parsed(text: str) -> Iterator[ir.Module]:
+    with new_context(), ir.Location.unknown():
+        yield ir.Module.parse(text)
+
+
+@contextmanager
+def flattened(text: str) -> Iterator[ir.Operation]:
+    """`@main` with its calls inlined, in a module that holds no function that it does not use."""
+    with parsed(text) as module:
+        symbols = ir.SymbolTable(module.operation)
+        main = symbols["main"].operation
+        while calls := [op for op in operations(main) if op.name in CALLEE]:
+            for call in calls:
+                callee = symbols[call.attributes[CALLEE[call.name]].value].operation
+                with ir.InsertionPoint(call):
+                    replace_op(call, inline_body(callee, call.operands))
+        used = {
+            symbol.value
+            for op in operations(main)
+            if "called_computations" in op.attributes
+            for symbol in op.attributes["called_computations"]
+        }
+        for op in list(module.body.operations):
+            if op.operation.name == "func.func" and op.operation != main and not used:
+                op.operation.erase()
+        yield main
+
+
+def text_of(main: ir.Operation) -> str | None:
+    """The module around an edited `@main`, or None if the edits left it invalid."""
+    block = body(main)
+    types = [value.type for value in block.arguments], [value.type for value in returned(block)]
+    main.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    for name in ("arg_attrs", "res_attrs"):
+        if name in main.attributes:
+            del main.attributes[name]
+    try:
+        main.parent.verify()
+    except ir.MLIRError:
+        return None
+    return str(main.parent.get_asm(assume_verified=True))
+
+
+def operations(root: ir.Operation) -> list[ir.Operation]:
+    """`root` and all that is inside it, each op before those in its regions."""
+    found = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        found.append(op)
+        return ir.WalkResult.ADVANCE
+
+    root.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return found
+
+
+def statements(main: ir.Operation) -> list[ir.Operation]:
+    """The ops of a function and its loops and branches, not those of reducers and comparators."""
+    found = []
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        found.append(op)
+        is_open = op.name in CONTROL_FLOW or op == main
+        return ir.WalkResult.ADVANCE if is_open else ir.WalkResult.SKIP
+
+    main.walk(visit, ir.WalkOrder.PRE_ORDER)
+    return found[1:]
+
+
+def body(op: ir.Operation, region: int = 0) -> ir.Block:
+    return op.regions[region].blocks[0]
+
+
+def blocks(op: ir.Operation) -> list[ir.Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def terminator(block: ir.Block) -> ir.Operation:
+    return block.operations[-1].operation
+
+
+def returned(block: ir.Block) -> list[ir.Value]:
+    return list(terminator(block).operands)
+
+
+def set_returned(block: ir.Block, values: Sequence[ir.Value]) -> None:
+    old = terminator(block)
+    ir.Operation.create(old.name, operands=list(values), ip=ir.InsertionPoint(old))
+    old.erase()
+
+
+def uses_of(value: ir.Value) -> list[tuple[ir.OpView, int]]:
+    """Each user with its operand's position, as they are now, whatever is edited later."""
+    return [(use.owner, use.operand_number) for use in value.uses]
+
+
+def replace_op(op: ir.Operation, values: Iterable[ir.Value]) -> None:
+    for old, new in zip(op.results, values, strict=True):
+        old.replace_all_uses_with(new)
+    op.erase()
+
+
+def rebuilt(
+    op: ir.Operation, operands: Sequence[ir.Value], results: Sequence[ir.Type]
+) -> ir.Operation:
+    """A loop or branch before `op` that takes over its regions. The caller then removes `op`."""
+    new = ir.Operation.create(
+        op.name, list(results), list(operands), regions=len(op.regions), ip=ir.InsertionPoint(op)
+    ).operation
+    for block, region in zip(blocks(op), new.regions, strict=True):
+        block.append_to(region)
+    return new
+
+
+def dtype_of(value: ir.Value) -> DType | None:
+    """None for tokens, tuples and the like."""
+    type_ = value.type
+    return DTYPES.get(str(type_.element_type)) if isinstance(type_, ir.RankedTensorType) else None
+
+
+def size_of(value: ir.Value) -> int:
+    return int(np.prod(value.type.shape)) if isinstance(value.type, ir.RankedTensorType) else 0
+
+
+def tensor(shape: Sequence[int], dtype: DType) -> ir.Type:
+    return ir.RankedTensorType.get(list(shape), ir.Type.parse(MLIR_NAMES[dtype]))
+
+
+def make(name: str, type_: ir.Type, *operands: ir.Value, **attributes: ir.Attribute) -> ir.Value:
+    """A StableHLO op with one result, at the current insertion point."""
+    return ir.Operation.create(f"stablehlo.{name}", [type_], list(operands), attributes).result
+
+
+def splat(number: float | str, type_: ir.Type) -> ir.Value:
+    return make("constant", type_, value=ir.Attribute.parse(f"dense<{number}> : {type_}"))
+
+
+def converted(value: ir.Value, dtype: DType) -> ir.Value:
+    return make("convert", tensor(value.type.shape, dtype), value)
+
+
+def with_bits(value: ir.Value, exponent: int, mantissa: int) -> ir.Value:
+    """Floats, rounded as if their type had only so many bits."""
+    i32 = ir.IntegerType.get_signless(32)
+    return make(
+        "reduce_precision",
+        value.type,
+        value,
+        exponent_bits=ir.IntegerAttr.get(i32, exponent),
+        mantissa_bits=ir.IntegerAttr.get(i32, mantissa),
+    )
+
+
+def count_ops(text: str) -> int:
+    with parsed(text) as module:
+        return sum(op.name not in _SCAFFOLD for op in operations(module.operation))
+
+
+def inlined(text: str) -> str:
+    if "call" not in text and "composite" not in text:
+        return text
+    with flattened(text) as main:
+        return text_of(main) or text
+
+
+def normalized(text: str) -> str:
+    """Without comments, locations, and the author's names for values."""
+    with parsed(text) as module:
+        return str(module)

@@ -1,0 +1,1 @@
+"""Compares two modules by running them, and tells rounding from a fault."""

@@ -1,0 +1,105 @@
+"""What the checker reads off a module without running it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from jaxlib.mlir import ir
+
+from hloeval.common.constants import read_constant
+from hloeval.common.dtypes import DType, kind_of
+from hloeval.common.modules import (
+    body,
+    dtype_of,
+    flattened,
+    operations,
+    returned,
+)
+from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.sampling.variants.convolutions import is_depthwise
+from hloeval.evaluator.equivalence.sampling.variants.dataflow import (
+    accumulates,
+    has_long_product,
+    open_loops,
+)
+from hloeval.evaluator.equivalence.sampling.variants.indices import is_odd_index
+from hloeval.evaluator.equivalence.sampling.variants.solves import SOLVE
+
+_LISTED = 64
+"""Distinct values that one constant contributes."""
+
+
+@dataclass
+class Facts:
+    signature: str = ""
+    dtypes: set[DType] = field(default_factory=set)
+    dimensions: set[int] = field(default_factory=set)
+    integers: set[int] = field(default_factory=set)
+    """Values of constants, like `floats`."""
+    floats: set[float] = field(default_factory=set)
+    has_loop: bool = False
+    has_solve: bool = False
+    has_depthwise: bool = False
+    has_open_loop: bool = False
+    """A loop may not end on some inputs."""
+    has_long_product: bool = False
+    """Even f64 can overflow in one order of the factors and not in another."""
+    accumulates: bool = False
+    """An op combines floats in an order of the compiler's choice."""
+
+    def __or__(self, other: "Facts") -> "Facts":
+        """With the other module's numbers too: a fault may lie beside a constant that it added."""
+        return replace(
+            self,
+            dimensions=self.dimensions | other.dimensions,
+            integers=self.integers | other.integers,
+            floats=self.floats | other.floats,
+        )
+
+    @property
+    def has_odd_integers(self) -> bool:
+        return any(map(is_odd_index, self.dtypes))
+
+    @property
+    def inexact(self) -> set[DType]:
+        return set(filter(is_inexact, self.dtypes))
+
+
+def facts_of(text: str) -> Facts:
+    facts = Facts()
+    with flattened(text) as main:
+        arguments = list(body(main).arguments)
+        taken, given = (
+            ", ".join(str(value.type) for value in values)
+            for values in (arguments, returned(body(main)))
+        )
+        facts.signature = f"({taken}) -> ({given})"
+        ops = operations(main)[1:]
+        values = [*arguments, *(value for op in ops for value in op.results)]
+        for value in {value.type: value for value in values}.values():
+            if (dtype := dtype_of(value)) is not None:
+                facts.dtypes.add(dtype)
+                facts.dimensions.update(value.type.shape)
+        for op in ops:
+            if op.name == "stablehlo.constant":
+                _note_constant(op, facts)
+            facts.has_loop |= op.name == "stablehlo.while"
+            facts.has_solve |= op.name == SOLVE
+            facts.has_depthwise |= is_depthwise(op)
+            facts.accumulates = facts.accumulates or accumulates(op)
+        facts.has_long_product = has_long_product(ops)
+        facts.has_open_loop = facts.has_loop and bool(open_loops(main))
+    return facts
+
+
+def _note_constant(op: ir.Operation, facts: Facts) -> None:
+    if (dtype := dtype_of(op.result)) is None or kind_of(dtype) == "bool":
+        return
+    if (array := read_constant(op, tuple(op.result.type.shape), dtype)) is None:
+        return
+    first = exact(np.asarray(array.flat[: 2**16 if any(array.strides) else 1]))
+    values = np.unique([first.real, first.imag] if kind_of(dtype) == "complex" else first)
+    values = values[:: max(1, len(values) // _LISTED)].tolist()
+    if is_inexact(dtype):
+        facts.floats.update(value for value in values if np.isfinite(value))
+    else:
+        facts.integers.update(map(int, values))

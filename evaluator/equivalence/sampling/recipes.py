@@ -1,0 +1,250 @@
+"""Ways to draw an argument, each aimed at a kind of fault."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import prod
+from typing import TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
+from hloeval.evaluator.equivalence.elements import exact, is_inexact, smallest
+from hloeval.evaluator.equivalence.sampling.facts import Facts
+from hloeval.programs.subject import Argument, Domain
+
+_SPECIAL = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0])
+
+
+class Draw:
+    """Flat values for one argument: floats as f32 or f64, integers as i64 that will wrap."""
+
+    def __init__(self, argument: Argument, facts: Facts, rng: np.random.Generator) -> None:
+        self.shape, self.dtype = argument.type.shape, argument.type.dtype
+        self.size, self.facts, self.rng = prod(self.shape), facts, rng
+
+    def normal(self) -> Array:
+        is_double = self.dtype in (np.float64, np.complex128)
+        return self.rng.standard_normal(self.size, np.float64 if is_double else np.float32)
+
+    def uniform(self, low: float, high: float) -> Array:
+        return self.rng.uniform(low, high, self.size)
+
+    def between(self, low: int, high: int) -> Array:
+        return self.rng.integers(low, high, self.size, endpoint=True)
+
+    def choice(self, pool: Array) -> Array:
+        return np.asarray(pool[self.rng.integers(len(pool), size=self.size)])
+
+    def one_of(self, pool: Array) -> Array:
+        return np.full(self.size, pool[self.rng.integers(len(pool))])
+
+    def signs(self) -> Array:
+        return self.choice(np.array([-1, 1]))
+
+    def sprinkled(self, values: Array, pool: Array, count: int) -> Array:
+        if self.size:
+            count = max(1, count)
+            values[self.rng.integers(self.size, size=count)] = self.rng.choice(pool, count)
+        return values
+
+    def length(self) -> int:
+        """Of some dimension of the module: the argument may index it."""
+        return max(1, int(self.rng.choice(sorted(self.facts.dimensions or {1}))))
+
+    def bits(self) -> Array:
+        return self.between(-(2**63), 2**63 - 1)
+
+    def extremes(self) -> Array:
+        low, high = integer_limits(self.dtype)
+        return _wrapped([low, low + 1, high - 1, high, -1, 0, 1])
+
+    def landmarks(self) -> Array:
+        """The module's constants and dimensions, and the values beside them."""
+        facts = self.facts
+        if not is_inexact(self.dtype):
+            marks = {0, *facts.integers, *facts.dimensions}
+            near = {sign * mark + step for mark in marks for sign in (1, -1) for step in (-1, 0, 1)}
+            return np.concatenate([_wrapped(sorted(near)), self.extremes()])
+        real = ml_dtypes.finfo(self.dtype).dtype
+        centres = np.array(sorted({0.5, 1.0, *facts.floats})).astype(real)
+        sides = [np.nextafter(centres, np.array(way).astype(real)) for way in (-np.inf, np.inf)]
+        values = exact(np.concatenate([centres, *sides]))
+        # The largest floats stand for infinities, and subnormals are flushed or not at will.
+        values = values[(np.abs(values) > smallest(real)) & (np.abs(values) < 1e100)]
+        return np.unique(np.concatenate([values, -values, [0.0]]))
+
+    def dominant(self) -> Array:
+        """Symmetric with a heavy diagonal, if square: factorizations and solvers stay finite."""
+        values = self.uniform(0.1, 0.9).reshape(self.shape)
+        if len(self.shape) < 2 or self.shape[-1] != self.shape[-2]:
+            return values.reshape(-1)
+        n = self.shape[-1]
+        return np.ravel((values + values.swapaxes(-1, -2)) / (2 * n or 1) + np.eye(n))
+
+
+Values: TypeAlias = Callable[[Draw], Array]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    floats: Values
+    integers: Values
+    true: float = 0.5
+    """The share of booleans that are true."""
+    generic: bool = False
+    """Agreement on such values says something about all values."""
+
+
+ORDINARY = Recipe("normal", Draw.normal, lambda d: d.between(0 if d.shape else 3, 9), generic=True)
+TAME = (
+    ORDINARY,
+    Recipe(
+        "positive", lambda d: abs(d.normal()) + 1, lambda d: d.between(0, d.length() - 1), 0.9, True
+    ),
+    Recipe("small", lambda d: d.normal() * 1e-3, lambda d: d.between(-9, 9), 0.1, True),
+    Recipe("fractions", Draw.dominant, lambda d: d.between(1, 3), generic=True),
+    # Long products of these neither vanish nor overflow.
+    Recipe(
+        "near one",
+        lambda d: d.signs() * np.exp(d.normal() / 32),
+        lambda d: d.bits() | 1,
+        0.99,
+        True,
+    ),
+    Recipe(
+        "negative",
+        lambda d: -abs(d.normal()) - 0.1,
+        lambda d: d.between(-d.length() - 2, -1),
+        0.01,
+        True,
+    ),
+)
+HARSH = (
+    Recipe("ties", lambda d: d.between(-2, 2) * 1.0, lambda d: d.between(0, 2)),
+    Recipe(
+        "one infinity",
+        lambda d: d.sprinkled(d.normal(), _SPECIAL[1:2], 1),
+        lambda d: d.sprinkled(d.between(-2, d.length() + 1), d.extremes(), 1),
+    ),
+    Recipe(
+        "one NaN",
+        lambda d: d.sprinkled(d.normal(), _SPECIAL[:1], 1),
+        lambda d: d.sprinkled(d.between(0, 9), d.landmarks(), 1),
+    ),
+    Recipe("constants", lambda d: d.choice(d.landmarks()), lambda d: d.choice(d.landmarks())),
+    Recipe(
+        "special values",
+        lambda d: d.sprinkled(d.normal(), _SPECIAL, d.size // 2),
+        lambda d: d.choice(d.extremes()),
+    ),
+    Recipe("zeros", lambda d: d.one_of(_SPECIAL[3:]), lambda d: d.between(0, 0), 0),
+    Recipe("large", lambda d: d.normal() * 100, Draw.bits, generic=True),
+    Recipe(
+        "mixed scales",
+        lambda d: d.signs() * np.exp(d.uniform(-14, 14)),
+        lambda d: d.bits() >> d.between(64 - 8 * d.dtype.itemsize, 63),
+    ),
+    Recipe(
+        "all equal", lambda d: d.one_of(d.normal()), lambda d: d.one_of(np.arange(d.length())), 1
+    ),
+    Recipe("far from zero", lambda d: d.normal() + 1000, lambda d: d.between(-9, 9) + d.length()),
+)
+EXTRA = (
+    Recipe("infinities", lambda d: d.one_of(_SPECIAL[1:3]), lambda d: d.one_of(d.extremes())),
+    Recipe("signed zeros", lambda d: d.choice(_SPECIAL[3:]), lambda d: d.between(-1, 1)),
+    Recipe("tiny", lambda d: d.normal() * 1e-10, lambda d: d.rng.permutation(d.size)),
+    Recipe(
+        "huge", lambda d: d.normal() * 1e10, lambda d: d.between(-2 * d.length(), 2 * d.length())
+    ),
+    Recipe("rising", lambda d: np.sort(d.normal()), lambda d: np.arange(d.size)),
+    Recipe("falling", lambda d: -np.sort(d.normal()), lambda d: np.arange(d.size)[::-1]),
+    Recipe("halves", lambda d: d.between(-9, 9) / 2, lambda d: ~(1 << d.between(0, 63))),
+)
+"""For modules so small that more inputs cost next to nothing."""
+
+
+def landmark(number: int) -> Recipe:
+    """Goes through all the landmarks as `number` rises, which chance would not for a scalar."""
+
+    def values(draw: Draw) -> Array:
+        pool = draw.landmarks()
+        pool = np.concatenate([_SPECIAL, pool]) if is_inexact(draw.dtype) else pool
+        return np.full(draw.size, pool[number % len(pool)])
+
+    return Recipe("constants", values, values)
+
+
+def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Generator) -> Array:
+    draw, dtype = Draw(argument, facts, rng), argument.type.dtype
+    if draw.size == 0:
+        return np.zeros(draw.shape, dtype)
+    if kind_of(dtype) == "bool":
+        values = rng.random(draw.size) < recipe.true
+    elif not is_inexact(dtype):
+        values = recipe.integers(draw).astype(dtype)
+    else:
+        values = _cast(recipe.floats(draw), dtype)
+        if kind_of(dtype) == "complex":
+            parts = values.real.copy(), recipe.floats(draw)
+            if recipe.name == "near one":
+                angle = draw.uniform(0, 2 * np.pi)
+                parts = parts[0] * np.cos(angle), parts[0] * np.sin(angle)
+            values.real, values.imag = parts
+    return within(values, argument.domain, rng).reshape(draw.shape)
+
+
+def within(values: Array, domain: Domain | None, rng: np.random.Generator) -> Array:
+    """Values outside the domain move into it, some of them onto its bounds."""
+    if domain is None:
+        return values
+    if values.dtype.kind == "c":
+        return np.asarray(within(values.real, domain, rng) + 1j * within(values.imag, domain, rng))
+    dtype, values = values.dtype, exact(values)
+    low, high = bounds(domain, dtype)
+    if (outside := ~((low <= values) & (values <= high))).any():
+        inside: Array
+        if not is_inexact(dtype):
+            inside = rng.integers(int(low), int(high), values.shape, values.dtype, endpoint=True)
+        elif domain.low is not None and domain.high is not None:
+            inside = rng.uniform(low, high, values.shape)
+        else:
+            away = np.where(np.isfinite(values) & (values != 0), np.abs(values), 1.0)
+            inside = low + away if domain.high is None else high - away
+        if not domain.positive or not is_inexact(dtype):
+            edges = np.array([low, high], values.dtype)
+            edges = edges[[domain.low is not None, domain.high is not None]]
+            if edges.size:
+                at_edge = rng.random(values.shape) < 0.125
+                inside = np.where(at_edge, rng.choice(edges, values.shape), inside)
+        values = np.clip(np.where(outside, inside, values), low, high)
+    return np.asarray(values).astype(dtype)
+
+
+def bounds(domain: Domain, dtype: DType) -> tuple[float, float]:
+    """The least and the greatest value of the type that lie in the domain."""
+    if not is_inexact(dtype):
+        least, most = integer_limits(dtype)
+        low = least if domain.low is None else max(least, -int(-domain.low // 1))
+        high = most if domain.high is None else min(most, int(domain.high // 1))
+        return max(low, 1) if domain.positive else low, high
+    largest = float(ml_dtypes.finfo(dtype).max)
+    first = -largest if domain.low is None else max(domain.low, -largest)
+    first = max(first, smallest(dtype)) if domain.positive else first
+    last = largest if domain.high is None else min(domain.high, largest)
+    edges = np.array([first, last]).astype(dtype)
+    inward = np.nextafter(edges, np.array([largest, -largest]).astype(dtype))
+    is_out = [float(edges[0]) < first, float(edges[1]) > last]
+    return float(inward[0] if is_out[0] else edges[0]), float(inward[1] if is_out[1] else edges[1])
+
+
+def _cast(values: Array, dtype: DType) -> Array:
+    if dtype.itemsize < 4:  # finite values stay finite
+        largest = float(ml_dtypes.finfo(dtype).max)
+        values = np.where(np.isfinite(values), np.clip(values, -largest, largest), values)
+    return values.astype(dtype, copy=False)
+
+
+def _wrapped(numbers: Iterable[int]) -> Array:
+    return np.array([number % 2**64 for number in numbers], np.uint64).view(np.int64)

@@ -1,0 +1,1 @@
+"""Makes a failure understandable: blame, shrinking and reproducers."""

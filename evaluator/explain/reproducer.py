@@ -1,0 +1,127 @@
+"""A folder that holds all that a failure needs to be replayed. Imports no JAX."""
+
+import re
+import shlex
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hloeval.evaluator.equivalence.npz import encode_inputs
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.verdict import Witness
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
+from hloeval.passes.settings import Settings
+
+FORMAT = 1
+MANIFEST, BASELINE, CANDIDATE, INPUTS = (
+    "failure.json",
+    "baseline.mlir",
+    "candidate.mlir",
+    "inputs.npz",
+)
+
+
+@dataclass(frozen=True)
+class StoredOptimizer:
+    pipeline: str = "default"
+    plugins: tuple[str, ...] = ()
+    opt_cmd: str | None = None
+    force: bool = False
+    disable: tuple[str, ...] = ()
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
+    choices: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Users keep these files: within one format version, only add fields, each with a default."""
+
+    format: int
+    program: str
+    failure: str
+    command: str
+    backend: str = "cpu"
+    seed: int = 0
+    rtol: float | None = None
+    atol: float | None = None
+    ulp: float | None = None
+    strict_fp: bool = False
+    made_by: StoredOptimizer | None = None
+    """None if the candidate was given."""
+
+    def check_options(self, folder: Path) -> CheckOptions:
+        tolerances = self.rtol, self.atol, self.ulp
+        return CheckOptions(self.seed, self.backend, *tolerances, self.strict_fp, folder / INPUTS)
+
+    def optimizer(self) -> Optimizer | None:
+        if (stored := self.made_by) is None:
+            return None
+        settings = Settings(stored.force, self.strict_fp, frozenset(stored.disable), stored.options)
+        plugins = tuple(map(Path, stored.plugins))
+        return Optimizer(
+            stored.pipeline, replace(settings, choices=stored.choices), plugins, stored.opt_cmd
+        )
+
+
+def folder_for(parent: Path, program: str, baseline: str, candidate: str) -> Path:
+    """The same failure gets the same folder each time, and no other failure gets it."""
+    digest = sha256(f"{baseline}\0{candidate}".encode(errors="replace")).hexdigest()[:8]
+    return parent / f"{re.sub(r'[^A-Za-z0-9_]+', '_', program)[:80]}-{digest}"
+
+
+def write_reproducer(
+    folder: Path,
+    program: str,
+    texts: tuple[str, str],
+    witness: Witness,
+    options: CheckOptions,
+    optimizer: Optimizer | None,
+) -> str:
+    """Returns the command that replays the failure."""
+    command = _replay_command(folder, options)
+    names = ("backend", "seed", "rtol", "atol", "ulp", "strict_fp")
+    manifest = Manifest(
+        FORMAT,
+        program,
+        str(witness),
+        command,
+        **{name: getattr(options, name) for name in names},
+        made_by=_stored(optimizer) if optimizer else None,
+    )
+    write_file(folder / BASELINE, texts[0])
+    write_file(folder / CANDIDATE, texts[1])
+    write_file(folder / INPUTS, encode_inputs(witness.inputs))
+    write_file(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+    return command
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    return decode_versioned(read_file(path), path, Manifest, "the record of a failure", FORMAT)
+
+
+def _stored(optimizer: Optimizer) -> StoredOptimizer:
+    settings = optimizer.settings
+    return StoredOptimizer(
+        optimizer.pipeline,
+        tuple(str(path.absolute()) for path in optimizer.plugins),
+        optimizer.command,
+        settings.force,
+        tuple(sorted(settings.disabled)),
+        {name: dict(values) for name, values in settings.options.items()},
+        dict(settings.choices),
+    )
+
+
+def _replay_command(folder: Path, options: CheckOptions) -> str:
+    folder = folder.absolute() if str(folder).startswith("-") else folder
+    words = ["evaluate", "diff", folder / BASELINE, folder / CANDIDATE, "--inputs", folder / INPUTS]
+    words.append("--no-timing")
+    for name in ("backend", "seed", "rtol", "atol", "ulp"):
+        if (value := getattr(options, name)) != getattr(CheckOptions, name):
+            words += [f"--{name}", str(value)]
+    return shlex.join([*map(str, words), *["--strict-fp"] * options.strict_fp])

@@ -1,0 +1,63 @@
+"""The greedy search, for any kind of failure. It only steers a worker, and imports no JAX."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.programs.subject import Subject
+
+if TYPE_CHECKING:
+    from hloeval.evaluator.explain.shrink.apply import Size
+
+_TINY = 3
+_GRACE = 20.0
+
+
+def minimize(
+    worker: Worker,
+    subject: Subject,
+    still_fails: Callable[[Subject], Subject | None],
+    seconds: float,
+) -> Subject:
+    """The smallest failing subject found in time. `still_fails` gives None, or its argument,
+    perhaps with better examples. It must survive a module whose loops never end."""
+    start, seen = time.monotonic(), {subject.text}
+    size, place, fruitless = worker.call(_size, subject.text), 0, 0
+    # The last few edits of a tiny module are quick, and do the most for its reader.
+    while time.monotonic() - start < seconds + _GRACE * (size[0] <= _TINY):
+        found = None
+        with suppress(WorkerFailure):
+            found = worker.call(_edited, subject, place)
+        if found is None:
+            place, fruitless = place + 1, fruitless + 1
+            continue
+        count, smaller, new_size = found
+        if fruitless >= count:
+            break
+        is_new = smaller is not None and new_size < size and smaller.text not in seen
+        if smaller is None or not is_new or (failing := still_fails(smaller)) is None:
+            seen.add(smaller.text if smaller else "")
+            place, fruitless = (place + 1) % count, fruitless + 1
+            continue
+        # After a leap the bold edits deserve another try; after a step, its neighbours do.
+        place = 0 if 2 * new_size[0] < size[0] else place
+        subject, size, fruitless = failing, new_size, 0
+    return subject
+
+
+def _size(text: str) -> "Size":
+    from hloeval.evaluator.explain.shrink.apply import size_of
+
+    return size_of(text)
+
+
+def _edited(subject: Subject, place: int) -> tuple[int, Subject | None, "Size"]:
+    """How many edits there are, what the one at this place gives, and the size of that."""
+    from hloeval.evaluator.explain.shrink.apply import edited, edits_for, size_of
+
+    edits = [*edits_for(subject.text), None]
+    smaller = edited(subject, edits[place % len(edits)])
+    return len(edits), smaller, size_of(smaller.text) if smaller else (0, 0, 0, 0)

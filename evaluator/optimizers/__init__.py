@@ -1,0 +1,1 @@
+"""What makes a candidate: pipelines, plugins and outside commands."""

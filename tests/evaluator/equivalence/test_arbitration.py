@@ -1,0 +1,151 @@
+"""XLA's own faults. They differ between versions, so most are planted."""
+
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax_pairs import lowered, of, summed, verdict
+
+from hloeval.evaluator.equivalence.check import check
+from hloeval.evaluator.equivalence.sampling import runnable
+from hloeval.evaluator.equivalence.sampling.variants.convolutions import with_explicit_padding
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.programs.load import load_text
+
+CASES = Path(__file__).parents[4] / "shared/cases"
+
+
+def plant_fault(monkeypatch, op, plain_too=False, fault=lambda output: output * 2):
+    """XLA spoils the results of any module that holds `op`."""
+
+    class Faulty(Executable):
+        def __init__(self, text, backend, **options):
+            super().__init__(text, backend, **options)
+            is_exposed = not options or (plain_too and options == runnable.PLAIN)
+            self.spoil = fault if op in text and is_exposed else np.asarray
+
+        def outputs(self, buffers):
+            return [np.asarray(self.spoil(output)) for output in super().outputs(buffers)]
+
+    monkeypatch.setattr(runnable, "Executable", Faulty)
+
+
+@pytest.mark.parametrize(
+    ("plain_too", "dtype", "authority"),
+    [
+        (False, "float32", "plain XLA"),
+        (True, "int32", "the reference interpreter"),
+        (True, "uint32", "XLA without fusion"),
+    ],
+)
+def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, authority):
+    plant_fault(monkeypatch, "stablehlo.negate", plain_too)
+    pair = lambda x: -x, lambda x: 0 - lax.optimization_barrier(x[::-1])[::-1]
+    wrong_baseline = verdict(*pair, of(8, dtype=dtype))
+    assert wrong_baseline.passed
+    assert wrong_baseline.notices == (
+        f"XLA miscompiles the baseline; the candidate agrees with {authority}",
+    )
+    wrong_candidate = verdict(*reversed(pair), of(8, dtype=dtype))
+    assert wrong_candidate.equivalence == "inconclusive"
+    assert wrong_candidate.message.startswith("XLA miscompiles the candidate")
+    assert authority in wrong_candidate.message
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64", "complex64"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda y: np.where(np.isnan(y), np.ones_like(y), y),
+        lambda y: y if np.isfinite(y).all() else np.full_like(y, np.nan),
+    ],
+    ids=["drops NaN", "spreads NaN"],
+)
+def test_a_fault_of_xla_that_only_special_values_show(monkeypatch, fault, dtype):
+    plant_fault(monkeypatch, "stablehlo.negate", fault=fault)
+    found = verdict(lambda x: x - x[::-1], lambda x: x + -x[::-1], of(8, dtype=dtype))
+    assert found.equivalence == "inconclusive"
+    assert found.message.startswith("XLA miscompiles the candidate")
+
+
+def test_xla_may_overflow_near_the_end_of_the_range(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.negate", fault=lambda y: np.where(y > 1e28, np.inf, y))
+    found = verdict(lambda x: x * x * x - x, lambda x: x * x * x + -x, of(8))
+    assert found.equivalence == "equivalent"
+
+
+def test_a_pass_that_shares_xlas_fault_is_caught(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.while")
+    assert verdict(summed, lambda x: 2 * x.sum(0), of(4, 4, dtype="i")).equivalence == "different"
+
+
+@pytest.mark.parametrize("padding", [[(0, 0), (0, 0)], [(2, 1), (0, 3)], [(-1, 2), (1, -1)]])
+@pytest.mark.parametrize("dilation", [(1, 1), (2, 3)])
+def test_a_convolution_with_its_padding_written_out_is_the_same(padding, dilation):
+    def convolve(images, kernel):
+        layout = "NHWC", "HWIO", "NCHW"
+        return lax.conv_general_dilated(images, kernel, (1, 2), padding, dilation, None, layout)
+
+    random = np.random.default_rng(0)
+    inputs = [random.integers(-5, 5, s).astype("f") for s in [(2, 5, 6, 3), (2, 3, 3, 4)]]
+    text = with_explicit_padding(lowered(convolve, *inputs))
+    assert "stablehlo.pad" in text
+    np.testing.assert_array_equal(Executable(text)(inputs)[0], convolve(*inputs))
+
+
+def filters(x, kernels):
+    return lax.map(lambda pair: jnp.correlate(*pair), (x, kernels))
+
+
+def depthwise(x, kernels):
+    operands = x[None], kernels[:, None]
+    return lax.conv_general_dilated(*operands, (1,), "VALID", feature_group_count=len(x))[0]
+
+
+def test_widening_a_depthwise_convolution_spreads_no_nan():
+    assert verdict(filters, depthwise, of(6, 12_000), of(6, 129)).passed
+    off = verdict(filters, lambda *both: depthwise(*both) * 1.0001, of(6, 12_000), of(6, 129))
+    assert off.equivalence == "different"
+
+
+def test_the_nan_that_xla_spreads_between_features_of_f64_is_not_the_passs():
+    found = verdict(filters, depthwise, of(6, 12_000, dtype="d"), of(6, 9, dtype="d"))
+    assert found.equivalence == "inconclusive"
+    assert found.message.startswith("XLA miscompiles the candidate")
+
+
+def test_singular_systems_excuse_no_wrong_solve():
+    text = (Path(__file__).parents[2] / "regressions/singular_solves.mlir").read_text()
+    wrong = text.replace("lower = false", "lower = true", 1)
+    assert check(load_text(text, "solves"), wrong).equivalence == "different"
+
+
+def test_a_constant_unsigned_start_is_not_negative():
+    baseline = """func.func @main(%x: tensor<4xi32>) -> tensor<1xi32> {
+      %i = stablehlo.constant dense<200> : tensor<ui8>
+      %0 = stablehlo.dynamic_slice %x, %i, sizes = [1] : (tensor<4xi32>, tensor<ui8>) -> tensor<1xi32>
+      return %0 : tensor<1xi32>
+    }"""
+    assert check(load_text(baseline, "start"), lowered(lambda x: x[3:], of(4, dtype="i"))).passed
+
+
+@pytest.mark.skipif(not CASES.exists(), reason="needs the cases beside the repository")
+def test_a_loop_that_xla_miscounts():
+    subject = load_text((CASES / "traps/loop_zero_trips_inclusive.mlir").read_text(), "trap")
+    types = of(12, 4), of(12, 4)
+    assert check(subject, lowered(lambda x, y: y, *types)).passed
+    one_trip = lowered(lambda x, y: y.at[5].set(jnp.tanh(x[5])), *types)
+    assert check(subject, one_trip).equivalence == "different"
+
+
+def test_another_signature_is_different():
+    found = verdict(lambda x: x, lambda x: x[:1], of(2))
+    assert found.equivalence == "different"
+    assert found.message.endswith("became (tensor<2xf32>) -> (tensor<1xf32>)")
+
+
+def test_a_candidate_that_does_not_compile_is_the_passs_fault():
+    found = check(load_text(lowered(abs, of(2)), "program"), "module {}")
+    assert (found.equivalence, found.fault) == ("error", "pass")

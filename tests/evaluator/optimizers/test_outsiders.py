@@ -1,0 +1,76 @@
+"""Users' plugins, and outside optimizers."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from command_line import chain, write
+
+from hloeval.common.errors import UserError
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.plugins import load_plugins
+from hloeval.passes.outcome import PassError
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import os\ndef broken(:\n", r"mine.py:2: SyntaxError"),
+        ("\n\nimport no_such_module\n", r"mine.py:3: ModuleNotFoundError"),
+        ("raise SystemExit(0)", r"mine.py:1: SystemExit"),
+    ],
+)
+def test_a_broken_plugin_is_refused_with_its_line_every_time(source, message, tmp_path):
+    (path := tmp_path / "mine.py").write_text(source)
+    for _ in range(2):
+        with pytest.raises(UserError, match=message):
+            load_plugins([path])
+
+
+def test_an_installed_plugin_needs_no_flag(cli, monkeypatch):
+    write(program=chain("negate", "negate"))
+    (info := Path("mine-1.0.dist-info")).mkdir()
+    (info / "METADATA").write_text("Name: mine\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[hloeval.plugins]\nmine = mine\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    done = cli("program.mlir --pass double_negation --no-timing --json -")
+    assert (done.status, done.results["program"]["rewrites"]) == (0, 1)
+
+
+@pytest.mark.parametrize("command", ["sed s/abs/negate/", "sed s/abs/negate/ {}"])
+def test_a_command_reads_standard_input_or_a_file(command):
+    outcome = Optimizer(command=command)(chain("abs"))
+    assert outcome.rewrites == 1
+    assert "stablehlo.negate" in outcome.text
+
+
+def test_a_command_that_changes_nothing_is_not_applied():
+    assert Optimizer(command="sed s/%v/%other/g")(chain("abs")).rewrites == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("sh -c 'echo error: no good >&2; echo trace >&2; exit 4'", "status 4: error: no good"),
+        ("sh -c 'kill -SEGV $$'", "crashed"),
+        ("true", "printed no module"),
+        ("sed s/abs/absurd/", "absurd"),
+    ],
+)
+def test_a_command_that_fails_is_a_failing_pass(command, cause):
+    with pytest.raises(PassError, match=cause):
+        Optimizer(command=command)(chain("abs"))
+
+
+@pytest.mark.parametrize("command", ["", "no-such-optimizer", "sed 'open"])
+def test_a_command_that_cannot_start_is_bad_usage(command):
+    with pytest.raises(UserError, match="--opt-cmd"):
+        Optimizer(command=command)(chain("abs"))
+
+
+def test_a_command_that_hangs_is_a_finding(cli):
+    write(program=chain("abs"))
+    command = f"{sys.executable} -c 'import time; time.sleep(600)'"
+    done = cli("program.mlir --timeout 3 --json - --opt-cmd", command)
+    assert done.status == 1
+    assert "while rewriting: no end after 3 s" in done.results["program"]["message"]
