@@ -15,6 +15,7 @@ IR_LIMIT = 32_000
 """Characters of each module that a record keeps."""
 
 Equivalence: TypeAlias = Literal["identical", "equivalent", "different", "inconclusive", "error"]
+Grade: TypeAlias = Literal["exact", "reordered", "real"]
 Speed: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.domains import bounds
 from hloeval.evaluator.equivalence.elements import epsilon, exact, is_inexact
 from hloeval.evaluator.equivalence.sampling.mismatches import Gap, Gaps
-from hloeval.evaluator.equivalence.sampling.recipes import bounds
 from hloeval.evaluator.equivalence.sampling.runnable import Arrays, Side, Variant
 from hloeval.evaluator.equivalence.sampling.variants.rounding_noise import Shake
 from hloeval.programs.subject import Domain

@@ -1,0 +1,1 @@
+"""Proves two modules equal for all inputs. It shares no semantics or analysis with the passes."""

@@ -1,0 +1,42 @@
+"""The prover's own limits on time and memory."""
+
+import time
+
+import psutil
+
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
+
+_STEP = 1000
+"""One NumPy step costs about as much as this many elements do."""
+_LOOK_EVERY = 200_000
+_BYTES_AN_ELEMENT = 96
+"""A fingerprint's parts, and the temporaries of one op on them."""
+
+
+class Budget:
+    """Time is this thread's CPU time, so that a busy machine proves as much as an idle one."""
+
+    def __init__(self, seconds: float, memory: int) -> None:
+        self._deadline, self._memory = time.thread_time() + seconds, memory
+        self._process = psutil.Process()
+        self._most_resident = self._process.memory_info().rss + memory
+        self._next_look = _LOOK_EVERY
+        self.work = 0
+        """Elements computed so far."""
+        self.most_work: float = float("inf")
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.thread_time()
+
+    def spend(self, elements: int = 0) -> None:
+        """Call before computing so many elements at once."""
+        if elements * _BYTES_AN_ELEMENT > self._memory:
+            raise GaveUp(Obstacle.MEMORY)
+        self.work += elements + _STEP
+        if self.work >= self._next_look:
+            if self.seconds_left <= 0 or self.work > self.most_work:
+                raise GaveUp(Obstacle.TIME)
+            if self._process.memory_info().rss > self._most_resident:
+                raise GaveUp(Obstacle.MEMORY)
+            self._next_look = self.work + _LOOK_EVERY

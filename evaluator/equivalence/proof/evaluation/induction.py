@@ -1,0 +1,176 @@
+"""Summarizes a loop without running it, so that loops which step alike get the same results.
+
+The body runs once, on symbols. A result is a hash of all that defines it: the first values, the
+updates and the condition. By induction on the trips, equal hashes mean equal values.
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
+from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
+from hloeval.evaluator.equivalence.proof.evaluation.trips import Frame
+from hloeval.evaluator.equivalence.proof.graph.builder import splat_of
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, INDEX, Node
+from hloeval.evaluator.equivalence.proof.outcome import Obstacle
+
+
+def summarize(frame: Frame, wanted: set[int], count: int | None) -> dict[int, Tensor]:
+    """`count` is the number of trips, if that is known."""
+    frame.machine.inductions += 1
+    try:
+        return _Summary(frame, wanted, count).results()
+    finally:
+        frame.machine.inductions -= 1
+
+
+class _Summary:
+    def __init__(self, frame: Frame, wanted: set[int], count: int | None) -> None:
+        self._frame, self._wanted, self._count = frame, wanted, count
+        self._machine, self._loop, self._algebra = frame.machine, frame.loop, frame.machine.algebra
+        self._hash = self._algebra.field.hash
+        self._controls = self._loop.slots_of(self._loop.condition) if count is None else set()
+        self._slots = sorted(self._loop.closure(wanted | self._controls))
+        self._bounds = {slot: self._bounds_in_body(slot) for slot in self._slots}
+
+    def results(self) -> dict[int, Tensor]:
+        results = {slot: final for slot in self._wanted if (final := self._closed_form(slot))}
+        if len(results) == len(self._wanted):
+            return results
+        names, updates = self._name_slots()
+        ending: Array = np.asarray(self._count or 0)
+        if self._count is None:
+            values = self._frame.at(self._symbols(names, self._controls, in_body=False))
+            ending = self._digest(self._machine.evaluate([self._loop.condition], values)[0])
+            ending = self._hash("ending", ending, self._definition(self._controls, names, updates))
+            (guard,) = self._algebra.parts(self._frame.arguments[self._loop.guard])
+            self._machine.obligations.add(Obstacle.TERMINATION, ending, guard)
+        for slot in self._wanted - results.keys():
+            first = self._frame.arguments[slot]
+            name = self._hash(
+                "final", names[slot], ending, self._definition({slot}, names, updates)
+            )
+            results[slot] = self._algebra.symbols(np.asarray(name), first.shape, first.dtype)
+        return results
+
+    def _closed_form(self, slot: int) -> Tensor | None:
+        """The final value of an induction variable."""
+        frame, algebra, first = self._frame, self._algebra, self._frame.arguments[slot]
+        if (steps := steps_of(self._loop, slot)) is None:
+            return None
+        if self._count is not None:
+            return frame.after(first, steps, self._count)
+        if (trips := self._trips()) is None:
+            return None
+        times = algebra.call("convert", trips, dtype=first.dtype).broadcast(first.shape)
+        for step in self._machine.evaluate(steps, frame.invariants()):
+            first = algebra.call("add", first, algebra.call("multiply", step, times))
+        return first
+
+    def _trips(self) -> Tensor | None:
+        """Of `for i in range(start, limit)`, modulo 2^64."""
+        frame, algebra, test = self._frame, self._algebra, self._loop.condition
+        if test.function != "lt" or self._loop.slots_of(test.operands[1]):
+            return None
+        counter = min(self._controls, default=None)
+        if counter is None or test.operands[0] is not frame.parameter(counter):
+            return None
+        if [splat_of(step) for step in steps_of(self._loop, counter) or ()] != [1]:
+            return None
+        ends = (
+            frame.arguments[counter],
+            self._machine.evaluate(test.operands[1:], frame.invariants())[0],
+        )
+        start, limit = (algebra.call("convert", each, dtype=INDEX) for each in ends)
+        span = algebra.call("add", limit, algebra.call("negate", start))
+        runs = algebra.call("lt", *ends, dtype=BOOL)
+        return algebra.call("select", runs, span, Tensor.known(np.zeros((), INDEX), ()))
+
+    def _name_slots(self) -> tuple[dict[int, Array], dict[int, Array]]:
+        """A name for each slot that does not depend on its position, and its update's digest.
+
+        This is partition refinement: slots that start alike share a name until their updates
+        differ. Each round but the first and the last splits a group, so it ends.
+        """
+        names = {}
+        for slot in self._slots:
+            first = self._frame.arguments[slot]
+            kind = self._machine.name((self._machine.inductions, first.shape, first.dtype))
+            names[slot] = np.asarray(self._hash("slot", kind, self._digest(first)))
+        splits: Mapping[int, Array] = dict.fromkeys(names, np.asarray(True))
+        with self._machine.obligations.discarded():
+            updates = self._updates(names)
+        while any(each.any() for each in splits.values()):
+            for slot, is_split in splits.items():
+                renamed = self._hash("slot", names[slot], updates[slot])
+                names[slot] = np.where(is_split, renamed, names[slot])
+            updates, splits = self._updates(names), dict.fromkeys(names, np.asarray(False))
+            for a, b in combinations(names, 2):
+                is_split = (names[a] == names[b]) & (updates[a] != updates[b])
+                splits |= {a: splits[a] | is_split, b: splits[b] | is_split}  # type: ignore[operator]
+        return names, updates
+
+    def _updates(self, names: Mapping[int, Array]) -> dict[int, Array]:
+        values = self._frame.at(self._symbols(names, set(names), in_body=True))
+        tensors = self._machine.evaluate([self._loop.updates[slot] for slot in names], values)
+        return {slot: self._digest(each) for slot, each in zip(names, tensors, strict=True)}
+
+    def _symbols(
+        self, names: Mapping[int, Array], slots: set[int], in_body: bool
+    ) -> dict[int, Tensor]:
+        symbols = {}
+        for slot in slots:
+            first = self._frame.arguments[slot]
+            symbols[slot] = self._algebra.symbols(names[slot], first.shape, first.dtype)
+            if in_body and (bounds := self._bounds[slot]):
+                symbols[slot] = self._algebra.within(symbols[slot], *bounds)
+        return symbols
+
+    def _digest(self, x: Tensor) -> Array:
+        return self._algebra.digest(x, is_strict=self._algebra.laws.tracks_signs)
+
+    def _definition(
+        self, slots: set[int], names: Mapping[int, Array], updates: Mapping[int, Array]
+    ) -> Array:
+        """Of these slots and all that they depend on. Slots of one name count once."""
+        total, seen = np.asarray(np.int64(0)), list[Array]()
+        for slot in self._loop.closure(slots):
+            is_new = np.asarray(sum((names[slot] == other for other in seen), 0) == 0)
+            total = total + is_new * self._hash("update", names[slot], updates[slot])
+            seen.append(names[slot])
+        return total
+
+    def _bounds_in_body(self, slot: int) -> tuple[int, int] | None:
+        """Of an induction variable, while the loop goes on."""
+        frame, algebra = self._frame, self._algebra
+        steps = steps_of(self._loop, slot)
+        if not steps or len(steps) > 1 or (step := splat_of(steps[0])) is None:
+            return None
+        low, high = algebra.bounds(frame.arguments[slot])
+        if self._count is not None:
+            way = int(step) * (self._count - 1)
+            return low + min(way, 0), high + max(way, 0)
+        for test in _conjuncts(self._loop.condition) if int(step) == 1 else ():
+            if test.function == "lt" and self._is_twin(test.operands[0], slot):
+                if not self._loop.slots_of(limit := test.operands[1]):
+                    (tensor,) = self._machine.evaluate([limit], frame.invariants())
+                    return low, algebra.bounds(tensor)[1] - 1
+        return None
+
+    def _is_twin(self, node: Node, slot: int) -> bool:
+        """Whether `node` is an induction variable that always equals this one."""
+        other = min(self._loop.slots_of(node), default=None)
+        if other is None or node is not self._frame.parameter(other):
+            return False
+        a, b = (self._frame.arguments[each] for each in (slot, other))
+        is_alike = steps_of(self._loop, other) == steps_of(self._loop, slot) and a.shape == b.shape
+        return is_alike and not self._algebra.differs(a, b, is_strict=False).any()
+
+
+def _conjuncts(condition: Node) -> list[Node]:
+    if condition.function != "and":
+        return [condition]
+    return [each for operand in condition.operands for each in _conjuncts(operand)]

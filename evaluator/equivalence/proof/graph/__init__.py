@@ -1,0 +1,1 @@
+"""Both modules as one graph of a few primitive operations."""

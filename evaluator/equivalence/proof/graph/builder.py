@@ -1,0 +1,259 @@
+"""Builds nodes, in normal forms: of two ways to write one value, both give the same node."""
+
+import hashlib
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
+from hloeval.evaluator.equivalence.proof.algebra.tensors import compact
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    ASSOCIATIVE,
+    BOOL,
+    INDEX,
+    MOVES,
+    OPAQUE,
+    Loop,
+    Node,
+    Op,
+    Shape,
+    in_order,
+    walk,
+)
+
+
+@dataclass(frozen=True)
+class Literal:
+    digest: bytes
+    array: Array = field(compare=False)
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: dict[Hashable, Node] = {}
+        self._loops: dict[Hashable, Loop] = {}
+
+    def node(
+        self, op: Op, shape: Sequence[int], dtype: DType, operands: Sequence[Node], *attributes: Any
+    ) -> Node:
+        if 0 in shape and operands:
+            return self.full(shape, 0, dtype)
+        key = op, tuple(shape), dtype, tuple(operands), attributes
+        if (found := self._nodes.get(key)) is None:
+            level = max((each.level for each in operands), default=int(op is not Op.CONSTANT))
+            parameters = 1 << attributes[0] if op is Op.PARAMETER else 0
+            for operand in operands:
+                parameters |= operand.parameters
+            found = self._nodes[key] = Node(*key, len(self._nodes), level, parameters)
+        return found
+
+    def placeholder(self, shape: Shape, dtype: DType, level: int) -> Node:
+        node = self.node(Op.PLACEHOLDER, shape, dtype, (), len(self._nodes))
+        node.level = level
+        return node
+
+    def parameter(self, position: int, shape: Shape, dtype: DType) -> Node:
+        return self.node(Op.PARAMETER, shape, dtype, (), position)
+
+    def close(
+        self, results: Sequence[Node], placeholders: Sequence[Node], level: int
+    ) -> tuple[list[Node], list[Node]]:
+        """Closure conversion: the results as functions of parameters, and what they capture.
+
+        All that does not depend on the placeholders is captured, so invariants are hoisted.
+        """
+        reached = list(walk(results, lambda node: node.level < level))
+        captures = [node for node in reached if 0 < node.level < level]
+        closed = {
+            node: self.parameter(position, node.shape, node.dtype)
+            for position, node in enumerate([*placeholders, *captures])
+        }
+        for node in in_order(node for node in reached if node.level >= level and node.operands):
+            operands = [closed.get(operand, operand) for operand in node.operands]
+            closed[node] = self.node(node.op, node.shape, node.dtype, operands, *node.attributes)
+        return [closed.get(result, result) for result in results], captures
+
+    def loop(self, condition: Node, updates: Mapping[int, Node], guard: int) -> Loop:
+        key = condition, tuple(updates.items()), guard
+        return self._loops.setdefault(key, Loop(condition, updates, guard))
+
+    def constant(self, array: Array) -> Node:
+        data = compact(array)
+        if data.size > 1 and data.tobytes() == data.flat[0].tobytes() * data.size:
+            data = np.asarray(data.flat[0])
+        digest = hashlib.blake2b(str(data.shape).encode() + data.tobytes()).digest()
+        return self.node(Op.CONSTANT, array.shape, array.dtype, (), Literal(digest, data))
+
+    def full(self, shape: Sequence[int], number: Any, dtype: DType) -> Node:
+        return self.constant(np.broadcast_to(np.asarray(number).astype(dtype), tuple(shape)))
+
+    def like(self, node: Node, number: Any) -> Node:
+        return self.full(node.shape, number, node.dtype)
+
+    def iota(self, shape: Shape, dimension: int, dtype: DType = INDEX) -> Node:
+        counts = np.arange(shape[dimension]).astype(dtype)
+        return self.broadcast(self.constant(counts), shape, [dimension])
+
+    def map(self, function: str, *operands: Node, dtype: DType | None = None) -> Node:
+        last = operands[-1]
+        return self.node(
+            Op.MAP, last.shape, last.dtype if dtype is None else dtype, operands, function
+        )
+
+    def compare(self, direction: str, a: Node, b: Node, is_total: bool = False) -> Node:
+        """By `lt` and `eq`. Floats need `le` too, since NaN is unordered."""
+        if direction == "NE":
+            return self.map("not", self.compare("EQ", a, b, is_total))
+        if direction in ("GT", "GE"):
+            return self.compare(f"L{direction[1]}", b, a, is_total)
+        if direction == "LE" and (is_total or kind_of(a.dtype) not in ("float", "complex")):
+            return self.map("not", self.compare("LT", b, a, is_total))
+        if a.dtype == BOOL and direction == "EQ":
+            return self.map("not", self.map("xor", a, b))
+        if a.dtype == BOOL:
+            return self.map("and", self.map("not", a), b)
+        return self.map("total_" * is_total + direction.lower(), a, b, dtype=BOOL)
+
+    def convert(self, x: Node, dtype: DType) -> Node:
+        if x.dtype == dtype:
+            return x
+        if x.dtype == BOOL:
+            return self.select(x, self.full(x.shape, 1, dtype), self.full(x.shape, 0, dtype))
+        if dtype == BOOL and kind_of(x.dtype) != "complex":
+            return self.compare("NE", x, self.like(x, 0))
+        return self.map("convert", x, dtype=dtype)
+
+    def select(self, predicate: Node, a: Node, b: Node) -> Node:
+        """A guarded accumulation becomes a masked one: `s + select(p, x, identity)`."""
+        if a is b:
+            return a
+        if (known := splat_of(predicate)) is not None:
+            return a if known else b
+        predicate = self.spread(predicate, a.shape)
+        if _repeats_nan(predicate, a, b):
+            return b
+        for changed, kept in ((a, b), (b, a)):
+            if (function := changed.function) in ASSOCIATIVE:
+                terms = terms_beside(changed, lambda node, kept=kept: node is kept)  # type: ignore[misc]
+                if terms is not None and (number := identity(function, a.dtype)) is not None:
+                    for term in terms:
+                        arms = (term, self.like(term, number))[:: 1 if changed is a else -1]
+                        kept = self.map(function, kept, self.map("select", predicate, *arms))
+                    return kept
+        return self.map("select", predicate, a, b)
+
+    def reshape(self, x: Node, shape: Sequence[int]) -> Node:
+        x = x.operands[0] if x.op is Op.RESHAPE else x
+        return x if x.shape == tuple(shape) else self._view(Op.RESHAPE, shape, x)
+
+    def transpose(self, x: Node, order: Sequence[int]) -> Node:
+        shape = [x.shape[dimension] for dimension in order]
+        if (moved := [each for each in order if x.shape[each] != 1]) == sorted(moved):
+            return self.reshape(x, shape)
+        return self._view(Op.TRANSPOSE, shape, x, tuple(order))
+
+    def grouped(self, x: Node, *groups: Sequence[int]) -> Node:
+        """With each group of dimensions merged into one."""
+        sizes = [prod(x.shape[dimension] for dimension in group) for group in groups]
+        return self.reshape(self.transpose(x, [each for group in groups for each in group]), sizes)
+
+    def broadcast(self, x: Node, shape: Sequence[int], dimensions: Sequence[int]) -> Node:
+        sizes = dict(zip(dimensions, x.shape, strict=True))
+        x = self.transpose(x, inverse(dimensions))
+        x = self.reshape(x, [sizes.get(dimension, 1) for dimension in range(len(shape))])
+        return x if x.shape == tuple(shape) else self._view(Op.BROADCAST, shape, x)
+
+    def spread(self, x: Node, shape: Shape) -> Node:
+        """Broadcast as NumPy does."""
+        return self.broadcast(x, shape, range(len(shape) - len(x.shape), len(shape)))
+
+    def slice(self, x: Node, ranges: Mapping[int, range]) -> Node:
+        whole = tuple(map(range, x.shape))
+        taken = tuple(ranges.get(dimension, each) for dimension, each in enumerate(whole))
+        return x if taken == whole else self._view(Op.SLICE, list(map(len, taken)), x, taken)
+
+    def reverse(self, x: Node, dimensions: Sequence[int]) -> Node:
+        return self.slice(x, {each: range(x.shape[each])[::-1] for each in dimensions})
+
+    def pad(self, x: Node, value: Node, paddings: Sequence[tuple[int, int, int]]) -> Node:
+        """Each padding is (low, high, interior)."""
+        if not any(map(any, paddings)):
+            return x
+        shape = [
+            low + size + max(size - 1, 0) * interior + high
+            for size, (low, high, interior) in zip(x.shape, paddings, strict=True)
+        ]
+        if x.size == 0 or min(shape) <= 0:
+            return self.spread(value, tuple(max(size, 0) for size in shape))
+        return self.node(Op.PAD, shape, x.dtype, [x, value], *((p[0], p[2]) for p in paddings))
+
+    def rows(
+        self, key: Hashable, operands: Sequence[Node], shape: Shape, dtype: DType, batch: int = 0
+    ) -> Node:
+        """An uninterpreted function, applied to each row of the `batch` leading dimensions."""
+        types = tuple((each.shape[batch:], each.dtype) for each in operands), shape[batch:], dtype
+        return self.node(Op.ROWS, shape, dtype, operands, (key, types), batch)
+
+    def _view(self, op: Op, shape: Sequence[int], x: Node, *attributes: Any) -> Node:
+        if (number := splat_of(x)) is not None:
+            return self.full(shape, number, x.dtype)
+        return self.node(op, shape, x.dtype, [x], *attributes)
+
+
+def _repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
+    """Whether it is `where(isnan(s), s, max(x))` with `s = sum(abs(x))`: NaN just where max(x) is."""
+    test = predicate.operands[0] if predicate.function == "not" else predicate
+    if test is predicate or test.function != "eq" or test.operands != (total, total):
+        return False
+    if not total.op is extreme.op is Op.REDUCE or extreme.attributes[0] not in (
+        "maximum",
+        "minimum",
+    ):
+        return False
+    (sizes, init), x = total.operands, extreme.operands[0]
+    while sizes.op in MOVES and sizes.head == x.head and len(x.operands) == 1:
+        sizes, x = sizes.operands[0], x.operands[0]
+    is_sum = total.attributes == ("add",) and splat_of(init) == 0
+    return is_sum and sizes.function == "abs" and sizes.operands == (x,)
+
+
+def splat_of(node: Node) -> Array | None:
+    """The value of a constant whose elements are all alike."""
+    if node.op is Op.CONSTANT and node.attributes[0].array.size == 1:
+        return np.asarray(node.attributes[0].array.reshape(()))
+    return None
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    """The permutation that sorts `order`."""
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def identity(function: str, dtype: DType) -> Array | None:
+    """The value that leaves the other operand as it is, down to the sign of a zero."""
+    kind = None if dtype == OPAQUE else kind_of(dtype)
+    if kind == "complex":
+        return np.asarray(complex(-0.0, -0.0), dtype) if function == "add" else None
+    if kind == "float":
+        number = {"add": -0.0, "multiply": 1.0, "maximum": -np.inf, "minimum": np.inf}[function]
+        value = np.asarray(number).astype(dtype)
+        return value if value.astype(np.float64) == number else None
+    if kind is None:
+        return None
+    low, high = integer_limits(dtype)
+    numbers = {"multiply": 1, "maximum": low, "minimum": high, "and": -1 if low else high}
+    return np.asarray(numbers.get(function, 0)).astype(dtype)
+
+
+def terms_beside(root: Node, is_start: Any, depth: int = 4) -> list[Node] | None:
+    """If `root` is `(start + x) + y` in some associative function, then [x, y]."""
+    for inner, term in (root.operands, root.operands[::-1]):
+        if is_start(inner):
+            return [term]
+        if depth and inner.attributes == root.attributes and inner.op is Op.MAP:
+            if (terms := terms_beside(inner, is_start, depth - 1)) is not None:
+                return [*terms, term]
+    return None

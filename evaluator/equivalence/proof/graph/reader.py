@@ -1,0 +1,205 @@
+"""Reads a module into the graph: calls are inlined, and branches become selects."""
+
+from collections import ChainMap
+from collections.abc import Hashable, MutableMapping, Sequence
+from typing import TypeAlias
+
+from jaxlib.mlir import ir
+
+from hloeval.common.dtypes import DTYPES
+from hloeval.common.modules import CALLEE, blocks, body, named, operations, parsed, returned
+from hloeval.evaluator.equivalence.proof.budget import Budget
+from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
+    elementwise,
+    indexing,
+    reductions,
+)
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, Op, Region
+from hloeval.evaluator.equivalence.proof.graph.source import LOWERINGS, Source, Type
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
+
+Scope: TypeAlias = MutableMapping[ir.Value, Node]
+
+_PASS_THROUGH = named("optimization_barrier") | named("sharding_constraint", "sdy")
+_PURE = named(
+    """after_all batch_norm_grad batch_norm_inference batch_norm_training create_token custom_call
+    dynamic_broadcast_in_dim dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
+    get_tuple_element partition_id real_dynamic_slice replica_id rng_bit_generator
+    set_dimension_size torch_index_select tuple unary_einsum uniform_dequantize uniform_quantize
+    return while if case composite"""
+) | {"builtin.module", "func.func", "func.call", "func.return", *_PASS_THROUGH}
+
+
+def read(graph: Graph, text: str, budget: Budget) -> list[Node]:
+    """The results of `@main`, and last the history of its side effects."""
+    with parsed(text) as module:
+        return _Reader(graph, module, budget).main()
+
+
+def _has_effect(op: ir.Operation) -> bool:
+    """What is not known counts as an effect."""
+    if "has_side_effect" in op.attributes:
+        return bool(op.attributes["has_side_effect"].value)
+    return not (op.name in LOWERINGS or op.name in _PURE or op.name.startswith("chlo."))
+
+
+class _Reader:
+    def __init__(self, graph: Graph, module: ir.Module, budget: Budget) -> None:
+        self._g, self._budget = graph, budget
+        self._symbols = ir.SymbolTable(module.operation)
+        self._types: dict[ir.Type, Type] = {}
+        self._calls: dict[Hashable, tuple[list[Node], Node]] = {}
+        self._has_effects = any(map(_has_effect, operations(module.operation)))
+        self._level = 1
+        self._guard = graph.full((), True, BOOL)
+        """Whether the code that is being read runs at all."""
+        self._history = graph.node(Op.ARGUMENT, (), OPAQUE, (), -1)
+        """Each op with an effect takes this value and gives a new one, as with a token."""
+
+    def main(self) -> list[Node]:
+        block = body(self._symbols["main"].operation)
+        arguments = [
+            self._g.node(Op.ARGUMENT, *self._type(value), (), position)
+            for position, value in enumerate(block.arguments)
+        ]
+        return [*self._block(block, arguments, {}), self._history]
+
+    def _type(self, value: ir.Value) -> Type:
+        if (found := self._types.get(type_ := value.type)) is None:
+            found = Type((), OPAQUE)
+            if isinstance(type_, ir.RankedTensorType) and type_.has_static_shape:
+                if (dtype := DTYPES.get(str(type_.element_type))) is not None:
+                    found = Type(tuple(type_.shape), dtype)
+            self._types[type_] = found
+        return found
+
+    def _block(self, block: ir.Block, arguments: Sequence[Node], outer: Scope) -> list[Node]:
+        scope = ChainMap(dict(zip(block.arguments, arguments, strict=True)), outer)
+        *views, end = block.operations
+        for view in views:
+            self._budget.spend()
+            op = view.operation
+            results = self._op(op, [scope[value] for value in op.operands], scope)
+            scope.update(zip(op.results, results, strict=True))
+        return [scope[value] for value in end.operands]
+
+    def _op(self, op: ir.Operation, operands: list[Node], scope: Scope) -> Sequence[Node]:
+        name = op.name
+        if name in CALLEE:
+            return self._call(op.attributes[CALLEE[name]].value, operands)
+        if name in _PASS_THROUGH:
+            return operands
+        if name == "stablehlo.while":
+            return self._while(op, operands, scope)
+        if name in ("stablehlo.if", "stablehlo.case"):
+            return self._branch(op, operands[0], scope)
+        closed = [self._region(block, scope) for block in blocks(op)]
+        captures = [node for _, nodes in closed for node in nodes]
+        source = Source(op, operands, list(map(self._type, op.results)), [r for r, _ in closed])
+        is_ordinary = all(each.dtype != OPAQUE for each in (*operands, *source.types))
+        if name in LOWERINGS and is_ordinary and not captures:
+            if all(0 in type_.shape for type_ in source.types):
+                return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]
+            if (lowered := LOWERINGS[name](self._g, source)) is not None:
+                return [lowered] if isinstance(lowered, Node) else lowered
+        return self._unknown(source, captures, scope)
+
+    def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
+        """An uninterpreted function of the operands, keyed by all that the op says."""
+        op, operands = source.op, [*source.operands, *captures]
+        if op.name == "stablehlo.constant":  # its attribute may be out of the bindings' reach
+            attributes: Hashable = op.clone(ip=False).get_asm().partition("=")[2]
+        else:
+            attributes = tuple(sorted((name, str(source[name])) for name in op.attributes))
+        callees = source["called_computations"] if source.has("called_computations") else ()
+        functions = tuple(self._region(self._function(each.value), scope)[0] for each in callees)
+        types = tuple(str(value.type) for value in (*op.operands, *op.results))
+        key = op.name, attributes, types, *source.regions, functions
+        if _has_effect(op):
+            self._history = self._g.rows(key, [*operands, self._history], (), OPAQUE)
+            operands = [self._history]
+        return [
+            self._g.rows((key, position), operands, shape, dtype)
+            for position, (shape, dtype) in enumerate(source.types)
+        ]
+
+    def _function(self, name: str) -> ir.Block:
+        if len(found := blocks(self._symbols[name].operation)) != 1:
+            raise GaveUp(Obstacle.UNSUPPORTED, f"@{name} is not a single block")
+        return found[0]
+
+    def _call(self, name: str, operands: list[Node]) -> list[Node]:
+        key = name, *operands, self._guard, self._history
+        if key not in self._calls:
+            self._calls[key] = self._block(self._function(name), operands, {}), self._history
+        results, self._history = self._calls[key]
+        return results
+
+    def _region(self, block: ir.Block, scope: Scope) -> tuple[Region, list[Node]]:
+        """A reducer or its like, and what it captures."""
+        g, history, level = self._g, self._history, self._level + 1
+        self._level = level
+        given = [g.placeholder(*self._type(value), level) for value in block.arguments]
+        results, captures = g.close(self._block(block, given, scope), given, level)
+        self._level = level - 1
+        if self._history is not history:
+            raise GaveUp(Obstacle.UNSUPPORTED, "a reducer or comparator has side effects")
+        return Region(tuple(results)), captures
+
+    def _branch(self, op: ir.Operation, index: Node, scope: Scope) -> list[Node]:
+        """If-conversion: every branch is computed, and selects pick among the results."""
+        g, guard, history = self._g, self._guard, self._history
+        *others, last = blocks(op)
+        tests = [index]
+        if index.dtype != BOOL:  # an index that is out of range takes the last branch
+            tests = [g.compare("EQ", index, g.like(index, number)) for number in range(len(others))]
+
+        def branch(block: ir.Block, is_taken: Node) -> list[Node]:
+            self._guard, self._history = g.map("and", guard, is_taken), history
+            return [*self._block(block, [], scope), self._history]
+
+        none = g.full((), True, BOOL)
+        for test in tests:
+            none = g.map("and", none, g.map("not", test))
+        results = branch(last, none)
+        for block, test in zip(others[::-1], tests[::-1], strict=True):
+            results = [
+                g.select(test, *arms) for arms in zip(branch(block, test), results, strict=True)
+            ]
+        self._guard, self._history = guard, results.pop()
+        return results
+
+    def _while(self, op: ir.Operation, operands: list[Node], scope: Scope) -> list[Node]:
+        """Carried values that never change are captured instead."""
+        g, guard, level = self._g, self._guard, self._level + 1
+        inits = [*operands, self._history]
+        pairs = zip(returned(body(op, 1)), body(op, 1).arguments, strict=True)
+        slots = [slot for slot, (after, before) in enumerate(pairs) if after != before]
+        slots += [len(operands)] * self._has_effects
+        self._level = level
+        while True:
+            carried = {
+                slot: g.placeholder(inits[slot].shape, inits[slot].dtype, level) for slot in slots
+            }
+            self._guard = g.placeholder((), BOOL, level)
+            *values, history = (carried.get(slot, init) for slot, init in enumerate(inits))
+            self._history = history
+            (condition,) = self._block(body(op), values, scope)
+            if self._history is not history:
+                raise GaveUp(Obstacle.UNSUPPORTED, "the condition of a loop has side effects")
+            updates = [*self._block(body(op, 1), values, scope), self._history]
+            slots = [slot for slot in slots if updates[slot] not in (carried[slot], inits[slot])]
+            if len(slots) == len(carried):
+                break
+        results = [condition, *(updates[slot] for slot in slots)]
+        (condition, *updates), captures = g.close(results, [*carried.values(), self._guard], level)
+        loop = g.loop(condition, dict(enumerate(updates)), len(slots))
+        arguments = [*(inits[slot] for slot in slots), guard, *captures]
+        for position, slot in enumerate(slots):
+            needed = [arguments[each] for each in loop.needs(position)]
+            inits[slot] = g.node(
+                Op.LOOP, inits[slot].shape, inits[slot].dtype, needed, loop, position
+            )
+        self._level, self._guard, self._history = level - 1, guard, inits.pop()
+        return inits

@@ -1,0 +1,83 @@
+"""Finds the parts in which two modules differ, so that the rest costs nothing."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from hloeval.common.dtypes import kind_of
+from hloeval.evaluator.equivalence.proof.graph.nodes import MOVES, OPAQUE, Loop, Node, Op, walk
+
+_TRANSPARENT = MOVES | {Op.ARGUMENT, Op.READ, Op.PRECISION, Op.PROMISE}
+
+
+class Goal(NamedTuple):
+    """Two nodes that are to be equal; unless `is_strict`, up to the sign of a zero."""
+
+    a: Node
+    b: Node
+    is_strict: bool
+
+
+def peeled(goals: Sequence[Goal]) -> list[Goal]:
+    """Goals that imply the given ones: the same op of equal operands gives equal results."""
+    found, seen, pending = [], set(), list(goals)
+    while pending:
+        a, b, _ = goal = pending.pop()
+        if a is b or goal in seen:
+            continue
+        seen.add(goal)
+        pairs = list(zip(a.operands, b.operands, strict=False))
+        is_alike = all((x.shape, x.dtype) == (y.shape, y.dtype) for x, y in pairs)
+        if a.head == b.head and is_alike:
+            pending += [Goal(x, y, True) for x, y in pairs]
+        else:
+            found.append(goal)
+    return found
+
+
+def cut_points(goals: Sequence[Goal]) -> set[Node]:
+    """What both sides compute alike. Indices stay, since their bounds and values are needed."""
+    shared = set(walk(goal.a for goal in goals)) & set(walk(goal.b for goal in goals))
+    return {
+        node
+        for node in shared
+        if node.level and node.op not in _TRANSPARENT
+        if node.op is not Op.MAP
+        or node.dtype == OPAQUE
+        or kind_of(node.dtype) in ("float", "complex")
+    }
+
+
+def matching_loops(goals: Sequence[Goal]) -> set[Loop]:
+    """Loops that seem to have a counterpart on the other side: they carry the same floats."""
+    sides = [
+        {loop: _carried(loop) for loop in loops_in(goal[side] for goal in goals)}  # type: ignore[misc]
+        for side in (0, 1)
+    ]
+    ours, theirs = (set(side.values()) for side in sides)
+    return {loop for side in sides for loop, carried in side.items() if carried in ours & theirs}
+
+
+def _carried(loop: Loop) -> Hashable:
+    return frozenset(
+        Counter((x.shape, x.dtype) for x in loop.updates.values() if _is_data(x)).items()
+    )
+
+
+def _is_data(node: Node) -> bool:
+    return bool(node.shape) or node.dtype == OPAQUE or kind_of(node.dtype) != "signed"
+
+
+def loops_in(roots: Iterable[Node]) -> set[Loop]:
+    return {node.attributes[0] for node in everything(roots) if node.op is Op.LOOP}
+
+
+def everything(roots: Iterable[Node]) -> Iterator[Node]:
+    """The nodes inside loops too."""
+    pending, seen = [list(roots)], set()
+    while pending:
+        for node in walk(pending.pop()):
+            yield node
+            if node.op is Op.LOOP and (loop := node.attributes[0]) not in seen:
+                seen.add(loop)
+                pending.append([loop.condition, *loop.updates.values()])

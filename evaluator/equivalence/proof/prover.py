@@ -1,0 +1,203 @@
+"""Decides how two modules are equal, if they are. docs/equivalence.md describes the method."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.proof import locality
+from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
+from hloeval.evaluator.equivalence.proof.algebra.floats import SignNeeded
+from hloeval.evaluator.equivalence.proof.algebra.terms import Terms
+from hloeval.evaluator.equivalence.proof.budget import Budget
+from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Shortcuts, Values
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.nodes import Op
+from hloeval.evaluator.equivalence.proof.graph.reader import read
+from hloeval.evaluator.equivalence.proof.locality import Goal
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Hint, Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.smt.solver import Solver
+from hloeval.programs.subject import Domain
+
+SECONDS = 10.0
+MEMORY = 2**31
+_LEAST_WORK = 2_000_000
+"""What a better grade may cost in any case: some hundredths of a second."""
+_MOST_TRACED_WORK = 12_000_000
+
+
+def prove(
+    baseline: str,
+    candidate: str,
+    domains: Sequence[Domain | None] = (),
+    seed: int = 0,
+    seconds: float = SECONDS,
+    memory: int = MEMORY,
+) -> Proof:
+    """The `domains` only steer the hints: a proof holds for all inputs."""
+    if baseline == candidate:
+        return Proof("exact")
+    graph, budget = Graph(), Budget(seconds, memory)
+    try:
+        with np.errstate(all="ignore"):
+            ours, theirs = (read(graph, text, budget) for text in (baseline, candidate))
+            if [(x.shape, x.dtype) for x in ours] != [(x.shape, x.dtype) for x in theirs]:
+                return Proof(None, Obstacle.MISMATCH)
+            goals = [Goal(a, b, False) for a, b in zip(ours, theirs, strict=True) if a is not b]
+            return _Search(graph, goals, budget, seed, domains).run() if goals else Proof("exact")
+    except GaveUp as error:
+        return Proof(None, error.obstacle, error.detail)
+    except MemoryError:
+        return Proof(None, Obstacle.MEMORY)
+    except RecursionError:
+        return Proof(None, Obstacle.UNSUPPORTED, "it nests too deeply")
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    goals: Sequence[Goal]
+    shortcuts: Shortcuts
+    laws: Laws = Laws()
+    asks_solver: bool = False
+
+
+class _Search:
+    """Tries ways to a proof, the cheapest first. Any one of them is sound by itself."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        goals: Sequence[Goal],
+        budget: Budget,
+        seed: int,
+        domains: Sequence[Domain | None],
+    ) -> None:
+        self._graph, self._goals, self._budget = graph, goals, budget
+        self._seed, self._domains = seed, domains
+        self._precisions = [
+            {
+                n.attributes[0]
+                for n in locality.everything(g[side] for g in goals)
+                if n.op is Op.PRECISION
+            }  # type: ignore[misc]
+            for side in (0, 1)
+        ]
+        self._tracks_signs = self._rounded_constants = False
+        self._obstacle = Obstacle.MISMATCH
+        self._hints: list[Hint] = []
+        self._work = 0
+        """Of the last evaluation."""
+
+    def run(self) -> Proof:
+        attempts = list(self._attempts())
+        for attempt in self._with_variations(attempts):
+            try:
+                if self._holds(attempt):
+                    return Proof("exact" if self._is_exact(attempt) else "reordered")
+            except GaveUp as error:
+                if error.obstacle is Obstacle.TIME or attempt is attempts[-1]:
+                    return self._unproved(error.obstacle)
+        with suppress(GaveUp):
+            return self._weaker(attempts[-1])
+        return self._unproved(self._obstacle)
+
+    def _attempts(self) -> Iterator[_Attempt]:
+        """The last one takes no shortcut."""
+        plain = (
+            ("HIGHEST",) if any("HIGHEST" in each for each in self._precisions) else ("DEFAULT",)
+        )
+        nothing = Shortcuts(precisions=plain)
+        peeled = locality.peeled(self._goals)
+        for goals in (peeled, self._goals) if set(peeled) != set(self._goals) else (self._goals,):
+            symbols, loops = locality.cut_points(goals), locality.matching_loops(goals)
+            if loops:
+                yield _Attempt(goals, replace(nothing, symbols=symbols, loops=loops))
+            if symbols or goals is peeled:
+                yield _Attempt(goals, replace(nothing, symbols=symbols))
+        yield _Attempt(self._goals, nothing)
+
+    def _with_variations(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
+        yield from attempts
+        whole, work = attempts[-1], self._work
+        if self._rounded_constants:
+            yield replace(whole, laws=Laws(rounds_constants=False))
+        if {"DEFAULT", "HIGHEST"} <= self._precisions[0] | self._precisions[1]:
+            yield replace(whole, shortcuts=Shortcuts(precisions=("DEFAULT",)))
+        if work <= _MOST_TRACED_WORK:
+            yield replace(whole, asks_solver=True)
+
+    def _is_exact(self, proved: _Attempt) -> bool:
+        """The better grade is worth a few times the work that the proof took."""
+        self._budget.most_work = self._budget.work + max(3 * self._work, _LEAST_WORK)
+        with suppress(GaveUp):
+            return self._holds(replace(proved, laws=replace(proved.laws, grade="exact")))
+        return False
+
+    def _weaker(self, whole: _Attempt) -> Proof:
+        """What can be said of a pair that is not proved."""
+        ours, theirs = self._precisions
+        if self._obstacle is Obstacle.MISMATCH and len(ours | theirs) > 1:
+            if self._holds(replace(whole, shortcuts=Shortcuts(precisions=ours | theirs))):
+                self._obstacle = Obstacle.PRECISION
+        for rounds in (True, False) if self._rounded_constants else (True,):
+            if self._obstacle is Obstacle.MISMATCH and self._holds(
+                replace(whole, laws=Laws("real", rounds))
+            ):
+                return Proof("real", Obstacle.MISMATCH, hints=tuple(self._hints))
+        return self._unproved(self._obstacle)
+
+    def _unproved(self, obstacle: Obstacle) -> Proof:
+        ours, theirs = self._precisions
+        if (
+            ours
+            and theirs
+            and ours != theirs
+            and not (ours < theirs and theirs - ours == {"HIGHEST"})
+        ):
+            obstacle = Obstacle.PRECISION
+        return Proof(None, obstacle, hints=tuple(self._hints))
+
+    def _holds(self, attempt: _Attempt) -> bool:
+        while True:
+            tracks_signs = self._tracks_signs or attempt.asks_solver
+            try:
+                return self._try(attempt, replace(attempt.laws, tracks_signs=tracks_signs))
+            except SignNeeded:  # most modules never need signs, and are quicker without
+                self._tracks_signs = True
+
+    def _try(self, attempt: _Attempt, laws: Laws) -> bool:
+        terms, start = Terms() if attempt.asks_solver else None, self._budget.work
+        algebra = Algebra(laws, self._seed, self._budget, terms)
+        machine, goals = Machine(self._graph, algebra, attempt.shortcuts), attempt.goals
+        values = machine.run([goal.a for goal in goals], [goal.b for goal in goals])
+        self._work = self._budget.work - start
+        self._rounded_constants |= bool(algebra.rounded_constants)
+        if terms is None:
+            is_equal = not any(
+                algebra.differs(values[a], values[b], strict).any() for a, b, strict in goals
+            )
+        else:
+            is_equal = self._solve(algebra, terms, values, goals)
+        if is_equal and (unmet := machine.obligations.unmet()):
+            self._obstacle = unmet
+            return False
+        return is_equal
+
+    def _solve(self, algebra: Algebra, terms: Terms, values: Values, goals: Sequence[Goal]) -> bool:
+        def numbers(goal: Goal) -> tuple[Array, Array]:
+            a, b = np.broadcast_arrays(
+                *(algebra.fingerprinted(values[x]).parts[-1] for x in goal[:2])
+            )  # type: ignore[index]
+            return a.reshape(-1), b.reshape(-1)
+
+        pairs = list(map(numbers, goals))
+        solver = Solver(terms, self._budget)
+        if all(
+            solver.proves(*pair, goal.is_strict) for pair, goal in zip(pairs, goals, strict=True)
+        ):
+            return True
+        if algebra.laws.grade == "reordered":
+            self._hints = solver.hints(pairs, self._domains)
+        return False

@@ -1,0 +1,1 @@
+"""Asks an SMT solver about the elements whose fingerprints differ."""
