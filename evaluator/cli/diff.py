@@ -11,6 +11,7 @@ from hloeval.evaluator.cli.options import (
     FileFlags,
     Json,
     Plugins,
+    ProofOnly,
     TimingFlags,
     WorkerFlags,
 )
@@ -25,6 +26,7 @@ def command(
     plugin: Plugins = (),
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
+    proof_only: ProofOnly = False,
     strict_fp: Annotated[bool, Parameter(group=CHECKING)] = False,
     timing: TimingFlags = TimingFlags(),
     json: Json = None,
@@ -41,10 +43,10 @@ def command(
     from hloeval.evaluator.cli.pairs import paired_jobs
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
 
-    method = method_of(files, checking, timing, strict_fp)
+    method = method_of(files, checking, timing, strict_fp, proof_only)
     with open_session(workers, json) as session:
         jobs = paired_jobs(session, baseline, candidate, plugin, method.on(backend))
         document = session.evaluate(
-            jobs, context_of("diff", checking.seed, files, checking, timing)
+            jobs, context_of("diff", checking.seed, files, checking, timing, proof_only=proof_only)
         )
     return session.conclude(document)

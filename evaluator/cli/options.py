@@ -42,6 +42,10 @@ Plugins: TypeAlias = Annotated[
     tuple[Path, ...],
     Parameter(group=PASSES, metavar="FILE.py", help="Load your own passes and programs."),
 ]
+ProofOnly: TypeAlias = Annotated[
+    bool,
+    Parameter(group=CHECKING, help="Compile and run nothing. What is not proved is inconclusive."),
+]
 Scheduler: TypeAlias = Annotated[
     str | None,
     Parameter(group=WORKERS, metavar="ADDRESS", help="Run on the Dask cluster at this address."),
@@ -192,6 +196,8 @@ class CheckFlags:
     """Judge floats by this absolute tolerance."""
     ulp: Annotated[int | None, NOT_NEGATIVE] = None
     """Judge floats by this many units in the last place."""
+    require_proof: bool = False
+    """Exit with status 3 if a result passes its tests, but is not proved."""
     failures: Annotated[Path, Parameter(metavar="DIR")] = Path("hloeval-failures")
     """Each wrong result gets a folder here, with both modules, the inputs and a command."""
 
@@ -206,6 +212,7 @@ class CheckFlags:
             ulp=self.ulp,
             strict_fp=strict_fp,
             inputs=self.inputs,
+            require_proof=self.require_proof,
         )
 
 

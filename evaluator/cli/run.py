@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from hloeval.common.errors import UserError
 from hloeval.evaluator.cli.options import (
     OUTPUT,
     TIMING,
@@ -14,6 +15,7 @@ from hloeval.evaluator.cli.options import (
     Json,
     PassFlags,
     Programs,
+    ProofOnly,
     Scheduler,
     SweepFlags,
     TimingFlags,
@@ -54,6 +56,7 @@ def command(
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
+    proof_only: ProofOnly = False,
     timing: TimingFlags = TimingFlags(),
     profiling: ProfileFlags = ProfileFlags(),
     json: Json = None,
@@ -77,12 +80,24 @@ def command(
         sweeping = replace(sweeping, mode=modes, size=sizes)
     optimizers = [explaining.applied_to(optimizer) for optimizer in passes.optimizers()]
     sweep = sweeping.sweep()
-    method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp))
+    method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp, proof_only))
     load = replace(method.load, locations=explaining.explain)
     method = replace(method, load=load, tune=tuning.budget(passes))
+    if proof_only and (method.tune or method.phases or method.kernels):
+        raise UserError(
+            "--proof-only runs nothing, so it takes none of --tune, --phases and --kernels."
+        )
     with open_session(workers, json, scheduler) as session:
         context = context_of(
-            "run", checking.seed, passes, tuning, sweeping, files, checking, timing
+            "run",
+            checking.seed,
+            passes,
+            tuning,
+            sweeping,
+            files,
+            checking,
+            timing,
+            proof_only=proof_only,
         )
         jobs = session.jobs(programs, optimizers, method, sweep)
         document = session.evaluate(jobs, context, resume)

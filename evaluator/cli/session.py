@@ -23,23 +23,31 @@ from hloeval.evaluator.task.sweep import Sweep
 
 
 def method_of(
-    files: FileFlags, checking: CheckFlags, timing: TimingFlags, strict_fp: bool = False
+    files: FileFlags,
+    checking: CheckFlags,
+    timing: TimingFlags,
+    strict_fp: bool = False,
+    proof_only: bool = False,
 ) -> Method:
     check_makeable(checking.failures)
     if checking.inputs is not None and not checking.inputs.is_file():
         raise UserError(f"{checking.inputs}: no such file. --inputs takes a .npz file.")
-    check = checking.options(strict_fp=strict_fp)
-    return Method(files.load_options(), check, timing.plan(), timing.always_time, checking.failures)
+    if proof_only and timing.always_time:
+        raise UserError("--proof-only runs nothing, so it does not take --always-time.")
+    check = replace(checking.options(strict_fp=strict_fp), proof_only=proof_only)
+    plan = None if proof_only else timing.plan()
+    return Method(files.load_options(), check, plan, timing.always_time, checking.failures)
 
 
-def context_of(command: str, seed: int, *groups: Any) -> Context:
-    """The context, with those flags of the `groups` that differ from their defaults."""
+def context_of(command: str, seed: int, *groups: Any, **flags: bool) -> Context:
+    """The context, with the flags that differ from their defaults."""
     settings = {
         field.name: _plain(value)
         for group in groups
         for field in fields(group)
         if (value := getattr(group, field.name)) != field.default
     }
+    settings |= {name: value for name, value in flags.items() if value}
     return current_context(command, seed, settings)
 
 

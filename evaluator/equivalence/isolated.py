@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.programs.subject import Subject
+
+_LIMITS = {"timeout": Obstacle.TIME, "memory": Obstacle.MEMORY}
 
 
 def check_in(
@@ -18,18 +22,40 @@ def check_in(
     only: Sequence[Array] | None = None,
 ) -> Verdict:
     """Raises UserError for a missing backend, a module too large, or a bad inputs file."""
+    proof = _proof(worker, subject, candidate, options) if only is None else Proof()
     try:
-        return worker.call(_check, subject, candidate, options, only)
+        return worker.call(_check, subject, candidate, options, only, proof)
     except WorkerFailure as failure:
         # A slow compilation or a large buffer is a matter of limits; this is the rewrite's doing.
-        is_endless = failure.kind == "timeout" and failure.stage == "running the candidate"
-        is_broken = failure.kind == "crash" and failure.stage.endswith("the candidate")
-        return Verdict("error", str(failure), "pass" if is_endless or is_broken else "run")
+        is_running = failure.stage == Work(Activity.RUNNING, Role.CANDIDATE)
+        is_endless = failure.kind == "timeout" and is_running
+        is_broken = failure.kind == "crash" and failure.role is Role.CANDIDATE
+        verdict = Verdict("error", str(failure), "pass" if is_endless or is_broken else "run")
+        return verdict.with_proof(proof)
+
+
+def _proof(worker: Worker, subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+    """Whatever happens to the prover, the modules can still be tested."""
+    try:
+        return worker.call(_prove, subject, candidate, options)
+    except WorkerFailure as failure:
+        obstacle = _LIMITS.get(failure.kind)
+        return Proof(None, obstacle) if obstacle else Proof(None, Obstacle.FAILED, failure.cause)
+
+
+def _prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+    from hloeval.evaluator.equivalence.check import prove
+
+    return prove(subject, candidate, options)
 
 
 def _check(
-    subject: Subject, candidate: str, options: CheckOptions, only: Sequence[Array] | None
+    subject: Subject,
+    candidate: str,
+    options: CheckOptions,
+    only: Sequence[Array] | None,
+    proof: Proof,
 ) -> Verdict:
     from hloeval.evaluator.equivalence.check import check
 
-    return check(subject, candidate, options, only)
+    return check(subject, candidate, options, only, proof)

@@ -19,6 +19,10 @@ class CheckOptions:
     """Reordered floating-point arithmetic counts as a difference."""
     inputs: Path | None = None
     """A .npz file with one array for each argument. It is tried first."""
+    proof_only: bool = False
+    """Compile and run nothing."""
+    require_proof: bool = False
+    """A result that only passes its tests is undecided."""
 
     def __post_init__(self) -> None:
         for name in ("seed", "rtol", "atol", "ulp"):

@@ -1,12 +1,13 @@
 """What a check found. Plain data, so that it crosses process boundaries. Imports no JAX."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.results.records import Equivalence
+from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.results.records import Equivalence, Grade
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,14 @@ class Verdict:
     """Inputs on which the baseline does not end."""
     baseline: Compiled | None = None
     candidate: Compiled | None = None
+    proof: Grade | None = None
+    unproved: str | None = None
+
+    def with_proof(self, proof: Proof) -> "Verdict":
+        notices = self.notices
+        if proof.obstacle is Obstacle.PRECISION:
+            notices = (*notices, f"{proof.obstacle.value}, which no run on a CPU shows")
+        return replace(self, proof=proof.grade, unproved=proof.unproved, notices=notices)
 
     @property
     def passed(self) -> bool:

@@ -8,9 +8,12 @@ from hloeval.evaluator.compare.stored import environment_of
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.rows import (
     Row,
+    basis,
     explanation,
     is_notable,
     problem,
+    proof_tally,
+    proof_word,
     rank,
     rows_of,
     tally,
@@ -19,14 +22,16 @@ from hloeval.evaluator.results.records import Document
 from hloeval.evaluator.timing.statistics import FLOOR
 
 _HEADER = (
-    "| program / pipeline / backend / mode | current | previous | ratio | interval | verdict |\n"
-    "|:--|--:|--:|--:|--:|:--|"
+    "| program / pipeline / backend / mode | current | previous | ratio | interval | verdict "
+    "| proof |\n"
+    "|:--|--:|--:|--:|--:|:--|:--|"
 )
 _BASELINES = {"run": "the unoptimized module", "gate": "the gate's baseline"}
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_EXPLANATION = 3000
 _MOST_EXPLANATIONS = 10
 _MOST_QUIET_ROWS = 10
+_MOST_TESTED = 20
 
 
 def render_markdown(current: Document, previous: Document | None = None) -> str:
@@ -43,6 +48,7 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
         *(_differences(current, previous) if previous else []),
         _table(shown),
         _folded(tally(row.verdict for row in quiet), _table(quiet)),
+        _proofs(rows),
         _legend(current, previous) if rows else "",
         *map(_problem, problems[:_MOST_EXPLANATIONS]),
     ]
@@ -99,12 +105,23 @@ def _line(row: Row) -> str:
         text.figure(row.ratio),
         text.span(row.interval),
         f"{verdict} ({note})" if note else verdict,
+        proof_word(row.result),
     )
     return f"| {' | '.join(cells)} |"
 
 
 def _folded(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>" if body else ""
+
+
+def _proofs(rows: Sequence[Row]) -> str:
+    """How many results are proved, and why each of the others is not."""
+    if not (counts := proof_tally(row.result for row in rows)):
+        return ""
+    tested = [row for row in rows if row.result.passed and not row.result.is_proved]
+    listed = [f"- {code(row.name)}: {code(basis(row.result))}" for row in tested[:_MOST_TESTED]]
+    listed += [f"- and {len(tested) - _MOST_TESTED:,} more"] if tested[_MOST_TESTED:] else []
+    return "\n\n".join(filter(None, [f"Of those that passed: {counts}.", "\n".join(listed)]))
 
 
 def _legend(current: Document, previous: Document | None) -> str:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
-from hloeval.evaluator.report.rows import problem
+from hloeval.evaluator.report.rows import problem, proof_word
 from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.results.records import Result
 
@@ -45,6 +45,8 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
             names[name] = attrgetter(name)
     size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
     check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
+    if any(map(proof_word, results)):
+        check["proof"] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
     if any(result.max_error for result in results):
         check["max error"] = lambda r: f"{r.max_error:.0e}" if r.max_error else ""
     if not any(result.speed or result.regressions for result in results):

@@ -12,6 +12,12 @@ from hloeval.evaluator.results.records import Counterexample, Document, Result, 
 _ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
 """Verdicts by how much they matter. Any other means that there is nothing to see."""
 
+_BASES = {
+    "exact": "proved to give the same values for all inputs",
+    "reordered": "proved to differ only in the order of float sums and products",
+    "real": "only tested, since it is proved only over the real numbers",
+}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -79,7 +85,32 @@ def problem(result: Result) -> str | None:
 
 
 def reasons(result: Result) -> list[str]:
-    return [*filter(None, [result.message]), *(found.message for found in result.regressions)]
+    lacking = f"--require-proof: {basis(result)}" if result.lacks_proof else ""
+    return [
+        *filter(None, [result.message, lacking]),
+        *(found.message for found in result.regressions),
+    ]
+
+
+def proof_word(result: Result) -> str:
+    """For a table: the grade of a proof, or that the result was only tested."""
+    if result.is_proved and result.equivalence not in ("different", "error"):
+        return f"proved {result.proof}"
+    return "tested" if result.passed and (result.proof or result.unproved) else ""
+
+
+def basis(result: Result) -> str:
+    """What a result that passed rests on. Empty for one that was stored without saying so."""
+    if result.proof is not None:
+        return _BASES[result.proof]
+    return f"only tested, since {result.unproved}" if result.unproved else ""
+
+
+def proof_tally(results: Iterable[Result]) -> str:
+    """Such as "12 proved, 1 only tested"."""
+    passed = [result.is_proved for result in results if result.passed and basis(result)]
+    counts = (sum(passed), "proved"), (len(passed) - sum(passed), "only tested")
+    return ", ".join(f"{count:,} {word}" for count, word in counts if count)
 
 
 def rank(verdict: str) -> int:

@@ -40,6 +40,8 @@ _COLUMNS: dict[str, Callable[[Context, Result], object]] = {
     "date": lambda c, _: c.date,
     "jax_version": lambda c, _: c.versions.get("jax"),
     "hardware": lambda c, r: r.machine or (str(c.hardware) if c.hardware.cpu else None),
+    "proof": lambda _, r: r.proof,
+    "unproved": lambda _, r: r.unproved,
 }
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')

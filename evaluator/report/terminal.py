@@ -13,7 +13,7 @@ from hloeval.evaluator.report import text
 from hloeval.evaluator.report.kernels import kernel_tables
 from hloeval.evaluator.report.phases import phase_tables
 from hloeval.evaluator.report.results_table import results_table
-from hloeval.evaluator.report.rows import explanation, problem, tally
+from hloeval.evaluator.report.rows import basis, explanation, problem, proof_tally, tally
 from hloeval.evaluator.results.records import Document, Result
 from hloeval.passes.outcome import PassRun
 
@@ -69,7 +69,9 @@ def _details(results: Sequence[Result]) -> list[str]:
     for result in results:
         if result.counterexample and (modules := modules + 1) > _MOST_MODULES:
             result = replace(result, counterexample=replace(result.counterexample, module=None))
-        if lines := [*remark_lines(result), *filter(None, [explanation(result)])]:
+        is_tested = result.passed and not (result.is_proved or result.lacks_proof)
+        lines = [*filter(None, [basis(result) if is_tested else ""]), *remark_lines(result)]
+        if lines := [*lines, *filter(None, [explanation(result)])]:
             title = ": ".join(filter(None, [text.printable(name(result.key)), problem(result)]))
             body = textwrap.indent(text.printable_lines("\n".join(lines)), "  ")
             blocks.append(f"\n{title}\n{body}")
@@ -96,6 +98,8 @@ def _summary(results: Sequence[Result], command: str) -> str:
     if command != "diff":
         head += f", {sum(result.rewrites > 0 for result in results)} rewritten"
     lines = [f"\n{head}: {tally(problem(result) or result.equivalence for result in results)}."]
+    if proofs := proof_tally(results):
+        lines.append(f"of those that passed: {proofs}.")
     speedups = [result.speedup for result in results if result.speedup]
     if len(speedups) > 1:
         mean = text.figure(text.mean_ratio(speedups))

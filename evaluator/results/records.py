@@ -130,6 +130,11 @@ class Result:
     """Whose an `error` is: the pass's, the input's, or neither for sure."""
     max_error: float | None = None
     """The largest relative difference between the outputs."""
+    proof: Grade | None = None
+    unproved: str | None = None
+    """Why `proof` is None."""
+    proof_required: bool = False
+    """--require-proof was given, so a result that is only tested is undecided."""
     same_hlo: bool = False
     """Both sides compile to the same optimized HLO."""
     baseline: Side = Side()
@@ -162,12 +167,21 @@ class Result:
         return self.equivalence in ("identical", "equivalent")
 
     @property
+    def is_proved(self) -> bool:
+        return self.proof in ("exact", "reordered")
+
+    @property
+    def lacks_proof(self) -> bool:
+        return self.passed and self.proof_required and not self.is_proved
+
+    @property
     def status(self) -> Status:
         if self.equivalence == "different" or self.fault == "pass" or self.regressions:
             return Status.FINDING
         if self.fault == "input":
             return Status.USAGE
-        return Status.OK if self.passed and not self.unsettled else Status.UNDECIDED
+        is_decided = self.passed and not (self.unsettled or self.lacks_proof)
+        return Status.OK if is_decided else Status.UNDECIDED
 
     @property
     def compile_ratio(self) -> float | None:

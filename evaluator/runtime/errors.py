@@ -3,6 +3,7 @@
 from typing import Literal
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.runtime.stages import Role, Stage, Work
 
 
 class BackendError(Exception):
@@ -20,9 +21,16 @@ class TooLarge(UserError):
 class WorkerFailure(Exception):
     """A worker died or was stopped. `stage` is the innermost `stage()` that it was in."""
 
-    def __init__(self, kind: Literal["crash", "timeout", "memory"], stage: str, cause: str) -> None:
+    def __init__(
+        self, kind: Literal["crash", "timeout", "memory"], stage: Stage, cause: str
+    ) -> None:
         super().__init__(kind, stage, cause)
         self.kind, self.stage, self.cause = kind, stage, cause
+
+    @property
+    def role(self) -> Role | None:
+        """Of the module that the worker was busy with."""
+        return self.stage.role if isinstance(self.stage, Work) else None
 
     def __str__(self) -> str:
         return f"while {self.stage}: {self.cause}" if self.stage else self.cause

@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 import psutil
 
 from hloeval.evaluator.runtime.errors import RemoteError
+from hloeval.evaluator.runtime.stages import Stage
 
 _connection: Connection | None = None
 _memory_limit: int | None = None
@@ -22,7 +23,7 @@ _is_alone = False
 
 
 @contextmanager
-def stage(name: str, timeout: float | None = None) -> Iterator[None]:
+def stage(name: Stage, timeout: float | None = None) -> Iterator[None]:
     """Name the work ("compiling the candidate") for a WorkerFailure, and time it on its own.
 
     A stage has `timeout` seconds, by default the worker's limit. Meanwhile the clock of the

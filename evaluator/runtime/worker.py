@@ -18,6 +18,7 @@ import psutil
 
 from hloeval.evaluator.runtime import forkserver
 from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.stages import Stage
 from hloeval.evaluator.runtime.turns import ProcessTurns, Turns
 
 P = ParamSpec("P")
@@ -101,7 +102,7 @@ class Worker:
 
 @dataclass
 class _Stage:
-    name: str
+    name: Stage
     allowed: float
     used: float = 0.0
 

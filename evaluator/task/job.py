@@ -59,4 +59,5 @@ class Job:
 
     def blank_result(self) -> Result:
         program, size, pipeline, backend, mode = self.key
-        return Result(program, pipeline, backend, mode, size=size, family=self.ref.family)
+        result = Result(program, pipeline, backend, mode, size=size, family=self.ref.family)
+        return replace(result, proof_required=self.method.check.require_proof)

@@ -14,6 +14,7 @@ from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
 from hloeval.evaluator.explain.counterexample import explain
 from hloeval.evaluator.results.records import Phase, Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
+from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
@@ -131,7 +132,7 @@ def untimed(result: Result, error: Exception) -> Result:
     """A timing that meets a limit decides nothing. One that fails in any other way is an error."""
     if isinstance(error, WorkerFailure) and error.kind != "crash":
         return noting(replace(result, speed="inconclusive"), f"not timed: {error}")
-    in_candidate = isinstance(error, WorkerFailure) and "candidate" in error.stage
+    in_candidate = isinstance(error, WorkerFailure) and error.role is Role.CANDIDATE
     return failed(result, error, "pass" if in_candidate else "run")
 
 
@@ -178,6 +179,8 @@ def judged(result: Result, verdict: Verdict) -> Result:
         message=verdict.message,
         fault=verdict.fault,
         max_error=verdict.max_error,
+        proof=verdict.proof,
+        unproved=verdict.unproved,
         notices=result.notices + verdict.notices,
         same_hlo=verdict.same_hlo,
         baseline=compiled(result.baseline, verdict.baseline),

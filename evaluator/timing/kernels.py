@@ -15,6 +15,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Kernel
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.kernel_groups import Grouping, Launch, kernel_rows
 
 _ITERATION = "hloeval iteration"
@@ -36,7 +37,7 @@ def profile_kernels(
 
 
 def _launches(text: str, inputs: Sequence[Array], backend: str, side: str) -> list[Launch]:
-    with stage(f"profiling the {side}"):
+    with stage(Work(Activity.PROFILING, Role(side))):
         executable = Executable(text, backend)
         buffers = executable.put(inputs)
         executable.run(buffers)

@@ -8,6 +8,7 @@ from statistics import median
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
 
 SIDES = ("baseline", "candidate")
@@ -32,7 +33,7 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
     """Compile both sides afresh and time them. Side `first` is compiled and warmed up first."""
     executables = {}
     for side in (first, 1 - first):
-        with stage(f"compiling the {SIDES[side]}"):
+        with stage(Work(Activity.COMPILING, Role(SIDES[side]))):
             executables[side] = Executable(texts[side], backend)
     buffers = executables[first].put(inputs)
     warm = {side: _warm_up(exe, buffers, SIDES[side]) for side, exe in executables.items()}
@@ -59,9 +60,9 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
 
 def _warm_up(executable: Executable, buffers: Buffers, name: str) -> float:
     """Run until caches and allocators have settled; return the seconds of one call."""
-    with stage(f"running the {name}"):
+    with stage(Work(Activity.RUNNING, Role(name))):
         times = [executable.seconds(buffers)]
-    with stage(f"running the {name}"):
+    with stage(Work(Activity.RUNNING, Role(name))):
         while times[0] < 1 and len(times) < 200 and sum(times[1:]) < 2 * _SAMPLE_SECONDS:
             times.append(executable.seconds(buffers))
     return median(times[1:] or times)

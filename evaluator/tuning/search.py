@@ -13,6 +13,7 @@ from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import Plan, run_time_estimate
 from hloeval.evaluator.timing.sampling import sample
 from hloeval.evaluator.timing.statistics import FLOOR
@@ -75,7 +76,7 @@ class _Race:
     def __init__(self, subject: Subject, options: CheckOptions, original: Candidate) -> None:
         self.inputs = timing_inputs(subject, options)
         self._backend, self._original = options.backend, original
-        with stage("compiling the baseline"):
+        with stage(Work(Activity.COMPILING, Role.BASELINE)):
             self._compiled = {original: Executable(original.text, options.backend)}
         self._buffers = self._compiled[original].put(self.inputs)
         self._calls: dict[Candidate, int] = {}
@@ -115,7 +116,7 @@ class _Race:
         if candidate.text == self._original.text:
             return self._seconds[self._original]
         try:
-            with stage("compiling the candidate"):
+            with stage(Work(Activity.COMPILING, Role.CANDIDATE)):
                 executable = Executable(candidate.text, self._backend)
                 executable.check_memory()
         except TooLarge:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.outcome import Proof
 from hloeval.programs.load import load_text
 
 
@@ -20,12 +21,13 @@ def lowered(function, *types):
         return jax.jit(function, keep_unused=True).lower(*types).as_text()
 
 
-def verdict(baseline, candidate, *types, domains=None, **options):
+def verdict(baseline, candidate, *types, domains=None, proves=True, **options):
     subject = load_text(lowered(baseline, *types), "pair")
     if domains:
         pairs = zip(subject.arguments, domains, strict=True)
         subject = replace(subject, arguments=tuple(replace(a, domain=d) for a, d in pairs))
-    return check(subject, lowered(candidate, *types), CheckOptions(**options))
+    proof = None if proves else Proof()
+    return check(subject, lowered(candidate, *types), CheckOptions(**options), proof=proof)
 
 
 def folded(combine, start, rows):

@@ -18,6 +18,10 @@ class Goal(NamedTuple):
     is_strict: bool
 
 
+def sides_of(goals: Sequence[Goal]) -> tuple[list[Node], list[Node]]:
+    return [goal.a for goal in goals], [goal.b for goal in goals]
+
+
 def peeled(goals: Sequence[Goal]) -> list[Goal]:
     """Goals that imply the given ones: the same op of equal operands gives equal results."""
     found, seen, pending = [], set(), list(goals)
@@ -50,10 +54,7 @@ def cut_points(goals: Sequence[Goal]) -> set[Node]:
 
 def matching_loops(goals: Sequence[Goal]) -> set[Loop]:
     """Loops that seem to have a counterpart on the other side: they carry the same floats."""
-    sides = [
-        {loop: _carried(loop) for loop in loops_in(goal[side] for goal in goals)}  # type: ignore[misc]
-        for side in (0, 1)
-    ]
+    sides = [{loop: _carried(loop) for loop in loops_in(roots)} for roots in sides_of(goals)]
     ours, theirs = (set(side.values()) for side in sides)
     return {loop for side in sides for loop, carried in side.items() if carried in ours & theirs}
 

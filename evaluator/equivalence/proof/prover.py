@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -53,13 +53,15 @@ def prove(
         return Proof(None, Obstacle.MEMORY)
     except RecursionError:
         return Proof(None, Obstacle.UNSUPPORTED, "it nests too deeply")
+    except Exception as error:  # a fault of the prover must not cost the user the test
+        return Proof(None, Obstacle.FAILED, f"{type(error).__name__}: {error}"[:500])
 
 
 @dataclass(frozen=True)
 class _Attempt:
     goals: Sequence[Goal]
     shortcuts: Shortcuts
-    laws: Laws = Laws()
+    laws: Laws = field(default_factory=Laws)
     asks_solver: bool = False
 
 
@@ -77,12 +79,8 @@ class _Search:
         self._graph, self._goals, self._budget = graph, goals, budget
         self._seed, self._domains = seed, domains
         self._precisions = [
-            {
-                n.attributes[0]
-                for n in locality.everything(g[side] for g in goals)
-                if n.op is Op.PRECISION
-            }  # type: ignore[misc]
-            for side in (0, 1)
+            {node.attributes[0] for node in locality.everything(roots) if node.op is Op.PRECISION}
+            for roots in locality.sides_of(goals)
         ]
         self._tracks_signs = self._rounded_constants = False
         self._obstacle = Obstacle.MISMATCH
@@ -171,7 +169,7 @@ class _Search:
         terms, start = Terms() if attempt.asks_solver else None, self._budget.work
         algebra = Algebra(laws, self._seed, self._budget, terms)
         machine, goals = Machine(self._graph, algebra, attempt.shortcuts), attempt.goals
-        values = machine.run([goal.a for goal in goals], [goal.b for goal in goals])
+        values = machine.run(*locality.sides_of(goals))
         self._work = self._budget.work - start
         self._rounded_constants |= bool(algebra.rounded_constants)
         if terms is None:
@@ -188,8 +186,8 @@ class _Search:
     def _solve(self, algebra: Algebra, terms: Terms, values: Values, goals: Sequence[Goal]) -> bool:
         def numbers(goal: Goal) -> tuple[Array, Array]:
             a, b = np.broadcast_arrays(
-                *(algebra.fingerprinted(values[x]).parts[-1] for x in goal[:2])
-            )  # type: ignore[index]
+                *(algebra.fingerprinted(values[x]).parts[-1] for x in (goal.a, goal.b))
+            )
             return a.reshape(-1), b.reshape(-1)
 
         pairs = list(map(numbers, goals))

@@ -1,18 +1,26 @@
-"""Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one."""
+"""Second opinions, so that XLA's own faults are neither blamed on a pass nor hide one.
 
-from contextlib import suppress
+A ruling depends on its input alone, never on the inputs before it.
+"""
+
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import Enum
 
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.equivalence.elements import epsilon, is_inexact, magnitude
+from hloeval.evaluator.equivalence.elements import epsilon, magnitude
 from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
-from hloeval.evaluator.equivalence.sampling.judge import Judge, Judgement
-from hloeval.evaluator.equivalence.sampling.mismatches import Gap, Gaps, far_apart
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, Side
-from hloeval.evaluator.runtime.errors import BackendError, TooLarge
+from hloeval.evaluator.equivalence.sampling.judge import Cause, Judge, Judgement
+from hloeval.evaluator.equivalence.sampling.mismatches import Mismatch, Mismatches, far_apart
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable
+from hloeval.evaluator.runtime.stages import Role
+
+
+class Oracle(Enum):
+    PLAIN = "plain XLA"
+    INTERPRETER = "the reference interpreter"
+    UNFUSED = "XLA without fusion"
 
 
 @dataclass(frozen=True)
@@ -23,132 +31,110 @@ class Ruling:
     a: Arrays
     b: Arrays
     """The outputs that were judged."""
-    miscompiled: Literal["baseline", "candidate"] | None = None
-    """The side that XLA gets wrong; the judgement's faults are then XLA's."""
-    authority: str = ""
+    miscompiled: Role | None = None
+    """The module that XLA gets wrong; the judgement's faults are then XLA's."""
+    oracle: Oracle = Oracle.PLAIN
     """Who says so."""
+    is_order_unknown: bool = False
+    """Under --strict-fp, results moved for a reason that could not be told from XLA's."""
 
 
 class Arbiter:
-    def __init__(self, judge: Judge, strict_fp: bool) -> None:
-        self.judge, self._strict_fp = judge, strict_fp
-        self.unverified_order = False
-        """Under --strict-fp, results moved for a reason that could not be told from XLA's."""
-        self._interpreter = Interpreter()
-        self._is_first = True
-        first, second = judge.baseline, judge.candidate
-        # Compiled alike, they would agree even if XLA had made the same mistake as the rewrite.
-        if first is not second and first.executable.fingerprint == second.executable.fingerprint:
-            with suppress(BackendError, TooLarge):
-                for side in (first, second):
-                    side.plain.executable.check_memory()
-                self.judge = judge.with_sides(first.plain, second.plain)
-
-    def close(self) -> None:
-        self._interpreter.close()
+    def __init__(self, judge: Judge, interpreter: Interpreter) -> None:
+        self.judge, self._interpreter = judge, interpreter
+        self._baseline, self._candidate = judge.pair.baseline, judge.pair.candidate
 
     def rule(self, inputs: Arrays, a: Arrays, b: Arrays) -> Ruling:
+        """Raises NoOracle if a difference can be neither excused nor confirmed."""
         ruling = Ruling(self.judge(inputs, a, b), a, b)
-        try:
-            if ruling.judgement.faults or self._doubts(inputs, ruling):
-                ruling = self._appeal(inputs, ruling)
-            if self._strict_fp and not (ruling.judgement.identical or ruling.judgement.faults):
-                ruling = self._order(inputs, ruling)
-        except (BackendError, TooLarge):  # plain XLA cannot run it, so the first ruling stands
-            pass
+        if ruling.judgement.faults or self._doubts(inputs, ruling):
+            ruling = self._appeal(inputs, ruling)
+        if self.judge.options.strict_fp and not (
+            ruling.judgement.identical or ruling.judgement.faults
+        ):
+            ruling = self._order(inputs, ruling)
         return ruling
 
     def _doubts(self, inputs: Arrays, ruling: Ruling) -> bool:
         """Whether optimization has changed a result. Finding no fault proves little otherwise.
 
-        The variants that excuse a difference run under plain XLA, so they excuse its faults too.
-        On the first input there is more to ask: XLA and a pass can miscount the same loop, XLA may
-        leave a downcast out, and a miscompiled baseline passes for an inaccurate or undefined one.
+        XLA and a pass can make the same mistake, XLA may leave a downcast out, and the variants
+        that excuse a difference run under plain XLA, so they excuse its faults too.
         """
-        is_first, self._is_first = self._is_first, False
-        baseline, candidate = self.judge.baseline, self.judge.candidate
-        differs = not ruling.judgement.identical and bool(far_apart(ruling.a, ruling.b))
-        if is_first:
-            has_nan = any(np.isnan(output).any() for output in ruling.a if is_inexact(output.dtype))
-            can_hide = baseline.facts.has_loop and candidate is not baseline
-            if (differs or has_nan or can_hide) and far_apart(baseline.plain(inputs), ruling.a):
-                return True
-            is_suspect = differs or bool(self.judge.downcasts)
-        else:  # a long product can leave the range in any order
-            is_suspect = differs and not candidate.facts.has_long_product
-        return is_suspect and bool(far_apart(candidate.plain(inputs), ruling.b))
+        try:
+            runs = (self._baseline, ruling.a), (self._candidate, ruling.b)
+            return any(
+                not x.is_plain and far_apart(x.plain(inputs), outputs) for x, outputs in runs
+            )
+        except NoOracle as error:
+            self._baseline.runner.notices.append(str(error))
+            return False
 
     def _appeal(self, inputs: Arrays, first: Ruling) -> Ruling:
-        judge = self.judge
-        baseline, candidate = judge.baseline.plain, judge.candidate.plain
+        judge, baseline, candidate = self.judge, self._baseline.plain, self._candidate.plain
         a, b = baseline(inputs), candidate(inputs)
-        is_repeat = not (Gaps.of(a, first.a) or Gaps.of(b, first.b))
-        plain = judge.with_sides(baseline, candidate)
+        is_repeat = not (Mismatches.of(a, first.a) or Mismatches.of(b, first.b))
+        plain = judge.with_modules(baseline, candidate)
         second = first if is_repeat else Ruling(plain(inputs, a, b), a, b)
         if second.judgement.faults:
             return self._solvable(inputs, plain) or self._interpreted(inputs, second)
-        # Any fault was XLA's. Later inputs are judged without it.
-        trusted = judge.with_sides(baseline, judge.candidate)
-        third = Ruling(trusted(inputs, a, first.b), a, first.b)
-        is_off = bool(third.judgement.faults)
-        if is_off or judge.is_miscompiled(judge.candidate, inputs, b, first.b):
-            self.judge = plain
-            judgement = replace(second.judgement, faults=Gaps.of(b, first.b))
-            return Ruling(judgement, b, first.b, "candidate", "plain XLA")
-        if not judge.is_miscompiled(judge.baseline, inputs, a, first.a):
-            return third
-        self.judge = trusted
-        return replace(third, miscompiled="baseline", authority="plain XLA")
+        # Any fault was XLA's.
+        third = Ruling(
+            judge.with_modules(baseline, self._candidate)(inputs, a, first.b), a, first.b
+        )
+        if third.judgement.faults or judge.is_miscompiled(self._candidate, inputs, b, first.b):
+            judgement = replace(second.judgement, faults=Mismatches.of(b, first.b))
+            return Ruling(judgement, b, first.b, Role.CANDIDATE)
+        is_off = judge.is_miscompiled(self._baseline, inputs, a, first.a)
+        return replace(third, miscompiled=Role.BASELINE) if is_off else third
 
     def _solvable(self, inputs: Arrays, plain: Judge) -> Ruling | None:
         """A ruling without faults, if they all come from systems that have no solution."""
-        if not plain.baseline.facts.has_solve:
+        if not self._baseline.facts.has_solve:
             return None
-        if (outputs := self.judge.run_both(Side.with_defined_solves, inputs)) is None:
+        if (outputs := plain.pair.run_both(Runnable.with_defined_solves, inputs)) is None:
             return None
         judgement = replace(plain(inputs, *outputs), identical=False)
         return None if judgement.faults else Ruling(judgement, *outputs)
 
     def _interpreted(self, inputs: Arrays, ruling: Ruling) -> Ruling:
-        outputs, authority = self._interpret(inputs), "the reference interpreter"
+        outputs, oracle = self._interpret(inputs), Oracle.INTERPRETER
         if outputs is None:
-            outputs, authority = self.judge.run_both(Side.unfused, inputs), "XLA without fusion"
+            outputs, oracle = self.judge.pair.run_both(Runnable.unfused, inputs), Oracle.UNFUSED
         if outputs is None:
             return ruling
         a, b = outputs
         faults = ruling.judgement.faults.between(ruling.a, ruling.b)
 
         def agree(first: Arrays, second: Arrays) -> bool:
-            def slight(gap: Gap) -> Array:
-                own = np.sqrt(epsilon(first[gap.output].dtype)) * magnitude(gap.of(first))
-                return np.where(np.isfinite(gap.size), gap.size / 100, own)
+            def slight(each: Mismatch) -> Array:
+                own = np.sqrt(epsilon(first[each.output].dtype)) * magnitude(each.of(first))
+                return np.where(np.isfinite(each.size), each.size / 100, own)
 
-            return all((gap.between(first, second) <= slight(gap)).all() for gap in faults)
+            return all((each.between(first, second) <= slight(each)).all() for each in faults)
 
         if not agree(a, b):
             return ruling
-        side: Literal["baseline", "candidate"] = "baseline" if agree(b, ruling.b) else "candidate"
-        return replace(ruling, miscompiled=side, authority=authority)
+        role = Role.BASELINE if agree(b, ruling.b) else Role.CANDIDATE
+        return replace(ruling, miscompiled=role, oracle=oracle)
 
     def _order(self, inputs: Arrays, ruling: Ruling) -> Ruling:
         """XLA contracts and vectorizes as it likes, so only some changed bits show a reordering."""
-        baseline, candidate = self.judge.baseline.plain, self.judge.candidate.plain
+        baseline, candidate = self._baseline.plain, self._candidate.plain
         runs: tuple[Arrays, Arrays] = baseline(inputs), candidate(inputs)
         a, b = runs
-        if not Gaps.of(a, b):
+        if not Mismatches.of(a, b):
             return ruling
         if baseline.facts.accumulates or not candidate.facts.accumulates:
             if (outputs := self._interpret(inputs)) is None:
-                self.unverified_order = True
-                return ruling
+                return replace(ruling, is_order_unknown=True)
             a, b = outputs
-        if not (faults := Gaps.of(a, b)):
+        if not (faults := Mismatches.of(a, b)):
             return ruling
-        reason = "the arithmetic was reordered, which --strict-fp forbids"
-        return Ruling(replace(ruling.judgement, faults=faults, reason=reason), a, b)
+        return Ruling(replace(ruling.judgement, faults=faults, cause=Cause.ORDER), a, b)
 
     def _interpret(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
-        if (a := self._interpreter(self.judge.baseline, inputs)) is None:
+        if (a := self._interpreter(self._baseline, inputs)) is None:
             return None
-        b = self._interpreter(self.judge.candidate, inputs)
+        b = self._interpreter(self._candidate, inputs)
         return None if b is None else (a, b)

@@ -1,70 +1,82 @@
 """Whether the inputs tried so far have really tested each output."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable
 
 import numpy as np
 
-from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import is_inexact
+from hloeval.evaluator.equivalence.sampling.inputs import Trial
 from hloeval.evaluator.equivalence.sampling.judge import Judgement
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays
 
 
 class Evidence:
-    def __init__(self) -> None:
+    def __init__(self, responds: Callable[[Arrays, int], bool]) -> None:
+        """`responds` tells whether an input could have shown a fault in an output."""
         self.compared = 0
         self.identical = True
         self.max_error = 0.0
+        self._responds = responds
         self._numbers: dict[int, float] = {}
         """For each output that has elements, the best share of them that was not NaN."""
-        self._blurred: set[int] = set()
-        self._clear: set[int] = set()
+        self._chaotic: set[int] = set()
+        self._tested: set[int] = set()
+        self._tame: dict[int, list[Arrays]] = defaultdict(list)
+        """For each output, the inputs that rounding left alone, not yet asked if they respond."""
 
-    def add(self, judgement: Judgement, outputs: Sequence[Array], generic: bool) -> None:
+    def add(self, trial: Trial, judgement: Judgement, outputs: Arrays) -> None:
         self.compared += 1
         self.identical &= judgement.identical
-        if generic:
+        if trial.generic:
             self.max_error = max(self.max_error, judgement.max_error)
-        blurred = {gap.output: len(gap.at) for gap in judgement.blurred}
+        unclear = {each.output: len(each.at) for each in judgement.ill_conditioned}
         for position, output in enumerate(outputs):
-            if output.size == 0 or (position in self._clear and self._numbers[position] == 1):
+            if output.size == 0:
                 continue
             self._numbers.setdefault(position, 0.0)
-            if not generic:
+            if not trial.generic:
                 continue
             numbers = finite = output.size
             if is_inexact(output.dtype):
                 numbers -= int(np.count_nonzero(np.isnan(output)))
                 finite = int(np.count_nonzero(np.isfinite(output)))
             self._numbers[position] = max(self._numbers[position], numbers / output.size)
-            if finite > 2 * blurred.get(position, 0):
-                self._clear.add(position)
-            elif position in blurred:
-                self._blurred.add(position)
+            if finite > 2 * unclear.get(position, 0):
+                self._tame[position].append(trial.arrays)
+            elif position in unclear:
+                self._chaotic.add(position)
+
+    def _untested(self) -> list[int]:
+        """The outputs that are chaotic on some input, and that no tamer one has tested."""
+        for position in self._chaotic - self._tested:
+            if any(self._responds(inputs, position) for inputs in self._tame.pop(position, ())):
+                self._tested.add(position)
+        return sorted(self._chaotic - self._tested)
 
     @property
     def wants_more(self) -> bool:
         mostly_nan = any(share < 0.5 for share in self._numbers.values())
-        return mostly_nan or not self.compared or bool(self._blurred - self._clear)
+        return mostly_nan or not self.compared or bool(self._untested())
 
-    def doubt(self) -> str | None:
+    def doubt(self, has_other_inputs: bool) -> str | None:
         """Why no verdict can be given, if so."""
-        if not self.compared:
-            return "the baseline does not end on any input tried. Give one with --inputs"
-        if self._numbers and not any(self._numbers.values()):
+        if has_other_inputs and self._numbers and not any(self._numbers.values()):
             return "every output is NaN on every ordinary input. Give a better one with --inputs"
-        if chaotic := sorted(self._blurred - self._clear):
+        if chaotic := self._untested():
+            advice = ". Give a tamer one with --inputs" * has_other_inputs
             return (
                 f"output {chaotic[0]} is chaotic: rounding alone changes it as much as the rewrite "
-                "does, on every ordinary input. Give a tamer one with --inputs"
+                f"does, on every ordinary input that does not saturate it{advice}"
             )
         return None
 
-    def notices(self) -> list[str]:
-        untested = [position for position, share in self._numbers.items() if not share]
+    def notices(self, has_other_inputs: bool) -> list[str]:
+        untested = [n for n, share in self._numbers.items() if has_other_inputs and not share]
         return [
             *(f"output {position} is NaN on every ordinary input" for position in untested),
             *(
                 f"output {position} is chaotic on some inputs, and was judged on tamer ones"
-                for position in sorted(self._blurred & self._clear)
+                for position in sorted(self._tested)
             ),
         ]

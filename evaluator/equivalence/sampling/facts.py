@@ -18,11 +18,15 @@ from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import is_depthwise
 from hloeval.evaluator.equivalence.sampling.variants.dataflow import (
     accumulates,
-    has_long_product,
+    is_quantizing,
     open_loops,
+    rounds,
 )
 from hloeval.evaluator.equivalence.sampling.variants.indices import is_odd_index
+from hloeval.evaluator.equivalence.sampling.variants.promises import promises_of
+from hloeval.evaluator.equivalence.sampling.variants.random_values import RandomValues
 from hloeval.evaluator.equivalence.sampling.variants.solves import SOLVE
+from hloeval.evaluator.equivalence.sampling.variants.widen import can_widen
 
 _LISTED = 64
 """Distinct values that one constant contributes."""
@@ -41,8 +45,14 @@ class Facts:
     has_depthwise: bool = False
     has_open_loop: bool = False
     """A loop may not end on some inputs."""
-    has_long_product: bool = False
-    """Even f64 can overflow in one order of the factors and not in another."""
+    has_promise: bool = False
+    """It promises unique or sorted indices."""
+    random_values: tuple[RandomValues, ...] = ()
+    """Its last arguments, which stand for `rng` ops."""
+    has_total_order: bool = False
+    can_widen: bool = True
+    computed: set[DType] = field(default_factory=set)
+    """The float types in which it computes, without those that it only quantizes to."""
     accumulates: bool = False
     """An op combines floats in an order of the compiler's choice."""
 
@@ -53,6 +63,7 @@ class Facts:
             dimensions=self.dimensions | other.dimensions,
             integers=self.integers | other.integers,
             floats=self.floats | other.floats,
+            has_promise=self.has_promise or other.has_promise,
         )
 
     @property
@@ -86,7 +97,16 @@ def facts_of(text: str) -> Facts:
             facts.has_solve |= op.name == SOLVE
             facts.has_depthwise |= is_depthwise(op)
             facts.accumulates = facts.accumulates or accumulates(op)
-        facts.has_long_product = has_long_product(ops)
+            facts.has_promise = facts.has_promise or bool(promises_of(op))
+            facts.has_total_order |= "compare_type" in op.attributes and "TOTALORDER" in str(
+                op.attributes["compare_type"]
+            )
+            facts.has_total_order |= op.name == "chlo.top_k"
+        facts.can_widen = can_widen(ops)
+        facts.computed = {dtype for dtype in facts.inexact if dtype.itemsize > 1}
+        if facts.computed != facts.inexact:
+            sites = (op for op in ops if rounds(op) and not is_quantizing(op))
+            facts.computed |= facts.inexact & {dtype_of(op.results[0]) for op in sites}
         facts.has_open_loop = facts.has_loop and bool(open_loops(main))
     return facts
 

@@ -1,7 +1,8 @@
 """The inputs on which two modules are compared, in the order that they are tried."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from math import prod
 
 import numpy as np
@@ -9,17 +10,26 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.npz import read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.outcome import Hint
 from hloeval.evaluator.equivalence.sampling import recipes
-from hloeval.evaluator.equivalence.sampling.facts import Facts, facts_of
+from hloeval.evaluator.equivalence.sampling.facts import Facts
 from hloeval.evaluator.equivalence.sampling.recipes import (
     EXTRA,
     HARSH,
+    KEEPING_PROMISES,
+    NEGATIVE,
+    ONE_NAN,
     ORDINARY,
+    POSITIVE,
+    SPECIAL,
     TAME,
+    TIES,
+    ZEROS,
     Draw,
     Recipe,
 )
-from hloeval.evaluator.equivalence.sampling.runnable import AMPLE_FUEL, Runner, Side
+from hloeval.evaluator.equivalence.sampling.runnable import AMPLE_FUEL, Runnable, Runner
+from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
 
 _SMALL = 2**14
@@ -27,41 +37,84 @@ _SMALL = 2**14
 _MIXTURES = 16
 _MOST_LANDMARKS = 96
 _SEARCHES = 48
-_HEAVY_FUEL = 4 * AMPLE_FUEL
+_REDRAWS = 16
+
+
+class Origin(Enum):
+    GIVEN = auto()
+    """By the user."""
+    EXAMPLE = auto()
+    """By the program's author."""
+    ORDINARY = auto()
+    """The first draw."""
+    DRAWN = auto()
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     name: str
     arrays: tuple[Array, ...]
+    origin: Origin = Origin.DRAWN
     generic: bool = True
     """Agreement on it says something about all inputs, as agreement on zeros does not."""
-    fuel: int | None = None
-    """How long the baseline's loops may run, if not the usual multiple of an ordinary run."""
+
+    @property
+    def fuel(self) -> int | None:
+        """How long the baseline's loops may run, if not the usual multiple of an ordinary run."""
+        return _FUELS.get(self.origin)
+
+
+_FUELS = {Origin.GIVEN: 4 * AMPLE_FUEL, Origin.EXAMPLE: 4 * AMPLE_FUEL, Origin.ORDINARY: AMPLE_FUEL}
 
 
 class Inputs:
     def __init__(self, subject: Subject, facts: Facts, options: CheckOptions) -> None:
         self._subject, self._facts, self._options = subject, facts, options
         self._rng = np.random.default_rng(options.seed)
+        self.are_open = any(prod(argument.type.shape) for argument in subject.arguments)
+        self.are_open |= bool(facts.random_values)
+        """There is more than one possible input."""
 
-    def trials(self) -> Iterator[Trial]:
+    def few(self) -> Iterator[Trial]:
+        """Enough to see that XLA compiled a proved pair rightly."""
+        yield from self._first()
+        for recipe in (POSITIVE, TIES, ONE_NAN, SPECIAL) if self.are_open else ():
+            yield self._draw([recipe] * len(self._subject.arguments))
+
+    def given(self, arrays: Sequence[Array]) -> Iterator[Trial]:
+        for _ in range(_REDRAWS if self._facts.random_values else 1):
+            yield Trial("given", (*arrays, *self._random_values()), Origin.GIVEN)
+
+    def _random_values(self) -> Iterator[Array]:
+        return (each.drawn(self._rng) for each in self._facts.random_values)
+
+    def _first(self) -> Iterator[Trial]:
         arguments = self._subject.arguments
         if self._options.inputs is not None:
-            given = read_inputs(self._options.inputs, self._subject)
-            yield Trial("given", tuple(given), fuel=_HEAVY_FUEL)
-        first = self._draw([ORDINARY] * len(arguments), AMPLE_FUEL)
+            yield from self.given(read_inputs(self._options.inputs, self._subject))
+        first = replace(self._draw([ORDINARY] * len(arguments)), origin=Origin.ORDINARY)
         if any(argument.example is not None for argument in arguments):
-            pairs = zip(arguments, first.arrays, strict=True)
+            pairs = zip(arguments, first.arrays, strict=False)
             arrays = tuple(new if a.example is None else a.example for a, new in pairs)
-            yield Trial("example", arrays, fuel=_HEAVY_FUEL)
+            yield Trial("example", (*arrays, *self._random_values()), Origin.EXAMPLE)
         yield first
-        if not any(prod(argument.type.shape) for argument in arguments):
+
+    def trials(self, hints: Sequence[Hint] = ()) -> Iterator[Trial]:
+        arguments = self._subject.arguments
+        yield from self._first()
+        if not self.are_open:
             return
         types = [*(argument.type for argument in arguments), *self._subject.results]
         is_small = sum(prod(type_.shape) for type_ in types) <= _SMALL
-        for recipe in (*TAME[1:], *HARSH, *(EXTRA if is_small else ())):
+        for recipe in (*TAME[1:], *(KEEPING_PROMISES if self._facts.has_promise else ())):
             yield self._draw([recipe] * len(arguments))
+        for hint in hints:
+            yield from self._solved(hint) if hint.values else () if is_small else self._aimed(hint)
+        for recipe in (*HARSH, *(EXTRA if is_small else ())):
+            yield self._draw([recipe] * len(arguments))
+        # A sum of products is then -0.0 term by term, which shows where the sign of a zero is lost.
+        for zero in self._rng.permutation(len(arguments))[: 4 if len(arguments) > 1 else 0]:
+            yield self._draw([ZEROS if n == zero else NEGATIVE for n in range(len(arguments))])
         if is_small:
             yield from self._mixtures((*TAME, *HARSH, *EXTRA), _MIXTURES)
         elif len(arguments) > 1:  # such as infinities in one argument alone
@@ -72,6 +125,24 @@ class Inputs:
         """More tame inputs, for a module whose outputs have been NaN or chaotic so far."""
         if self._subject.arguments:
             yield from self._mixtures(TAME, _SEARCHES)
+
+    def _solved(self, hint: Hint) -> Iterator[Trial]:
+        """The solver's values, among others that do not drown them."""
+        for recipe in (ORDINARY, ZEROS):
+            around = self._draw([recipe] * len(self._subject.arguments))
+            yield _planted("the solver's", around, hint, hint.values or ())
+
+    def _aimed(self, hint: Hint) -> Iterator[Trial]:
+        """Harsh values on the very elements that matter, which chance misses in a large array."""
+        around = self._draw([ORDINARY] * len(self._subject.arguments))
+        for recipe in HARSH:
+            harsh = {}
+            for position in {position for position, _ in hint.elements}:
+                argument = self._subject.arguments[position]
+                few = replace(argument, type=replace(argument.type, shape=(len(hint.elements),)))
+                harsh[position] = recipes.drawn(recipe, few, self._facts, self._rng)
+            values = [harsh[position][n] for n, (position, _) in enumerate(hint.elements)]
+            yield _planted("aimed", around, hint, values)
 
     def _mixtures(self, pool: Sequence[Recipe], count: int) -> Iterator[Trial]:
         for _ in range(count):
@@ -93,20 +164,30 @@ class Inputs:
             picks[position] = recipes.landmark(number)
             yield self._draw(picks)
 
-    def _draw(self, picks: Sequence[Recipe], fuel: int | None = None) -> Trial:
+    def _draw(self, picks: Sequence[Recipe]) -> Trial:
         with np.errstate(all="ignore"):
             arrays = tuple(
                 recipes.drawn(recipe, argument, self._facts, self._rng)
                 for recipe, argument in zip(picks, self._subject.arguments, strict=True)
             )
-        name = ", ".join(dict.fromkeys(recipe.name for recipe in picks))
-        return Trial(name, arrays, all(recipe.generic for recipe in picks), fuel)
+        names = (recipe.name_for(array.dtype) for recipe, array in zip(picks, arrays, strict=True))
+        is_generic = all(recipe.generic for recipe in picks)
+        return Trial(
+            ", ".join(dict.fromkeys(names)), (*arrays, *self._random_values()), generic=is_generic
+        )
+
+
+def _planted(name: str, around: Trial, hint: Hint, values: Sequence[Array]) -> Trial:
+    arrays = list(map(np.array, around.arrays))
+    for (position, place), value in zip(hint.elements, values, strict=True):
+        arrays[position].flat[place] = value
+    return Trial(name, tuple(arrays), generic=False)
 
 
 def timing_inputs(subject: Subject, options: CheckOptions) -> list[Array]:
     """Ordinary values on which the baseline ends: the user's, the author's, or drawn ones."""
-    baseline = Side("baseline", subject.text, facts_of(subject.text), options.backend, Runner())
+    baseline = Runnable(Role.BASELINE, subject.text, Runner(options.backend))
     for trial in Inputs(subject, baseline.facts, options).trials():
         if baseline.ends(trial.arrays, trial.fuel):
             break
-    return list(trial.arrays)
+    return list(trial.arrays[: len(subject.arguments)])

@@ -20,7 +20,7 @@ from hloeval.common.modules import (
     terminator,
     text_of,
 )
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, Side
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, Runnable
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Limits, Worker
 
@@ -33,11 +33,12 @@ class Interpreter:
         self._worker = Worker(Limits(timeout=_SECONDS))
         self._gave_up = False
 
-    def __call__(self, side: Side, inputs: Arrays) -> list[Array] | None:
+    def __call__(self, side: Runnable, inputs: Arrays) -> list[Array] | None:
         """None where the interpreter cannot be asked, or cannot be believed."""
-        # It reads large unsigned indices as negative, and returns no complex numbers.
+        # It reads large unsigned indices as negative, returns no complex numbers, and compares
+        # in the usual order where the total one is asked for.
         kinds = {kind_of(dtype) for dtype in side.facts.dtypes}
-        if self._gave_up or kinds & {"unsigned", "complex"}:
+        if self._gave_up or kinds & {"unsigned", "complex"} or side.facts.has_total_order:
             return None
         if side.executable.memory_bytes > _MOST_BYTES:
             return None

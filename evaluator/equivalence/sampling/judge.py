@@ -1,12 +1,19 @@
-"""Decides whether the differences between two runs on one input are rounding or a fault."""
+"""Decides whether the differences between two runs on one input are rounding or a fault.
 
-from collections.abc import Callable, Sequence
+An excuse is local: it applies to an element only if its cause lies in what that element is computed
+from, and differs between the two modules. So each is tested by running a variant with that cause
+turned up, and seeing whether the element moves.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 
 import numpy as np
 
-from hloeval.common.dtypes import MLIR_NAMES, Array
+from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import (
+    distance,
     epsilon,
     exact,
     is_inexact,
@@ -17,204 +24,286 @@ from hloeval.evaluator.equivalence.elements import (
     ulp,
 )
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.sampling.mismatches import Gap, Gaps, far_apart
+from hloeval.evaluator.equivalence.sampling.mismatches import Mismatch, Mismatches, far_apart
 from hloeval.evaluator.equivalence.sampling.noise import MARGIN, Noise
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, Side, Variant
+from hloeval.evaluator.equivalence.sampling.pair import DOUBLE, Pair
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, Variant
+from hloeval.evaluator.equivalence.sampling.variants.forms import Form, Probe
+from hloeval.evaluator.equivalence.sampling.variants.rounding_noise import Level
 from hloeval.programs.subject import Domain
 
-_DOUBLE = epsilon(np.dtype(np.float64))
 _SINGLE = epsilon(np.dtype(np.float32))
 _LAST_PLACES = 4
 _LESS_ACCURATE = 16
 """How many times the baseline's error the candidate's may be."""
 _WIDE_SHARE = 2.0**-19
 """Of the error of an f32 run, f64 keeps 2^-29. This is that, with a margin of 1,000."""
-_NEUTRAL = {-1.0, 0.0, 1.0}
+_BASELINE, _CANDIDATE = 0, 1
+_NONE = Mismatches([])
+
+
+class Cause(Enum):
+    """Why a difference is a fault. Each value is the reason that the user reads."""
+
+    TOLERANCE = "that is outside the given tolerance"
+    UNEXPLAINED = "rounding does not explain that"
+    FORMULA = "the difference remains in f64"
+    PRECISION = "they agree in f64, but the candidate loses precision or range"
+    INTEGER = "they agree in f64, but only one of them rounds on the way to this integer"
+    SHARED = "rounding does not explain that, since both modules round alike there"
+    ORDER = "the arithmetic was reordered, which --strict-fp forbids"
 
 
 @dataclass(frozen=True)
 class Judgement:
     identical: bool = False
-    faults: Gaps = field(default_factory=lambda: Gaps([]))
-    reason: str = ""
-    blurred: Gaps = field(default_factory=lambda: Gaps([]))
+    faults: Mismatches = field(default_factory=lambda: _NONE)
+    cause: Cause | None = None
+    ill_conditioned: Mismatches = field(default_factory=lambda: _NONE)
     """Elements that rounding moves so far that a fault could hide there."""
     max_error: float = 0.0
 
 
+@dataclass(frozen=True)
 class Judge:
-    def __init__(
-        self,
-        baseline: Side,
-        candidate: Side,
-        domains: Sequence[Domain | None],
-        options: CheckOptions,
-    ) -> None:
-        self.baseline, self.candidate = baseline, candidate
-        self._domains, self._options = domains, options
-        self._coarsest = max(map(epsilon, baseline.facts.inexact), default=_DOUBLE)
-        self._folded = bool((baseline.facts.floats ^ candidate.facts.floats) - _NEUTRAL)
-        self._trusts_run = True
-        """Whether a variant that does better than the candidate's own run may excuse that run."""
+    pair: Pair
+    domains: Sequence[Domain | None]
+    options: CheckOptions
+    judges_xla: bool = False
+    """The pair is two compilations of one module. The second may not vouch for itself."""
 
-    @property
-    def downcasts(self) -> list[str]:
-        """The candidate's float types that are coarser than any of the baseline's."""
-        dtypes = self.candidate.facts.inexact
-        return sorted(MLIR_NAMES[dtype] for dtype in dtypes if epsilon(dtype) > self._coarsest)
+    def with_modules(self, baseline: Runnable, candidate: Runnable) -> "Judge":
+        return replace(self, pair=self.pair.with_modules(baseline, candidate))
 
-    def with_sides(self, baseline: Side, candidate: Side) -> "Judge":
-        return Judge(baseline, candidate, self._domains, self._options)
-
-    def is_miscompiled(self, side: Side, inputs: Arrays, plain: Arrays, optimized: Arrays) -> bool:
-        judge = Judge(side.plain, side, self._domains, CheckOptions(self._options.seed))
-        judge._trusts_run = False
-        faults = judge(inputs, plain, optimized).faults
-        # XLA too may sum in another order, which can overflow where the first does not.
-        if faults and (variant := side.cramped()) and (cramped := variant(inputs)) is not None:
-            faults = faults.without(far_apart(plain, cramped))
-        return bool(faults)
+    def is_miscompiled(
+        self, module: Runnable, inputs: Arrays, plain: Arrays, optimized: Arrays
+    ) -> bool:
+        judge = Judge(
+            Pair.of_compilations(module), self.domains, CheckOptions(self.options.seed), True
+        )
+        return bool(judge(inputs, plain, optimized).faults)
 
     def __call__(self, inputs: Arrays, a: Arrays, b: Arrays) -> Judgement:
         """`a` and `b` are what the baseline and the candidate gave."""
-        if not (gaps := Gaps.of(a, b)):
+        if not (mismatches := Mismatches.of(a, b)):
             return Judgement(identical=True)
-        if self._options.has_tolerance:
-            faults = gaps.beyond(lambda gap: self._tolerance(gap, a, b))
-            reason, blurred = "that is outside the given tolerance", Gaps([])
+        if self.options.has_tolerance:
+            faults = mismatches.beyond(lambda each: self._tolerance(each, a, b))
+            judgement = Judgement(faults=faults, cause=Cause.TOLERANCE)
+        elif suspects := mismatches.beyond(lambda each: _last_places(each.of(a))):
+            judgement = _Case(self, inputs, a, b).judge(suspects)
         else:
-            suspects = gaps.beyond(lambda gap: _last_places(gap.of(a)))
-            faults, reason, blurred = self._measure(suspects, inputs, a, b)
-        errors = [_relative(gap, a) for gap in (gaps.without(blurred) if blurred else gaps)]
-        return Judgement(False, faults, reason, blurred, max(errors, default=0.0))
+            judgement = Judgement()
+        return replace(
+            judgement, max_error=largest_error(mismatches.without(judgement.ill_conditioned), a)
+        )
 
-    def _tolerance(self, gap: Gap, a: Arrays, b: Arrays) -> Array | float:
-        options, wanted = self._options, gap.of(a)
+    def _tolerance(self, mismatch: Mismatch, a: Arrays, b: Arrays) -> Array | float:
+        options, wanted = self.options, mismatch.of(a)
         if not is_inexact(wanted.dtype):
             return 0.0
         allowed = (options.atol or 0.0) + (options.rtol or 0.0) * magnitude(wanted)
-        return np.where(steps_apart(wanted, gap.of(b)) <= (options.ulp or 0), np.inf, allowed)
+        return np.where(steps_apart(wanted, mismatch.of(b)) <= (options.ulp or 0), np.inf, allowed)
 
-    def _measure(self, gaps: Gaps, inputs: Arrays, a: Arrays, b: Arrays) -> tuple[Gaps, str, Gaps]:
-        """The faults, the reason, and the blurred elements."""
-        if not gaps:
-            return gaps, "", gaps
-        note = f"; the candidate computes in {', '.join(self.downcasts)}" if self.downcasts else ""
-        if (wide := self._wide(inputs)) is None:
-            faults, blurred = self._at_own_precision(gaps, inputs, a, b)
-            return faults, "rounding does not explain that" + note, blurred
-        faults, blurred = self._in_f64(gaps, inputs, a, b, *wide)
-        if faults:
-            return faults, "the difference remains in f64" + note, blurred
-        faults = self._lost_precision(
-            gaps.without(blurred) if blurred else gaps, inputs, a, b, *wide
+    def responds(self, inputs: Arrays, output: int) -> bool:
+        """Whether this input could have shown a fault: errors at the changed ops move most of the
+        output, and only slightly. One that saturates the program does not."""
+        form = Form(self.pair.limit if self.pair.can_widen else None, True, Probe.NOISE)
+        noisy = self.pair.variant(_BASELINE, form) or self.pair.variant(_CANDIDATE, form)
+        noise = Noise(inputs, (), np.random.default_rng(self.options.seed))
+        runs = [outputs[output] for n in (0, MARGIN) for outputs in noise.runs(noisy, Level(n), 1)]
+        if len(runs) < 2 or not is_inexact(runs[0].dtype):
+            return True
+        moved, scale = distance(*runs), np.maximum(magnitude(runs[0]), typical(runs[0]))
+        return bool(
+            2 * np.count_nonzero((moved > 0) & (moved <= _slight(self.pair) * scale)) > moved.size
         )
-        return faults, "they agree in f64, but the candidate loses precision or range", blurred
 
-    def _wide(self, inputs: Arrays) -> tuple[Arrays, Arrays] | None:
-        if self._coarsest == _DOUBLE:
+
+class _Case:
+    """One input on which the two modules differ."""
+
+    def __init__(self, judge: Judge, inputs: Arrays, a: Arrays, b: Arrays) -> None:
+        self._judge, self._pair, self._inputs, self._a, self._b = judge, judge.pair, inputs, a, b
+
+    def judge(self, suspects: Mismatches) -> Judgement:
+        if (wide := self._wide()) is None:
+            left = self._beyond_perturbations(suspects, self._a)
+            judgement = self._beyond_noise(left, Form(), self._a, self._b, Cause.UNEXPLAINED)
+        else:
+            judgement = self._in_f64(suspects, *wide)
+            if not judgement.faults:
+                judgement = self._precision(
+                    suspects.without(judgement.ill_conditioned), judgement, *wide
+                )
+        if judgement.faults or self._judge.judges_xla:
+            return judgement
+        return replace(
+            judgement,
+            faults=self._without_local_cause(suspects, wide is not None),
+            cause=Cause.SHARED,
+        )
+
+    def _wide(self) -> tuple[Arrays, Arrays] | None:
+        try:
+            return (
+                self._pair.run_both(Form(self._pair.limit), self._inputs)
+                if self._pair.can_widen
+                else None
+            )
+        except NoOracle as error:
+            self._pair.baseline.runner.notices.append(str(error))
             return None
-        return self.run_both(lambda side: side.wide(self._coarsest), inputs)
 
-    def run_both(
-        self, form: Callable[[Side], Variant | None], inputs: Arrays
-    ) -> tuple[Arrays, Arrays] | None:
-        """The outputs of one variant of each side, or None if either gives none."""
-        runs = []
-        for side in (self.baseline, self.candidate):
-            if not (variant := form(side)) or (outputs := variant(inputs)) is None:
-                return None
-            runs.append(outputs)
-        return runs[0], runs[1]
+    def _in_f64(self, suspects: Mismatches, wide_a: Arrays, wide_b: Arrays) -> Judgement:
+        """Rounding errors shrink by 2^29 in f64, and a wrong formula stays as wrong."""
 
-    def _in_f64(
-        self, gaps: Gaps, inputs: Arrays, a: Arrays, b: Arrays, wide_a: Arrays, wide_b: Arrays
-    ) -> tuple[Gaps, Gaps]:
-        def expected(gap: Gap) -> Array:
-            error = gap.between(a, wide_a) + gap.between(b, wide_b)
-            rounding = 2 * MARGIN * _DOUBLE * magnitude(gap.of(wide_a))
-            floor = smallest(a[gap.output].dtype)
+        def expected(each: Mismatch) -> Array:
+            error = each.between(self._a, wide_a) + each.between(self._b, wide_b)
+            rounding = 2 * MARGIN * DOUBLE * magnitude(each.of(wide_a))
+            floor = smallest(self._a[each.output].dtype)
             return np.where(np.isfinite(error), _WIDE_SHARE * error, 0.0) + rounding + floor
 
-        gaps = gaps.between(wide_a, wide_b).beyond(expected)
-        return self._beyond_noise(gaps, self._noise(inputs, wide_a), wide_b, a, is_wide=True)
+        left = suspects.between(wide_a, wide_b).beyond(expected)
+        return self._beyond_noise(left, Form(self._pair.limit), wide_a, wide_b, Cause.FORMULA)
 
-    def _at_own_precision(
-        self, gaps: Gaps, inputs: Arrays, a: Arrays, b: Arrays
-    ) -> tuple[Gaps, Gaps]:
-        noise = self._noise(inputs, a)
-        for outputs in noise.nudged(self.baseline, self._domains):
-            # A nudge also breaks ties and crosses thresholds, so only small moves count here.
-            def moved(gap: Gap, outputs: Arrays = outputs) -> Array:
-                size = _LESS_ACCURATE * gap.between(outputs, a)
-                return np.where(size <= np.sqrt(self._coarsest) * _scale(gap, a), size, 0.0)
+    def _precision(
+        self, suspects: Mismatches, so_far: Judgement, wide_a: Arrays, wide_b: Arrays
+    ) -> Judgement:
+        """The candidate may be more accurate than the baseline, but not much less."""
+        a, b, noise = self._a, self._b, self._noise(wide_a)
+        errors = suspects.between(b, wide_b).beyond(
+            lambda each: _LESS_ACCURATE * ulp(each.of(a), a[each.output].dtype)
+        )
+        errors = self._beyond_perturbations(noise.beyond_run(errors, a, _LESS_ACCURATE), wide_a)
+        errors = self._beyond_range(errors, Form())
+        errors = noise.beyond_jumps(
+            errors, self._noisy(errors, _BASELINE, Form()), spare_exact=False
+        )
+        if faults := self._beyond_poles(errors, Form(), wide_a, b, spare_exact=False):
+            return replace(so_far, faults=faults, cause=Cause.PRECISION)
+        # No integer is more accurate than another, so rounding must be able to move it either way.
+        integers = suspects.where(
+            lambda each: np.full(len(each.at), not is_inexact(a[each.output].dtype))
+        )
+        integers = self._beyond_range(integers.between(a, wide_a).beyond(lambda _: 0.0), Form())
+        noisy = self._noisy(integers, _CANDIDATE, Form())
+        faults = self._noise(wide_b).beyond_jumps(integers, noisy, spare_exact=False)
+        return replace(so_far, faults=faults, cause=Cause.INTEGER)
 
-            if not (gaps := gaps.beyond(moved)):
+    def _without_local_cause(self, suspects: Mismatches, is_wide: bool) -> Mismatches:
+        """The steps so far let any op's rounding excuse an element, since XLA may fuse even shared
+        ops differently. A large difference must come from a changed op: here the others round
+        alike on both sides, as `x * 0.1` does before `> c` and `>= c`."""
+        suspects = suspects.among(far_apart(self._a, self._b))
+        if not suspects or not any(sites.has_unchanged for sites in self._pair.sites):
+            return _NONE
+        form = Form(self._pair.limit if is_wide else None, is_local=True)
+        if (
+            runs := self._pair.run_both(form if is_wide else Runnable.unfused, self._inputs)
+        ) is None:
+            return _NONE
+        left = suspects.between(*runs).where(
+            lambda each: 2 * each.size >= each.between(self._a, self._b)
+        )
+        return self._beyond_noise(left, form, *runs, Cause.SHARED).faults
+
+    def _beyond_perturbations(self, mismatches: Mismatches, centre: Arrays) -> Mismatches:
+        """Lest the baseline be exact by luck, it also runs on inputs 2 ULP away. Those break ties
+        and cross thresholds too, so only small moves count."""
+        runs = self._noise(centre).perturbed(self._pair.baseline, self._judge.domains)
+        for outputs in runs if mismatches else ():
+
+            def moved(each: Mismatch, outputs: Arrays = outputs) -> Array:
+                size = _LESS_ACCURATE * each.between(outputs, centre)
+                return np.where(
+                    size <= np.sqrt(self._pair.coarsest) * _scale(each, self._a), size, 0.0
+                )
+
+            if not (mismatches := mismatches.beyond(moved)):
                 break
-        return self._beyond_noise(gaps, noise, b, a, is_wide=False)
+        return mismatches
 
     def _beyond_noise(
-        self, gaps: Gaps, noise: Noise, theirs: Arrays, a: Arrays, is_wide: bool
-    ) -> tuple[Gaps, Gaps]:
-        """The faults, and the blurred elements."""
-        unclear = gaps
-        if (
-            gaps
-            and self.baseline.facts.has_long_product
-            and _can_leave_range(noise.inputs, is_wide, self._coarsest)
-        ):
-            gaps = gaps.where(lambda gap: ~_out_of_range(gap.of(noise.centre), gap.of(theirs)))
-        if gaps and self.baseline.facts.inexact:
-            folding = self._coarsest if is_wide and self._folded else 0.0
-            shaken = self.baseline.shaken(self._coarsest if is_wide else None, folding > 0)
-            left = noise.beyond_drift(gaps, shaken, _DOUBLE if is_wide else self._coarsest)
-            unclear = unclear.without(gaps.without(left))
-            gaps = noise.beyond_jumps(left, shaken, spare_exact=True, folding=folding)
-            gaps = self._beyond_poles(gaps, noise, theirs, is_wide, spare_exact=True)
-        slight = max(1e-3, 2 * _LAST_PLACES * self._coarsest)
-        return gaps, unclear.without(gaps).where(lambda gap: gap.size > slight * _scale(gap, a))
-
-    def _lost_precision(
-        self, gaps: Gaps, inputs: Arrays, a: Arrays, b: Arrays, wide_a: Arrays, wide_b: Arrays
-    ) -> Gaps:
-        noise = self._noise(inputs, wide_a)
-        gaps = gaps.between(b, wide_b).beyond(
-            lambda gap: _LESS_ACCURATE * ulp(gap.of(a), a[gap.output].dtype)
+        self, mismatches: Mismatches, form: Form, a: Arrays, b: Arrays, cause: Cause
+    ) -> Judgement:
+        """`a` and `b` are the outputs of the two modules in this form."""
+        noise, noisy = self._noise(a), self._noisy(mismatches, _BASELINE, form)
+        unclear = noise.beyond_drift(
+            mismatches, noisy, self._pair.coarsest if form.widened is None else DOUBLE
         )
-        gaps = noise.beyond_run(gaps, a, _LESS_ACCURATE)
-        for outputs in noise.nudged(self.baseline, self._domains) if gaps else ():
-            if not (gaps := noise.beyond_run(gaps, outputs, _LESS_ACCURATE)):
+        left = noise.beyond_jumps(unclear, noisy, spare_exact=True)
+        left = self._beyond_poles(self._beyond_range(left, form), form, a, b, spare_exact=True)
+        slight = _slight(self._pair)
+        unclear = unclear.without(left).where(
+            lambda each: each.size > slight * _scale(each, self._a)
+        )
+        return Judgement(faults=left, cause=cause, ill_conditioned=unclear)
+
+    def _beyond_range(self, mismatches: Mismatches, form: Form) -> Mismatches:
+        """Whether a partial sum or product overflows or vanishes depends on the order alone."""
+        if not mismatches:
+            return mismatches
+        ours, theirs = (sites.reordered_outputs for sites in self._pair.sites)
+        for side in (_CANDIDATE, _BASELINE):
+            if not any(each.output in ours & theirs for each in mismatches):
                 break
-        # Whether a partial sum or product overflows or vanishes depends on the order alone.
-        is_asked = gaps and self._trusts_run
-        unbounded = self.candidate.wide(self._coarsest, simulate=True) if is_asked else None
-        if unbounded and (simulated := unbounded(inputs)) is not None:
-            gaps = gaps.nearer(simulated, wide_b)
-        if not gaps:
-            return gaps
-        gaps = noise.beyond_jumps(gaps, self.baseline.shaken(None, False), spare_exact=False)
-        return self._beyond_poles(gaps, noise, b, is_wide=False, spare_exact=False)
+            variant = self._pair.variant(side, replace(form, probe=Probe.RANGE))
+            off, on = (variant and variant([*self._inputs, np.array(n)]) for n in (False, True))
+            if off and on:
+
+                def allowance(each: Mismatch, off: Arrays = off, on: Arrays = on) -> Array:
+                    moved, least = (
+                        each.between(off, on),
+                        np.minimum(*map(magnitude, map(each.of, (off, on)))),
+                    )
+                    return (
+                        np.where(moved > least / 2, np.inf, 4 * moved)
+                        if each.output in ours & theirs
+                        else 0 * least
+                    )
+
+                mismatches = mismatches.beyond(allowance)
+        return mismatches
 
     def _beyond_poles(
-        self, gaps: Gaps, noise: Noise, theirs: Arrays, is_wide: bool, spare_exact: bool
-    ) -> Gaps:
-        """Beside a pole, as in `1 / (a - b)`, one order can land nearer to it than any shake of
-        the other does. There the candidate's own noise counts too."""
+        self, mismatches: Mismatches, form: Form, a: Arrays, b: Arrays, spare_exact: bool
+    ) -> Mismatches:
+        """Beside a pole, as in `1 / (x - y)`, one order can land nearer to it than any noise takes
+        the other. There the candidate's own noise counts too."""
 
-        def is_singular(gap: Gap) -> Array:
-            if not is_inexact(theirs[gap.output].dtype):
-                return np.zeros(len(gap.at), np.bool_)
-            has_no_digits = 2 * gap.allowed > np.abs(exact(gap.of(noise.centre)))
-            return np.asarray(has_no_digits | ~np.isfinite(gap.of(theirs)))
+        def is_singular(each: Mismatch) -> Array:
+            if not is_inexact(b[each.output].dtype):
+                return np.zeros(len(each.at), np.bool_)
+            has_no_digits = 2 * each.allowed > np.abs(exact(each.of(a)))
+            return np.asarray(has_no_digits | ~np.isfinite(each.of(b)))
 
-        if not self._trusts_run or not (singular := gaps.where(is_singular)):
-            return gaps
-        shaken = self.candidate.shaken(self._coarsest if is_wide else None, False)
-        left = replace(noise, centre=theirs).beyond_jumps(singular, shaken, spare_exact)
-        return gaps.without(singular.without(left))
+        if self._judge.judges_xla or not (singular := mismatches.where(is_singular)):
+            return mismatches
+        left = self._noise(b).beyond_jumps(
+            singular, self._noisy(singular, _CANDIDATE, form), spare_exact
+        )
+        return mismatches.without(singular.without(left))
 
-    def _noise(self, inputs: Arrays, centre: Arrays) -> Noise:
-        return Noise(inputs, centre, np.random.default_rng(self._options.seed))
+    def _noisy(self, mismatches: Mismatches, side: int, form: Form) -> Variant | None:
+        """Compiled only if there is something to explain."""
+        return self._pair.variant(side, replace(form, probe=Probe.NOISE)) if mismatches else None
+
+    def _noise(self, centre: Arrays) -> Noise:
+        return Noise(self._inputs, centre, np.random.default_rng(self._judge.options.seed))
+
+
+def largest_error(mismatches: Mismatches, a: Arrays) -> float:
+    """The largest relative difference that is finite."""
+    errors = (each.size / _scale(each, a) for each in mismatches)
+    return max(
+        (float(each.max(where=np.isfinite(each), initial=0.0)) for each in errors), default=0.0
+    )
+
+
+def _slight(pair: Pair) -> float:
+    """A relative difference below this could hide no fault of note."""
+    return max(1e-3, 2 * _LAST_PLACES * pair.coarsest)
 
 
 def _last_places(values: Array) -> Array | float:
@@ -224,25 +313,5 @@ def _last_places(values: Array) -> Array | float:
     return _LAST_PLACES * ulp(values, values.dtype)
 
 
-def _scale(gap: Gap, outputs: Arrays) -> Array:
-    return np.maximum(magnitude(gap.of(outputs)), typical(outputs[gap.output]))
-
-
-def _relative(gap: Gap, a: Arrays) -> float:
-    errors = gap.size / _scale(gap, a)
-    return float(errors.max(where=np.isfinite(errors), initial=0.0))
-
-
-def _can_leave_range(inputs: Arrays, is_wide: bool, coarsest: float) -> bool:
-    """Whether the inputs are many or extreme enough for a product of them to overflow."""
-    sizes = (magnitude(array) for array in inputs)
-    logarithm = sum(float(np.abs(np.log(each[each > 0])).sum()) for each in sizes)
-    return logarithm > (300 if is_wide or coarsest == _DOUBLE else 8)
-
-
-def _out_of_range(a: Array, b: Array) -> Array:
-    """Where one order of a product has met `0 * inf`, or neither stayed in range."""
-    if not is_inexact(a.dtype):
-        return np.zeros(a.shape, np.bool_)
-    is_lost = [magnitude(each) <= np.sqrt(smallest(each.dtype)) for each in (a, b)]
-    return np.asarray(np.isnan(exact(a)) | np.isnan(exact(b)) | (is_lost[0] & is_lost[1]))
+def _scale(mismatch: Mismatch, outputs: Arrays) -> Array:
+    return np.maximum(magnitude(mismatch.of(outputs)), typical(outputs[mismatch.output]))

@@ -1,7 +1,7 @@
 """The output elements on which two runs differ, and what is allowed for each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hloeval.evaluator.equivalence.elements import changed, distance, epsilon, m
 
 
 @dataclass(frozen=True, eq=False)
-class Gap:
+class Mismatch:
     """Some elements of one output."""
 
     output: int
@@ -28,59 +28,66 @@ class Gap:
     def between(self, first: Sequence[Array], second: Sequence[Array]) -> Array:
         return distance(self.of(first), self.of(second))
 
-    def where(self, mask: Array) -> "Gap":
-        return Gap(self.output, self.at[mask], self.size[mask], self.allowed[mask])
+    def where(self, mask: Array) -> "Mismatch":
+        return Mismatch(self.output, self.at[mask], self.size[mask], self.allowed[mask])
 
 
-class Gaps:
+class Mismatches:
     """False once no element is left."""
 
-    def __init__(self, gaps: Sequence[Gap]) -> None:
-        self._gaps = [gap for gap in gaps if len(gap.at)]
+    def __init__(self, mismatches: Sequence[Mismatch]) -> None:
+        self._gaps = [mismatch for mismatch in mismatches if len(mismatch.at)]
 
     @classmethod
-    def of(cls, first: Sequence[Array], second: Sequence[Array]) -> "Gaps":
+    def of(cls, first: Sequence[Array], second: Sequence[Array]) -> "Mismatches":
         """Wherever the bits differ."""
         places = [changed(a, b) for a, b in zip(first, second, strict=True)]
-        empty = [Gap(k, at, np.zeros(len(at)), np.zeros(len(at))) for k, at in enumerate(places)]
+        empty = [
+            Mismatch(k, at, np.zeros(len(at)), np.zeros(len(at))) for k, at in enumerate(places)
+        ]
         return cls(empty).between(first, second)
 
     def __bool__(self) -> bool:
         return bool(self._gaps)
 
-    def __iter__(self) -> Iterator[Gap]:
+    def __iter__(self) -> Iterator[Mismatch]:
         return iter(self._gaps)
 
-    def between(self, first: Sequence[Array], second: Sequence[Array]) -> "Gaps":
+    def between(self, first: Sequence[Array], second: Sequence[Array]) -> "Mismatches":
         """The same elements, measured between two other runs, with nothing allowed yet."""
-        return Gaps(
-            [Gap(g.output, g.at, g.between(first, second), np.zeros(len(g.at))) for g in self]
+        return Mismatches(
+            [Mismatch(g.output, g.at, g.between(first, second), np.zeros(len(g.at))) for g in self]
         )
 
-    def beyond(self, allowance: Callable[[Gap], Array | float]) -> "Gaps":
+    def beyond(self, allowance: Callable[[Mismatch], Array | float]) -> "Mismatches":
         """The elements that are further apart than this and every earlier allowance."""
-        gaps = [Gap(g.output, g.at, g.size, np.fmax(g.allowed, allowance(g))) for g in self]
-        return Gaps([gap.where(gap.size > gap.allowed) for gap in gaps])
+        mismatches = [
+            Mismatch(g.output, g.at, g.size, np.fmax(g.allowed, allowance(g))) for g in self
+        ]
+        return Mismatches(
+            [mismatch.where(mismatch.size > mismatch.allowed) for mismatch in mismatches]
+        )
 
-    def nearer(self, first: Sequence[Array], second: Sequence[Array]) -> "Gaps":
-        """What is left if each element counts as close as these two runs have it."""
-        gaps = [replace(g, size=np.minimum(g.size, g.between(first, second))) for g in self]
-        return Gaps(gaps).beyond(lambda _: 0.0)
+    def where(self, keep: Callable[[Mismatch], Array]) -> "Mismatches":
+        return Mismatches([mismatch.where(keep(mismatch)) for mismatch in self])
 
-    def where(self, keep: Callable[[Gap], Array]) -> "Gaps":
-        return Gaps([gap.where(keep(gap)) for gap in self])
+    def among(self, others: "Mismatches") -> "Mismatches":
+        return self.without(self.without(others))
 
-    def without(self, others: "Gaps") -> "Gaps":
-        places = {gap.output: gap.at for gap in others}
-        return self.where(lambda gap: ~np.isin(gap.at, places.get(gap.output, ())))
+    def without(self, others: "Mismatches") -> "Mismatches":
+        places = {mismatch.output: mismatch.at for mismatch in others}
+        return self.where(lambda mismatch: ~np.isin(mismatch.at, places.get(mismatch.output, ())))
 
 
-def far_apart(first: Sequence[Array], second: Sequence[Array]) -> Gaps:
-    """A quick look, which decides whether a closer one is worth its compilations."""
+def far_apart(first: Sequence[Array], second: Sequence[Array], least: float = 0.0) -> Mismatches:
+    """A quick look, which decides whether a closer one is worth its compilations.
 
-    def slight(gap: Gap) -> Array:
-        output = first[gap.output]
-        scale = np.maximum(magnitude(gap.of(first)), typical(output))
-        return np.asarray(min(1024 * epsilon(output.dtype), 0.01) * scale)
+    A relative difference below `least` never counts.
+    """
 
-    return Gaps.of(first, second).beyond(slight)
+    def slight(mismatch: Mismatch) -> Array:
+        output = first[mismatch.output]
+        scale = np.maximum(magnitude(mismatch.of(first)), typical(output))
+        return np.asarray(max(min(1024 * epsilon(output.dtype), 0.01), least) * scale)
+
+    return Mismatches.of(first, second).beyond(slight)

@@ -14,7 +14,8 @@ from hloeval.evaluator.equivalence.elements import exact, is_inexact, smallest
 from hloeval.evaluator.equivalence.sampling.facts import Facts
 from hloeval.programs.subject import Argument
 
-_SPECIAL = np.array([np.nan, np.inf, -np.inf, 0.0, -0.0])
+_NANS, _INFINITIES, _ZEROS = (np.array([x, -x]) for x in (np.nan, np.inf, 0.0))
+_SPECIAL = np.concatenate([_NANS, _INFINITIES, _ZEROS])
 
 
 class Draw:
@@ -52,6 +53,11 @@ class Draw:
     def length(self) -> int:
         """Of some dimension of the module: the argument may index it."""
         return max(1, int(self.rng.choice(sorted(self.facts.dimensions or {1}))))
+
+    def far_out(self, least: float, most: float) -> Array:
+        """Huge and tiny magnitudes, whose exponents are these shares of the type's largest."""
+        exponents = self.uniform(least, most) * ml_dtypes.finfo(self.dtype).maxexp
+        return np.asarray(self.signs() * 2.0 ** (exponents * self.choice(np.array([1, 1, -1]))))
 
     def bits(self) -> Array:
         return self.between(-(2**63), 2**63 - 1)
@@ -91,77 +97,144 @@ Values: TypeAlias = Callable[[Draw], Array]
 class Recipe:
     name: str
     floats: Values
+    integer_name: str
     integers: Values
     true: float = 0.5
     """The share of booleans that are true."""
     generic: bool = False
     """Agreement on such values says something about all values."""
+    on_circle: bool = False
+    """A complex number takes its magnitude from `floats`, and any angle."""
+
+    def name_for(self, dtype: DType) -> str:
+        if kind_of(dtype) == "bool":
+            return "booleans"
+        return self.name if is_inexact(dtype) else self.integer_name
 
 
-ORDINARY = Recipe("normal", Draw.normal, lambda d: d.between(0 if d.shape else 3, 9), generic=True)
+ORDINARY = Recipe(
+    "normal", Draw.normal, "small", lambda d: d.between(0 if d.shape else 3, 9), generic=True
+)
+POSITIVE = Recipe(
+    "positive",
+    lambda d: abs(d.normal()) + 1,
+    "valid indices",
+    lambda d: d.between(0, d.length() - 1),
+    0.9,
+    True,
+)
+NEGATIVE = Recipe(
+    "negative",
+    lambda d: -abs(d.normal()) - 0.1,
+    "negative",
+    lambda d: d.between(-d.length() - 2, -1),
+    0.01,
+    True,
+)
+TIES = Recipe("ties", lambda d: d.between(-2, 2) * 1.0, "ties", lambda d: d.between(0, 2))
+ZEROS = Recipe("zeros", lambda d: d.one_of(_ZEROS), "zeros", lambda d: d.between(0, 0), 0)
+ONE_NAN = Recipe(
+    "one NaN",
+    lambda d: d.sprinkled(d.normal(), _NANS, 1),
+    "one constant",
+    lambda d: d.sprinkled(d.between(0, 9), d.landmarks(), 1),
+)
+SPECIAL = Recipe(
+    "special values",
+    lambda d: d.sprinkled(d.normal(), _SPECIAL, d.size // 2),
+    "extremes",
+    lambda d: d.choice(d.extremes()),
+)
 TAME = (
     ORDINARY,
-    Recipe(
-        "positive", lambda d: abs(d.normal()) + 1, lambda d: d.between(0, d.length() - 1), 0.9, True
-    ),
-    Recipe("small", lambda d: d.normal() * 1e-3, lambda d: d.between(-9, 9), 0.1, True),
-    Recipe("fractions", Draw.dominant, lambda d: d.between(1, 3), generic=True),
+    POSITIVE,
+    Recipe("small", lambda d: d.normal() * 1e-3, "small", lambda d: d.between(-9, 9), 0.1, True),
+    Recipe("fractions", Draw.dominant, "small", lambda d: d.between(1, 3), generic=True),
     # Long products of these neither vanish nor overflow.
     Recipe(
         "near one",
         lambda d: d.signs() * np.exp(d.normal() / 32),
+        "odd",
         lambda d: d.bits() | 1,
         0.99,
-        True,
+        generic=True,
+        on_circle=True,
     ),
+    NEGATIVE,
+)
+KEEPING_PROMISES = (
+    Recipe("normal", Draw.normal, "rising", lambda d: np.arange(d.size), generic=True),
+    Recipe("normal", Draw.normal, "distinct", lambda d: d.rng.permutation(d.size), generic=True),
     Recipe(
-        "negative",
-        lambda d: -abs(d.normal()) - 0.1,
-        lambda d: d.between(-d.length() - 2, -1),
-        0.01,
-        True,
+        "normal",
+        Draw.normal,
+        "sorted",
+        lambda d: np.sort(d.between(0, d.length() - 1)),
+        generic=True,
     ),
 )
+"""For modules that promise unique or sorted indices."""
 HARSH = (
-    Recipe("ties", lambda d: d.between(-2, 2) * 1.0, lambda d: d.between(0, 2)),
+    TIES,
     Recipe(
         "one infinity",
-        lambda d: d.sprinkled(d.normal(), _SPECIAL[1:2], 1),
+        lambda d: d.sprinkled(d.normal(), _INFINITIES[:1], 1),
+        "one extreme",
         lambda d: d.sprinkled(d.between(-2, d.length() + 1), d.extremes(), 1),
     ),
+    ONE_NAN,
     Recipe(
-        "one NaN",
-        lambda d: d.sprinkled(d.normal(), _SPECIAL[:1], 1),
-        lambda d: d.sprinkled(d.between(0, 9), d.landmarks(), 1),
+        "constants",
+        lambda d: d.choice(d.landmarks()),
+        "constants",
+        lambda d: d.choice(d.landmarks()),
     ),
-    Recipe("constants", lambda d: d.choice(d.landmarks()), lambda d: d.choice(d.landmarks())),
-    Recipe(
-        "special values",
-        lambda d: d.sprinkled(d.normal(), _SPECIAL, d.size // 2),
-        lambda d: d.choice(d.extremes()),
-    ),
-    Recipe("zeros", lambda d: d.one_of(_SPECIAL[3:]), lambda d: d.between(0, 0), 0),
-    Recipe("large", lambda d: d.normal() * 100, Draw.bits, generic=True),
+    SPECIAL,
+    ZEROS,
+    Recipe("large", lambda d: d.normal() * 100, "any bits", Draw.bits, generic=True),
     Recipe(
         "mixed scales",
         lambda d: d.signs() * np.exp(d.uniform(-14, 14)),
+        "every bit length",
         lambda d: d.bits() >> d.between(64 - 8 * d.dtype.itemsize, 63),
     ),
     Recipe(
-        "all equal", lambda d: d.one_of(d.normal()), lambda d: d.one_of(np.arange(d.length())), 1
+        "all equal",
+        lambda d: d.one_of(d.normal()),
+        "all equal",
+        lambda d: d.one_of(np.arange(d.length())),
+        1,
     ),
-    Recipe("far from zero", lambda d: d.normal() + 1000, lambda d: d.between(-9, 9) + d.length()),
+    Recipe(
+        "far from zero",
+        lambda d: d.normal() + 1000,
+        "near a length",
+        lambda d: d.between(-9, 9) + d.length(),
+    ),
+    # An f64 is then beyond the range of f32. With the next, any type is beyond that of a square.
+    Recipe("far out", lambda d: d.far_out(0.13, 0.25), "zeros and ones", lambda d: d.between(0, 1)),
+    Recipe("near the end of the range", lambda d: d.far_out(0.51, 0.7), "any bits", Draw.bits),
 )
 EXTRA = (
-    Recipe("infinities", lambda d: d.one_of(_SPECIAL[1:3]), lambda d: d.one_of(d.extremes())),
-    Recipe("signed zeros", lambda d: d.choice(_SPECIAL[3:]), lambda d: d.between(-1, 1)),
-    Recipe("tiny", lambda d: d.normal() * 1e-10, lambda d: d.rng.permutation(d.size)),
     Recipe(
-        "huge", lambda d: d.normal() * 1e10, lambda d: d.between(-2 * d.length(), 2 * d.length())
+        "infinities", lambda d: d.one_of(_INFINITIES), "extremes", lambda d: d.one_of(d.extremes())
     ),
-    Recipe("rising", lambda d: np.sort(d.normal()), lambda d: np.arange(d.size)),
-    Recipe("falling", lambda d: -np.sort(d.normal()), lambda d: np.arange(d.size)[::-1]),
-    Recipe("halves", lambda d: d.between(-9, 9) / 2, lambda d: ~(1 << d.between(0, 63))),
+    Recipe("signed zeros", lambda d: d.choice(_ZEROS), "small", lambda d: d.between(-1, 1)),
+    Recipe("tiny", lambda d: d.normal() * 1e-10, "distinct", lambda d: d.rng.permutation(d.size)),
+    Recipe(
+        "huge",
+        lambda d: d.normal() * 1e10,
+        "indices out of range",
+        lambda d: d.between(-2 * d.length(), 2 * d.length()),
+    ),
+    Recipe("rising", lambda d: np.sort(d.normal()), "rising", lambda d: np.arange(d.size)),
+    Recipe("falling", lambda d: -np.sort(d.normal()), "falling", lambda d: np.arange(d.size)[::-1]),
+    Recipe(
+        "halves",
+        lambda d: d.between(-9, 9) / 2,
+        "one bit clear",
+        lambda d: ~(1 << d.between(0, 63)),
+    ),
 )
 """For modules so small that more inputs cost next to nothing."""
 
@@ -174,7 +247,7 @@ def landmark(number: int) -> Recipe:
         pool = np.concatenate([_SPECIAL, pool]) if is_inexact(draw.dtype) else pool
         return np.full(draw.size, pool[number % len(pool)])
 
-    return Recipe("constants", values, values)
+    return Recipe("constants", values, "constants", values)
 
 
 def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Generator) -> Array:
@@ -189,7 +262,7 @@ def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Gener
         values = _cast(recipe.floats(draw), dtype)
         if kind_of(dtype) == "complex":
             parts = values.real.copy(), recipe.floats(draw)
-            if recipe.name == "near one":
+            if recipe.on_circle:
                 angle = draw.uniform(0, 2 * np.pi)
                 parts = parts[0] * np.cos(angle), parts[0] * np.sin(angle)
             values.real, values.imag = parts

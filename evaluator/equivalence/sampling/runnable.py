@@ -1,7 +1,8 @@
 """One of the two modules, and its variants, each compiled when it is first needed."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -10,32 +11,32 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.common.modules import count_ops, inlined
 from hloeval.evaluator.equivalence.sampling.facts import Facts, facts_of
+from hloeval.evaluator.equivalence.sampling.sites import Sites
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import (
     with_explicit_padding,
     with_paired_features,
 )
+from hloeval.evaluator.equivalence.sampling.variants.forms import Form
 from hloeval.evaluator.equivalence.sampling.variants.indices import with_signed_starts
 from hloeval.evaluator.equivalence.sampling.variants.meter import FUEL, metered
-from hloeval.evaluator.equivalence.sampling.variants.reduced_range import cramped
-from hloeval.evaluator.equivalence.sampling.variants.rounding_noise import shaken
+from hloeval.evaluator.equivalence.sampling.variants.promises import with_promises_checked
+from hloeval.evaluator.equivalence.sampling.variants.random_values import with_random_values_given
 from hloeval.evaluator.equivalence.sampling.variants.solves import with_failed_solves_as_nan
-from hloeval.evaluator.equivalence.sampling.variants.widen import widened
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.stages import Activity, Role, Work
 
 Arrays: TypeAlias = Sequence[Array]
 Options: TypeAlias = Mapping[str, str | bool]
 
-_CHANGE_RESULTS = "algsimp,simplify-while-loops,while-loop-trip-count-annotator"
+_CHANGE_RESULTS = "algsimp,simplify-while-loops,while-loop-trip-count-annotator,topk-rewriter"
 PLAIN: Options = {
     "xla_disable_hlo_passes": f"{_CHANGE_RESULTS},reshape-mover",  # which can crash without algsimp
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_allow_excess_precision": False,
 }
 """XLA without the optimizations that are known to change results."""
-_UNFUSED = {**PLAIN, "xla_disable_hlo_passes": f"{PLAIN['xla_disable_hlo_passes']},fusion"}
-"""A kernel for each op, so that the code generator cannot combine two of them wrongly."""
 _MOST_UNFUSED_OPS = 1000
 
 AMPLE_FUEL = 2**30
@@ -44,20 +45,27 @@ _LEAST_FUEL = 2**23
 _HEADROOM = 16
 
 
-class SideError(BackendError):
-    """XLA cannot compile or run one side."""
+class ModuleError(BackendError):
+    """XLA cannot compile or run one of the two modules."""
 
     def __init__(self, message: str, fault: Literal["pass", "input", "run"]) -> None:
         super().__init__(message)
         self.fault = fault
 
 
+class NoOracle(Exception):
+    """A second opinion that a ruling needs cannot be compiled or run."""
+
+
 class Runner:
     """What all runs of one check share."""
 
-    def __init__(self) -> None:
+    def __init__(self, backend: str) -> None:
+        self.backend = backend
         self.allowance = _LEAST_FUEL
         """How much work a run may do: several times as much as an ordinary input took."""
+        self.notices: list[str] = []
+        """Of the variants that the check had to do without."""
         self._placed: tuple[Arrays, Buffers] = (), []
 
     def __call__(self, executable: Executable, inputs: Arrays) -> list[Array]:
@@ -77,11 +85,11 @@ class Variant:
     """A derived module, under plain XLA. A run that is cut short or refused gives None."""
 
     def __init__(
-        self, text: str, side: "Side", with_meter: str | None, options: Options = PLAIN
+        self, text: str, source: "Runnable", with_meter: str | None, is_fused: bool = True
     ) -> None:
-        self._executable = _plainly(with_meter or text, side, options)
+        self._executable = _plainly(with_meter or text, source, is_fused)
         self._executable.check_memory()
-        self._is_metered, self._runner = with_meter is not None, side.runner
+        self._is_metered, self._runner = with_meter is not None, source.runner
         self.used = 0
         """The fuel of the last run."""
 
@@ -98,65 +106,68 @@ class Variant:
         return outputs if left >= 0 else None
 
 
-class Side:
-    def __init__(
-        self,
-        name: str,
-        text: str,
-        facts: Facts,
-        backend: str,
-        runner: Runner,
-        is_plain: bool = False,
-    ) -> None:
-        self.name, self.text, self.facts = name, text, facts
-        self.backend, self.runner, self.is_plain = backend, runner, is_plain
-        self._variants: dict[object, Variant | None] = {}
+class Runnable:
+    def __init__(self, role: Role, text: str, runner: Runner, is_plain: bool = False) -> None:
+        self.role, self.runner, self.is_plain = role, runner, is_plain
+        self.text, self._random_values = with_random_values_given(text)
+        self._variants: dict[Hashable, Variant | str | None] = {}
+        """A string says why there is none."""
 
     @classmethod
-    def compiled(cls, name: str, text: str, backend: str, runner: Runner) -> "Side":
-        """Compiles first, so that XLA is the one to refuse a bad module."""
-        side = cls(name, text, Facts(), backend, runner)
+    def compiled(cls, role: Role, text: str, runner: Runner) -> "Runnable":
+        """Compiles at once, so that XLA is the one to refuse a bad module."""
+        module = cls(role, text, runner)
         try:
-            side.executable.check_memory()
+            module.executable.check_memory()
         except TooLarge as error:
-            if name == "baseline":
+            if role is Role.BASELINE:
                 raise
-            raise SideError(f"the {name} is too large: {error}", "run") from None
-        with stage(f"reading the {name}"):
-            side.facts = facts_of(text)
-        return side
+            raise ModuleError(f"the {role.value} is too large: {error}", "run") from None
+        return module
+
+    @cached_property
+    def facts(self) -> Facts:
+        with stage(Work(Activity.READING, self.role)):
+            return replace(facts_of(self.text), random_values=self._random_values)
 
     def __call__(self, inputs: Arrays) -> list[Array]:
         executable = self.executable
         try:
-            with stage(f"running the {self.name}"):
+            with stage(Work(Activity.RUNNING, self.role)):
                 return self.runner(executable, inputs)
-        except BackendError as error:
-            raise SideError(f"XLA cannot run the {self.name}: {error}", "run") from None
+        except (BackendError, TooLarge) as error:
+            raise self._error("run", error, "run") from None
 
     @cached_property
     def executable(self) -> Executable:
+        work = Work(Activity.COMPILING, self.role)
         try:
-            with stage(f"compiling the {self.name}" + " plainly" * self.is_plain):
+            with stage(f"{work} plainly" if self.is_plain else work):
                 if self.is_plain:
                     # XLA folds a call to a constant tuple, and aborts unless algsimp splits that.
                     return _plainly(inlined(self.text), self)
-                return Executable(self.text, self.backend)
+                return Executable(self.text, self.runner.backend)
         except BackendError as error:
-            message = f"XLA cannot compile the {self.name}: {error}"
-            raise SideError(message, "input" if self.name == "baseline" else "pass") from None
+            fault: Literal["input", "pass"] = "input" if self.role is Role.BASELINE else "pass"
+            raise self._error("compile", error, fault) from None
+
+    def _error(
+        self, verb: str, error: Exception, fault: Literal["pass", "input", "run"]
+    ) -> Exception:
+        message = f"XLA cannot {verb} the {self.role.value}: {error}"
+        return NoOracle(f"plain {message}") if self.is_plain else ModuleError(message, fault)
 
     @cached_property
-    def plain(self) -> "Side":
+    def plain(self) -> "Runnable":
         if self.is_plain:
             return self
-        plain = Side(self.name, self.text, self.facts, self.backend, self.runner, is_plain=True)
-        plain._variants = self._variants
+        plain = Runnable(self.role, self.text, self.runner, is_plain=True)
+        plain.facts, plain._variants = self.facts, self._variants
         return plain
 
     def ends(self, inputs: Arrays, fuel: int | None = None, generous: bool = False) -> bool:
         """Whether a run is known to end. With its own `fuel`, the input counts as ordinary."""
-        probe = self._variant("probe", lambda: self.text) if self.facts.has_open_loop else None
+        probe = self._optional("a meter", lambda: self.text) if self.facts.has_open_loop else None
         if probe is None:
             return True
         if generous:  # a rewrite may do more work than the baseline, though hardly this much more
@@ -167,48 +178,68 @@ class Side:
             self.runner.note_ordinary(probe.used)
         return True
 
-    def wide(self, coarsest: float, simulate: bool = False) -> Variant | None:
-        return self._variant(("wide", simulate), lambda: widened(self.text, coarsest, simulate))
+    def breaks_promise(self, inputs: Arrays) -> bool:
+        """Of unique or sorted indices, so that its results are undefined."""
+        if not self.facts.has_promise:
+            return False
+        variant = self._required("its promises checked", lambda: with_promises_checked(self.text))
+        return bool(variant and (outputs := variant(inputs)) and outputs[-1])
 
-    def shaken(self, coarsest: float | None, folded: bool) -> Variant | None:
-        """Widened first, unless `coarsest` is None."""
-
-        def text() -> str | None:
-            base = self.text if coarsest is None else widened(self.text, coarsest)
-            return base and shaken(base, folded)
-
-        return self._variant(("shaken", coarsest, folded), text)
-
-    def cramped(self) -> Variant | None:
-        return self._variant("cramped", lambda: cramped(self.text))
+    def in_form(self, form: Form, sites: Sites) -> Variant | None:
+        """Raises NoOracle if it does not compile. None if the form does not apply."""
+        return self._required(
+            (form, form.of(sites)), lambda: form.applied(self.text, sites), str(form)
+        )
 
     def with_defined_solves(self) -> Variant | None:
-        return self._variant("solves", lambda: with_failed_solves_as_nan(self.text))
+        return self._optional("defined solves", lambda: with_failed_solves_as_nan(self.text))
 
     def unfused(self) -> Variant | None:
-        """The nearest that XLA comes to an interpreter. It compiles slowly."""
+        """A kernel for each op, as near as XLA comes to an interpreter. Slow to compile."""
 
         def text() -> str | None:
             is_small = count_ops(self.text) <= _MOST_UNFUSED_OPS
             return with_explicit_padding(self.text) if is_small else None
 
-        return self._variant("unfused", text, _UNFUSED)
+        return self._optional("no fusion", text, is_fused=False)
 
-    def _variant(
-        self, key: object, make_text: Callable[[], str | None], options: Options = PLAIN
+    def _optional(
+        self, name: str, make_text: Callable[[], str | None], is_fused: bool = True
+    ) -> Variant | None:
+        try:
+            return self._required(name, make_text, is_fused=is_fused)
+        except NoOracle as error:
+            self.runner.notices.append(str(error))
+            return None
+
+    def _required(
+        self,
+        key: Hashable,
+        make_text: Callable[[], str | None],
+        name: str = "",
+        is_fused: bool = True,
     ) -> Variant | None:
         if key not in self._variants:
             try:
                 with stage("compiling a variant"):
                     text = make_text()
                     with_meter = metered(text) if text and self.facts.has_open_loop else None
-                    self._variants[key] = Variant(text, self, with_meter, options) if text else None
-            except (BackendError, TooLarge):
-                self._variants[key] = None
-        return self._variants[key]
+                    self._variants[key] = (
+                        Variant(text, self, with_meter, is_fused) if text else None
+                    )
+            except (BackendError, TooLarge) as error:
+                self._variants[key] = (
+                    f"plain XLA cannot compile the {self.role.value} with {name or key}: {error}"
+                )
+        if isinstance(found := self._variants[key], str):
+            raise NoOracle(found)
+        return found
 
 
-def _plainly(text: str, side: Side, options: Options = PLAIN) -> Executable:
-    text = with_signed_starts(text) if side.facts.has_odd_integers else text
-    text = with_paired_features(text) if side.facts.has_depthwise else text
-    return Executable(text, side.backend, **options)
+def _plainly(text: str, source: Runnable, is_fused: bool = True) -> Executable:
+    text = with_signed_starts(text) if source.facts.has_odd_integers else text
+    text = with_paired_features(text) if source.facts.has_depthwise else text
+    options = dict(PLAIN)
+    if not is_fused:
+        options["xla_disable_hlo_passes"] = f"{options['xla_disable_hlo_passes']},fusion"
+    return Executable(text, source.runner.backend, **options)

@@ -8,15 +8,15 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import epsilon
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.sampling.facts import facts_of
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs
-from hloeval.evaluator.equivalence.sampling.mismatches import Gaps, far_apart
-from hloeval.evaluator.equivalence.sampling.runnable import Runner, Side, Variant
+from hloeval.evaluator.equivalence.sampling.mismatches import Mismatches, far_apart
+from hloeval.evaluator.equivalence.sampling.runnable import Runnable, Runner, Variant
 from hloeval.evaluator.equivalence.sampling.variants.meter import metered
 from hloeval.evaluator.runtime.errors import BackendError
+from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
 
-_TRIALS = 18
+_TRIALS = 20
 _FUEL = 2**28
 _SINGLE = epsilon(np.dtype(np.float32))
 
@@ -25,8 +25,9 @@ def quick_check(
     subject: Subject, candidate: str, options: CheckOptions
 ) -> tuple[Sequence[Array] | None, bool]:
     """The input most likely to show a fault, if any; and whether it all but certainly does."""
-    runner = Runner()
-    sides = [Side("", t, facts_of(t), options.backend, runner) for t in (subject.text, candidate)]
+    runner = Runner(options.backend)
+    texts = subject.text, candidate
+    sides = [Runnable(role, text, runner) for role, text in zip(Role, texts, strict=True)]
     if sides[0].facts.signature != sides[1].facts.signature:
         return None, False
     try:  # an edit can make any loop endless
@@ -43,10 +44,10 @@ def quick_check(
             ) is None:
                 break
             if not far_apart(a, b):
-                changed = changed or (trial if Gaps.of(a, b) else None)
+                changed = changed or (trial if Mismatches.of(a, b) else None)
             elif is_precise and trial.generic:
-                return trial.arrays, not options.has_tolerance
+                return trial.arrays[: len(subject.arguments)], not options.has_tolerance
             else:
                 far = far or trial
     best = far or changed
-    return best.arrays if best else None, False
+    return best.arrays[: len(subject.arguments)] if best else None, False

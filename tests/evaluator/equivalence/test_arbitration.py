@@ -72,7 +72,7 @@ def test_a_fault_of_xla_that_only_special_values_show(monkeypatch, fault, dtype)
 
 def test_xla_may_overflow_near_the_end_of_the_range(monkeypatch):
     plant_fault(monkeypatch, "stablehlo.negate", fault=lambda y: np.where(y > 1e28, np.inf, y))
-    found = verdict(lambda x: x * x * x - x, lambda x: x * x * x + -x, of(8))
+    found = verdict(lambda x: x * x * x - x, lambda x: x * x * x + -x, of(8), proves=False)
     assert found.equivalence == "equivalent"
 
 

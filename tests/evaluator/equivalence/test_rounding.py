@@ -78,7 +78,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("case", ROUNDING)
 def test_rounding_is_no_fault(case):
-    found = verdict(*ROUNDING[case])
+    found = verdict(*ROUNDING[case], proves=False)
     assert found.equivalence == "equivalent", found.message
 
 

@@ -46,7 +46,7 @@ class Algebra:
         """The functions for which `rounds_constants` has made a difference."""
         self.unordered = copy.copy(self)
         """For the inside of a reduction, where StableHLO leaves the order open."""
-        grade = "real" if laws.grade == "real" else "reordered"
+        grade: Grade = "real" if laws.grade == "real" else "reordered"
         self.unordered.laws = Laws(grade, False, laws.tracks_signs)
         self.unordered.unordered = self.unordered
 
@@ -213,7 +213,10 @@ class Algebra:
         if (result := fold(function, values, dtype)) is None:
             return None
         name = function[0]
-        if self.rounds(name, dtype) and not (is_true := is_exact(name, *values, result)).all():
+        if (
+            self.rounds(name, dtype)
+            and not (is_true := is_exact(name, values[0], values[1], result)).all()
+        ):
             if not self.laws.rounds_constants:
                 return mask & is_true, result
             if (mask & ~is_true).any():

@@ -8,7 +8,8 @@ from hloeval.common.dtypes import Array, DType
 from hloeval.evaluator.equivalence.proof.algebra.field import Field
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, where
 
-ZERO, ONE = np.int64(0), np.int64(1)
+ZERO: Any = np.int64(0)
+ONE: Any = np.int64(1)
 
 
 class Family:

@@ -79,7 +79,7 @@ class Floats(Family):
             sign, number = np.where(is_plain, sign, special), UNKNOWN
         elif (is_nan := np.isnan(number)).any():
             sign = np.where(is_nan, self.hash("payload", _bits(values)), sign)
-        return *where(is_finite, (odd, ZERO), self._term(special)), sign, number  # type: ignore[arg-type]
+        return *where(is_finite, (odd, ZERO), self._term(special)), sign, number
 
     def _infinity(self, sign: Array) -> Array:
         return self.field.multiply(sign, self.hash("infinity", ZERO))
@@ -251,7 +251,7 @@ class Floats(Family):
     def weighted_total(self, weights: Array, x: Parts) -> Parts | None:
         if self._tracks_signs:  # signs are not linear
             return None
-        return self.field.matmul(weights, x[0]), self.field.matmul(weights, x[1]), ZERO, UNKNOWN  # type: ignore[return-value]
+        return self.field.matmul(weights, x[0]), self.field.matmul(weights, x[1]), ZERO, UNKNOWN
 
     def _divide(self, a: Parts, b: Parts) -> Parts:
         """A product with the factor `1 / b`, which is `1 / |b|` times the sign bit of b."""

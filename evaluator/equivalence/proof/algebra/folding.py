@@ -13,13 +13,20 @@ import numpy as np
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.evaluator.equivalence.elements import exact
 
+_NUMPY_NAMES = """acos acosh asin asinh atan atan2 atanh cbrt ceil cosh divide floor log power sinh
+    sqrt tan tanh"""
 _ALIKE: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "multiply": np.multiply,
     "negate": np.negative,
     "eq": np.equal,
 }
-_ORDERED = {**_ALIKE, "lt": np.less, "le": np.less_equal, "abs": np.abs}
+_ORDERED: dict[str, Callable[..., Any]] = {
+    **_ALIKE,
+    "lt": np.less,
+    "le": np.less_equal,
+    "abs": np.abs,
+}
 _FLOATS: dict[str, Callable[..., Any]] = {
     **_ORDERED,
     "maximum": lambda a, b: np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b)),
@@ -37,12 +44,14 @@ _FLOATS: dict[str, Callable[..., Any]] = {
     "log_plus_one": np.log1p,
     "sine": np.sin,
     "cosine": np.cos,
-    **{
-        name: getattr(np, name)
-        for name in "acos acosh asin asinh atan atan2 atanh cbrt ceil cosh divide floor log power sinh sqrt tan tanh".split()  # noqa: E501, SIM905
-    },
+    **{name: getattr(np, name) for name in _NUMPY_NAMES.split()},
 }
-_COMPLEX = {**_ALIKE, "real": np.real, "imag": np.imag, "conj": np.conj}
+_COMPLEX: dict[str, Callable[..., Any]] = {
+    **_ALIKE,
+    "real": np.real,
+    "imag": np.imag,
+    "conj": np.conj,
+}
 _INTEGERS: dict[str, Callable[..., Any]] = {
     **_ORDERED,
     "maximum": np.maximum,
@@ -79,7 +88,7 @@ def fold(function: tuple[Any, ...], operands: Sequence[Array], dtype: DType) -> 
 
 
 def is_exact(name: str, a: Array, b: Array, result: Array) -> Array:
-    """Where a sum, product or quotient of floats involved no rounding. It may say no when in doubt."""
+    """Where a sum, product or quotient involved no rounding. In doubt it says no."""
     a, b, result = exact(a), exact(b), exact(result)
     if name == "divide":
         is_true = is_exact("multiply", result, b, a) & np.isfinite(result) | (b == 0)

@@ -111,7 +111,7 @@ class Integers(Family):
     def _ring(self, value: Array, low: Array, high: Array, *operands: Parts) -> Parts:
         if not (is_sure := (low >= -_EXACT) & (high <= _EXACT)).all():
             low, high = np.where(is_sure, low, -np.inf), np.where(is_sure, high, np.inf)
-        result = where(value == 0, (ZERO, np.float64(0), np.float64(0)), (value, low, high))  # type: ignore[arg-type]
+        result = where(value == 0, (ZERO, np.float64(0), np.float64(0)), (value, low, high))
         for operand in () if is_sure.all() else operands:  # x + 0 still fits its type
             result = where(value == operand[0], operand, result)
         return result

@@ -68,8 +68,8 @@ def masked_total(algebra: Algebra, name: str, mask: Tensor, x: Tensor, neutral: 
     if is_linear and not mask.is_known:
         algebra.budget.spend(prod(mask.lanes) * count * columns + prod(x.lanes) * count * width)
         (weights,) = _spread(algebra, mask.transpose([1, 0]))
-        rows = _spread(algebra, x.reshape((count, width)))
-        if total := algebra.family(x.dtype).weighted_total(weights, rows):
+        matrix = _spread(algebra, x.reshape((count, width)))
+        if total := algebra.family(x.dtype).weighted_total(weights, matrix):
             return Tensor((columns, width), x.dtype, total).reshape(shape)
     totals, step = [], max(1, _TERMS_AT_ONCE // prod(shape))
     for start in range(0, count, step):

@@ -10,7 +10,8 @@ import numpy as np
 from hloeval.common.dtypes import Array, DType
 
 Shape: TypeAlias = tuple[int, ...]
-Parts: TypeAlias = tuple[Array, ...]
+Parts: TypeAlias = tuple[Any, ...]
+"""Arrays, or NumPy's scalars."""
 
 
 @dataclass(eq=False, slots=True)

@@ -32,11 +32,9 @@ class _Run:
         """The writes to the slot `logged` are listed in `log`, and not carried out."""
         self._frame, self._machine, self._loop = frame, frame.machine, frame.loop
         self._algebra, self._logged = frame.machine.algebra, logged
-        key = "recurrences", frame.loop, frozenset(slots)
-        if key not in self._machine.plans:
+        if (key := (frame.loop, frozenset(slots))) not in self._machine.plans:
             found = recurrences.recurrences(frame.loop, slots)
             self._machine.plans[key] = found, recurrences.size_of_a_trip(frame.loop, found)
-        self._recurrences: list[Recurrence]
         self._recurrences, self._size = self._machine.plans[key]
         self._state = {slot: frame.arguments[slot] for slot in slots if slot != logged}
         self._depth = len(self._machine.lanes) + 1
@@ -96,7 +94,7 @@ class _Run:
 
     def _write_at_once(self, slot: int, values: "Values", trips: int) -> bool:
         combiner, _ = recurrences.kind_of_writes(self._loop, slot) or (None, None)
-        if not self._may_regroup(combiner and combiner.operator, self._loop.updates[slot]):
+        if not self._may_regroup(combiner.operator if combiner else None, self._loop.updates[slot]):
             return False
         try:
             with self._machine.across(trips):

@@ -100,7 +100,7 @@ class _Summary:
             first = self._frame.arguments[slot]
             kind = self._machine.name((self._machine.inductions, first.shape, first.dtype))
             names[slot] = np.asarray(self._hash("slot", kind, self._digest(first)))
-        splits: Mapping[int, Array] = dict.fromkeys(names, np.asarray(True))
+        splits: dict[int, Array] = dict.fromkeys(names, np.asarray(True))
         with self._machine.obligations.discarded():
             updates = self._updates(names)
         while any(each.any() for each in splits.values()):
@@ -110,7 +110,7 @@ class _Summary:
             updates, splits = self._updates(names), dict.fromkeys(names, np.asarray(False))
             for a, b in combinations(names, 2):
                 is_split = (names[a] == names[b]) & (updates[a] != updates[b])
-                splits |= {a: splits[a] | is_split, b: splits[b] | is_split}  # type: ignore[operator]
+                splits |= {a: splits[a] | is_split, b: splits[b] | is_split}
         return names, updates
 
     def _updates(self, names: Mapping[int, Array]) -> dict[int, Array]:

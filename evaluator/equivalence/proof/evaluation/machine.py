@@ -16,6 +16,7 @@ from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.algebra.terms import ARGUMENT
 from hloeval.evaluator.equivalence.proof.evaluation import loops, moves, reads, writes
 from hloeval.evaluator.equivalence.proof.evaluation.obligations import Obligations
+from hloeval.evaluator.equivalence.proof.evaluation.recurrences import Recurrence
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import MOVES, Loop, Node, Op, in_order, walk
 
@@ -42,7 +43,8 @@ class Machine:
         """The trips that are being computed at once, innermost loop first."""
         self.inductions = 0
         """How many loops around the current node are being summarized."""
-        self.plans: dict[Hashable, object] = {}
+        self.plans: dict[Hashable, tuple[list[Recurrence], int]] = {}
+        """For some slots of a loop, their recurrences and the size of a trip."""
         self._constants: Values = {}
         self._names: dict[Hashable, int] = {}
 

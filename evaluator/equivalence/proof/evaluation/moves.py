@@ -61,6 +61,6 @@ def _windows(x: Tensor, shape: Shape, geometry: Sequence[tuple[int, int, int]]) 
 
     def windows(part: Array, lanes: int) -> Array:
         view = sliding_window_view(part, spans, tuple(range(lanes, part.ndim)))
-        return np.asarray(view[(..., *(slice(None, None, step) for step in steps))])
+        return np.asarray(view[tuple(slice(None, None, step) for step in [1] * lanes + steps)])
 
     return x.moved(shape, windows)

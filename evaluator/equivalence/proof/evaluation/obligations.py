@@ -91,7 +91,8 @@ def _are_sorted(components: list[Array]) -> Array:
 
 def _are_apart(components: dict[int, Array], promise: Promise) -> Array:
     """Whether no element lies in two windows. Those that are out of range are dropped."""
-    cells, is_inside = np.zeros((1, 1), np.int64), np.asarray(True)
+    cells: Array = np.zeros((1, 1), np.int64)
+    is_inside = np.asarray(True)
     for position, starts in components.items():
         size, limit = promise.sizes[position], promise.limits[position]
         is_inside = is_inside & (starts >= 0) & (starts <= limit)

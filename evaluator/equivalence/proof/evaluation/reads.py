@@ -52,7 +52,7 @@ def read(algebra: Algebra, x: Tensor, starts: Sequence[Tensor], shape: Shape) ->
 
 
 def _chosen(algebra: Algebra, x: Tensor, places: Array, options: Array, choice: Tensor) -> Tensor:
-    """`x.flat[places + options[choice]]`, as a hash of the choice and of all that it chooses from."""
+    """`x.flat[places + options[choice]]`: a hash of the choice and of all its options."""
     shape, family = choice.shape, algebra.family(x.dtype)
     distinct, which = np.unique(places, return_inverse=True)
     extent = len(distinct), len(options)

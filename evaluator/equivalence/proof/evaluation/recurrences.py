@@ -99,7 +99,7 @@ def writes_to(loop: Loop, slot: int) -> list[Node] | None:
 
 def kind_of_writes(loop: Loop, slot: int) -> tuple[Region | None, tuple[int, ...]] | None:
     """The combiner and the window's sizes, if the slot is only written, and always alike."""
-    kinds = set()
+    kinds: set[tuple[Region | None, tuple[int, ...]] | None] = set()
     for node in writes_to(loop, slot) or ():
         if node.op is Op.WRITE:
             kinds.add((node.attributes[0], node.operands[1].shape[1:]))

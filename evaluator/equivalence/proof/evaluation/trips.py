@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
@@ -50,7 +51,7 @@ class Frame:
         values = self._advanced(first, steps, np.arange(trips + 1))
         return values[-1], values[:-1]
 
-    def _advanced(self, first: Tensor, steps: Sequence[Node], trips: "np.ndarray") -> Tensor:  # type: ignore[type-arg]
+    def _advanced(self, first: Tensor, steps: Sequence[Node], trips: Array) -> Tensor:
         algebra, shape = self.machine.algebra, (len(trips), *first.shape)
         times = Tensor.known(trips.astype(first.dtype).reshape(-1, *[1] * len(first.shape)), shape)
         result = first.broadcast(shape)

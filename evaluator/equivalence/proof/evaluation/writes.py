@@ -12,7 +12,7 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Shape, Tensor
 from hloeval.evaluator.equivalence.proof.evaluation.reads import offsets_of, strides_of
 from hloeval.evaluator.equivalence.proof.graph.builder import identity
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Op, Region, in_order, walk
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op, Region, in_order, walk
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Write:
 
     @property
     def operator(self) -> str | None:
-        return self.combiner and self.combiner.operator
+        return self.combiner.operator if self.combiner else None
 
 
 def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
@@ -133,7 +133,7 @@ def _put(algebra: Algebra, x: Tensor, places: Array, values: Tensor) -> Tensor:
 
 def _combine(algebra: Algebra, region: Region, *arguments: Tensor) -> Tensor:
     """A region of scalar functions, on whole tensors."""
-    values = {}
+    values: dict[Node, Tensor] = {}
     for node in in_order(walk(region.results)):
         if node.op is Op.PARAMETER:
             values[node] = arguments[node.attributes[0]]

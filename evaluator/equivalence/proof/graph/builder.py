@@ -137,7 +137,7 @@ class Graph:
             return b
         for changed, kept in ((a, b), (b, a)):
             if (function := changed.function) in ASSOCIATIVE:
-                terms = terms_beside(changed, lambda node, kept=kept: node is kept)  # type: ignore[misc]
+                terms = _terms_beside(changed, kept)
                 if terms is not None and (number := identity(function, a.dtype)) is not None:
                     for term in terms:
                         arms = (term, self.like(term, number))[:: 1 if changed is a else -1]
@@ -204,7 +204,7 @@ class Graph:
 
 
 def _repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
-    """Whether it is `where(isnan(s), s, max(x))` with `s = sum(abs(x))`: NaN just where max(x) is."""
+    """Whether it is `where(isnan(s), s, max(x))` for `s = sum(abs(x))`, which is just max(x)."""
     test = predicate.operands[0] if predicate.function == "not" else predicate
     if test is predicate or test.function != "eq" or test.operands != (total, total):
         return False
@@ -248,12 +248,12 @@ def identity(function: str, dtype: DType) -> Array | None:
     return np.asarray(numbers.get(function, 0)).astype(dtype)
 
 
-def terms_beside(root: Node, is_start: Any, depth: int = 4) -> list[Node] | None:
+def _terms_beside(root: Node, start: Node, depth: int = 4) -> list[Node] | None:
     """If `root` is `(start + x) + y` in some associative function, then [x, y]."""
     for inner, term in (root.operands, root.operands[::-1]):
-        if is_start(inner):
+        if inner is start:
             return [term]
         if depth and inner.attributes == root.attributes and inner.op is Op.MAP:
-            if (terms := terms_beside(inner, is_start, depth - 1)) is not None:
+            if (terms := _terms_beside(inner, start, depth - 1)) is not None:
                 return [*terms, term]
     return None

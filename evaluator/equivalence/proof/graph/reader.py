@@ -97,7 +97,7 @@ class _Reader:
         closed = [self._region(block, scope) for block in blocks(op)]
         captures = [node for _, nodes in closed for node in nodes]
         source = Source(op, operands, list(map(self._type, op.results)), [r for r, _ in closed])
-        is_ordinary = all(each.dtype != OPAQUE for each in (*operands, *source.types))
+        is_ordinary = OPAQUE not in [*(x.dtype for x in operands), *(t.dtype for t in source.types)]
         if name in LOWERINGS and is_ordinary and not captures:
             if all(0 in type_.shape for type_ in source.types):
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]

@@ -1,4 +1,4 @@
-"""Tries two expressions on random values. Most that differ do so here, far sooner than a solver tells."""
+"""Tries two expressions on random values, which refutes most far sooner than a solver does."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Proves that terms with different fingerprints are equal after all, or finds where they are not."""
+"""Proves terms with different fingerprints equal after all, or finds where they are not."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -56,7 +56,7 @@ class Solver:
             yield a[group], b[group]
 
     def _block(self, terms: Array) -> Block:
-        return self._terms.blocks[self._terms.blocks_of(terms[:1])[0]]
+        return self._terms.blocks[int(self._terms.blocks_of(terms[:1])[0])]
 
     def _group(self, a: Array, b: Array, is_strict: bool, depth: int) -> bool:
         if depth < _DEEPEST and self._by_congruence(a, b, is_strict, depth):
@@ -138,7 +138,7 @@ class Solver:
         """Inputs that may show a difference: for what was not proved, and for other elements."""
         others = [(a[:1], b[:1]) for goal in goals for a, b in self._groups(*goal, False)]
         step = -(-len(others) // _MOST_HINTS) or 1
-        hints, asked = [], set()
+        hints, asked = list[Hint](), set()
         self._seconds = max(self._seconds, _SECONDS_A_QUESTION)
         for a, b in (*self._failed[-1:], *self._failed[:1], *others[::step]):
             roots = extract(self._terms, a, b, _SIZES[-1])
@@ -149,8 +149,7 @@ class Solver:
             simulation = Simulation(*roots, set(), domains)
             found = simulation.counterexample()
             with self._query(*roots, set(), is_wanted=found is None) as query:
-                found = found or (
-                    query and query.counterexample(domains, simulation.refutes(False))
-                )
+                if query is not None:
+                    found = query.counterexample(domains, simulation.refutes(False))
             hints += filter(None, [found, Hint(elements)])
         return hints

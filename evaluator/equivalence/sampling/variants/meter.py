@@ -5,14 +5,11 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.modules import (
-    CONTROL_FLOW,
-    blocks,
     body,
     flattened,
     make,
     named,
-    rebuilt,
-    replace_op,
+    operations,
     returned,
     set_returned,
     size_of,
@@ -23,6 +20,7 @@ from hloeval.common.modules import (
     text_of,
 )
 from hloeval.evaluator.equivalence.sampling.variants.dataflow import open_loops
+from hloeval.evaluator.equivalence.sampling.variants.threading import Thread
 
 FUEL = np.dtype(np.int64)
 _IN_PLACE = named("dynamic_update_slice scatter")
@@ -39,43 +37,31 @@ def metered(text: str, every_loop: bool = False) -> str | None:
         loops = {op for op in statements(main) if op.name == "stablehlo.while"}
         if not (loops := loops if every_loop else set(open_loops(main))):
             return None
-        block = body(main)
-        fuel = block.add_argument(tensor((), FUEL), ir.Location.unknown())
-        _thread(block, fuel, loops, charging=False)
+        trips = {body(op, 1) for loop in loops for op in operations(loop) if op.name == loop.name}
+        _Meter(trips).through(
+            body(main), body(main).add_argument(tensor((), FUEL), ir.Location.unknown())
+        )
         return text_of(main)
 
 
-def _thread(block: ir.Block, fuel: ir.Value, loops: set[ir.Operation], charging: bool) -> None:
-    """Pass the fuel through the block's loops and branches, and return it too."""
-    for op in [view.operation for view in block.operations if view.operation.name in CONTROL_FLOW]:
-        is_loop = op.name == "stablehlo.while"
-        charges = charging or op in loops
-        loops.discard(op)
-        operands = [*op.operands, fuel] if is_loop else list(op.operands)
-        new = rebuilt(op, operands, [*op.results.types, fuel.type])
-        replace_op(op, list(new.results)[:-1])
-        if is_loop:
-            _stop_when_empty(body(new), fuel.type)
-            trip = body(new, 1)
-            left, cost = trip.add_argument(fuel.type, ir.Location.unknown()), _cost(trip)
-            with ir.InsertionPoint.at_block_begin(trip):
-                left = make("subtract", fuel.type, left, splat(cost * charges, fuel.type))
-            _thread(trip, left, loops, charges)
-        else:
-            for branch in blocks(new):
-                _thread(branch, fuel, loops, charges)
-        fuel = new.results[-1]
-    set_returned(block, [*returned(block), fuel])
+class _Meter(Thread):
+    def __init__(self, charged: set[ir.Block]) -> None:
+        self._charged = charged
 
+    def at_condition(self, condition: ir.Block, value: ir.Value) -> None:
+        (goes_on,) = returned(condition)
+        with ir.InsertionPoint(terminator(condition)):
+            direction = stablehlo.ComparisonDirectionAttr.get("GE")
+            some = make(
+                "compare", goes_on.type, value, splat(0, value.type), comparison_direction=direction
+            )
+            goes_on = make("and", goes_on.type, goes_on, some)
+        set_returned(condition, [goes_on])
 
-def _stop_when_empty(condition: ir.Block, type_: ir.Type) -> None:
-    fuel = condition.add_argument(type_, ir.Location.unknown())
-    (goes_on,) = returned(condition)
-    with ir.InsertionPoint(terminator(condition)):
-        direction = stablehlo.ComparisonDirectionAttr.get("GE")
-        some = make("compare", goes_on.type, fuel, splat(0, type_), comparison_direction=direction)
-        goes_on = make("and", goes_on.type, goes_on, some)
-    set_returned(condition, [goes_on])
+    def at_trip(self, trip: ir.Block, value: ir.Value) -> ir.Value:
+        cost = _cost(trip) if trip in self._charged else 0
+        with ir.InsertionPoint.at_block_begin(trip):
+            return make("subtract", value.type, value, splat(cost, value.type))
 
 
 def _cost(trip: ir.Block) -> int:

@@ -1,43 +1,54 @@
-"""A module whose floats have half of their exponents.
+"""A module in which chosen sums and products cannot overflow or vanish.
 
-A result that this leaves alone came nowhere near the ends of the real range, so no other order of
-a sum can have made it overflow or vanish.
+Their operands are clamped to half of the exponent range. If that changes an element of the result,
+some partial result came near the end of the range, where another order may well pass it.
 """
 
+from collections.abc import Iterable
+
 import ml_dtypes
+import numpy as np
 from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.common.modules import (
-    body,
-    dtype_of,
-    flattened,
-    make,
-    statements,
-    tensor,
-    text_of,
-    uses_of,
-    with_bits,
-)
+from hloeval.common.modules import body, converted, dtype_of, make, operations, splat, tensor
 from hloeval.evaluator.equivalence.elements import is_inexact
-from hloeval.evaluator.equivalence.sampling.variants.dataflow import rounds
+from hloeval.evaluator.equivalence.sampling.variants.dataflow import SUMS, rounds, terms_of
+
+_BOOL = np.dtype(np.bool_)
 
 
-def cramped(text: str) -> str | None:
-    with flattened(text) as main:
-        rounded = [result for op in statements(main) if rounds(op) for result in op.results]
-        for value in (*body(main).arguments, *rounded):
+def reduce_range(main: ir.Operation, sites: Iterable[ir.Operation]) -> None:
+    """`main` gets a last argument, which switches the clamps on.
+
+    Clamps on and off are then the same code, so rounding alone cannot tell them apart.
+    """
+    switch = body(main).add_argument(tensor((), _BOOL), ir.Location.unknown())
+    for site in sites:
+        inner = [op.name for op in operations(site) if rounds(op) and not op.regions]
+        can_vanish = not SUMS.issuperset(inner)
+        for position, value in enumerate(site.operands):
             if (dtype := dtype_of(value)) is not None and is_inexact(dtype):
-                for user, position in uses_of(value):
-                    with ir.InsertionPoint(user):
-                        user.operands[position] = _cramp(value, dtype)
-        return text_of(main)
+                factors = terms_of(site) if site.regions and can_vanish else 2
+                with ir.InsertionPoint(site):
+                    clamped = _clamped(value, dtype, factors, can_vanish)
+                    site.operands[position] = make("select", value.type, switch, clamped, value)
 
 
-def _cramp(value: ir.Value, dtype: DType) -> ir.Value:
-    info = ml_dtypes.finfo(dtype)
-    if kind_of(dtype) == "float":
-        return with_bits(value, info.nexp - 1, info.nmant)
-    part = tensor(value.type.shape, info.dtype)
-    parts = (_cramp(make(name, part, value), info.dtype) for name in ("real", "imag"))
-    return make("complex", value.type, *parts)
+def _clamped(value: ir.Value, dtype: DType, factors: int, can_vanish: bool) -> ir.Value:
+    """Zeros, infinities and NaNs stay, since no order made them."""
+    info, type_ = ml_dtypes.finfo(dtype), value.type
+    if kind_of(dtype) == "complex":
+        parts = (make(name, tensor(type_.shape, info.dtype), value) for name in ("real", "imag"))
+        return make(
+            "complex", type_, *(_clamped(part, info.dtype, factors, can_vanish) for part in parts)
+        )
+    exponents = info.minexp / factors if can_vanish else -2000, (info.maxexp - 1) / factors
+    low, high = (
+        converted(splat(f"{2.0**n:e}", tensor(type_.shape, np.dtype(np.float64))), dtype)
+        for n in exponents
+    )
+    size = make("clamp", type_, low, make("abs", type_, value), high)
+    clamped = make("multiply", type_, make("sign", type_, value), size)
+    return make("select", type_, stablehlo.is_finite(value), clamped, value)

@@ -4,7 +4,7 @@ Perturbing the inputs alone shows no noise in `x - x + y`, although `x + y - x` 
 The error is a hash of the value and a key, so equal values stay equal and ties stay ties.
 """
 
-import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,14 +15,9 @@ from hloeval.common.modules import (
     body,
     converted,
     dtype_of,
-    flattened,
     make,
-    named,
-    size_of,
     splat,
-    statements,
     tensor,
-    text_of,
     uses_of,
 )
 from hloeval.evaluator.equivalence.elements import epsilon, is_inexact
@@ -30,7 +25,7 @@ from hloeval.evaluator.equivalence.sampling.variants.dataflow import (
     SUMS,
     accumulates,
     dependents,
-    rounds,
+    terms_of,
 )
 
 _WIDTHS = (16, 32, 64)
@@ -38,72 +33,76 @@ _LARGEST_ERROR = 0.5
 
 
 @dataclass(frozen=True)
-class Shake:
-    """One way to run a shaken module."""
+class Level:
+    """How much noise one run of such a module has."""
 
     epsilons: float
     """The largest relative error at each place, in epsilons of the type there."""
     spare_exact: bool = False
     """Leave alone values whose low bits are zero, which no rounding is likely to have made."""
-    constants: float = 0.0
-    """The largest relative error of what a pass may fold to a constant."""
+    folds: bool = False
+    """Folded constants err too, by half an epsilon of their own type."""
 
     def arguments(self, rng: np.random.Generator) -> list[Array]:
-        """What a shaken module takes after the arguments of the original."""
+        """What a module with noise takes after the arguments of the original."""
         keys = []
         for spare in (self.spare_exact, False):
             for width in _WIDTHS:
                 key = int(rng.integers(2**63)) * 2 + 1
                 shift = width - np.finfo(f"float{width}").nmant // 2 if spare else 0
                 keys.append(np.array((key << shift) % 2**width, f"uint{width}").view(f"int{width}"))
-        return [*keys, np.array(self.epsilons, np.float32), np.array(self.constants, np.float32)]
+        return [*keys, np.array(self.epsilons, np.float32), np.array(self.folds, np.float32)]
 
 
-def shaken(text: str, folded: bool) -> str | None:
-    """None if nothing rounds. With `folded`, values that no argument influences are coarser."""
-    with flattened(text) as main:
-        if not (sites := [op for op in statements(main) if rounds(op)]):
-            return None
-        varying = dependents(main, body(main).arguments) if folded else None
-        shaker = _Shaker(body(main))
-        for op in sites:
-            # New values are not in `varying`, so decide before any is made.
-            places = [*op.operands, *op.results]
-            is_coarse = [varying is not None and value not in varying for value in places]
-            shaker.shake_op(op, is_coarse, varying)
-        return text_of(main)
+def folding_errors(
+    main: ir.Operation, sites: Iterable[ir.Operation], refolded: Collection[ir.Operation]
+) -> list[list[float]]:
+    """For each operand and result of each site, how far folding it to a constant can move it."""
+    varying = dependents(main, body(main).arguments) if refolded else set()
+
+    def error(op: ir.Operation, value: ir.Value) -> float:
+        dtype = dtype_of(value) if op in refolded and value not in varying else None
+        return 0.0 if dtype is None else epsilon(dtype) / 2
+
+    return [[error(op, value) for value in (*op.operands, *op.results)] for op in sites]
 
 
-class _Shaker:
+def add_noise(
+    main: ir.Operation, sites: Iterable[ir.Operation], folding: Iterable[list[float]]
+) -> None:
+    noise = _Noise(body(main))
+    for op, errors in zip(sites, folding, strict=True):
+        noise.add_to(op, errors)
+
+
+class _Noise:
     def __init__(self, entry: ir.Block) -> None:
         def argument(name: str) -> ir.Value:
             return entry.add_argument(tensor((), np.dtype(name)), ir.Location.unknown())
 
         self._keys = [{width: argument(f"int{width}") for width in _WIDTHS} for _ in range(2)]
-        self._epsilons, self._constants = argument("float32"), argument("float32")
+        self._epsilons, self._folds = argument("float32"), argument("float32")
         self._salts = np.random.default_rng(0)
 
-    def shake_op(self, op: ir.Operation, coarse: list[bool], varying: set[ir.Value] | None) -> None:
+    def add_to(self, op: ir.Operation, folding: list[float]) -> None:
         # Another order may add the terms one by one, and its error grows with their number.
-        growth = max(1, _terms(op) / 32)
+        growth = max(1, terms_of(op) / 32)
         adds = op.name in SUMS or accumulates(op) or op.name == "stablehlo.custom_call"
         for position, value in enumerate(op.operands):
-            if adds or coarse[position]:
+            if adds or folding[position]:
                 salt = int(self._salts.integers(2**14)) * 2 + 1
                 with ir.InsertionPoint(op):
-                    op.operands[position] = self._shaken(value, growth, salt, coarse[position])
+                    op.operands[position] = self._noisy(value, growth, salt, folding[position])
         if op.name in SUMS:
             return
-        for value, is_coarse in zip(op.results, coarse[len(op.operands) :], strict=True):
+        for value, folded in zip(op.results, folding[len(op.operands) :], strict=True):
             users = uses_of(value)
             with ir.InsertionPoint.after(op):
-                new = self._shaken(value, growth, 1, is_coarse)
+                new = self._noisy(value, growth, 1, folded)
             for user, position in users:
                 user.operands[position] = new
-            if varying is not None and not is_coarse:
-                varying.add(new)
 
-    def _shaken(self, value: ir.Value, growth: float, salt: int, is_coarse: bool) -> ir.Value:
+    def _noisy(self, value: ir.Value, growth: float, salt: int, folded: float) -> ir.Value:
         dtype = dtype_of(value)
         if dtype is None or not is_inexact(dtype) or 8 * dtype.itemsize < min(_WIDTHS):
             return value
@@ -112,25 +111,30 @@ class _Shaker:
             part = tensor(shape, np.finfo(dtype).dtype)
             parts = (make(name, part, value) for name in ("real", "imag"))
             return make(
-                "complex", value.type, *(self._shaken(p, growth, salt, is_coarse) for p in parts)
+                "complex", value.type, *(self._noisy(p, growth, salt, folded) for p in parts)
             )
         width = 8 * dtype.itemsize
         integers = tensor(shape, np.dtype(f"int{width}"))
-        key = self._keys[is_coarse][width]
+        key = self._keys[folded > 0][width]
         key = make("multiply", key.type, key, splat(salt, key.type))
         bits = make("bitcast_convert", integers, value)
         hashed = make("multiply", integers, bits, _broadcast(key, integers))
-        size = _broadcast(self._size(dtype, growth, is_coarse), value.type)
+        size = _broadcast(self._size(dtype, growth, folded), value.type)
         error = make("multiply", value.type, _fraction(hashed, width, dtype), size)
         factor = make("add", value.type, error, splat("1.0", value.type))
         return make("multiply", value.type, value, factor)
 
-    def _size(self, dtype: DType, growth: float, is_coarse: bool) -> ir.Value:
+    def _size(self, dtype: DType, growth: float, folded: float) -> ir.Value:
         scalar = self._epsilons.type
         unit = splat(f"{growth * epsilon(dtype):e}", scalar)
         size = make("multiply", scalar, self._epsilons, unit)
-        if is_coarse:
-            size = make("add", scalar, size, self._constants)
+        if folded:
+            size = make(
+                "add",
+                scalar,
+                size,
+                make("multiply", scalar, self._folds, splat(f"{folded:e}", scalar)),
+            )
         return converted(make("minimum", scalar, size, splat(_LARGEST_ERROR, scalar)), dtype)
 
 
@@ -144,17 +148,3 @@ def _broadcast(scalar: ir.Value, type_: ir.Type) -> ir.Value:
     return make(
         "broadcast_in_dim", type_, scalar, broadcast_dimensions=ir.DenseI64ArrayAttr.get([])
     )
-
-
-def _terms(op: ir.Operation) -> int:
-    """About how many terms one element of the result combines."""
-    if not accumulates(op):
-        return 1
-    if "window_dimensions" in op.attributes:
-        return math.prod(op.attributes["window_dimensions"])
-    if op.name == "stablehlo.reduce":
-        return max(1, size_of(op.operands[0]) // max(1, size_of(op.results[0])))
-    sizes = [size_of(value) for value in op.operands]
-    if op.name in named("dot dot_general"):
-        return math.isqrt(math.prod(sizes) // max(1, size_of(op.result)))
-    return max(length for value in op.operands for length in (1, *value.type.shape))

@@ -1,0 +1,257 @@
+"""Runs two modules on one input after another, until it has a verdict."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from enum import Enum
+
+import numpy as np
+
+from hloeval.evaluator.equivalence.expected import worst_miss
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.outcome import Proof
+from hloeval.evaluator.equivalence.sampling.arbiter import Arbiter, Oracle, Ruling
+from hloeval.evaluator.equivalence.sampling.evidence import Evidence
+from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
+from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
+from hloeval.evaluator.equivalence.sampling.judge import Judge, Judgement, largest_error
+from hloeval.evaluator.equivalence.sampling.mismatches import Mismatches, far_apart
+from hloeval.evaluator.equivalence.sampling.pair import Pair
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle
+from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
+from hloeval.evaluator.runtime.errors import TooLarge
+from hloeval.evaluator.runtime.stages import Role
+from hloeval.programs.subject import Subject
+
+_PATIENCE = 20.0
+"""Seconds of running after which no further input is begun."""
+
+
+class _Drop(Enum):
+    """Why an input shows nothing. Each value completes "the baseline ..."."""
+
+    ENDLESS = "does not end soon"
+    UNDEFINED = "breaks its promise of unique or sorted indices"
+
+
+class _BaselineMiscompiled(Exception):
+    """What seemed to agree with it proves nothing, so the comparison starts again."""
+
+
+def compare(
+    subject: Subject, pair: Pair, options: CheckOptions, proof: Proof, only: Arrays | None
+) -> Verdict:
+    """On a few inputs if the proof holds; else on many, or `only` on this one."""
+    is_proved = proof.holds and not (options.strict_fp or options.has_tolerance)
+    baseline, candidate = pair.baseline, pair.candidate
+    # Compiled alike, they would agree even if XLA had made the same mistake as the rewrite.
+    if not proof.holds and baseline is not candidate:
+        if baseline.executable.fingerprint == candidate.executable.fingerprint:
+            pair = _plainly(pair)
+    domains = (*subject.domains, *[None] * len(baseline.facts.random_values))
+    with closing(Interpreter()) as interpreter, np.errstate(all="ignore"):
+
+        def run(pair: Pair) -> Verdict:
+            arbiter = Arbiter(Judge(pair, domains, options), interpreter)
+            return _Comparison(subject, arbiter, proof, is_proved or baseline is candidate).run(
+                only
+            )
+
+        try:
+            return run(pair)
+        except _BaselineMiscompiled:
+            baseline.runner.notices.append(_miscompiled_baseline(Oracle.PLAIN))
+            return run(pair.with_modules(baseline.plain, pair.candidate))
+
+
+def _plainly(pair: Pair) -> Pair:
+    plain = pair.with_modules(pair.baseline.plain, pair.candidate.plain)
+    try:
+        for module in (plain.baseline, plain.candidate):
+            module.executable.check_memory()
+    except (NoOracle, TooLarge) as error:
+        pair.baseline.runner.notices.append(str(error))
+        return pair
+    return plain
+
+
+def _miscompiled_baseline(oracle: Oracle) -> str:
+    return f"XLA miscompiles the baseline; the candidate agrees with {oracle.value}"
+
+
+class _Comparison:
+    def __init__(self, subject: Subject, arbiter: Arbiter, proof: Proof, is_proved: bool) -> None:
+        self._subject, self._arbiter, self._proof, self._is_proved = (
+            subject,
+            arbiter,
+            proof,
+            is_proved,
+        )
+        self._pair = pair = arbiter.judge.pair
+        self._baseline, self._candidate = pair.baseline, pair.candidate
+        self._is_same = pair.baseline is pair.candidate
+        self._inputs = Inputs(
+            subject, pair.baseline.facts | pair.candidate.facts, arbiter.judge.options
+        )
+        self._evidence = Evidence(arbiter.judge.responds)
+        self._notices: list[str] = []
+        self._doubts: list[str] = []
+        self._dropped = Counter[_Drop]()
+        self._running = 0.0
+        self._put_off: Trial | None = None
+
+    def run(self, only: Arrays | None) -> Verdict:
+        try:
+            verdict = self._run(only)
+        except NoOracle as error:
+            verdict = Verdict("inconclusive", str(error))
+        for why, count in self._dropped.items():
+            self._notices.append(f"{count} inputs dropped: the baseline {why.value}")
+        if witness := verdict.witness:  # a replay draws its own random values
+            inputs = witness.inputs[: len(self._subject.arguments)]
+            verdict = replace(verdict, witness=replace(witness, inputs=inputs))
+        notices = tuple(dict.fromkeys([*self._baseline.runner.notices, *self._notices]))
+        compared, dropped = self._evidence.compared, self._dropped.total()
+        return replace(verdict, notices=notices, compared=compared, dropped=dropped)
+
+    def _run(self, only: Arrays | None) -> Verdict:
+        evidence, is_open = self._evidence, self._inputs.are_open
+        for trial in self._trials() if only is None else self._inputs.given(only):
+            if verdict := self._try(trial):
+                return verdict
+        # The candidate may never end on this one, so every other input had its chance first.
+        if self._put_off and (verdict := self._compare(self._put_off)):
+            return verdict
+        if self._doubts:
+            return Verdict("inconclusive", self._doubts[0])
+        if not evidence.compared:
+            why = _Drop.ENDLESS if self._dropped[_Drop.ENDLESS] else _Drop.UNDEFINED
+            if why is _Drop.ENDLESS or not self._is_proved:
+                message = f"the baseline {why.value} on every input tried. Give one with --inputs"
+                return Verdict("inconclusive", message)
+        if not self._is_proved:
+            if doubt := evidence.doubt(is_open):
+                return Verdict("inconclusive", doubt)
+            self._notices += evidence.notices(is_open)
+            self._notices += [] if evidence.identical else self._dropped_round_trips()
+        return Verdict(
+            "identical" if evidence.identical else "equivalent", max_error=evidence.max_error
+        )
+
+    def _trials(self) -> Iterator[Trial]:
+        inputs, evidence = self._inputs, self._evidence
+        first = inputs.few() if self._is_proved else inputs.trials(self._proof.hints)
+        for trials, is_search in ((first, False), (inputs.search(), True)):
+            for trial in trials:
+                is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
+                if (is_search or self._is_same) and trial.origin is Origin.DRAWN and is_done:
+                    return
+                if self._running > _PATIENCE and evidence.compared > 2:
+                    self._notices.append(f"runs are slow: only {evidence.compared} inputs tried")
+                    return
+                yield trial
+
+    def _try(self, trial: Trial) -> Verdict | None:
+        if not self._baseline.ends(trial.arrays, trial.fuel):
+            self._dropped[_Drop.ENDLESS] += 1
+            return None
+        if not self._is_proved and not self._candidate.ends(
+            trial.arrays, trial.fuel, generous=True
+        ):
+            self._put_off = self._put_off or trial
+            return None
+        return self._compare(trial)
+
+    def _compare(self, trial: Trial) -> Verdict | None:
+        start = time.monotonic()
+        a = self._baseline(trial.arrays)
+        b = a if self._is_same else self._candidate(trial.arrays)
+        self._running += time.monotonic() - start
+        try:
+            if (ruling := self._rule(trial, a, b)) is None:
+                return None
+        except NoOracle as error:
+            self._doubts.append(f"the modules cannot be compared on {_named(trial)}, since {error}")
+            return None
+        if ruling.judgement.faults and ruling.miscompiled is None:
+            return self._different(trial, ruling)
+        if ruling.miscompiled is Role.CANDIDATE:
+            self._doubts.append(
+                f"XLA miscompiles the candidate: {_witness(trial, ruling)}, yet under "
+                f"{ruling.oracle.value} the two modules agree"
+            )
+        elif ruling.miscompiled is Role.BASELINE:
+            if ruling.oracle is Oracle.PLAIN and not self._baseline.is_plain:
+                raise _BaselineMiscompiled
+            self._notices.append(_miscompiled_baseline(ruling.oracle))
+        if ruling.is_order_unknown:
+            self._notices.append(
+                "rounding differs; whether XLA or the rewrite reordered is unknown"
+            )
+        self._evidence.add(trial, ruling.judgement, ruling.b)
+        is_example = trial.origin is Origin.EXAMPLE or not self._subject.arguments
+        return self._consult_file(trial, ruling) if is_example else None
+
+    def _rule(self, trial: Trial, a: Arrays, b: Arrays) -> Ruling | None:
+        """None if the input shows nothing."""
+        if self._is_proved and not far_apart(a, b, least=np.sqrt(self._pair.coarsest)):
+            mismatches = Mismatches.of(a, b)
+            return Ruling(Judgement(not mismatches, max_error=largest_error(mismatches, a)), a, b)
+        if self._baseline.breaks_promise(trial.arrays):
+            self._dropped[_Drop.UNDEFINED] += 1
+            return None
+        if far_apart(a, b) and far_apart(a, self._baseline(trial.arrays)):
+            self._doubts.append(
+                "the baseline disagrees with itself: it gives other results on each run"
+            )
+            return None
+        ruling = self._arbiter.rule(trial.arrays, a, b)
+        if not ruling.judgement.faults and self._candidate.breaks_promise(trial.arrays):
+            self._doubts.append(
+                f"the candidate promises unique or sorted indices, and on {_named(trial)} they are "
+                "not: its results are undefined where the baseline's are defined"
+            )
+        return ruling
+
+    def _different(self, trial: Trial, ruling: Ruling) -> Verdict:
+        witness, cause = _witness(trial, ruling), ruling.judgement.cause
+        words = [f"{witness} ({trial.name or 'no'} inputs)", *([cause.value] if cause else [])]
+        if downcasts := self._pair.downcasts:
+            words.append(f"the candidate computes in {', '.join(downcasts)}")
+        return Verdict("different", "; ".join(words), witness=witness)
+
+    def _dropped_round_trips(self) -> list[str]:
+        if all(dtype.itemsize != 2 for dtype in self._baseline.facts.inexact):
+            return []
+        ours, theirs = (Counter(sites.round_trips) for sites in self._pair.sites)
+        return [
+            f"the candidate drops a round trip through {name}, so it is more precise"
+            for name in ours - theirs
+        ]
+
+    def _consult_file(self, trial: Trial, ruling: Ruling) -> Verdict | None:
+        expected = self._subject.expected
+        if not (miss := worst_miss(expected, ruling.b)):
+            return None
+        if own := worst_miss(expected, ruling.a):
+            self._doubts.insert(0, f"before any rewrite, {own}: XLA or the file is wrong")
+        elif not miss.is_slight:
+            witness = Witness(trial.arrays, miss.output, miss.index, miss.wanted, miss.got)
+            return Verdict("different", f"rewritten, {miss}", witness=witness)
+        else:
+            self._notices.append(f"rewritten, {miss}: a matter of rounding")
+        return None
+
+
+def _named(trial: Trial) -> str:
+    return f"the inputs ({trial.name or 'none'})"
+
+
+def _witness(trial: Trial, ruling: Ruling) -> Witness:
+    """The element that is furthest off."""
+    worst = max(ruling.judgement.faults, key=lambda each: each.size.max())
+    at = int(worst.at[np.argmax(worst.size)])
+    a, b = ruling.a[worst.output], ruling.b[worst.output]
+    return Witness(trial.arrays, worst.output, index_of(at, a), show(a.flat[at]), show(b.flat[at]))

@@ -1,0 +1,115 @@
+"""A module that also says whether it kept its promises of unique or sorted indices.
+
+Where it breaks one, StableHLO leaves its results undefined.
+"""
+
+from math import prod
+
+import numpy as np
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+
+from hloeval.common.dtypes import DType
+from hloeval.common.modules import body, converted, flattened, make, splat, tensor, text_of
+from hloeval.evaluator.equivalence.sampling.variants.threading import Thread
+
+_FLAGS = ("unique_indices", "indices_are_sorted")
+_BOOL, _COUNT, _INDEX = (np.dtype(each) for each in (np.bool_, np.int32, np.int64))
+
+
+def promises_of(op: ir.Operation) -> list[str]:
+    """Those that can be broken: one window alone keeps them all."""
+    if op.name not in ("stablehlo.gather", "stablehlo.scatter"):
+        return []
+    flags = [name for name in _FLAGS if name in op.attributes and op.attributes[name].value]
+    return flags if flags and _layout(op)[1][1] > 1 else []
+
+
+def with_promises_checked(text: str) -> str | None:
+    """Adds a last result, which is true if a promise was broken."""
+    with flattened(text) as main:
+        with ir.InsertionPoint.at_block_begin(body(main)):
+            is_broken = splat("false", tensor((), _BOOL))
+        _Checker().through(body(main), is_broken)
+        return text_of(main)
+
+
+class _Checker(Thread):
+    def at_op(self, op: ir.Operation, value: ir.Value) -> ir.Value:
+        for flag in promises_of(op):
+            with ir.InsertionPoint(op):
+                faults = _repeated(op) if flag == "unique_indices" else _out_of_order(op)
+                dimensions = ir.DenseI64ArrayAttr.get(list(range(faults.type.rank)))
+                value = _with_reducer(
+                    "reduce", value.type, [faults, value], "or", _BOOL, dimensions=dimensions
+                )
+            del op.attributes[flag]
+        return value
+
+
+def _indices(op: ir.Operation) -> ir.Value:
+    return op.operands[len(op.operands) // 2]
+
+
+def _layout(op: ir.Operation) -> tuple[list[int], tuple[int, int, int]]:
+    """The permutation and the shape that lay the indices out as [batch, window, component]."""
+    if op.name == "stablehlo.gather":
+        numbers = stablehlo.GatherDimensionNumbers(op.attributes["dimension_numbers"])
+        batch = numbers.start_indices_batching_dims
+    else:
+        numbers = stablehlo.ScatterDimensionNumbers(op.attributes["scatter_dimension_numbers"])
+        batch = numbers.scatter_indices_batching_dims
+    shape = _indices(op).type.shape
+    vector = [each for each in range(len(shape)) if each == numbers.index_vector_dim]
+    rest = [each for each in range(len(shape)) if each not in (*batch, *vector)]
+    a, b, c = (prod(shape[each] for each in group) for group in (batch, rest, vector))
+    return [*batch, *rest, *vector], (a, b, c)
+
+
+def _repeated(op: ir.Operation) -> ir.Value:
+    """The elements that the scatter writes more than once."""
+    counts, ones = (tensor(op.operands[n].type.shape, _COUNT) for n in (0, -1))
+    operands = [splat(0, counts), _indices(op), splat(1, ones)]
+    numbers = op.attributes["scatter_dimension_numbers"]
+    written = _with_reducer(
+        "scatter", counts, operands, "add", _COUNT, scatter_dimension_numbers=numbers
+    )
+    return _compare("GT", written, splat(1, counts))
+
+
+def _out_of_order(op: ir.Operation) -> ir.Value:
+    """The indices that are lexicographically above the next one."""
+    order, (batch, windows, components) = _layout(op)
+    indices = stablehlo.transpose(converted(_indices(op), _INDEX), order)
+    indices = make("reshape", tensor((batch, windows, components), _INDEX), indices)
+    is_above = splat("false", tensor((batch, windows - 1, 1), _BOOL))
+    for component in reversed(range(components)):
+        this, following = (
+            stablehlo.slice(
+                indices, [0, n, component], [batch, windows - 1 + n, component + 1], [1] * 3
+            )
+            for n in (0, 1)
+        )
+        is_tied = _compare("EQ", this, following)
+        is_above = make("select", is_above.type, is_tied, is_above, _compare("GT", this, following))
+    return is_above
+
+
+def _compare(direction: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    attribute = stablehlo.ComparisonDirectionAttr.get(direction)
+    return make("compare", tensor(a.type.shape, _BOOL), a, b, comparison_direction=attribute)
+
+
+def _with_reducer(
+    name: str,
+    type_: ir.Type,
+    operands: list[ir.Value],
+    reducer: str,
+    dtype: DType,
+    **attributes: ir.Attribute,
+) -> ir.Value:
+    op = ir.Operation.create(f"stablehlo.{name}", [type_], operands, attributes, regions=1)
+    scalar = tensor((), dtype)
+    with ir.InsertionPoint(block := op.regions[0].blocks.append(scalar, scalar)):
+        ir.Operation.create("stablehlo.return", operands=[make(reducer, scalar, *block.arguments)])
+    return op.result
