@@ -1,5 +1,6 @@
 """MLIR contexts and calls. The one place that imports private parts of jaxlib."""
 
+import threading
 from collections.abc import Sequence
 
 from jaxlib.mlir import ir
@@ -20,6 +21,29 @@ def new_context() -> ir.Context:
     sdy.register_dialect(context)
     mhlo.register_mhlo_dialect(context)
     return context
+
+
+class _Shared(threading.local):
+    context: ir.Context | None = None
+    characters = 0
+
+
+_SHARED = {False: _Shared(), True: _Shared()}
+_MOST_CHARACTERS = 2**23
+
+
+def context_for(text: str, allows_unregistered: bool = False) -> ir.Context:
+    """One that others use too, so leave its settings alone. A fresh one takes milliseconds.
+
+    A context never frees a constant, so it is replaced once it has read some megabytes. It also
+    renames a resource whose name it has seen, so a module with resources gets one to itself.
+    """
+    shared = _SHARED[allows_unregistered]
+    shared.characters += _MOST_CHARACTERS if "dense_resource" in text else len(text)
+    if shared.context is None or shared.characters >= _MOST_CHARACTERS:
+        shared.context, shared.characters = new_context(), len(text)
+        shared.context.allow_unregistered_dialects = allows_unregistered
+    return shared.context
 
 
 def inline_body(callee: ir.Operation, arguments: Sequence[ir.Value]) -> list[ir.Value]:

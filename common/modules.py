@@ -7,7 +7,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
-from hloeval.common.mlir import inline_body, new_context
+from hloeval.common.mlir import context_for, inline_body
 
 
 def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
@@ -22,7 +22,7 @@ CALLEE = {"func.call": "callee", "stablehlo.composite": "decomposition"}
 
 @contextmanager
 def parsed(text: str) -> Iterator[ir.Module]:
-    with new_context(), ir.Location.unknown():
+    with context_for(text), ir.Location.unknown():
         yield ir.Module.parse(text)
 
 

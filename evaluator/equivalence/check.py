@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+from jaxlib.mlir import ir
+
+from hloeval.common.modules import normalized
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof import prover
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
@@ -67,7 +70,7 @@ def _by_running(
 ) -> Verdict:
     runner = Runner(options.backend)
     first = second = Runnable.compiled(Role.BASELINE, subject.text, runner)
-    if candidate != subject.text:
+    if not _is_same(subject.text, candidate):
         second = Runnable.compiled(Role.CANDIDATE, candidate, runner)
     if first.facts.random_values != second.facts.random_values:
         message = "the modules draw their random numbers differently, so no run can compare them"
@@ -77,6 +80,19 @@ def _by_running(
     else:
         verdict = compare(subject, Pair(first, second), options, proof, only)
     return replace(verdict, baseline=_compiled(first), candidate=_compiled(second))
+
+
+def _is_same(baseline: str, candidate: str) -> bool:
+    """Whether only the printing differs, so that one compilation serves both."""
+    if baseline == candidate:
+        return True
+    try:
+        first, second = (
+            normalized(text).replace(" public @", " @") for text in (baseline, candidate)
+        )
+    except ir.MLIRError:
+        return False
+    return first == second
 
 
 def _compiled(module: Runnable) -> Compiled:

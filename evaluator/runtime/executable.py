@@ -15,7 +15,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES, Array, DType
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import new_context
+from hloeval.common.mlir import context_for
 from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
@@ -124,7 +124,7 @@ class Executable:
 
 def _prepare(text: str) -> tuple[str, Signature, set[int]]:
     """The text without donation, which would delete inputs; its parameters; its token results."""
-    with new_context():
+    with context_for(text):
         try:
             module = ir.Module.parse(text)
             main = ir.SymbolTable(module.operation)["main"]

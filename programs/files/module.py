@@ -7,7 +7,7 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import new_context
+from hloeval.common.mlir import context_for
 from hloeval.programs.files import binary, lexical, tidy
 from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
 from hloeval.programs.files.contents import programs_of
@@ -28,8 +28,7 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
     try:
         text = binary.as_text(data, options.backend) if is_binary else decode(data, label)
         entry, text, notices = _chosen(ref, text, label, options)
-        with new_context() as context:
-            context.allow_unregistered_dialects = True  # so as to drop them, or name them
+        with context_for(text, allows_unregistered=True):  # so as to drop them, or name them
             subject = _load(ref.name, entry, _parsable(text, label, options), label, options)
     except Refusal as refusal:
         line = f":{refusal.line}" if refusal.line and not is_binary else ""

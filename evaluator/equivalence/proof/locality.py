@@ -5,7 +5,15 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hloeval.common.dtypes import kind_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import MOVES, OPAQUE, Loop, Node, Op, walk
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    ASSOCIATIVE,
+    MOVES,
+    OPAQUE,
+    Loop,
+    Node,
+    Op,
+    walk,
+)
 
 _TRANSPARENT = MOVES | {Op.ARGUMENT, Op.READ, Op.PRECISION, Op.PROMISE}
 
@@ -22,8 +30,11 @@ def sides_of(goals: Sequence[Goal]) -> tuple[list[Node], list[Node]]:
     return [goal.a for goal in goals], [goal.b for goal in goals]
 
 
-def peeled(goals: Sequence[Goal]) -> list[Goal]:
-    """Goals that imply the given ones: the same op of equal operands gives equal results."""
+def peeled(goals: Sequence[Goal], is_bold: bool) -> list[Goal]:
+    """Goals that imply the given ones: the same op of equal operands gives equal results.
+
+    A sum whose terms both differ may have been reordered. Only if `is_bold` are they paired up.
+    """
     found, seen, pending = [], set(), list(goals)
     while pending:
         a, b, _ = goal = pending.pop()
@@ -32,6 +43,8 @@ def peeled(goals: Sequence[Goal]) -> list[Goal]:
         seen.add(goal)
         pairs = list(zip(a.operands, b.operands, strict=False))
         is_alike = all((x.shape, x.dtype) == (y.shape, y.dtype) for x, y in pairs)
+        if a.function in ASSOCIATIVE and not is_bold:
+            is_alike &= any(x is y for x, y in pairs)
         if a.head == b.head and is_alike:
             pending += [Goal(x, y, True) for x, y in pairs]
         else:

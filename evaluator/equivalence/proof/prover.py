@@ -82,7 +82,7 @@ class _Search:
             {node.attributes[0] for node in locality.everything(roots) if node.op is Op.PRECISION}
             for roots in locality.sides_of(goals)
         ]
-        self._tracks_signs = self._rounded_constants = False
+        self._tracks_signs = self._rounded_constants = self._rounds = False
         self._obstacle = Obstacle.MISMATCH
         self._hints: list[Hint] = []
         self._work = 0
@@ -107,12 +107,15 @@ class _Search:
             ("HIGHEST",) if any("HIGHEST" in each for each in self._precisions) else ("DEFAULT",)
         )
         nothing = Shortcuts(precisions=plain)
-        peeled = locality.peeled(self._goals)
-        for goals in (peeled, self._goals) if set(peeled) != set(self._goals) else (self._goals,):
+        scopes = [
+            *(locality.peeled(self._goals, is_bold) for is_bold in (True, False)),
+            self._goals,
+        ]
+        for goals in {frozenset(goals): goals for goals in scopes}.values():
             symbols, loops = locality.cut_points(goals), locality.matching_loops(goals)
             if loops:
                 yield _Attempt(goals, replace(nothing, symbols=symbols, loops=loops))
-            if symbols or goals is peeled:
+            if symbols or goals is not self._goals:
                 yield _Attempt(goals, replace(nothing, symbols=symbols))
         yield _Attempt(self._goals, nothing)
 
@@ -128,6 +131,8 @@ class _Search:
 
     def _is_exact(self, proved: _Attempt) -> bool:
         """The better grade is worth a few times the work that the proof took."""
+        if not self._rounds:
+            return True
         self._budget.most_work = self._budget.work + max(3 * self._work, _LEAST_WORK)
         with suppress(GaveUp):
             return self._holds(replace(proved, laws=replace(proved.laws, grade="exact")))
@@ -171,7 +176,8 @@ class _Search:
         machine, goals = Machine(self._graph, algebra, attempt.shortcuts), attempt.goals
         values = machine.run(*locality.sides_of(goals))
         self._work = self._budget.work - start
-        self._rounded_constants |= bool(algebra.rounded_constants)
+        self._rounded_constants |= algebra.used.rounded_constants
+        self._rounds = algebra.used.rounding
         if terms is None:
             is_equal = not any(
                 algebra.differs(values[a], values[b], strict).any() for a, b, strict in goals

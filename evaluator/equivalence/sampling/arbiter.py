@@ -44,10 +44,14 @@ class Arbiter:
         self.judge, self._interpreter = judge, interpreter
         self._baseline, self._candidate = judge.pair.baseline, judge.pair.candidate
 
-    def rule(self, inputs: Arrays, a: Arrays, b: Arrays) -> Ruling:
-        """Raises NoOracle if a difference can be neither excused nor confirmed."""
+    def rule(self, inputs: Arrays, a: Arrays, b: Arrays, is_thorough: bool) -> Ruling:
+        """Raises NoOracle if a difference can be neither excused nor confirmed.
+
+        If `is_thorough`, plain XLA is asked even where the two modules agree.
+        """
         ruling = Ruling(self.judge(inputs, a, b), a, b)
-        if ruling.judgement.faults or self._doubts(inputs, ruling):
+        is_suspect = is_thorough or (not ruling.judgement.identical and bool(far_apart(a, b)))
+        if ruling.judgement.faults or (is_suspect and self._doubts(inputs, ruling)):
             ruling = self._appeal(inputs, ruling)
         if self.judge.options.strict_fp and not (
             ruling.judgement.identical or ruling.judgement.faults

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from enum import Enum
 
@@ -27,6 +26,7 @@ from hloeval.programs.subject import Subject
 
 _PATIENCE = 20.0
 """Seconds of running after which no further input is begun."""
+_CHEAP_BYTES = 2**20
 
 
 class _Drop(Enum):
@@ -51,7 +51,8 @@ def compare(
         if baseline.executable.fingerprint == candidate.executable.fingerprint:
             pair = _plainly(pair)
     domains = (*subject.domains, *[None] * len(baseline.facts.random_values))
-    with closing(Interpreter()) as interpreter, np.errstate(all="ignore"):
+    interpreter = Interpreter()
+    with np.errstate(all="ignore"):
 
         def run(pair: Pair) -> Verdict:
             arbiter = Arbiter(Judge(pair, domains, options), interpreter)
@@ -62,8 +63,9 @@ def compare(
         try:
             return run(pair)
         except _BaselineMiscompiled:
-            baseline.runner.notices.append(_miscompiled_baseline(Oracle.PLAIN))
-            return run(pair.with_modules(baseline.plain, pair.candidate))
+            verdict = run(pair.with_modules(baseline.plain, pair.candidate))
+    notice = (_miscompiled_baseline(Oracle.PLAIN),) if verdict.passed else ()
+    return replace(verdict, notices=(*notice, *verdict.notices))
 
 
 def _plainly(pair: Pair) -> Pair:
@@ -96,6 +98,7 @@ class _Comparison:
             subject, pair.baseline.facts | pair.candidate.facts, arbiter.judge.options
         )
         self._evidence = Evidence(arbiter.judge.responds)
+        self._is_cheap = pair.baseline.executable.memory_bytes <= _CHEAP_BYTES
         self._notices: list[str] = []
         self._doubts: list[str] = []
         self._dropped = Counter[_Drop]()
@@ -142,7 +145,7 @@ class _Comparison:
 
     def _trials(self) -> Iterator[Trial]:
         inputs, evidence = self._inputs, self._evidence
-        first = inputs.few() if self._is_proved else inputs.trials(self._proof.hints)
+        first = inputs.few(self._is_cheap) if self._is_proved else inputs.trials(self._proof.hints)
         for trials, is_search in ((first, False), (inputs.search(), True)):
             for trial in trials:
                 is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
@@ -196,18 +199,21 @@ class _Comparison:
 
     def _rule(self, trial: Trial, a: Arrays, b: Arrays) -> Ruling | None:
         """None if the input shows nothing."""
-        if self._is_proved and not far_apart(a, b, least=np.sqrt(self._pair.coarsest)):
-            mismatches = Mismatches.of(a, b)
+        mismatches = Mismatches.of(a, b)
+        if self._is_proved and not mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest)):
             return Ruling(Judgement(not mismatches, max_error=largest_error(mismatches, a)), a, b)
         if self._baseline.breaks_promise(trial.arrays):
             self._dropped[_Drop.UNDEFINED] += 1
             return None
-        if far_apart(a, b) and far_apart(a, self._baseline(trial.arrays)):
+        if mismatches.far_apart(a) and far_apart(a, self._baseline(trial.arrays)):
+            if not self._baseline.is_plain:
+                raise _BaselineMiscompiled
             self._doubts.append(
                 "the baseline disagrees with itself: it gives other results on each run"
             )
             return None
-        ruling = self._arbiter.rule(trial.arrays, a, b)
+        is_thorough = self._is_cheap or trial.origin is not Origin.DRAWN
+        ruling = self._arbiter.rule(trial.arrays, a, b, is_thorough)
         if not ruling.judgement.faults and self._candidate.breaks_promise(trial.arrays):
             self._doubts.append(
                 f"the candidate promises unique or sorted indices, and on {_named(trial)} they are "

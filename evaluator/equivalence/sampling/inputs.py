@@ -18,6 +18,7 @@ from hloeval.evaluator.equivalence.sampling.recipes import (
     HARSH,
     KEEPING_PROMISES,
     NEGATIVE,
+    ONE_INFINITY,
     ONE_NAN,
     ORDINARY,
     POSITIVE,
@@ -38,6 +39,7 @@ _MIXTURES = 16
 _MOST_LANDMARKS = 96
 _SEARCHES = 48
 _REDRAWS = 16
+_MOST_SINGLED_OUT = 6
 
 
 class Origin(Enum):
@@ -75,10 +77,11 @@ class Inputs:
         self.are_open |= bool(facts.random_values)
         """There is more than one possible input."""
 
-    def few(self) -> Iterator[Trial]:
+    def few(self, is_cheap: bool) -> Iterator[Trial]:
         """Enough to see that XLA compiled a proved pair rightly."""
         yield from self._first()
-        for recipe in (POSITIVE, TIES, ONE_NAN, SPECIAL) if self.are_open else ():
+        more = (POSITIVE, TIES, ONE_NAN, SPECIAL) if is_cheap else (ONE_NAN,)
+        for recipe in more if self.are_open else ():
             yield self._draw([recipe] * len(self._subject.arguments))
 
     def given(self, arrays: Sequence[Array]) -> Iterator[Trial]:
@@ -110,21 +113,25 @@ class Inputs:
             yield self._draw([recipe] * len(arguments))
         for hint in hints:
             yield from self._solved(hint) if hint.values else () if is_small else self._aimed(hint)
+        yield from self._one_by_one(ONE_INFINITY, ORDINARY)
         for recipe in (*HARSH, *(EXTRA if is_small else ())):
             yield self._draw([recipe] * len(arguments))
-        # A sum of products is then -0.0 term by term, which shows where the sign of a zero is lost.
-        for zero in self._rng.permutation(len(arguments))[: 4 if len(arguments) > 1 else 0]:
-            yield self._draw([ZEROS if n == zero else NEGATIVE for n in range(len(arguments))])
+        # Zeros times negative numbers are -0.0 term by term, which shows where that sign is lost.
+        yield from self._one_by_one(ZEROS, NEGATIVE)
         if is_small:
             yield from self._mixtures((*TAME, *HARSH, *EXTRA), _MIXTURES)
-        elif len(arguments) > 1:  # such as infinities in one argument alone
-            yield from self._mixtures((*TAME, *HARSH), 2)
         yield from self._sweep(_MOST_LANDMARKS if is_small else _MOST_LANDMARKS // 4)
 
     def search(self) -> Iterator[Trial]:
         """More tame inputs, for a module whose outputs have been NaN or chaotic so far."""
         if self._subject.arguments:
             yield from self._mixtures(TAME, _SEARCHES)
+
+    def _one_by_one(self, odd: Recipe, others: Recipe) -> Iterator[Trial]:
+        """One argument at a time gets the odd values."""
+        count = len(self._subject.arguments)
+        for chosen in self._rng.permutation(count)[: _MOST_SINGLED_OUT if count > 1 else 0]:
+            yield self._draw([odd if position == chosen else others for position in range(count)])
 
     def _solved(self, hint: Hint) -> Iterator[Trial]:
         """The solver's values, among others that do not drown them."""

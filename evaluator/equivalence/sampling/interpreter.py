@@ -1,6 +1,8 @@
 """StableHLO's reference interpreter: slow, independent of XLA, and apt to abort its process."""
 
+import atexit
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -30,7 +32,6 @@ _MOST_BYTES = 2**18
 
 class Interpreter:
     def __init__(self) -> None:
-        self._worker = Worker(Limits(timeout=_SECONDS))
         self._gave_up = False
 
     def __call__(self, side: Runnable, inputs: Arrays) -> list[Array] | None:
@@ -43,14 +44,18 @@ class Interpreter:
         if side.executable.memory_bytes > _MOST_BYTES:
             return None
         try:
-            outputs = self._worker.call(_interpret, side.text, list(inputs))
+            outputs = _worker().call(_interpret, side.text, list(inputs))
         except WorkerFailure:
             outputs = None
         self._gave_up = outputs is None
         return outputs
 
-    def close(self) -> None:
-        self._worker.close()
+
+@cache
+def _worker() -> Worker:
+    worker = Worker(Limits(timeout=_SECONDS))
+    atexit.register(worker.close)
+    return worker
 
 
 def _interpret(text: str, inputs: Sequence[Array]) -> list[Array] | None:

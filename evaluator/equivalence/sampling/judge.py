@@ -8,6 +8,7 @@ turned up, and seeing whether the element moves.
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from hloeval.evaluator.equivalence.elements import (
     ulp,
 )
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.sampling.mismatches import Mismatch, Mismatches, far_apart
+from hloeval.evaluator.equivalence.sampling.mismatches import Mismatch, Mismatches
 from hloeval.evaluator.equivalence.sampling.noise import MARGIN, Noise
 from hloeval.evaluator.equivalence.sampling.pair import DOUBLE, Pair
 from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, Variant
@@ -176,7 +177,7 @@ class _Case:
             lambda each: _LESS_ACCURATE * ulp(each.of(a), a[each.output].dtype)
         )
         errors = self._beyond_perturbations(noise.beyond_run(errors, a, _LESS_ACCURATE), wide_a)
-        errors = self._beyond_range(errors, Form())
+        errors = self._beyond_range(errors, Form(), a, b).afresh()
         errors = noise.beyond_jumps(
             errors, self._noisy(errors, _BASELINE, Form()), spare_exact=False
         )
@@ -186,7 +187,9 @@ class _Case:
         integers = suspects.where(
             lambda each: np.full(len(each.at), not is_inexact(a[each.output].dtype))
         )
-        integers = self._beyond_range(integers.between(a, wide_a).beyond(lambda _: 0.0), Form())
+        integers = self._beyond_range(
+            integers.between(a, wide_a).beyond(lambda _: 0.0), Form(), a, b
+        )
         noisy = self._noisy(integers, _CANDIDATE, Form())
         faults = self._noise(wide_b).beyond_jumps(integers, noisy, spare_exact=False)
         return replace(so_far, faults=faults, cause=Cause.INTEGER)
@@ -195,7 +198,7 @@ class _Case:
         """The steps so far let any op's rounding excuse an element, since XLA may fuse even shared
         ops differently. A large difference must come from a changed op: here the others round
         alike on both sides, as `x * 0.1` does before `> c` and `>= c`."""
-        suspects = suspects.among(far_apart(self._a, self._b))
+        suspects = suspects.far_apart(self._a)
         if not suspects or not any(sites.has_unchanged for sites in self._pair.sites):
             return _NONE
         form = Form(self._pair.limit if is_wide else None, is_local=True)
@@ -206,7 +209,8 @@ class _Case:
         left = suspects.between(*runs).where(
             lambda each: 2 * each.size >= each.between(self._a, self._b)
         )
-        return self._beyond_noise(left, form, *runs, Cause.SHARED).faults
+        left = self._beyond_noise(left, form, *runs, Cause.SHARED).faults
+        return self._beyond_range(left, Form(), self._a, self._b)
 
     def _beyond_perturbations(self, mismatches: Mismatches, centre: Arrays) -> Mismatches:
         """Lest the baseline be exact by luck, it also runs on inputs 2 ULP away. Those break ties
@@ -228,42 +232,33 @@ class _Case:
         self, mismatches: Mismatches, form: Form, a: Arrays, b: Arrays, cause: Cause
     ) -> Judgement:
         """`a` and `b` are the outputs of the two modules in this form."""
+        mismatches = mismatches.afresh()
         noise, noisy = self._noise(a), self._noisy(mismatches, _BASELINE, form)
         unclear = noise.beyond_drift(
             mismatches, noisy, self._pair.coarsest if form.widened is None else DOUBLE
         )
         left = noise.beyond_jumps(unclear, noisy, spare_exact=True)
-        left = self._beyond_poles(self._beyond_range(left, form), form, a, b, spare_exact=True)
+        left = self._beyond_poles(
+            self._beyond_range(left, form, a, b), form, a, b, spare_exact=True
+        )
         slight = _slight(self._pair)
         unclear = unclear.without(left).where(
             lambda each: each.size > slight * _scale(each, self._a)
         )
         return Judgement(faults=left, cause=cause, ill_conditioned=unclear)
 
-    def _beyond_range(self, mismatches: Mismatches, form: Form) -> Mismatches:
+    def _beyond_range(self, mismatches: Mismatches, form: Form, a: Arrays, b: Arrays) -> Mismatches:
         """Whether a partial sum or product overflows or vanishes depends on the order alone."""
-        if not mismatches:
-            return mismatches
-        ours, theirs = (sites.reordered_outputs for sites in self._pair.sites)
-        for side in (_CANDIDATE, _BASELINE):
+        for side, actual in ((_CANDIDATE, b), (_BASELINE, a)) if mismatches else ():
+            ours, theirs = (sites.reordered_outputs for sites in self._pair.sites)
             if not any(each.output in ours & theirs for each in mismatches):
                 break
             variant = self._pair.variant(side, replace(form, probe=Probe.RANGE))
             off, on = (variant and variant([*self._inputs, np.array(n)]) for n in (False, True))
             if off and on:
-
-                def allowance(each: Mismatch, off: Arrays = off, on: Arrays = on) -> Array:
-                    moved, least = (
-                        each.between(off, on),
-                        np.minimum(*map(magnitude, map(each.of, (off, on)))),
-                    )
-                    return (
-                        np.where(moved > least / 2, np.inf, 4 * moved)
-                        if each.output in ours & theirs
-                        else 0 * least
-                    )
-
-                mismatches = mismatches.beyond(allowance)
+                mismatches = mismatches.beyond(
+                    partial(_moved_by_range, ours & theirs, actual, off, on)
+                )
         return mismatches
 
     def _beyond_poles(
@@ -299,6 +294,17 @@ def largest_error(mismatches: Mismatches, a: Arrays) -> float:
     return max(
         (float(each.max(where=np.isfinite(each), initial=0.0)) for each in errors), default=0.0
     )
+
+
+def _moved_by_range(
+    outputs: frozenset[int], actual: Arrays, off: Arrays, on: Arrays, mismatch: Mismatch
+) -> Array | float:
+    """The allowance from runs with the reduced range off and on. It is unlimited for an element
+    that the reduced range changes beyond recognition."""
+    if mismatch.output not in outputs:
+        return 0.0
+    least = np.minimum(magnitude(mismatch.of(actual)), magnitude(mismatch.of(on)))
+    return np.where(mismatch.between(actual, on) > least, np.inf, 4 * mismatch.between(off, on))
 
 
 def _slight(pair: Pair) -> float:

@@ -1,7 +1,7 @@
 """The output elements on which two runs differ, and what is allowed for each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,26 +68,30 @@ class Mismatches:
             [mismatch.where(mismatch.size > mismatch.allowed) for mismatch in mismatches]
         )
 
+    def afresh(self) -> "Mismatches":
+        """With nothing allowed yet."""
+        return Mismatches([replace(each, allowed=np.zeros(len(each.at))) for each in self])
+
     def where(self, keep: Callable[[Mismatch], Array]) -> "Mismatches":
         return Mismatches([mismatch.where(keep(mismatch)) for mismatch in self])
-
-    def among(self, others: "Mismatches") -> "Mismatches":
-        return self.without(self.without(others))
 
     def without(self, others: "Mismatches") -> "Mismatches":
         places = {mismatch.output: mismatch.at for mismatch in others}
         return self.where(lambda mismatch: ~np.isin(mismatch.at, places.get(mismatch.output, ())))
 
+    def far_apart(self, first: Sequence[Array], least: float = 0.0) -> "Mismatches":
+        """A quick look, which decides whether a closer one is worth its compilations.
 
-def far_apart(first: Sequence[Array], second: Sequence[Array], least: float = 0.0) -> Mismatches:
-    """A quick look, which decides whether a closer one is worth its compilations.
+        A difference below `least`, relative to the outputs `first`, never counts.
+        """
 
-    A relative difference below `least` never counts.
-    """
+        def slight(mismatch: Mismatch) -> Array:
+            output = first[mismatch.output]
+            scale = np.maximum(magnitude(mismatch.of(first)), typical(output))
+            return np.asarray(max(min(1024 * epsilon(output.dtype), 0.01), least) * scale)
 
-    def slight(mismatch: Mismatch) -> Array:
-        output = first[mismatch.output]
-        scale = np.maximum(magnitude(mismatch.of(first)), typical(output))
-        return np.asarray(max(min(1024 * epsilon(output.dtype), 0.01), least) * scale)
+        return self.beyond(slight)
 
-    return Mismatches.of(first, second).beyond(slight)
+
+def far_apart(first: Sequence[Array], second: Sequence[Array]) -> Mismatches:
+    return Mismatches.of(first, second).far_apart(first)

@@ -133,6 +133,12 @@ NEGATIVE = Recipe(
 )
 TIES = Recipe("ties", lambda d: d.between(-2, 2) * 1.0, "ties", lambda d: d.between(0, 2))
 ZEROS = Recipe("zeros", lambda d: d.one_of(_ZEROS), "zeros", lambda d: d.between(0, 0), 0)
+ONE_INFINITY = Recipe(
+    "one infinity",
+    lambda d: d.sprinkled(d.normal(), _INFINITIES[:1], 1),
+    "one extreme",
+    lambda d: d.sprinkled(d.between(-2, d.length() + 1), d.extremes(), 1),
+)
 ONE_NAN = Recipe(
     "one NaN",
     lambda d: d.sprinkled(d.normal(), _NANS, 1),
@@ -176,12 +182,7 @@ KEEPING_PROMISES = (
 """For modules that promise unique or sorted indices."""
 HARSH = (
     TIES,
-    Recipe(
-        "one infinity",
-        lambda d: d.sprinkled(d.normal(), _INFINITIES[:1], 1),
-        "one extreme",
-        lambda d: d.sprinkled(d.between(-2, d.length() + 1), d.extremes(), 1),
-    ),
+    ONE_INFINITY,
     ONE_NAN,
     Recipe(
         "constants",

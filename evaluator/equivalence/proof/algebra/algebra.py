@@ -1,7 +1,7 @@
 """Computes with tensors: by their values where those are known, else by their fingerprints."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -37,13 +37,21 @@ class Laws:
     tracks_signs: bool = False
 
 
+@dataclass
+class Usage:
+    """Which of the laws have mattered so far."""
+
+    rounding: bool = False
+    rounded_constants: bool = False
+
+
 class Algebra:
     def __init__(self, laws: Laws, seed: int, budget: Budget, terms: Terms | None = None) -> None:
         self.laws, self.budget, self.terms = laws, budget, terms
         self.field, self._exponents = fields_for(seed)
         self._families: dict[DType, Family] = {}
-        self.rounded_constants: set[str] = set()
-        """The functions for which `rounds_constants` has made a difference."""
+        self._names: dict[Hashable, int] = {}
+        self.used = Usage()
         self.unordered = copy.copy(self)
         """For the inside of a reduction, where StableHLO leaves the order open."""
         grade: Grade = "real" if laws.grade == "real" else "reordered"
@@ -61,6 +69,10 @@ class Algebra:
                 family = Floats(self.field, dtype, self.laws.tracks_signs)
             self._families[dtype] = family
         return family
+
+    def name(self, thing: Hashable) -> Array:
+        """The same number for equal things."""
+        return np.asarray(np.int64(self._names.setdefault(thing, len(self._names))))
 
     def is_associative(self, name: str, dtype: DType) -> bool:
         return self.laws.grade != "exact" or not self.rounds(name, dtype)
@@ -171,6 +183,7 @@ class Algebra:
         """An elementwise function, on tensors of one shape."""
         name, first = function[0], operands[0]
         self.budget.spend(prod(extent_of([part for each in operands for part in each.parts])))
+        self.used.rounding |= self.rounds(name, dtype)
         if name == "select" and first.is_known:
             return self.where(first.values, *operands[1:])
         folded = self._folded(function, operands, dtype)
@@ -220,7 +233,7 @@ class Algebra:
             if not self.laws.rounds_constants:
                 return mask & is_true, result
             if (mask & ~is_true).any():
-                self.rounded_constants.add(name)
+                self.used.rounded_constants = True
         return mask, result
 
     def _scaled(self, quotient: Tensor, a: Tensor, b: Tensor) -> Tensor:

@@ -102,7 +102,7 @@ class Floats(Family):
     def _sign(self, x: Parts) -> Array:
         if not self._tracks_signs and not x[2].all():
             raise SignNeeded
-        return x[2]
+        return np.asarray(x[2])
 
     def known(self, x: Parts) -> tuple[Array, Array] | None:
         mask = x[3] == x[3]
@@ -128,7 +128,7 @@ class Floats(Family):
 
     def apply(self, name: str, *operands: Parts) -> Parts | None:
         field, a, b = self.field, operands[0], operands[-1]
-        if self.dtype.name == "float8_e8m0fnu":  # it has neither a sign nor a zero
+        if self.dtype.name == "float8_e8m0fnu" and name != "multiply":  # it has no sign or zero
             return None
         match name:
             case "negate":
@@ -189,7 +189,7 @@ class Floats(Family):
 
     def _as_term(self, x: Parts) -> Array:
         if (is_term := self._is_term(x)).all():
-            return x[0]
+            return np.asarray(x[0])
         return np.where(is_term, x[0], self.field.odd_hash(f"sum {self.dtype.name}", x[0], x[1]))
 
     def _factor(self, x: Parts) -> Array:

@@ -20,7 +20,7 @@ def reduce(algebra: Algebra, name: str, x: Tensor, init: Tensor) -> Tensor:
     """Along dimension 0."""
     if _folds_numerically(algebra, name, x, init):
         total = _UFUNCS[name].reduce(exact(x.spread(x.values)), -len(x.shape))
-        return _numeric(algebra, name, _UFUNCS[name](total, exact(init.values)), init)
+        return _numeric(algebra, _UFUNCS[name](total, exact(init.values)), init)
     return merged(algebra, name, init, _total(algebra, name, x))
 
 
@@ -28,7 +28,7 @@ def scan(algebra: Algebra, name: str, x: Tensor, init: Tensor) -> Tensor:
     """`init` combined with each prefix along dimension 0."""
     if _folds_numerically(algebra, name, x, init):
         totals = _UFUNCS[name].accumulate(exact(x.spread(x.values)), -len(x.shape))
-        return _numeric(algebra, name, _UFUNCS[name](totals, exact(init.values)), x)
+        return _numeric(algebra, _UFUNCS[name](totals, exact(init.values)), x)
     return merged(algebra, name, init, _prefixes(algebra, name, x))
 
 
@@ -39,9 +39,7 @@ def dot(algebra: Algebra, a: Tensor, b: Tensor) -> Tensor:
     results = prod(np.broadcast_shapes(a.lanes, b.lanes)) * prod(shape)
     algebra.budget.spend(results)
     if _folds_numerically(algebra, "add", a, b):
-        return _numeric(
-            algebra, "add", exact(a.spread(a.values)) @ exact(b.spread(b.values)) + 0, zero
-        )
+        return _numeric(algebra, exact(a.spread(a.values)) @ exact(b.spread(b.values)) + 0, zero)
     if results * length > _MOST_TERMS and length > 1 and not (a.is_known and b.is_known):
         algebra.budget.spend(sum(prod(x.lanes) * prod(x.shape) for x in (a, b)))
         if product := algebra.family(a.dtype).matmul(_spread(algebra, a), _spread(algebra, b)):
@@ -103,6 +101,7 @@ def merged(algebra: Algebra, name: str, init: Tensor, total: Tensor) -> Tensor:
 
 def rounded(algebra: Algebra, name: str, x: Tensor) -> Tensor:
     """Closes a reduction that `algebra.unordered` computed."""
+    algebra.used.rounding |= algebra.rounds(name, x.dtype)
     if x.is_known or algebra.is_associative(name, x.dtype):
         return x
     parts = algebra.family(x.dtype).rounded(name, algebra.parts(x))
@@ -114,8 +113,8 @@ def _folds_numerically(algebra: Algebra, name: str, *operands: Tensor) -> bool:
     return is_known and algebra.rounds(name, operands[0].dtype) and algebra.laws.rounds_constants
 
 
-def _numeric(algebra: Algebra, name: str, values: Array, like: Tensor) -> Tensor:
-    algebra.rounded_constants.add(name)
+def _numeric(algebra: Algebra, values: Array, like: Tensor) -> Tensor:
+    algebra.used.rounding = algebra.used.rounded_constants = True
     return Tensor.known(np.asarray(values).astype(like.dtype), like.shape)
 
 

@@ -36,7 +36,8 @@ class Tensor:
 
     @property
     def values(self) -> Array:
-        return self.parts[0]
+        values: Array = self.parts[0]
+        return values
 
     @property
     def lanes(self) -> Shape:
@@ -135,7 +136,7 @@ def concatenate(tensors: Sequence[Tensor], axis: int) -> Tensor:
 
     def joined(parts: Parts) -> Array:
         if all(part.size == 1 and part.tobytes() == parts[0].tobytes() for part in parts):
-            return parts[0].reshape(())
+            return np.asarray(parts[0]).reshape(())
         extents = [list(_with_rank(part, max(rank, part.ndim)).shape) for part in parts]
         for extent in extents:
             extent[axis - rank] = 1

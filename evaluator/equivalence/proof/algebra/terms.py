@@ -33,6 +33,8 @@ class Block:
         """The entries that belong to these terms of the block."""
         if array.size == 1:
             return np.full(len(terms), array.flat[0])
+        if array.shape == self.shape and array.flags.c_contiguous:
+            return np.asarray(array.reshape(-1)[terms - self.start])
         return np.broadcast_to(array, self.shape)[np.unravel_index(terms - self.start, self.shape)]
 
 

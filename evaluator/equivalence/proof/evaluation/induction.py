@@ -98,7 +98,7 @@ class _Summary:
         names = {}
         for slot in self._slots:
             first = self._frame.arguments[slot]
-            kind = self._machine.name((self._machine.inductions, first.shape, first.dtype))
+            kind = self._algebra.name((self._machine.inductions, first.shape, first.dtype))
             names[slot] = np.asarray(self._hash("slot", kind, self._digest(first)))
         splits: dict[int, Array] = dict.fromkeys(names, np.asarray(True))
         with self._machine.obligations.discarded():

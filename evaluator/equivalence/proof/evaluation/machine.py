@@ -9,7 +9,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.proof.algebra import reductions
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
@@ -46,11 +45,6 @@ class Machine:
         self.plans: dict[Hashable, tuple[list[Recurrence], int]] = {}
         """For some slots of a loop, their recurrences and the size of a trip."""
         self._constants: Values = {}
-        self._names: dict[Hashable, int] = {}
-
-    def name(self, thing: Hashable) -> Array:
-        """The same number for equal things."""
-        return np.asarray(np.int64(self._names.setdefault(thing, len(self._names))))
 
     @contextmanager
     def across(self, trips: int) -> Iterator[None]:
@@ -70,7 +64,7 @@ class Machine:
         for node in order:
             self.obligations.in_candidate = node not in theirs
             if node in self.shortcuts.symbols:
-                values[node] = self.algebra.symbols(self.name(node), node.shape, node.dtype)
+                values[node] = self.algebra.symbols(self.algebra.name(node), node.shape, node.dtype)
             elif node not in values:
                 peers = siblings.get(node.attributes[0], []) if node.op is Op.LOOP else []
                 peers = [each for each in peers if (each in theirs) == (node in theirs)]
@@ -137,7 +131,7 @@ class Machine:
                 return Tensor.known(attributes[0].array, node.shape)
             case Op.ARGUMENT:
                 return algebra.symbols(
-                    self.name(node), node.shape, node.dtype, (ARGUMENT, *attributes)
+                    algebra.name(node), node.shape, node.dtype, (ARGUMENT, *attributes)
                 )
             case Op.READ:
                 return reads.read(algebra, operands[0], operands[1:], node.shape)
@@ -161,7 +155,7 @@ class Machine:
         key, batch = attributes
         algebra.budget.spend(prod(self.lanes))
         digests = (algebra.digest(operand, batch) for operand in operands)
-        name = np.asarray(algebra.field.hash("rows", self.name(key), *digests))
+        name = np.asarray(algebra.field.hash("rows", algebra.name(key), *digests))
         return algebra.symbols(name, node.shape, node.dtype, batch=batch)
 
 

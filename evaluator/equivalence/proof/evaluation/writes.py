@@ -14,6 +14,8 @@ from hloeval.evaluator.equivalence.proof.evaluation.reads import offsets_of, str
 from hloeval.evaluator.equivalence.proof.graph.builder import identity
 from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op, Region, in_order, walk
 
+_MOST_CANDIDATES = 2**21
+
 
 @dataclass(frozen=True)
 class Write:
@@ -34,7 +36,10 @@ def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
         return _at_known(algebra, x, given, None)
     # Each window goes to every place that it could start at, under the condition that it does.
     count, *sizes = given.updates.shape
-    places, is_hit = _candidates(algebra, x.shape, given)
+    ranges = _ranges(algebra, x.shape, given)
+    if count * prod(map(len, ranges)) * (1 if given.operator else prod(sizes)) > _MOST_CANDIDATES:
+        return _uninterpreted(algebra, x, given)
+    places, is_hit = _candidates(algebra, ranges, given)
     choices = is_hit.shape[1]
     if given.operator and (neutral := identity(given.operator, x.dtype)) is not None:
         totals = reductions.masked_total(algebra, given.operator, is_hit, given.updates, neutral)
@@ -47,14 +52,30 @@ def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
     return _at_known(algebra, x, Write(updates, places, given.combiner), guards)
 
 
-def _candidates(algebra: Algebra, shape: Shape, given: Write) -> tuple[list[Tensor], Tensor]:
-    """The possible starts, and whether each window has each of them."""
-    count, *sizes = given.updates.shape
+def _uninterpreted(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
+    """Too large to spell out, so it matches only the same write to the same tensor."""
+    is_strict = algebra.laws.tracks_signs or (given.combiner is not None and not given.operator)
+    digests = (algebra.digest(each, 0, is_strict) for each in (x, given.updates, *given.starts))
+    kind = algebra.name((given.combiner, x.shape, given.updates.shape))
+    return algebra.symbols(
+        np.asarray(algebra.field.hash("write", kind, *digests)), x.shape, x.dtype
+    )
+
+
+def _ranges(algebra: Algebra, shape: Shape, given: Write) -> list[Array]:
+    """The possible starts in each dimension."""
+    sizes = given.updates.shape[1:]
     ranges = []
     for start, length, size in zip(given.starts, shape, sizes, strict=True):
         low, high = algebra.bounds(start)
         last = max(0, min(high, length - size))
         ranges.append(np.arange(min(max(low, 0), last), last + 1))
+    return ranges
+
+
+def _candidates(algebra: Algebra, ranges: list[Array], given: Write) -> tuple[list[Tensor], Tensor]:
+    """The possible starts, and whether each window has each of them."""
+    count = given.updates.shape[0]
     extent = count, prod(map(len, ranges))
     algebra.budget.spend(prod(extent))
     places = [

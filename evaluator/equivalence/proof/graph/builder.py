@@ -150,6 +150,8 @@ class Graph:
         return x if x.shape == tuple(shape) else self._view(Op.RESHAPE, shape, x)
 
     def transpose(self, x: Node, order: Sequence[int]) -> Node:
+        if x.op is Op.TRANSPOSE:
+            return self.transpose(x.operands[0], [x.attributes[0][each] for each in order])
         shape = [x.shape[dimension] for dimension in order]
         if (moved := [each for each in order if x.shape[each] != 1]) == sorted(moved):
             return self.reshape(x, shape)
@@ -225,6 +227,22 @@ def splat_of(node: Node) -> Array | None:
     if node.op is Op.CONSTANT and node.attributes[0].array.size == 1:
         return np.asarray(node.attributes[0].array.reshape(()))
     return None
+
+
+def uniform_dimensions(node: Node) -> set[int]:
+    """Those along which broadcasting has made all elements alike."""
+    if node.op not in (Op.BROADCAST, Op.TRANSPOSE, Op.RESHAPE):
+        return set()
+    (x,) = node.operands
+    inner = uniform_dimensions(x)
+    if node.op is Op.BROADCAST:
+        return inner | {each for each, size in enumerate(x.shape) if size != node.shape[each]}
+    if node.op is Op.TRANSPOSE:
+        return {each for each, source in enumerate(node.attributes[0]) if source in inner}
+    old, new = ([(d, n) for d, n in enumerate(each.shape) if n != 1] for each in (x, node))
+    if [size for _, size in old] != [size for _, size in new]:
+        return set()
+    return {to for (source, _), (to, _) in zip(old, new, strict=True) if source in inner}
 
 
 def inverse(order: Sequence[int]) -> list[int]:

@@ -7,7 +7,7 @@ from math import prod
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import integer_limits
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse, splat_of
 from hloeval.evaluator.equivalence.proof.graph.elementwise import is_elementwise
 from hloeval.evaluator.equivalence.proof.graph.nodes import ASSOCIATIVE, INDEX, Node, Op, Region
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
@@ -87,12 +87,15 @@ def _scatter(g: Graph, op: Source) -> Node | None:
         indices.promise(Obstacle.PROMISE, True, x, sizes)
     if op.flag("unique_indices"):
         indices.promise(Obstacle.PROMISE, False, x, sizes)
-    if region.operator is None and not _accumulates(region):
+    (result,) = region.results
+    if result.level == 0:
+        updates = g.spread(result, updates.shape)
+    overwrites = result.level == 0 or (result.op is Op.PARAMETER and result.uses(1))
+    if not (_accumulates(region) or (overwrites and splat_of(updates) is not None)):
         indices.promise(Obstacle.WRITE_ORDER, False, x, sizes)
     grid = [each for each in range(len(updates.shape)) if each not in numbers.update_window_dims]
     updates = g.transpose(updates, grid + numbers.update_window_dims)
     updates, starts = g.reshape(updates, (prod(indices.grid), *sizes)), indices.starts(len(sizes))
-    overwrites = region.results[0].op is Op.PARAMETER and region.results[0].uses(1)
     clamped = _clamped(g, x, starts, sizes)
     return _write(g, x, updates, starts, None if overwrites else region, clamped)
 

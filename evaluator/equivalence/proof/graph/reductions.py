@@ -8,7 +8,13 @@ from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DType
 from hloeval.evaluator.equivalence.elements import epsilon
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, identity, inverse, splat_of
+from hloeval.evaluator.equivalence.proof.graph.builder import (
+    Graph,
+    identity,
+    inverse,
+    splat_of,
+    uniform_dimensions,
+)
 from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
 
@@ -122,13 +128,33 @@ def _einsum(g: Graph, op: Source) -> Node | None:
 def _contract(
     g: Graph, op: Source, batch: Sequence[Sequence[int]], summed: Sequence[Sequence[int]]
 ) -> Node:
-    a, b = op.operands
+    """With the batch dimensions, then the other ones of each operand.
+
+    An operand that is only broadcast along a batch dimension does without it, which saves copies.
+    """
+    (a, b), pairs = op.operands, list(zip(*batch, strict=True))
     free = [
         [each for each in range(len(x.shape)) if each not in (*batch[side], *summed[side])]
         for side, x in enumerate(op.operands)
     ]
-    a, b = g.grouped(a, batch[0], free[0], summed[0]), g.grouped(b, batch[1], summed[1], free[1])
-    return _product(g, op, a, b)
+    only_b = [pair for pair in pairs if pair[0] in uniform_dimensions(a)]
+    only_a = [pair for pair in pairs if pair[1] in uniform_dimensions(b) and pair not in only_b]
+    both = [pair for pair in pairs if pair not in only_a + only_b]
+    sizes = [op.operands[0].shape[each] for each, _ in pairs]
+    sizes += [
+        x.shape[each]
+        for x, dimensions in zip(op.operands, free, strict=True)
+        for each in dimensions
+    ]
+    a = g.slice(a, {each: range(1) for each, _ in only_b})
+    b = g.slice(b, {each: range(1) for _, each in only_a})
+    a = g.grouped(a, [p[0] for p in both], [p[0] for p in only_a + only_b] + free[0], summed[0])
+    b = g.grouped(b, [p[1] for p in both], summed[1], [p[1] for p in only_a + only_b] + free[1])
+    middle = len(pairs) + len(free[0])
+    order = [*map(pairs.index, both + only_a), *range(len(pairs), middle)]
+    order += [*map(pairs.index, only_b), *range(middle, len(sizes))]
+    product = g.reshape(_product(g, op, a, b), [sizes[each] for each in order])
+    return g.transpose(product, inverse(order))
 
 
 def _product(g: Graph, op: Source, a: Node, b: Node) -> Node:

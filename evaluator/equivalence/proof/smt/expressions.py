@@ -19,6 +19,7 @@ from hloeval.evaluator.equivalence.proof.algebra.terms import (
 from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE
 
 _MOST_OPTIONS = 2**12
+_MOST_TERMS = 2**20
 
 
 @dataclass(eq=False)
@@ -69,6 +70,7 @@ def extract(terms: Terms, a: Array, b: Array, most: int) -> tuple[Expression, Ex
     while pending and (most := most - 1) >= 0:
         expression, block = pending.popleft()
         if (operands := operands_of(block, expression.terms)) is not None:
+            most -= len(operands) // 16
             expression.function, expression.operands = block.function, list(map(visit, operands))
     return roots
 
@@ -78,7 +80,7 @@ def operands_of(block: Block, terms: Array) -> list[Array] | None:
     operands = [block.pick(operand, terms) for operand in block.operands]
     if block.function[0] != READ or block.table is None:
         return operands
-    if block.table.shape[1] > _MOST_OPTIONS:
+    if block.table.shape[1] > _MOST_OPTIONS or block.table.shape[1] * len(terms) > _MOST_TERMS:
         return None
     return [operands[0], *block.table[operands[1]].T]
 

@@ -63,20 +63,25 @@ class Simulation:
         )
         return bool(((distance(a, b) > 0) | (is_strict & flipped)).any())
 
-    def counterexample(self) -> Hint | None:
-        """The plainest arguments tried on which they differ by more than rounding."""
+    def counterexamples(self) -> list[Hint]:
+        """Arguments on which they differ by more than rounding: the first of each kind of value."""
         arguments = [node for node in self._values if node.element]
         if self._outputs is None or not arguments:
-            return None
+            return []
         a, b = self._outputs
         differs = distance(a, b) > GROSS * np.maximum(magnitude(a), magnitude(b))
         for values in self._values.values():  # XLA flushes subnormals at will
             if is_inexact(values.dtype):
                 differs &= (magnitude(values) == 0) | (magnitude(values) >= smallest(values.dtype))
-        if not differs.any():
-            return None
-        values_there = (np.asarray(self._values[node][differs.argmax()]) for node in arguments)
-        return Hint(tuple(node.element for node in arguments if node.element), tuple(values_there))
+        elements, found = (
+            tuple(node.element for node in arguments if node.element),
+            np.flatnonzero(differs),
+        )
+        _, firsts = np.unique(found // _EACH, return_index=True)
+        return [
+            Hint(elements, tuple(np.asarray(self._values[node][sample]) for node in arguments))
+            for sample in found[firsts]
+        ]
 
 
 @lru_cache(maxsize=2048)

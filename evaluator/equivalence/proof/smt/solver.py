@@ -25,12 +25,13 @@ from hloeval.programs.subject import Domain
 
 _SIZES = (24, 400)
 """Functions in one question: first a look at the top of both expressions, then a deep one."""
-_SECONDS = 3.0
-_SECONDS_A_QUESTION = 1.0
+_SECONDS = 1.5
+_SECONDS_A_QUESTION = 0.5
 _HARDEST = 40_000
 _MOST_FAILURES = 12
 _DEEPEST = 100
 _MOST_HINTS = 3
+_SAMPLE = 2**14
 
 
 class Solver:
@@ -87,7 +88,7 @@ class Solver:
         return self.proves(np.concatenate(xs), np.concatenate(ys), is_strict, depth + 1)
 
     def _by_asking(self, a: Array, b: Array, is_strict: bool) -> bool:
-        pending = [(a, b)]
+        pending = [(a, b), (a[:1], b[:1])] if len(a) > 1 else [(a, b)]  # one alone fails sooner
         while pending:
             a, b = pending.pop()
             for roots, leaves in self._questions(a, b):
@@ -132,11 +133,17 @@ class Solver:
         yield Query(a, b, leaves, seconds) if is_asked else None
         self._seconds -= start - self._budget.seconds_left
 
+    def _some(self, a: Array, b: Array) -> tuple[Array, Array]:
+        """An even sample of many pairs."""
+        return a[:: len(a) // _SAMPLE + 1], b[:: len(a) // _SAMPLE + 1]
+
     def hints(
         self, goals: Sequence[tuple[Array, Array]], domains: Sequence[Domain | None]
     ) -> list[Hint]:
         """Inputs that may show a difference: for what was not proved, and for other elements."""
-        others = [(a[:1], b[:1]) for goal in goals for a, b in self._groups(*goal, False)]
+        others = [
+            (a[:1], b[:1]) for goal in goals for a, b in self._groups(*self._some(*goal), False)
+        ]
         step = -(-len(others) // _MOST_HINTS) or 1
         hints, asked = list[Hint](), set()
         self._seconds = max(self._seconds, _SECONDS_A_QUESTION)
@@ -147,9 +154,11 @@ class Solver:
                 continue
             asked.add(structure)
             simulation = Simulation(*roots, set(), domains)
-            found = simulation.counterexample()
-            with self._query(*roots, set(), is_wanted=found is None) as query:
+            hints += (found := simulation.counterexamples())
+            with self._query(*roots, set(), is_wanted=not found) as query:
                 if query is not None:
-                    found = query.counterexample(domains, simulation.refutes(False))
-            hints += filter(None, [found, Hint(elements)])
+                    hints += filter(
+                        None, [query.counterexample(domains, simulation.refutes(False))]
+                    )
+            hints.append(Hint(elements))
         return hints

@@ -22,7 +22,10 @@ from hloeval.evaluator.equivalence.elements import is_inexact
 
 SUMS = named("add subtract")
 PRODUCTS = named("multiply divide")
-CONTRACTIONS = named("dot dot_general convolution einsum fft triangular_solve cholesky")
+CONTRACTIONS = named(
+    "batch_norm_grad batch_norm_training cholesky convolution dot dot_general einsum fft "
+    "triangular_solve"
+)
 MOVED = {
     **dict.fromkeys(
         named("broadcast broadcast_in_dim dynamic_slice gather reshape reverse slice transpose"),

@@ -14,37 +14,37 @@ from jaxlib.mlir.dialects import stablehlo
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.modules import body, converted, dtype_of, make, operations, splat, tensor
 from hloeval.evaluator.equivalence.elements import is_inexact
-from hloeval.evaluator.equivalence.sampling.variants.dataflow import SUMS, rounds, terms_of
+from hloeval.evaluator.equivalence.sampling.variants.dataflow import PRODUCTS, SUMS
 
 _BOOL = np.dtype(np.bool_)
 
 
 def reduce_range(main: ir.Operation, sites: Iterable[ir.Operation]) -> None:
-    """`main` gets a last argument, which switches the clamps on.
+    """`main` gets a last argument, which switches the clamps on. A reducer always has them.
 
     Clamps on and off are then the same code, so rounding alone cannot tell them apart.
     """
     switch = body(main).add_argument(tensor((), _BOOL), ir.Location.unknown())
     for site in sites:
-        inner = [op.name for op in operations(site) if rounds(op) and not op.regions]
-        can_vanish = not SUMS.issuperset(inner)
-        for position, value in enumerate(site.operands):
-            if (dtype := dtype_of(value)) is not None and is_inexact(dtype):
-                factors = terms_of(site) if site.regions and can_vanish else 2
-                with ir.InsertionPoint(site):
-                    clamped = _clamped(value, dtype, factors, can_vanish)
-                    site.operands[position] = make("select", value.type, switch, clamped, value)
+        inner = [op for op in operations(site)[1:] if op.name in PRODUCTS]
+        can_vanish = bool(inner) or not (site.regions or site.name in SUMS)
+        for op in (site, *inner):
+            for position, value in enumerate(op.operands):
+                if (dtype := dtype_of(value)) is not None and is_inexact(dtype):
+                    with ir.InsertionPoint(op):
+                        clamped = _clamped(value, dtype, can_vanish)
+                        if op == site:
+                            clamped = make("select", value.type, switch, clamped, value)
+                        op.operands[position] = clamped
 
 
-def _clamped(value: ir.Value, dtype: DType, factors: int, can_vanish: bool) -> ir.Value:
+def _clamped(value: ir.Value, dtype: DType, can_vanish: bool) -> ir.Value:
     """Zeros, infinities and NaNs stay, since no order made them."""
     info, type_ = ml_dtypes.finfo(dtype), value.type
     if kind_of(dtype) == "complex":
         parts = (make(name, tensor(type_.shape, info.dtype), value) for name in ("real", "imag"))
-        return make(
-            "complex", type_, *(_clamped(part, info.dtype, factors, can_vanish) for part in parts)
-        )
-    exponents = info.minexp / factors if can_vanish else -2000, (info.maxexp - 1) / factors
+        return make("complex", type_, *(_clamped(part, info.dtype, can_vanish) for part in parts))
+    exponents = info.minexp // 2 + 1 if can_vanish else -2000, info.maxexp // 2 - 1
     low, high = (
         converted(splat(f"{2.0**n:e}", tensor(type_.shape, np.dtype(np.float64))), dtype)
         for n in exponents
