@@ -36,8 +36,8 @@ def watched(search: Search, executor: Executor) -> Tally:
 def print_search(tally: Tally, patterns: Sequence[str], findings: Sequence[Result]) -> None:
     undecided = Counter(job.ref.family for job, _ in tally.undecided)
     wrong = Counter(job.ref.family for job, _ in tally.findings)
-    counts = [tally.tried, tally.rewritten, tally.passed, undecided, wrong]
-    heads = ("kind", "modules", "rewritten", "passed", "undecided", "wrong")
+    counts = [tally.tried, tally.rewritten, tally.passed, tally.proved, undecided, wrong]
+    heads = ("kind", "modules", "rewritten", "passed", "proved", "undecided", "wrong")
     print_table(_table(heads, sorted(tally.tried), counts))
     if patterns:
         print()
@@ -77,6 +77,7 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
                     fired=dict(tally.fired[kind]),
                     notices=(
                         f"{tried} modules, {tally.rewritten[kind]} rewritten, {passed} passed",
+                        f"{tally.proved[kind]} proved",
                     ),
                 )
             )

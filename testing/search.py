@@ -83,12 +83,13 @@ def attempt(worker: Worker, job: Job) -> Result:
 
 @dataclass
 class Tally:
-    """What a search exercised. `tried`, `rewritten` and `passed` count modules by kind."""
+    """What a search exercised. Its first four fields count modules by kind."""
 
     tried: Counter[str] = field(default_factory=Counter)
     rewritten: Counter[str] = field(default_factory=Counter)
     passed: Counter[str] = field(default_factory=Counter)
     """Rewritten, and shown to be equivalent."""
+    proved: Counter[str] = field(default_factory=Counter)
     rewrites: Counter[str] = field(default_factory=Counter)
     fired: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """For each kind, the firings of each pattern."""
@@ -103,6 +104,7 @@ class Tally:
         if result.rewrites:
             self.rewritten[kind] += 1
             self.passed[kind] += result.passed
+            self.proved[kind] += result.passed and result.is_proved
             self.rewrites[kind] += result.rewrites
             self.fired[kind].update(result.fired)
             self.modules.update(result.fired.keys())

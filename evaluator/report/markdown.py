@@ -22,10 +22,15 @@ from hloeval.evaluator.results.records import Document
 from hloeval.evaluator.timing.statistics import FLOOR
 
 _HEADER = (
-    "| program / pipeline / backend / mode | current | previous | ratio | interval | verdict "
-    "| proof |\n"
-    "|:--|--:|--:|--:|--:|:--|:--|"
+    "program / pipeline / backend / mode",
+    "current",
+    "previous",
+    "ratio",
+    "interval",
+    "proof",
+    "verdict",
 )
+_ALIGNMENT = (":--", "--:", "--:", "--:", "--:", ":--", ":--")
 _BASELINES = {"run": "the unoptimized module", "gate": "the gate's baseline"}
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_EXPLANATION = 3000
@@ -92,22 +97,27 @@ def _differences(current: Document, previous: Document) -> list[str]:
 
 
 def _table(rows: Sequence[Row]) -> str:
-    return "\n".join([_HEADER, *map(_line, rows)]) if rows else ""
+    """Without a column that is empty throughout."""
+    cells = list(map(_cells, rows))
+    kept = [n for n in range(len(_HEADER)) if any(line[n] for line in cells)]
+    lines = (
+        "| " + " | ".join(line[n] for n in kept) + " |" for line in (_HEADER, _ALIGNMENT, *cells)
+    )
+    return "\n".join(lines) if rows else ""
 
 
-def _line(row: Row) -> str:
+def _cells(row: Row) -> tuple[str, ...]:
     verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
     note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
-    cells = (
+    return (
         code(row.name),
         text.duration(row.current),
         text.duration(row.previous),
         text.figure(row.ratio),
         text.span(row.interval),
-        f"{verdict} ({note})" if note else verdict,
         proof_word(row.result),
+        f"{verdict} ({note})" if note else verdict,
     )
-    return f"| {' | '.join(cells)} |"
 
 
 def _folded(summary: str, body: str) -> str:

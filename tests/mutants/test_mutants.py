@@ -9,6 +9,7 @@ import pytest
 from mutants import MUTANTS
 from planting import planted
 
+from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.testing import assert_pass_preserves
@@ -19,11 +20,13 @@ def case(name):
 
 
 @pytest.mark.parametrize("name", MUTANTS)
-def test_the_fault_changes_what_the_pass_makes(name):
+def test_the_fault_changes_what_the_pass_makes_and_is_not_proved(name):
     pass_name, mutant, module = case(name)
     right = run_pipeline(module, pass_name, Settings(force=True)).text
     with planted(mutant):
-        assert run_pipeline(module, pass_name, Settings(force=True)).text != right
+        wrong = run_pipeline(module, pass_name, Settings(force=True)).text
+    assert wrong != right
+    assert not prove(module, wrong).holds
 
 
 @pytest.mark.parametrize("name", list(MUTANTS)[::2])  # half of them fit the suite's time

@@ -15,6 +15,7 @@ def module(*lines):
 
 
 ALWAYS_NAN = module("constant dense<0x7FC00000>", "add %0, %x")
+ALSO_NAN = module("constant dense<0x7FC00000>", "atan2 %0, %y")
 
 
 @pytest.fixture(autouse=True)
@@ -34,14 +35,14 @@ def test_a_difference_comes_with_its_input():
 
 def test_a_check_that_tests_nothing_fails():
     with pytest.raises(AssertionError, match="could not be compared"):
-        assert_equivalent(ALWAYS_NAN, ALWAYS_NAN)
+        assert_equivalent(ALWAYS_NAN, ALSO_NAN)
 
 
 def test_under_hypothesis_such_an_example_is_discarded():
     @settings(deadline=None, database=None)
     @given(st.just(ALWAYS_NAN))
     def check(text):
-        assert_equivalent(text, text)
+        assert_equivalent(text, ALSO_NAN)
 
     with pytest.raises(Unsatisfiable):
         check()

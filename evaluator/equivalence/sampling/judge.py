@@ -177,7 +177,7 @@ class _Case:
             lambda each: _LESS_ACCURATE * ulp(each.of(a), a[each.output].dtype)
         )
         errors = self._beyond_perturbations(noise.beyond_run(errors, a, _LESS_ACCURATE), wide_a)
-        errors = self._beyond_range(errors, Form(), a, b).afresh()
+        errors = self._beyond_range(errors, Form()).afresh()
         errors = noise.beyond_jumps(
             errors, self._noisy(errors, _BASELINE, Form()), spare_exact=False
         )
@@ -187,9 +187,7 @@ class _Case:
         integers = suspects.where(
             lambda each: np.full(len(each.at), not is_inexact(a[each.output].dtype))
         )
-        integers = self._beyond_range(
-            integers.between(a, wide_a).beyond(lambda _: 0.0), Form(), a, b
-        )
+        integers = self._beyond_range(integers.between(a, wide_a).beyond(lambda _: 0.0), Form())
         noisy = self._noisy(integers, _CANDIDATE, Form())
         faults = self._noise(wide_b).beyond_jumps(integers, noisy, spare_exact=False)
         return replace(so_far, faults=faults, cause=Cause.INTEGER)
@@ -210,7 +208,7 @@ class _Case:
             lambda each: 2 * each.size >= each.between(self._a, self._b)
         )
         left = self._beyond_noise(left, form, *runs, Cause.SHARED).faults
-        return self._beyond_range(left, Form(), self._a, self._b)
+        return self._beyond_range(left, Form())
 
     def _beyond_perturbations(self, mismatches: Mismatches, centre: Arrays) -> Mismatches:
         """Lest the baseline be exact by luck, it also runs on inputs 2 ULP away. Those break ties
@@ -238,27 +236,28 @@ class _Case:
             mismatches, noisy, self._pair.coarsest if form.widened is None else DOUBLE
         )
         left = noise.beyond_jumps(unclear, noisy, spare_exact=True)
-        left = self._beyond_poles(
-            self._beyond_range(left, form, a, b), form, a, b, spare_exact=True
-        )
+        left = self._beyond_poles(self._beyond_range(left, form), form, a, b, spare_exact=True)
         slight = _slight(self._pair)
         unclear = unclear.without(left).where(
             lambda each: each.size > slight * _scale(each, self._a)
         )
         return Judgement(faults=left, cause=cause, ill_conditioned=unclear)
 
-    def _beyond_range(self, mismatches: Mismatches, form: Form, a: Arrays, b: Arrays) -> Mismatches:
+    def _beyond_range(self, mismatches: Mismatches, form: Form) -> Mismatches:
         """Whether a partial sum or product overflows or vanishes depends on the order alone."""
-        for side, actual in ((_CANDIDATE, b), (_BASELINE, a)) if mismatches else ():
-            ours, theirs = (sites.reordered_outputs for sites in self._pair.sites)
-            if not any(each.output in ours & theirs for each in mismatches):
+        pair, inputs = self._pair, self._inputs
+        for side in (_CANDIDATE, _BASELINE) if mismatches else ():
+            outputs = (
+                pair.sites[_BASELINE].reordered_outputs & pair.sites[_CANDIDATE].reordered_outputs
+            )
+            if not any(each.output in outputs for each in mismatches):
                 break
-            variant = self._pair.variant(side, replace(form, probe=Probe.RANGE))
-            off, on = (variant and variant([*self._inputs, np.array(n)]) for n in (False, True))
-            if off and on:
-                mismatches = mismatches.beyond(
-                    partial(_moved_by_range, ours & theirs, actual, off, on)
-                )
+            reduced = pair.variant(side, replace(form, probe=Probe.RANGE))
+            off, on = (reduced and reduced([*inputs, np.array(n)]) for n in (False, True))
+            module = (pair.baseline, pair.candidate)[side]
+            unclamped = module.plain if form.widened is None else pair.variant(side, form)
+            if off and on and unclamped and (usual := unclamped(inputs)):
+                mismatches = mismatches.beyond(partial(_moved_by_range, outputs, usual, off, on))
         return mismatches
 
     def _beyond_poles(
@@ -297,14 +296,14 @@ def largest_error(mismatches: Mismatches, a: Arrays) -> float:
 
 
 def _moved_by_range(
-    outputs: frozenset[int], actual: Arrays, off: Arrays, on: Arrays, mismatch: Mismatch
+    outputs: frozenset[int], usual: Arrays, off: Arrays, on: Arrays, mismatch: Mismatch
 ) -> Array | float:
     """The allowance from runs with the reduced range off and on. It is unlimited for an element
     that the reduced range changes beyond recognition."""
     if mismatch.output not in outputs:
         return 0.0
-    least = np.minimum(magnitude(mismatch.of(actual)), magnitude(mismatch.of(on)))
-    return np.where(mismatch.between(actual, on) > least, np.inf, 4 * mismatch.between(off, on))
+    least = np.minimum(magnitude(mismatch.of(usual)), magnitude(mismatch.of(on)))
+    return np.where(mismatch.between(usual, on) > least, np.inf, 4 * mismatch.between(off, on))
 
 
 def _slight(pair: Pair) -> float:

@@ -23,13 +23,36 @@ def test_a_rewrite_is_checked_and_recorded(cli):
     assert (once["rewrites"], once["speed"], once["speedup"]) == (0, "same", None)
 
 
+def test_proofs_are_shown_and_can_be_required(cli):
+    write(same=chain("negate", "negate"), tested=chain("exponential", "log"), plain=chain())
+    done = cli("diff same.mlir plain.mlir --require-proof --no-timing --json -")
+    (result,) = json.loads(done.out)["results"]
+    assert (done.status, result["proof"], result["unproved"]) == (0, "exact", None)
+    assert "proved exact" in done.err
+    done = cli("diff tested.mlir plain.mlir --no-timing")
+    assert (done.status, "only tested, since the formulas differ" in done.out) == (0, True)
+    done = cli("diff tested.mlir plain.mlir --no-timing --require-proof --json results.json")
+    assert (done.status, "--require-proof: only tested" in done.out) == (3, True)
+    for format_ in ("markdown", "html"):
+        assert "the formulas differ" in cli(f"report results.json --format {format_}").out
+
+
+def test_proof_only_neither_runs_nor_times(cli):
+    write(twice=chain("negate", "negate", "abs"), wrong=chain("subtract"))
+    done = cli(f". {MINE} --pass double_negation --pass subtract_self --proof-only --json -")
+    found = [(r["equivalence"], r["proof"], r["speed"]) for r in json.loads(done.out)["results"]]
+    assert found == [("equivalent", "exact", None), ("inconclusive", "real", None)]
+    assert done.status == 3
+    assert cli("twice.mlir --proof-only --kernels").status == 2
+
+
 def test_the_table_is_plain_when_piped_and_keeps_names_as_text(cli):
     write(**{"[bold]a:smile:\x1b[2J": chain("negate", "negate"), "b": chain("negate")})
     done = cli(f". {MINE} --pass double_negation --always-time --time-budget 0.01 --explain")
     header, first, second = done.out.splitlines()[:3]
     assert header.split() == [
-        *("program", "rewrites", "ops", "equivalence", "before", "after", "speedup", "interval"),
-        *("verdict", "compile"),
+        *("program", "rewrites", "ops", "equivalence", "proof", "before", "after", "speedup"),
+        *("interval", "verdict", "compile"),
     ]
     assert first.startswith(r"[bold]a:smile:\x1b[2J ")
     assert "not applied" in second
