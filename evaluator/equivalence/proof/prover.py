@@ -1,6 +1,6 @@
 """Decides how two modules are equal, if they are. docs/equivalence.md describes the method."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -12,9 +12,10 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
 from hloeval.evaluator.equivalence.proof.algebra.floats import SignNeeded
 from hloeval.evaluator.equivalence.proof.algebra.terms import Terms
 from hloeval.evaluator.equivalence.proof.budget import Budget
+from hloeval.evaluator.equivalence.proof.cases import cases
 from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Shortcuts, Values
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
-from hloeval.evaluator.equivalence.proof.graph.nodes import Op
+from hloeval.evaluator.equivalence.proof.graph.nodes import Node, Op
 from hloeval.evaluator.equivalence.proof.graph.reader import read
 from hloeval.evaluator.equivalence.proof.locality import Goal
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Hint, Obstacle, Proof
@@ -26,6 +27,7 @@ MEMORY = 2**31
 _LEAST_WORK = 2_000_000
 """What a better grade may cost in any case: some hundredths of a second."""
 _MOST_TRACED_WORK = 12_000_000
+_MOST_CASES = 128
 
 
 def prove(
@@ -63,6 +65,8 @@ class _Attempt:
     shortcuts: Shortcuts
     laws: Laws = field(default_factory=Laws)
     asks_solver: bool = False
+    cases: Sequence[Mapping[Node, int]] = ({},)
+    """It must hold for each."""
 
 
 class _Search:
@@ -127,7 +131,13 @@ class _Search:
         if {"DEFAULT", "HIGHEST"} <= self._precisions[0] | self._precisions[1]:
             yield replace(whole, shortcuts=Shortcuts(precisions=("DEFAULT",)))
         if work <= _MOST_TRACED_WORK:
+            if found := self._cases(min(_MOST_CASES, 2 * _MOST_TRACED_WORK // max(work, 1))):
+                yield replace(whole, cases=found)
             yield replace(whole, asks_solver=True)
+
+    def _cases(self, most: int) -> list[dict[Node, int]]:
+        algebra = Algebra(Laws(tracks_signs=self._tracks_signs), self._seed, self._budget)
+        return cases(Machine(self._graph, algebra, Shortcuts()), self._goals, most)
 
     def _is_exact(self, proved: _Attempt) -> bool:
         """The better grade is worth a few times the work that the proof took."""
@@ -166,18 +176,20 @@ class _Search:
         while True:
             tracks_signs = self._tracks_signs or attempt.asks_solver
             try:
-                return self._try(attempt, replace(attempt.laws, tracks_signs=tracks_signs))
+                laws, start = replace(attempt.laws, tracks_signs=tracks_signs), self._budget.work
+                holds = all(self._try(attempt, laws, case) for case in attempt.cases)
+                self._work = self._budget.work - start
+                return holds
             except SignNeeded:  # most modules never need signs, and are quicker without
                 self._tracks_signs = True
 
-    def _try(self, attempt: _Attempt, laws: Laws) -> bool:
-        terms, start = Terms() if attempt.asks_solver else None, self._budget.work
+    def _try(self, attempt: _Attempt, laws: Laws, case: Mapping[Node, int]) -> bool:
+        terms = Terms() if attempt.asks_solver else None
         algebra = Algebra(laws, self._seed, self._budget, terms)
         machine, goals = Machine(self._graph, algebra, attempt.shortcuts), attempt.goals
-        values = machine.run(*locality.sides_of(goals))
-        self._work = self._budget.work - start
+        values = machine.run(*locality.sides_of(goals), case)
         self._rounded_constants |= algebra.used.rounded_constants
-        self._rounds = algebra.used.rounding
+        self._rounds |= algebra.used.rounding
         if terms is None:
             is_equal = not any(
                 algebra.differs(values[a], values[b], strict).any() for a, b, strict in goals

@@ -1,7 +1,7 @@
 """Gives each node its tensor."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
@@ -54,9 +54,19 @@ class Machine:
         finally:
             self.lanes = outer
 
-    def run(self, baseline: Sequence[Node], candidate: Sequence[Node]) -> Values:
-        """The tensors of these nodes. Any other is dropped after its last use."""
+    def run(
+        self,
+        baseline: Sequence[Node],
+        candidate: Sequence[Node],
+        case: Mapping[Node, int] | None = None,
+    ) -> Values:
+        """The tensors of these nodes. Any other is dropped after its last use.
+
+        `case` gives values to assume for some integers.
+        """
         roots, values = {*baseline, *candidate}, Values()
+        for node, number in (case or {}).items():
+            values[node] = Tensor.known(np.asarray(number).astype(node.dtype), node.shape)
         order = in_order(walk(roots, self._is_leaf))
         theirs = set(walk(baseline, self._is_leaf))
         uses = Counter(operand for node in order for operand in node.operands)
