@@ -43,6 +43,8 @@ class Job:
     size: int | None = None
     candidate: ProgramRef | None = None
     """A given module, which takes the place of the optimizer's output."""
+    example: Path | None = None
+    """The file NAME.npz that stands beside the module NAME.mlir."""
 
     @property
     def key(self) -> Key:

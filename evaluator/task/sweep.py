@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.task.job import Job, Method
@@ -22,7 +23,7 @@ class Sweep:
         self, refs: Sequence[ProgramRef], optimizers: Sequence[Optimizer], method: Method
     ) -> list[Job]:
         return [
-            Job(ref, optimizer, method.on(backend), mode, size)
+            Job(ref, optimizer, method.on(backend), mode, size, example=_example_beside(ref))
             for ref in refs
             for size, optimizer, mode, backend in product(
                 self._sizes(ref), optimizers, self._modes(ref, len(refs)), self.backends
@@ -38,3 +39,10 @@ class Sweep:
         """A mode that a program lacks is left out, unless that would hide a file or all work."""
         modes = [mode for mode in self.modes if mode in ref.modes]
         return modes if modes or (ref.kind == "registered" and programs > 1) else self.modes[:1]
+
+
+def _example_beside(ref: ProgramRef) -> Path | None:
+    if ref.kind != "module" or ref.path is None or not ref.path.name:
+        return None
+    path = ref.path.with_suffix(".npz")
+    return path if path != ref.path and path.is_file() else None

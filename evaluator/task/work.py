@@ -1,5 +1,9 @@
 """The parts of an evaluation that run inside a worker. Each imports JAX there, not here."""
 
+from dataclasses import replace
+from pathlib import Path
+
+from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
@@ -16,7 +20,21 @@ def load_subject(job: Job) -> Subject:
 
     load_plugins(job.optimizer.plugins)
     with stage(f"loading {job.ref.path or job.ref.name}"):
-        return load(job.ref, job.mode, job.size, job.method.load)
+        subject = load(job.ref, job.mode, job.size, job.method.load)
+    return _with_example(subject, job.example) if job.example else subject
+
+
+def _with_example(subject: Subject, path: Path) -> Subject:
+    """The values that a test file expects belong to its own example, so that one stays."""
+    from hloeval.evaluator.equivalence.npz import read_inputs
+
+    try:
+        if subject.expected:
+            raise UserError(f"{path}: the module brings its own example.")
+        pairs = zip(subject.arguments, read_inputs(path, subject), strict=True)
+    except UserError as error:
+        return replace(subject, notices=(*subject.notices, f"the example is ignored: {error}"))
+    return replace(subject, arguments=tuple(replace(a, example=array) for a, array in pairs))
 
 
 def load_candidate(job: Job, baseline: str) -> Outcome:

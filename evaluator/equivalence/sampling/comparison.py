@@ -18,14 +18,16 @@ from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
 from hloeval.evaluator.equivalence.sampling.judge import Judge, Judgement, largest_error
 from hloeval.evaluator.equivalence.sampling.mismatches import Mismatches, far_apart
 from hloeval.evaluator.equivalence.sampling.pair import Pair
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, TooCostly
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
 from hloeval.evaluator.runtime.errors import TooLarge
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
 
-_PATIENCE = 20.0
-"""Seconds of running after which no further input is begun."""
+_LEAST_SECONDS = 20.0
+_COMPILATIONS = 4
+"""No further input is begun after those seconds or, if longer, the time of so many compilations."""
+_OPTIONAL = (Origin.NEARBY, Origin.DRAWN)
 _CHEAP_BYTES = 2**20
 
 
@@ -34,6 +36,7 @@ class _Drop(Enum):
 
     ENDLESS = "does not end soon"
     UNDEFINED = "breaks its promise of unique or sorted indices"
+    COSTLY = "is too large to tell rounding from a fault so far from its example"
 
 
 class _BaselineMiscompiled(Exception):
@@ -98,11 +101,15 @@ class _Comparison:
             subject, pair.baseline.facts | pair.candidate.facts, arbiter.judge.options
         )
         self._evidence = Evidence(arbiter.judge.responds)
-        self._is_cheap = pair.baseline.executable.memory_bytes <= _CHEAP_BYTES
+        executable = pair.baseline.executable
+        self._is_cheap = executable.memory_bytes <= _CHEAP_BYTES
         self._notices: list[str] = []
         self._doubts: list[str] = []
         self._dropped = Counter[_Drop]()
-        self._running = 0.0
+        self._seconds = max(_LEAST_SECONDS, _COMPILATIONS * executable.compile_seconds)
+        # On a CPU, a busy machine should try as many inputs as an idle one.
+        self._clock = time.process_time if pair.baseline.runner.backend == "cpu" else time.monotonic
+        self._deadline = self._clock() + self._seconds
         self._put_off: Trial | None = None
 
     def run(self, only: Arrays | None) -> Verdict:
@@ -144,16 +151,20 @@ class _Comparison:
         )
 
     def _trials(self) -> Iterator[Trial]:
-        inputs, evidence = self._inputs, self._evidence
+        inputs, evidence, tried = self._inputs, self._evidence, list[str]()
         first = inputs.few(self._is_cheap) if self._is_proved else inputs.trials(self._proof.hints)
         for trials, is_search in ((first, False), (inputs.search(), True)):
             for trial in trials:
                 is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
-                if (is_search or self._is_same) and trial.origin is Origin.DRAWN and is_done:
+                if (is_search or self._is_same) and trial.origin in _OPTIONAL and is_done:
                     return
-                if self._running > _PATIENCE and evidence.compared > 2:
-                    self._notices.append(f"runs are slow: only {evidence.compared} inputs tried")
+                if self._clock() > self._deadline and evidence.compared:
+                    self._notices.append(
+                        f"the check's {self._seconds:.0f} s ran out after {len(tried)} inputs "
+                        f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
+                    )
                     return
+                tried.append(trial.name)
                 yield trial
 
     def _try(self, trial: Trial) -> Verdict | None:
@@ -168,16 +179,21 @@ class _Comparison:
         return self._compare(trial)
 
     def _compare(self, trial: Trial) -> Verdict | None:
-        start = time.monotonic()
         a = self._baseline(trial.arrays)
         b = a if self._is_same else self._candidate(trial.arrays)
-        self._running += time.monotonic() - start
+        is_far = self._inputs.has_example and trial.origin in (Origin.ORDINARY, Origin.DRAWN)
+        self._baseline.runner.may_probe = not (is_far and self._baseline.compiles_slowly)
         try:
             if (ruling := self._rule(trial, a, b)) is None:
                 return None
+        except TooCostly:
+            self._dropped[_Drop.COSTLY] += 1
+            return None
         except NoOracle as error:
             self._doubts.append(f"the modules cannot be compared on {_named(trial)}, since {error}")
             return None
+        finally:
+            self._baseline.runner.may_probe = True
         if ruling.judgement.faults and ruling.miscompiled is None:
             return self._different(trial, ruling)
         if ruling.miscompiled is Role.CANDIDATE:
@@ -212,7 +228,9 @@ class _Comparison:
                 "the baseline disagrees with itself: it gives other results on each run"
             )
             return None
-        is_thorough = self._is_cheap or trial.origin is not Origin.DRAWN
+        is_thorough = not self._baseline.compiles_slowly and (
+            self._is_cheap or trial.origin is not Origin.DRAWN
+        )
         ruling = self._arbiter.rule(trial.arrays, a, b, is_thorough)
         if not ruling.judgement.faults and self._candidate.breaks_promise(trial.arrays):
             self._doubts.append(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from hloeval.evaluator.equivalence.elements import is_inexact
-from hloeval.evaluator.equivalence.sampling.inputs import Trial
+from hloeval.evaluator.equivalence.sampling.inputs import Origin, Trial
 from hloeval.evaluator.equivalence.sampling.judge import Judgement
 from hloeval.evaluator.equivalence.sampling.runnable import Arrays
 
@@ -16,7 +16,7 @@ class Evidence:
         """`responds` tells whether an input could have shown a fault in an output."""
         self.compared = 0
         self.identical = True
-        self.max_error = 0.0
+        self._errors: dict[bool, float] = {}
         self._responds = responds
         self._numbers: dict[int, float] = {}
         """For each output that has elements, the best share of them that was not NaN."""
@@ -29,7 +29,8 @@ class Evidence:
         self.compared += 1
         self.identical &= judgement.identical
         if trial.generic:
-            self.max_error = max(self.max_error, judgement.max_error)
+            is_real = trial.origin in (Origin.GIVEN, Origin.EXAMPLE, Origin.NEARBY)
+            self._errors[is_real] = max(self._errors.get(is_real, 0.0), judgement.max_error)
         unclear = {each.output: len(each.at) for each in judgement.ill_conditioned}
         for position, output in enumerate(outputs):
             if output.size == 0:
@@ -46,6 +47,11 @@ class Evidence:
                 self._tame[position].append(trial.arrays)
             elif position in unclear:
                 self._chaotic.add(position)
+
+    @property
+    def max_error(self) -> float:
+        """On the user's inputs and those near them, if there are any; else on ordinary ones."""
+        return self._errors.get(True, self._errors.get(False, 0.0))
 
     def _untested(self) -> list[int]:
         """The outputs that are chaotic on some input, and that no tamer one has tested."""

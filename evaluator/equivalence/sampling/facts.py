@@ -35,6 +35,10 @@ _LISTED = 64
 @dataclass
 class Facts:
     signature: str = ""
+    ops: int = 0
+    """With calls inlined."""
+    shapes: list[tuple[int, ...] | None] = field(default_factory=list)
+    """Of the results; None for a token."""
     dtypes: set[DType] = field(default_factory=set)
     dimensions: set[int] = field(default_factory=set)
     integers: set[int] = field(default_factory=set)
@@ -84,7 +88,11 @@ def facts_of(text: str) -> Facts:
             for values in (arguments, returned(body(main)))
         )
         facts.signature = f"({taken}) -> ({given})"
+        facts.shapes = [
+            None if dtype_of(x) is None else tuple(x.type.shape) for x in returned(body(main))
+        ]
         ops = operations(main)[1:]
+        facts.ops = len(ops)
         values = [*arguments, *(value for op in ops for value in op.results)]
         for value in {value.type: value for value in values}.values():
             if (dtype := dtype_of(value)) is not None:

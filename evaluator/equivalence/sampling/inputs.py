@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import takewhile
 from math import prod
 
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.domains import within
+from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.evaluator.equivalence.npz import read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Hint
@@ -31,7 +34,7 @@ from hloeval.evaluator.equivalence.sampling.recipes import (
 )
 from hloeval.evaluator.equivalence.sampling.runnable import AMPLE_FUEL, Runnable, Runner
 from hloeval.evaluator.runtime.stages import Role
-from hloeval.programs.subject import Subject
+from hloeval.programs.subject import Domain, Subject
 
 _SMALL = 2**14
 """Elements of all arguments and results."""
@@ -39,6 +42,7 @@ _MIXTURES = 16
 _MOST_LANDMARKS = 96
 _SEARCHES = 48
 _REDRAWS = 16
+_SPREADS = (0.001, 0.05)
 _MOST_SINGLED_OUT = 6
 
 
@@ -47,6 +51,8 @@ class Origin(Enum):
     """By the user."""
     EXAMPLE = auto()
     """By the program's author."""
+    NEARBY = auto()
+    """Drawn around the example."""
     ORDINARY = auto()
     """The first draw."""
     DRAWN = auto()
@@ -73,14 +79,19 @@ class Inputs:
     def __init__(self, subject: Subject, facts: Facts, options: CheckOptions) -> None:
         self._subject, self._facts, self._options = subject, facts, options
         self._rng = np.random.default_rng(options.seed)
+        self.has_example = any(argument.example is not None for argument in subject.arguments)
         self.are_open = any(prod(argument.type.shape) for argument in subject.arguments)
         self.are_open |= bool(facts.random_values)
         """There is more than one possible input."""
 
     def few(self, is_cheap: bool) -> Iterator[Trial]:
         """Enough to see that XLA compiled a proved pair rightly."""
+        if self.has_example:  # far from it, a real program is apt to be chaotic
+            yield from takewhile(lambda trial: trial.origin is not Origin.ORDINARY, self._first())
+            return
         yield from self._first()
-        more = (POSITIVE, TIES, ONE_NAN, SPECIAL) if is_cheap else (ONE_NAN,)
+        zeros = recipes.NEGATIVE_ZEROS, recipes.SIGNED_ZEROS
+        more = (POSITIVE, TIES, ONE_NAN, SPECIAL, *zeros) if is_cheap else (ONE_NAN,)
         for recipe in more if self.are_open else ():
             yield self._draw([recipe] * len(self._subject.arguments))
 
@@ -96,11 +107,27 @@ class Inputs:
         if self._options.inputs is not None:
             yield from self.given(read_inputs(self._options.inputs, self._subject))
         first = replace(self._draw([ORDINARY] * len(arguments)), origin=Origin.ORDINARY)
-        if any(argument.example is not None for argument in arguments):
+        if self.has_example:
             pairs = zip(arguments, first.arrays, strict=False)
             arrays = tuple(new if a.example is None else a.example for a, new in pairs)
             yield Trial("example", (*arrays, *self._random_values()), Origin.EXAMPLE)
+            for spread in _SPREADS if self.are_open else ():
+                near = (
+                    self._near(x, a.domain, spread) for x, a in zip(arrays, arguments, strict=True)
+                )
+                yield Trial("near the example", (*near, *self._random_values()), Origin.NEARBY)
         yield first
+
+    def _near(self, array: Array, domain: Domain | None, spread: float) -> Array:
+        """Integers stay, since they are often indices. So does the symmetry of a matrix."""
+        if not is_inexact(array.dtype):
+            return array
+        noise = self._rng.standard_normal(array.shape)
+        if array.ndim > 1 and array.shape[-1] == array.shape[-2]:
+            noise = (noise + noise.swapaxes(-1, -2)) / 2
+        with np.errstate(all="ignore"):
+            near = np.asarray(exact(array) * (1 + spread * noise)).astype(array.dtype)
+        return within(np.where(np.isfinite(near), near, array), domain, self._rng)
 
     def trials(self, hints: Sequence[Hint] = ()) -> Iterator[Trial]:
         arguments = self._subject.arguments
@@ -117,7 +144,8 @@ class Inputs:
         for recipe in (*HARSH, *(EXTRA if is_small else ())):
             yield self._draw([recipe] * len(arguments))
         # Zeros times negative numbers are -0.0 term by term, which shows where that sign is lost.
-        yield from self._one_by_one(ZEROS, NEGATIVE)
+        for zeros in (recipes.POSITIVE_ZEROS, recipes.ONE_NEGATIVE_ZERO):
+            yield from self._one_by_one(zeros, NEGATIVE)
         if is_small:
             yield from self._mixtures((*TAME, *HARSH, *EXTRA), _MIXTURES)
         yield from self._sweep(_MOST_LANDMARKS if is_small else _MOST_LANDMARKS // 4)

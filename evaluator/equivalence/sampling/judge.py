@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -39,6 +40,7 @@ _LESS_ACCURATE = 16
 """How many times the baseline's error the candidate's may be."""
 _WIDE_SHARE = 2.0**-19
 """Of the error of an f32 run, f64 keeps 2^-29. This is that, with a margin of 1,000."""
+_STEADY_RUNS = 4
 _BASELINE, _CANDIDATE = 0, 1
 _NONE = Mismatches([])
 
@@ -166,7 +168,25 @@ class _Case:
             return np.where(np.isfinite(error), _WIDE_SHARE * error, 0.0) + rounding + floor
 
         left = suspects.between(wide_a, wide_b).beyond(expected)
+        if self._pair.baseline.compiles_slowly and (faults := self._steady(left, wide_a, wide_b)):
+            return Judgement(faults=faults, cause=Cause.FORMULA)
         return self._beyond_noise(left, Form(self._pair.limit), wide_a, wide_b, Cause.FORMULA)
+
+    def _steady(self, mismatches: Mismatches, wide_a: Arrays, wide_b: Arrays) -> Mismatches:
+        """Those that are as large in both precisions and on inputs nearby. Rounding, a tie or chaos
+        would make another difference each time, so these need no variant with noise."""
+
+        def rounding(each: Mismatch) -> Array:
+            error = each.between(self._a, wide_a) + each.between(self._b, wide_b)
+            return _LESS_ACCURATE * (error + self._pair.coarsest * _scale(each, self._a))
+
+        mismatches = mismatches.beyond(rounding).where(lambda each: np.isfinite(each.size))
+        is_moved = False
+        for near in islice(self._noise(wide_a).nearby(self._judge.domains), _STEADY_RUNS):
+            if not mismatches or not (runs := self._pair.run_both(Form(self._pair.limit), near)):
+                return _NONE
+            mismatches, is_moved = mismatches.where(partial(_is_as_large, *runs)), True
+        return mismatches if is_moved else _NONE
 
     def _precision(
         self, suspects: Mismatches, so_far: Judgement, wide_a: Arrays, wide_b: Arrays
@@ -274,9 +294,10 @@ class _Case:
 
         if self._judge.judges_xla or not (singular := mismatches.where(is_singular)):
             return mismatches
-        left = self._noise(b).beyond_jumps(
-            singular, self._noisy(singular, _CANDIDATE, form), spare_exact
-        )
+        # Measured from the same code without noise, lest a fault of XLA's pass for noise.
+        noisy = self._noisy(singular, _CANDIDATE, form)
+        quiet = next(self._noise(b).runs(noisy, Level(0), 1), b)
+        left = self._noise(quiet).beyond_jumps(singular, noisy, spare_exact)
         return mismatches.without(singular.without(left))
 
     def _noisy(self, mismatches: Mismatches, side: int, form: Form) -> Variant | None:
@@ -304,6 +325,10 @@ def _moved_by_range(
         return 0.0
     least = np.minimum(magnitude(mismatch.of(usual)), magnitude(mismatch.of(on)))
     return np.where(mismatch.between(usual, on) > least, np.inf, 4 * mismatch.between(off, on))
+
+
+def _is_as_large(first: Arrays, second: Arrays, mismatch: Mismatch) -> Array:
+    return np.asarray(abs(mismatch.between(first, second) - mismatch.size) < mismatch.size / 4)
 
 
 def _slight(pair: Pair) -> float:

@@ -29,15 +29,17 @@ class Noise:
     """What the module gives on `inputs`, as exactly as is known."""
     rng: np.random.Generator
 
+    def nearby(self, domains: Sequence[Domain | None]) -> Iterator[list[Array]]:
+        """Inputs that are a few units in the last place away."""
+        if any(is_inexact(array.dtype) for array in self.inputs):
+            for _ in range(_PERTURBATIONS):
+                yield [self._perturb(*each) for each in zip(self.inputs, domains, strict=True)]
+
     def perturbed(
         self, module: Runnable, domains: Sequence[Domain | None]
     ) -> Iterator[list[Array]]:
-        """Outputs for inputs that are a few units in the last place away. Compiles nothing."""
-        if any(is_inexact(array.dtype) for array in self.inputs):
-            for _ in range(_PERTURBATIONS):
-                near = [self._perturb(*each) for each in zip(self.inputs, domains, strict=True)]
-                if module.ends(near):
-                    yield module(near)
+        """The outputs for those. Compiles nothing."""
+        return (module(near) for near in self.nearby(domains) if module.ends(near))
 
     def beyond_drift(
         self, mismatches: Mismatches, noisy: Variant | None, coarsest: float

@@ -1,7 +1,7 @@
 """Ways to draw an argument, each aimed at a kind of fault."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import TypeAlias
 
@@ -133,6 +133,12 @@ NEGATIVE = Recipe(
 )
 TIES = Recipe("ties", lambda d: d.between(-2, 2) * 1.0, "ties", lambda d: d.between(0, 2))
 ZEROS = Recipe("zeros", lambda d: d.one_of(_ZEROS), "zeros", lambda d: d.between(0, 0), 0)
+POSITIVE_ZEROS = replace(ZEROS, floats=lambda d: np.zeros(d.size))
+NEGATIVE_ZEROS = replace(ZEROS, name="negative zeros", floats=lambda d: -np.zeros(d.size))
+ONE_NEGATIVE_ZERO = replace(ZEROS, floats=lambda d: d.sprinkled(np.zeros(d.size), _ZEROS[1:], 1))
+SIGNED_ZEROS = Recipe(
+    "signed zeros", lambda d: d.choice(_ZEROS), "small", lambda d: d.between(-1, 1)
+)
 ONE_INFINITY = Recipe(
     "one infinity",
     lambda d: d.sprinkled(d.normal(), _INFINITIES[:1], 1),
@@ -220,7 +226,7 @@ EXTRA = (
     Recipe(
         "infinities", lambda d: d.one_of(_INFINITIES), "extremes", lambda d: d.one_of(d.extremes())
     ),
-    Recipe("signed zeros", lambda d: d.choice(_ZEROS), "small", lambda d: d.between(-1, 1)),
+    SIGNED_ZEROS,
     Recipe("tiny", lambda d: d.normal() * 1e-10, "distinct", lambda d: d.rng.permutation(d.size)),
     Recipe(
         "huge",

@@ -43,6 +43,10 @@ AMPLE_FUEL = 2**30
 """About a second of work."""
 _LEAST_FUEL = 2**23
 _HEADROOM = 16
+_MANY_OPS = 500
+_SLOWER = 20
+"""How many times as long as its module a variant may take to compile."""
+_USUAL_LIMIT = 60.0
 
 
 class ModuleError(BackendError):
@@ -57,6 +61,10 @@ class NoOracle(Exception):
     """A second opinion that a ruling needs cannot be compiled or run."""
 
 
+class TooCostly(Exception):
+    """A ruling needs a variant that would take longer to compile than its input is worth."""
+
+
 class Runner:
     """What all runs of one check share."""
 
@@ -64,6 +72,10 @@ class Runner:
         self.backend = backend
         self.allowance = _LEAST_FUEL
         """How much work a run may do: several times as much as an ordinary input took."""
+        self.patience: float | None = None
+        """Seconds for compiling a variant, where the worker's own limit would be too short."""
+        self.may_probe = True
+        """Whether a variant with noise or a reduced range may be compiled now."""
         self.notices: list[str] = []
         """Of the variants that the check had to do without."""
         self._placed: tuple[Arrays, Buffers] = (), []
@@ -123,6 +135,10 @@ class Runnable:
             if role is Role.BASELINE:
                 raise
             raise ModuleError(f"the {role.value} is too large: {error}", "run") from None
+        if (seconds := _SLOWER * module.executable.compile_seconds) > (
+            runner.patience or _USUAL_LIMIT
+        ):
+            runner.patience = seconds
         return module
 
     @cached_property
@@ -134,9 +150,19 @@ class Runnable:
         executable = self.executable
         try:
             with stage(Work(Activity.RUNNING, self.role)):
-                return self.runner(executable, inputs)
+                outputs = self.runner(executable, inputs)
         except (BackendError, TooLarge) as error:
             raise self._error("run", error, "run") from None
+        for position, (output, shape) in enumerate(zip(outputs, self.facts.shapes, strict=True)):
+            if shape is not None and min(shape, default=0) >= 0 and output.shape != shape:
+                shapes = f"{list(output.shape)}, not the declared {list(shape)}"
+                cause = f"output {position} has the shape {shapes}"
+                raise self._error("run", cause, self._fault)
+        return outputs
+
+    @property
+    def _fault(self) -> Literal["pass", "input"]:
+        return "input" if self.role is Role.BASELINE else "pass"
 
     @cached_property
     def executable(self) -> Executable:
@@ -148,12 +174,9 @@ class Runnable:
                     return _plainly(inlined(self.text), self)
                 return Executable(self.text, self.runner.backend)
         except BackendError as error:
-            fault: Literal["input", "pass"] = "input" if self.role is Role.BASELINE else "pass"
-            raise self._error("compile", error, fault) from None
+            raise self._error("compile", error, self._fault) from None
 
-    def _error(
-        self, verb: str, error: Exception, fault: Literal["pass", "input", "run"]
-    ) -> Exception:
+    def _error(self, verb: str, error: object, fault: Literal["pass", "input", "run"]) -> Exception:
         message = f"XLA cannot {verb} the {self.role.value}: {error}"
         return NoOracle(f"plain {message}") if self.is_plain else ModuleError(message, fault)
 
@@ -164,6 +187,11 @@ class Runnable:
         plain = Runnable(self.role, self.text, self.runner, is_plain=True)
         plain.facts, plain._variants = self.facts, self._variants
         return plain
+
+    @property
+    def compiles_slowly(self) -> bool:
+        """A variant with noise has several times the ops, and would then take minutes."""
+        return self.facts.ops > _MANY_OPS
 
     def ends(self, inputs: Arrays, fuel: int | None = None, generous: bool = False) -> bool:
         """Whether a run is known to end. With its own `fuel`, the input counts as ordinary."""
@@ -187,9 +215,10 @@ class Runnable:
 
     def in_form(self, form: Form, sites: Sites) -> Variant | None:
         """Raises NoOracle if it does not compile. None if the form does not apply."""
-        return self._required(
-            (form, form.of(sites)), lambda: form.applied(self.text, sites), str(form)
-        )
+        key = form, form.of(sites)
+        if form.probe is not None and not self.runner.may_probe and key not in self._variants:
+            raise TooCostly
+        return self._required(key, lambda: form.applied(self.text, sites), str(form))
 
     def with_defined_solves(self) -> Variant | None:
         return self._optional("defined solves", lambda: with_failed_solves_as_nan(self.text))
@@ -221,7 +250,7 @@ class Runnable:
     ) -> Variant | None:
         if key not in self._variants:
             try:
-                with stage("compiling a variant"):
+                with stage("compiling a variant", self.runner.patience):
                     text = make_text()
                     with_meter = metered(text) if text and self.facts.has_open_loop else None
                     self._variants[key] = (

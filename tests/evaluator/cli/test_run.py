@@ -2,6 +2,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command_line import chain, write
 
@@ -35,6 +36,17 @@ def test_proofs_are_shown_and_can_be_required(cli):
     assert (done.status, "--require-proof: only tested" in done.out) == (3, True)
     for format_ in ("markdown", "html"):
         assert "the formulas differ" in cli(f"report results.json --format {format_}").out
+
+
+def test_the_npz_file_beside_a_module_is_its_example(cli):
+    write(a=chain("floor"), b=chain("floor", "abs"))
+    np.savez("a.npz", np.float32([1, 2, -1234.5, 4]))
+    (result,) = json.loads(cli("diff a.mlir b.mlir --no-timing --json -").out)["results"]
+    assert "(example inputs)" in result["message"]
+    assert result["counterexample"]["baseline"] == "-1235.0"
+    np.savez("a.npz", np.float32([1, 2]))
+    done = cli("a.mlir --no-timing")
+    assert (done.status, "the example is ignored" in done.out) == (0, True)
 
 
 def test_proof_only_neither_runs_nor_times(cli):

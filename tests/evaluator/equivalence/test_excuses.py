@@ -1,5 +1,6 @@
 """An excuse applies only where its cause lies, and only if that differs between the modules."""
 
+from functools import reduce
 from pathlib import Path
 
 import jax
@@ -13,6 +14,7 @@ from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.sampling import runnable
+from hloeval.evaluator.equivalence.sampling.variants import forms
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.load import load_text
 
@@ -40,6 +42,8 @@ FAULTS = {
     "a dropped round trip through f8": (through(jnp.float8_e5m2), lambda x: x, X),
     "f64 beyond the range of f32": (lambda x: (x * 0).astype("f"), lambda x: x.astype("f") * 0, of(10**5, dtype="d")),
     "the sign of a NaN": (jnp.signbit, lambda x: jnp.signbit(x) & (x == x), of(10**5)),
+    "zeros beside negative numbers": (lambda x, w: lax.top_k(reduce(jnp.add, x * w[:, None]), 1)[1], lambda x, w: lax.top_k(w @ x, 1)[1], of(40, 64), of(40)),
+    "the sign of a zero in a reordered sum": (lambda x: 1 / (x[0] + x[1] + x[2]), lambda x: 1 / x.sum(0), of(3, 4)),
     "one entry of a table": (lambda i: jnp.arange(900, dtype=I32)[i], lambda i: jnp.arange(900, dtype=I32).at[714].set(0)[i], of(dtype=I32)),
     "one value in 2^32": (lambda n: n, lambda n: jnp.where(n * 1000003 == 77, 0, n), of(4, dtype=I32)),
 }  # fmt: skip
@@ -105,7 +109,14 @@ def test_a_proved_pair_needs_no_variant(monkeypatch):
     monkeypatch.setattr(runnable, "_plainly", None)
     found = verdict(summed, lambda x: x.sum(0), of(200, 8))
     assert (found.equivalence, found.proof, found.unproved) == ("equivalent", "reordered", None)
-    assert 0 < found.compared <= 5
+    assert 0 < found.compared <= 7
+
+
+def test_a_steady_fault_in_a_large_module_needs_no_variant_with_noise(monkeypatch):
+    monkeypatch.setattr(runnable, "_MANY_OPS", 0)
+    monkeypatch.setattr(forms, "add_noise", None)
+    found = verdict(summed, lambda x: x.sum(0) * 1.001, of(20, 8), proves=False)
+    assert found.equivalence == "different"
 
 
 def test_a_run_has_the_last_word_over_a_proof():
@@ -196,6 +207,17 @@ def test_a_verdict_does_not_depend_on_the_order_of_the_inputs(monkeypatch, tmp_p
 def test_integer_inputs_have_names_of_their_own():
     found = verdict(lambda n: n, lambda n: jnp.minimum(n, 99), of(64, dtype=I32), proves=False)
     assert "(odd inputs)" in found.message  # floats would be "near one"
+
+
+def test_outputs_of_another_shape_than_declared_are_the_modules_fault():
+    """MLIR does not verify an einsum, and XLA works out a shape of its own."""
+    text = """func.func @main(%a: tensor<2x3xf32>, %b: tensor<3x4xf32>) -> tensor<2x4xf32> {
+      %0 = stablehlo.einsum %a, %b, config = "ab,bc->ac" : (tensor<2x3xf32>, tensor<3x4xf32>) -> tensor<2x4xf32>
+      return %0 : tensor<2x4xf32>
+    }"""
+    found = check(load_text(text, "einsum"), text.replace("->ac", "->ca"))
+    assert (found.equivalence, found.fault, found.proof) == ("error", "pass", None)
+    assert "has the shape [4, 2], not the declared [2, 4]" in found.message
 
 
 def test_proof_only_compiles_nothing(monkeypatch):

@@ -114,11 +114,16 @@ def _einsum(g: Graph, op: Source) -> Node | None:
     is_plain = all(
         len(set(each)) == len(each) and "." not in each for each in (left, right, wanted)
     )
+    sizes = [*op.operands[0].shape, *op.operands[1].shape, *op.shape]
+    letters = left + right + wanted  # MLIR does not verify that each has one size
+    is_plain &= len(letters) == len(sizes) and len(set(zip(letters, sizes, strict=True))) == len(
+        set(letters)
+    )
     if not is_plain or sorted(made) != sorted(wanted):
         return None
     places = (
-        [[side.index(letter) for letter in letters] for side in (left, right)]
-        for letters in (batch, [letter for letter in shared if letter not in wanted])
+        [[side.index(letter) for letter in group] for side in (left, right)]
+        for group in (batch, [letter for letter in shared if letter not in wanted])
     )
     shape = [op.shape[wanted.index(letter)] for letter in made]
     product = g.reshape(_contract(g, op, *places), shape)

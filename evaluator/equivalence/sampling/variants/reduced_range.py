@@ -51,4 +51,8 @@ def _clamped(value: ir.Value, dtype: DType, can_vanish: bool) -> ir.Value:
     )
     size = make("clamp", type_, low, make("abs", type_, value), high)
     clamped = make("multiply", type_, make("sign", type_, value), size)
-    return make("select", type_, stablehlo.is_finite(value), clamped, value)
+    direction = stablehlo.ComparisonDirectionAttr.get("NE")
+    is_moved = stablehlo.and_(
+        stablehlo.is_finite(value), stablehlo.compare(clamped, value, direction)
+    )
+    return make("select", type_, is_moved, clamped, value)
