@@ -43,7 +43,8 @@ _MOST_LANDMARKS = 96
 _SEARCHES = 48
 _REDRAWS = 16
 _SPREADS = (0.001, 0.05)
-_MOST_SINGLED_OUT = 6
+_SINGLED_OUT = 6
+_MOST_SOLVED = 4
 
 
 class Origin(Enum):
@@ -138,14 +139,19 @@ class Inputs:
         is_small = sum(prod(type_.shape) for type_ in types) <= _SMALL
         for recipe in (*TAME[1:], *(KEEPING_PROMISES if self._facts.has_promise else ())):
             yield self._draw([recipe] * len(arguments))
-        for hint in hints:
-            yield from self._solved(hint) if hint.values else () if is_small else self._aimed(hint)
-        yield from self._one_by_one(ONE_INFINITY, ORDINARY)
+        singled_out = _SINGLED_OUT if is_small else _SINGLED_OUT // 3
+        for hint in [hint for hint in hints if hint.values][: None if is_small else _MOST_SOLVED]:
+            yield from self._solved(hint)
+        if hints and not is_small:
+            yield from self._aimed(
+                Hint(tuple(dict.fromkeys(x for hint in hints for x in hint.elements)))
+            )
+        yield from self._one_by_one(ONE_INFINITY, ORDINARY, singled_out)
         for recipe in (*HARSH, *(EXTRA if is_small else ())):
             yield self._draw([recipe] * len(arguments))
         # Zeros times negative numbers are -0.0 term by term, which shows where that sign is lost.
         for zeros in (recipes.POSITIVE_ZEROS, recipes.ONE_NEGATIVE_ZERO):
-            yield from self._one_by_one(zeros, NEGATIVE)
+            yield from self._one_by_one(zeros, NEGATIVE, singled_out)
         if is_small:
             yield from self._mixtures((*TAME, *HARSH, *EXTRA), _MIXTURES)
         yield from self._sweep(_MOST_LANDMARKS if is_small else _MOST_LANDMARKS // 4)
@@ -155,10 +161,10 @@ class Inputs:
         if self._subject.arguments:
             yield from self._mixtures(TAME, _SEARCHES)
 
-    def _one_by_one(self, odd: Recipe, others: Recipe) -> Iterator[Trial]:
+    def _one_by_one(self, odd: Recipe, others: Recipe, most: int) -> Iterator[Trial]:
         """One argument at a time gets the odd values."""
         count = len(self._subject.arguments)
-        for chosen in self._rng.permutation(count)[: _MOST_SINGLED_OUT if count > 1 else 0]:
+        for chosen in self._rng.permutation(count)[: most if count > 1 else 0]:
             yield self._draw([odd if position == chosen else others for position in range(count)])
 
     def _solved(self, hint: Hint) -> Iterator[Trial]:
