@@ -1,26 +1,34 @@
 """`hloeval.optimize`: run a JAX function through the passes."""
 
-from collections.abc import Callable
-from functools import partial, wraps
+import inspect
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, ParamSpec, TypeVar, overload
 
 import jax
 
-from hloeval.common.errors import UserError
-from hloeval.evaluator.embedding import Embedded
+from hloeval.common.errors import UserError, unknown_name
+from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.jitted import Jitted
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.runtime.errors import BackendError
+from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.tuning import TUNE_SECONDS
 from hloeval.evaluator.tuning.tuned import tuned
 from hloeval.passes.driver import run_pipeline
-from hloeval.passes.pipeline import parse_pipeline
+from hloeval.passes.outcome import PassError
+from hloeval.passes.pipeline import Pipeline, parse_pipeline
 from hloeval.passes.settings import Settings
-from hloeval.programs.callbacks import calls_back
 from hloeval.programs.load import load_text
-from hloeval.programs.lower import constants_embedded
+from hloeval.programs.ref import LoadOptions
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_JIT_OPTIONS = tuple(inspect.signature(jax.jit).parameters)[1:]
 
 
 @overload
@@ -32,10 +40,18 @@ def optimize(
     tune: bool = ...,
     force: bool = ...,
     strict_fp: bool = ...,
+    check: bool = ...,
+    **jit_options: Any,
 ) -> Callable[P, R]: ...
 @overload
 def optimize(
-    *, pipeline: str = ..., tune: bool = ..., force: bool = ..., strict_fp: bool = ...
+    *,
+    pipeline: str = ...,
+    tune: bool = ...,
+    force: bool = ...,
+    strict_fp: bool = ...,
+    check: bool = ...,
+    **jit_options: Any,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 def optimize(
     function: Callable[..., Any] | None = None,
@@ -45,58 +61,74 @@ def optimize(
     tune: bool = False,
     force: bool = False,
     strict_fp: bool = False,
+    check: bool = False,
+    **jit_options: Any,
 ) -> Callable[..., Any]:
-    """Like `jax.jit`, with `pipeline` applied between lowering and compiling.
+    """Like `jax.jit`, whose arguments it takes, with `pipeline` applied before compiling.
 
-    It rewrites once for each signature, and works as a decorator and inside `jax.jit`.
-    Differentiate and vectorize before optimizing: `optimize(jax.grad(f))`. `tune`, `force` and
-    `strict_fp` mean what the flags of those names do.
+    Under `grad`, `vmap` and the like, the transformed function is what gets rewritten. With
+    `check`, a rewrite that is neither proved nor passes its tests is dropped with a warning.
+    `tune`, `force` and `strict_fp` mean what the flags of those names do.
     """
     parsed = parse_pipeline(pipeline)
     if tune and force:
         raise UserError("optimize takes tune or force, not both: tuning chooses for itself.")
+    own: dict[str, Any] = {"tune": tune, "force": force, "strict_fp": strict_fp, "check": check}
+    for option in jit_options:
+        if option not in _JIT_OPTIONS:
+            raise unknown_name("argument", option, ["pipeline", *own, *_JIT_OPTIONS])
     if function is None:
-        return partial(optimize, pipeline=pipeline, tune=tune, force=force, strict_fp=strict_fp)
+        return partial(optimize, pipeline=pipeline, **own, **jit_options)
     if not callable(function):
         raise UserError(f"optimize takes a function first. Write optimize(pipeline={function!r}).")
-    settings, name = Settings(force=force, strict_fp=strict_fp), getattr(function, "__name__", "f")
-
-    def rewrite(text: str) -> str:
-        if not tune:
-            return run_pipeline(text, parsed, settings).text
-        options = CheckOptions(backend=jax.default_backend(), strict_fp=strict_fp)
-        with jax.ensure_compile_time_eval():  # the measurements are no part of the trace
-            return tuned(
-                load_text(text, name), Optimizer(pipeline, settings), options, TUNE_SECONDS
-            ).text
-
-    # The work is done while jax.jit traces, so its cache and its fast dispatch serve every call.
-    @wraps(function)
-    def optimized(*arguments: Any, **keywords: Any) -> Any:
-        return _call_rewritten(partial(function, *arguments, **keywords), name, rewrite)
-
-    return jax.jit(optimized)
+    optimizer = Optimizer(pipeline, Settings(force=force, strict_fp=strict_fp))
+    return Jitted(function, _Rewrite(optimizer, parsed, tune, check), jit_options)
 
 
-def _call_rewritten(thunk: Callable[[], Any], name: str, rewrite: Callable[[str], str]) -> Any:
-    """The thunk has captured its arguments, and perhaps tracers of an outer transformation."""
-    traced, shapes = jax.make_jaxpr(thunk, return_shape=True)()
-    operands = [value for value in traced.consts if isinstance(value, jax.core.Tracer)]
+@dataclass(frozen=True)
+class _Rewrite:
+    optimizer: Optimizer
+    pipeline: Pipeline
+    tune: bool
+    check: bool
 
-    def flat(*values: Any) -> Any:
-        given = iter(values)
-        consts = [next(given) if isinstance(c, jax.core.Tracer) else c for c in traced.consts]
-        return jax.core.eval_jaxpr(traced.jaxpr, consts)
+    def __call__(self, text: str, name: str, platforms: Sequence[str]) -> str:
+        if not self.check:
+            return self._candidate(text, name, platforms[0])
+        try:
+            candidate = self._candidate(text, name, platforms[0])
+            objection = candidate != text and self._objection(text, candidate, name, platforms[0])
+        except (PassError, UserError) as error:
+            objection = str(error)
+        if not objection:
+            return candidate
+        warnings.warn(f"{name} runs without its rewrite: {objection}", RuntimeWarning, stacklevel=1)
+        return text
 
-    types = [jax.typeof(operand) for operand in operands]
-    if not all(isinstance(size, int) for type_ in types for size in type_.shape):
-        raise UserError(f"{name} has symbolic shapes, and optimize needs sizes. Give it arrays.")
-    with jax.disable_jit(False), constants_embedded():
-        text = jax.jit(flat, keep_unused=True).trace(*types).lower().as_text()
-    if traced.effects or calls_back(text):
-        raise UserError(
-            f"{name} has side effects or calls back into Python, which optimize does not "
-            "support. Move callbacks, jax.debug.print and collectives out of it."
+    def _candidate(self, text: str, name: str, backend: str) -> str:
+        if self.tune:
+            try:
+                return self._tuned(text, name, backend)
+            except (BackendError, UserError) as error:
+                warnings.warn(f"{name} is not tuned: {error}", RuntimeWarning, stacklevel=1)
+        return run_pipeline(text, self.pipeline, self.optimizer.settings).text
+
+    def _tuned(self, text: str, name: str, backend: str) -> str:
+        if "sdy.sharding_constraint" in text:  # loading would drop them
+            raise UserError("it is sharded, and tuning measures on one device.")
+        subject = load_text(text, name, LoadOptions(backend=backend))
+        with jax.ensure_compile_time_eval():  # the measurements are no part of a trace
+            return tuned(subject, self.optimizer, self._options(backend), TUNE_SECONDS).text
+
+    def _objection(self, text: str, candidate: str, name: str, backend: str) -> str | None:
+        before, after = (
+            load_text(each, name, LoadOptions(backend=backend)) for each in (text, candidate)
         )
-    results = Embedded(name, rewrite(text), tuple(traced.out_avals))(*operands)
-    return jax.tree.unflatten(jax.tree.structure(shapes), results)
+        with Worker() as worker:  # a wrong rewrite can crash XLA or never end
+            verdict = check_in(worker, before, after.text, self._options(backend))
+        if verdict.passed:
+            return None
+        return f"the check says {verdict.equivalence}: {verdict.message}"
+
+    def _options(self, backend: str) -> CheckOptions:
+        return CheckOptions(backend=backend, strict_fp=self.optimizer.settings.strict_fp)

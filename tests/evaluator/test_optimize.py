@@ -1,12 +1,17 @@
+import subprocess
+import sys
+import warnings
 from functools import reduce
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental import io_callback
 
 from hloeval import UserError, optimize
 from hloeval.evaluator import optimize as implementation
+from hloeval.passes.outcome import Outcome
 
 X = np.arange(24, dtype=np.float32).reshape(3, 8)
 FUSING = {"pipeline": "reduce_slice_fusion", "force": True}
@@ -89,24 +94,150 @@ def test_with_jit_disabled():
         assert optimize(row_sums)(X).tolist() == X.sum(1).tolist()
 
 
-def test_transformations_go_inside():
-    def loss(x):
-        return (row_sums(x) ** 2).sum()
-
-    assert optimize(jax.grad(loss))(X).tolist() == jax.grad(loss)(X).tolist()
-    with pytest.raises(UserError, match=r"optimize\(jax.grad\(loss\)\)"):
-        jax.grad(optimize(loss))(X)
-    with pytest.raises(UserError, match=r"optimize\(jax.vmap\(loss\)\)"):
-        jax.vmap(optimize(loss))(X[None])
+def loss(x):
+    return (row_sums(x) ** 2).sum()
 
 
 @pytest.mark.parametrize(
-    "function",
-    [lambda x: jax.debug.print("{}", x), lambda x: jax.pure_callback(np.sin, x, x)],
+    "transform",
+    [
+        jax.grad,
+        jax.hessian,
+        lambda f: lambda x: jax.jvp(f, [x], [x + 1])[1],
+        lambda f: lambda x: jax.vmap(f)(jnp.stack([x, x + 1])),
+        lambda f: jax.grad(jax.checkpoint(f)),
+        lambda f: jax.grad(lambda x: jax.lax.map(f, jnp.stack([x, x])).sum()),
+    ],
 )
-def test_callbacks_are_refused(function):
-    with pytest.raises(UserError, match="calls back into Python"):
-        optimize(function)(X)
+def test_the_transformed_function_is_rewritten(transform):
+    fast = transform(optimize(loss, **FUSING))
+    assert fast(X).tolist() == jax.jit(transform(loss))(X).tolist()
+    slices = [jax.jit(f).lower(X).as_text().count(".slice ") for f in (fast, transform(loss))]
+    assert slices[0] <= slices[1] - 8
+
+
+def test_the_arguments_of_jit():
+    @optimize(static_argnums=1, donate_argnames="x", **FUSING)
+    def shifted(x, count):
+        return x + row_sums(x[:, :count])[:, None]
+
+    x = jnp.array(X)
+    assert shifted(x, count=4).tolist() == (X + X[:, :4].sum(1, keepdims=True)).tolist()
+    assert x.is_deleted()
+    assert shifted.eval_shape(X, 2).shape == X.shape
+    with pytest.raises(jax.errors.TracerBoolConversionError):
+        optimize(lambda x, flag: x if flag else -x)(X, True)
+
+
+def test_as_a_method():
+    class Model:
+        @optimize(static_argnums=0)
+        def apply(self, x):
+            return row_sums(x)
+
+    assert Model().apply(X).tolist() == X.sum(1).tolist()
+
+
+def test_inside_a_transformation_leaves_need_not_be_arrays():
+    fast = optimize(lambda x, act, count: (act(row_sums(x[:, :count])), act), **FUSING)
+
+    def outer(x):
+        sums, act = fast(x, jnp.negative, 4)
+        return act(sums)
+
+    assert jax.jit(outer)(X).tolist() == X[:, :4].sum(1).tolist()
+    assert "stablehlo.reduce" in jax.jit(outer).lower(X).as_text()
+
+
+def test_references_are_updated():
+    @optimize(**FUSING)
+    def accumulate(total, x):
+        total[...] += row_sums(x)
+
+    total = jax.new_ref(jnp.ones(3))
+    accumulate(total, X)
+    assert total[...].tolist() == (X.sum(1) + 1).tolist()
+
+
+def test_callbacks_run_and_keep_their_order():
+    seen = []
+
+    def note(label, value):
+        io_callback(lambda v: seen.append((label, float(v))), None, value, ordered=True)
+
+    @optimize(force=True)
+    def inner(x):
+        def row(values):
+            jax.debug.callback(lambda v: seen.append(("debug", float(v))), values[0], ordered=True)
+            return jax.pure_callback(np.negative, values, values)
+
+        negated = jax.lax.map(row, x)
+        jax.lax.map(lambda total: note("inner", total), row_sums(negated))
+        return negated
+
+    @jax.jit
+    def outer(x):
+        note("before", 0.0)
+        result = inner(x)
+        note("after", 1.0)
+        return result
+
+    assert outer(X).tolist() == (-X).tolist()
+    jax.effects_barrier()
+    assert [value for label, value in seen if label == "debug"] == [0, 8, 16]
+    assert [each for each in seen if each[0] != "debug"] == [
+        ("before", 0), *(("inner", -total) for total in X.sum(1)), ("after", 1)
+    ]  # fmt: skip
+
+
+def test_it_is_lowered_for_the_platform_that_is_asked_for():
+    def branching(x):
+        return jax.lax.platform_dependent(x, cpu=jnp.sin, cuda=jnp.cos)
+
+    text = optimize(branching).trace(X).lower(lowering_platforms=("cuda",)).as_text()
+    assert "stablehlo.cosine" in text
+    assert "stablehlo.sine" not in text
+
+
+def test_check_keeps_a_right_rewrite_and_drops_a_wrong_one(monkeypatch):
+    with warnings.catch_warnings(action="error"):
+        assert "stablehlo.reduce" in optimize(row_sums, check=True, **FUSING).lower(X).as_text()
+    monkeypatch.setattr(
+        implementation, "run_pipeline", lambda text, *_: Outcome(text.replace(".add", ".subtract"), 0, 0)
+    )  # fmt: skip
+    assert optimize(row_sums)(X).tolist() != X.sum(1).tolist()
+    with pytest.warns(RuntimeWarning, match="row_sums runs without its rewrite.*different"):
+        assert optimize(row_sums, check=True)(X).tolist() == X.sum(1).tolist()
+
+
+SHARDED = """
+import jax, numpy as np
+from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
+from hloeval import optimize
+
+jax.config.update("jax_num_cpu_devices", 2)
+host = np.arange(32, dtype=np.float32).reshape(4, 8)
+sums = lambda x: sum(x[:, k] for k in range(8))
+for kind in (AxisType.Auto, AxisType.Explicit):
+    mesh = jax.make_mesh((2,), ("rows",), (kind,))
+    x = jax.device_put(host, NamedSharding(mesh, P("rows")))
+    mapped = lambda f: jax.shard_map(f, mesh=mesh, in_specs=P("rows"), out_specs=P())
+    total = lambda x: jax.lax.psum(sums(x), "rows")
+    with jax.set_mesh(mesh):
+        for fast, plain in [
+            (optimize(sums, force=True), sums),
+            (optimize(mapped(total), force=True), mapped(total)),
+            (jax.jit(mapped(optimize(total, force=True))), mapped(total)),
+        ]:
+            result, wanted = fast(x), jax.jit(plain)(x)
+            print(result.tolist() == wanted.tolist() and result.sharding == wanted.sharding)
+"""
+
+
+def test_sharded_arrays_and_collectives():
+    """In a process of its own, since the number of devices is fixed once JAX has started."""
+    done = subprocess.run([sys.executable, "-c", SHARDED], capture_output=True, text=True)
+    assert done.stdout.split() == ["True"] * 6, done.stderr
 
 
 def test_symbolic_shapes_are_refused():
@@ -120,3 +251,5 @@ def test_bad_arguments_are_refused_at_once():
         optimize(pipeline="reduce_slice_fusoin")
     with pytest.raises(UserError, match=r"optimize\(pipeline='simplify'\)"):
         optimize("simplify")
+    with pytest.raises(UserError, match="Did you mean static_argnums"):
+        optimize(row_sums, static_argnum=0)

@@ -1,0 +1,126 @@
+"""The function that `hloeval.optimize` returns, and how it takes the objects of NNX and Equinox."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, update_wrapper, wraps
+from types import MethodType
+from typing import Any
+
+import jax
+import numpy as np
+from jax._src.core import trace_state_clean
+
+from hloeval.evaluator.embedding import Rewrite, marked
+
+
+class Jitted:
+    """Called directly, this is a `jax.jit` function.
+
+    Inside a transformation it also takes what `eqx.filter_jit` and `nnx.jit` hand to a plain
+    function: leaves that are no arrays, and objects that are updated in place.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], rewrite: Rewrite, jit_options: dict[str, Any]
+    ) -> None:
+        update_wrapper(self, function, updated=())
+        self._function, self._rewrite, self._options = function, rewrite, jit_options
+        self._jitted = _jit(function, rewrite, jit_options)
+        self.lower, self.trace = self._jitted.lower, self._jitted.trace
+        self.eval_shape = self._jitted.eval_shape
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        if trace_state_clean():
+            return self._jitted(*arguments, **keywords)
+        given = arguments, keywords
+        if not (variables := _nnx_variables(given)):
+            try:
+                return self._jitted(*arguments, **keywords)
+            except TypeError:  # a leaf cannot be traced, or the function needs its value
+                if all(map(_is_array, jax.tree.leaves(given))):
+                    raise
+        arguments, keywords = _hide(given)
+        result, updates = self._filtered(*arguments, **keywords)
+        for index, update in updates.items():
+            # An object from outside the transformation stays as it is, as under jax.jit.
+            with suppress(sys.modules["flax.errors"].TraceContextError):
+                variables[index].update_from_state(update)
+        return _reveal(result)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def clear_cache(self) -> None:
+        self._jitted = _jit(self._function, self._rewrite, self._options)
+        vars(self).pop("_filtered", None)
+
+    @cached_property
+    def _filtered(self) -> Any:
+        """Takes and gives hidden leaves, and also gives the NNX variables that changed."""
+
+        @wraps(self._function)
+        def call(*hidden: Any, **hidden_keywords: Any) -> tuple[Any, dict[int, Any]]:
+            arguments, keywords = _reveal((hidden, hidden_keywords))
+            variables = _nnx_variables((arguments, keywords))
+            before = list(map(jax.tree.leaves, variables))
+            result = self._function(*arguments, **keywords)
+            return _hide(result), {
+                index: variable
+                for index, variable in enumerate(variables)
+                if list(map(id, jax.tree.leaves(variable))) != list(map(id, before[index]))
+            }
+
+        options = dict(self._options)
+        if "out_shardings" in options:
+            options["out_shardings"] = options["out_shardings"], None
+        return _jit(call, self._rewrite, options)
+
+
+def _jit(function: Callable[..., Any], rewrite: Rewrite, options: dict[str, Any]) -> Any:
+    static = {name: value for name, value in options.items() if name.startswith("static_")}
+    inner = marked(function, rewrite, **static)
+
+    @wraps(function, updated=())
+    def outer(*arguments: Any, **keywords: Any) -> Any:
+        return inner(*arguments, **keywords)
+
+    return jax.jit(outer, **options)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class _Static:
+    value: Any
+    kind: type
+    """Tells 1 from 1.0 and True in jit's cache."""
+
+
+def _is_array(leaf: Any) -> bool:
+    return isinstance(leaf, jax.Array | jax.core.Tracer | np.ndarray | np.generic | jax.Ref)
+
+
+def _hide(tree: Any) -> Any:
+    """Make the leaves that are no arrays a part of the tree's structure."""
+    return jax.tree.map(lambda leaf: leaf if _is_array(leaf) else _Static(leaf, type(leaf)), tree)
+
+
+def _reveal(tree: Any) -> Any:
+    return jax.tree.map(
+        lambda leaf: leaf.value if isinstance(leaf, _Static) else leaf,
+        tree,
+        is_leaf=lambda node: isinstance(node, _Static),
+    )
+
+
+def _nnx_variables(tree: Any) -> list[Any]:
+    """Those of modules, optimizers and the like. A split-off `State` is a value, and has none."""
+    if (nnx := sys.modules.get("flax.nnx")) is None:
+        return []
+    return _nodes(_nodes(tree, nnx.Pytree), nnx.Variable)
+
+
+def _nodes(tree: Any, kind: type) -> list[Any]:
+    leaves = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, kind))
+    return [leaf for leaf in leaves if isinstance(leaf, kind)]
