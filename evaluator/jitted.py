@@ -28,8 +28,6 @@ class Jitted:
         update_wrapper(self, function, updated=())
         self._function, self._rewrite, self._options = function, rewrite, jit_options
         self._jitted = _jit(function, rewrite, jit_options)
-        self.lower, self.trace = self._jitted.lower, self._jitted.trace
-        self.eval_shape = self._jitted.eval_shape
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if trace_state_clean():
@@ -51,6 +49,15 @@ class Jitted:
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else MethodType(self, instance)
+
+    def lower(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._jitted.lower(*arguments, **keywords)
+
+    def trace(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._jitted.trace(*arguments, **keywords)
+
+    def eval_shape(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self._jitted.eval_shape(*arguments, **keywords)
 
     def clear_cache(self) -> None:
         self._jitted = _jit(self._function, self._rewrite, self._options)

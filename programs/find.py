@@ -46,9 +46,11 @@ def find(specs: Sequence[str], options: LoadOptions | None = None) -> list[Progr
 def registered(passes: Collection[str] | None = None) -> list[ProgramRef]:
     """The built-in programs and those of plugins; with `passes`, those that concern one.
 
-    A pass that no program names, such as a user's new one, concerns them all.
+    A pass that no program names, such as a user's new one, concerns them all. Programs that
+    call libraries concern none: they take long to check, and run only when named.
     """
-    refs = [_program_ref(program) for program in registry.programs().values()]
+    known = registry.programs().values()
+    refs = [_program_ref(p) for p in known if passes is None or not registry.needs_libraries(p)]
     wanted = {_plain(name) for name in passes or ()}
     if not wanted or not wanted <= {name for ref in refs for name in ref.passes}:
         return refs
@@ -90,6 +92,7 @@ def _resolve(spec: str, options: LoadOptions) -> list[ProgramRef]:
         raise UserError(f"{spec}: the folder holds no .mlir file. Name a folder that does.")
     if matches := sorted(glob.glob(spec, recursive=True)):  # noqa: PTH207 (may be absolute)
         return [ref for match in matches for ref in _resolve(match, options)]
+    registry.check_installed(_plain(spec))
     raise _not_found(python["path"] if python else spec)
 
 

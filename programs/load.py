@@ -21,8 +21,10 @@ def load(
         raise UserError(f"{ref.name} has no mode {mode}; it has {', '.join(ref.modes)}.")
     options = options or LoadOptions()
     if ref.kind == "module":
-        return load_module(ref, contents_of(ref, options), ref.label, options)
-    return _lower(ref, mode, size, options)
+        subject = load_module(ref, contents_of(ref, options), ref.label, options)
+    else:
+        subject = _lower(ref, mode, size, options)
+    return callbacks.with_notice(subject) if options.runnable else subject
 
 
 def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) -> Subject:
@@ -34,12 +36,10 @@ def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) 
     elif (known := registry.programs()).get(str(ref.entry)):
         program = known[str(ref.entry)]
     else:
+        registry.check_installed(str(ref.entry))
         raise unknown_name("program", ref.name, known)
     with users_code(ref.name, f"lowering {ref.name} in mode {mode}", source_file(program)):
-        subject = lower(program, ref.name, mode, size, options.locations)
-        if options.runnable and callbacks.calls_back(subject.text):
-            raise UserError(callbacks.REFUSAL)
-    return subject
+        return lower(program, ref.name, mode, size, options.locations, options.backend)
 
 
 def load_text(text: str | bytes, name: str, options: LoadOptions | None = None) -> Subject:

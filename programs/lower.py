@@ -9,25 +9,33 @@ from typing import Any
 import jax
 from jax.extend.core import jaxpr_as_fun, subjaxprs
 
+from hloeval.common import backends
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.errors import UserError
+from hloeval.common.modules import parsed
 from hloeval.programs.declare import Program
+from hloeval.programs.signature import signature
 from hloeval.programs.subject import Argument, Mode, Step, Subject, TensorType
 
 Flat = Callable[..., list[Any]]
 
 _EMBEDDED_BYTES = "jax_embedded_constants_max_bytes"
+_PLATFORMS = {"gpu": "cuda"}
 
 
-def lower(program: Program, name: str, mode: Mode, size: int | None, locations: bool) -> Subject:
+def lower(
+    program: Program, name: str, mode: Mode, size: int | None, locations: bool, backend: str
+) -> Subject:
     """Forward mode takes tangents after the arguments, and reverse mode cotangents.
 
     Both return the derivatives after the results. Only real and complex values have any.
     """
     size = program.size if size is None or program.size is None else size
+    device = _device(backend)
+    platforms = None if device else (_PLATFORMS.get(backend, backend),)
     function, arguments = program.at_size(size)
     wide = any(_is_wide(argument.type.dtype) for argument in arguments)
-    with jax.enable_x64(program.x64 or wide), constants_embedded():
+    with jax.enable_x64(program.x64 or wide), _constants_embedded(), jax.default_device(device):
         start = time.perf_counter()
         traced = _trace(function, arguments)
         steps = [Step("trace", time.perf_counter() - start, _equations(traced.jaxpr.jaxpr))]
@@ -39,14 +47,31 @@ def lower(program: Program, name: str, mode: Mode, size: int | None, locations: 
             seconds = time.perf_counter() - start
             steps.append(Step("gradient", seconds, _equations(traced.jaxpr.jaxpr)))
         start = time.perf_counter()
-        text = traced.lower().as_text(debug_info=locations)
+        text = traced.lower(lowering_platforms=platforms).as_text(debug_info=locations)
         steps.append(Step("lower", time.perf_counter() - start))
-    results = tuple(_result_types(traced))
+    tokens = _tokens(text)
+    arguments, results = [*map(Argument, tokens), *arguments], (*tokens, *_result_types(traced))
     return Subject(name, text, tuple(arguments), results, mode, size, phases=tuple(steps))
 
 
+def _device(backend: str) -> Any:
+    """None if this machine has none. JAX can lower for it all the same."""
+    try:
+        return backends.start(backend).devices()[0]
+    except RuntimeError:
+        return None
+
+
+def _tokens(text: str) -> list[TensorType]:
+    """Each ordered effect puts one before the arguments, and one before the results."""
+    if "!stablehlo.token" not in text:
+        return []
+    with parsed(text) as module:
+        return [type_ for type_ in signature(module)[0] if type_.token]
+
+
 @contextmanager
-def constants_embedded() -> Iterator[None]:
+def _constants_embedded() -> Iterator[None]:
     """Newer versions of JAX would turn large captured arrays into extra arguments."""
     before = jax.config.values[_EMBEDDED_BYTES]
     jax.config.update(_EMBEDDED_BYTES, sys.maxsize)

@@ -27,9 +27,9 @@ class LoadOptions:
     max_tensor_bytes: int = 8 * GIB
     """--max-tensor-bytes: the largest single tensor."""
     backend: str = "cpu"
-    """Decides which custom calls are known, and which platform of a `jax.export` file is taken."""
+    """What JAX lowers for, whose custom calls are known, and what a `jax.export` file gives."""
     runnable: bool = True
-    """Turn `check.*` calls into `Subject.expected` and refuse callbacks. `opt` keeps both."""
+    """Turn `check.*` calls into `Subject.expected`. `opt` keeps them."""
     locations: bool = False
     """Keep in `Subject.text` where each op came from, for remarks."""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from hloeval.common.errors import UserError
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
     from hloeval.programs.declare import Program
 
 _SUITE = "hloeval.programs.suite"
-_FAMILIES = "slices maps nests scans noops models scalable identities controls"
+_FAMILIES = "slices maps nests scans noops models scalable identities controls libraries"
+_LIBRARIES = ("diffrax", "equinox", "flax", "lineax", "optax")
 
 _built_in: dict[str, "Program"] = {}
 _declared: dict[str, "Program"] = {}
@@ -41,8 +43,33 @@ def _import_suite() -> None:
 
 
 def programs() -> dict[str, "Program"]:
+    """Without those whose libraries are missing."""
     _import_suite()
-    return _built_in | _declared
+    known = _built_in | _declared
+    if missing_libraries():
+        return {name: program for name, program in known.items() if not needs_libraries(program)}
+    return known
+
+
+def needs_libraries(program: "Program") -> bool:
+    return _origin(program) == f"{_SUITE}.libraries"
+
+
+def missing_libraries() -> list[str]:
+    """Of the extra `models`."""
+    return [name for name in _LIBRARIES if find_spec(name) is None]
+
+
+def check_installed(name: str) -> None:
+    """Raise UserError if `name` is a program, or the family, that lacks its libraries."""
+    _import_suite()
+    optional = filter(needs_libraries, _built_in.values())
+    is_optional = any(name in (program.name, program.family) for program in optional)
+    if is_optional and (missing := missing_libraries()):
+        raise UserError(
+            f"{name} needs {', '.join(missing)}. Install the extra: pip install 'hloeval[models]', "
+            "or pip install '.[models]' in a checkout."
+        )
 
 
 @contextmanager

@@ -49,7 +49,7 @@ def command(
     from hloeval.evaluator.cli.session import context_of, method_of
     from hloeval.evaluator.results.files import STANDARD, check_writable
     from hloeval.evaluator.results.store import write_results
-    from hloeval.evaluator.runtime.executor import LocalExecutor, open_executor
+    from hloeval.evaluator.runtime.executor import LocalExecutor, jobs_on, open_executor
     from hloeval.evaluator.task.catalog import prepare
     from hloeval.testing.findings import explained
     from hloeval.testing.report import kind_results, print_search, watched
@@ -65,7 +65,11 @@ def command(
         _, (optimizer,) = prepare(worker, (), [optimizer], backends=() if scheduler else (backend,))
         patterns = worker.call(patterns_of, optimizer)
         search = Search(optimizer, method.on(backend), kinds, minutes * 60, examples, findings)
-        with open_executor(workers.jobs, workers.limits(), scheduler) as executor:
+        if backend != "cpu":
+            worker.restart()  # it holds the device
+        with open_executor(
+            jobs_on([backend], workers.jobs), workers.limits(), scheduler
+        ) as executor:
             tally = watched(search, executor)
         found = [explained(worker, job, result) for job, result in tally.findings]
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):

@@ -71,6 +71,7 @@ class Session:
     ) -> list[Job]:
         load = method.on(sweep.backends[0]).load
         backends = sweep.backends if compiles and self._cluster is None else ()
+        self.local.run_on(backends)
         with self.local.borrowed() as worker:
             refs, optimizers = prepare(worker, specs, optimizers, load, backends)
         if jobs := sweep.jobs(refs, optimizers, method):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.modules import normalized
+from hloeval.evaluator.equivalence.effects import without_callbacks
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof import prover
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
@@ -68,6 +69,7 @@ def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Pr
 def _by_running(
     subject: Subject, candidate: str, options: CheckOptions, proof: Proof, only: Arrays | None
 ) -> Verdict:
+    subject, candidate = without_callbacks(subject, candidate)
     runner = Runner(options.backend)
     first = second = Runnable.compiled(Role.BASELINE, subject.text, runner)
     if not _is_same(subject.text, candidate):

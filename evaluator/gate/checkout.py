@@ -27,7 +27,7 @@ from hloeval.evaluator.runtime.worker import Worker
 
 # The modules are loaded already, so the tree's configuration must not sweep, refuse or tune them.
 _AS_THEY_ARE = (
-    *("--entry=main", "--mode=primal", "--backend=cpu", "--tune=false"),
+    *("--entry=main", "--mode=primal", "--tune=false"),
     *("--max-file-bytes=1024T", "--max-tensor-bytes=1024T", "--max-nesting=1000000"),
 )
 
@@ -45,7 +45,7 @@ class Tree:
     copy: Path
 
     def rewrite(
-        self, worker: Worker, optimizer: Optimizer, texts: Sequence[str], jobs: int
+        self, worker: Worker, optimizer: Optimizer, texts: Sequence[str], backend: str, jobs: int
     ) -> list[Earlier | None]:
         """What this tree's passes make of each module; None where they fail."""
         with tempfile.TemporaryDirectory(prefix="hloeval-") as scratch:
@@ -57,6 +57,7 @@ class Tree:
             words = [
                 *(sys.executable, "-P", "-m", "hloeval", "opt", str(given), *_AS_THEY_ARE),
                 *(f"--out-dir={made}", f"--json={records}", f"--jobs={jobs}"),
+                f"--backend={backend}",
                 *(f"--timeout={worker.limits.timeout}", f"--max-memory={worker.limits.memory}"),
                 *self._flags(optimizer),
             ]

@@ -18,7 +18,7 @@ _MOST_ROUNDS = 10
 def judge_pass_time(
     worker: Worker, old: Tree, contests: Sequence[Contest], bar: Bar
 ) -> list[Contest]:
-    """The contests, all of one optimizer, with what their pass times add to the results."""
+    """The contests, of one optimizer and backend, with what pass times add to their results."""
     first = {
         index: _observation(c.earlier.pass_seconds, sum(run.seconds for run in c.result.passes))
         for index, c in enumerate(contests)
@@ -36,7 +36,8 @@ def judge_pass_time(
             [contests[k].pair.subject.text for k in suspects],
         )
         order = (0, 1) if count % 2 else (1, 0)
-        runs = {side: trees[side].rewrite(worker, optimizer, texts, jobs=1) for side in order}
+        backend = contests[0].job.key.backend
+        runs = {side: trees[side].rewrite(worker, optimizer, texts, backend, 1) for side in order}
         for index, before, after in zip(suspects, runs[0], runs[1], strict=True):
             if before and after:
                 again[index].append(_observation(before.pass_seconds, after.pass_seconds))

@@ -79,7 +79,8 @@ class Gate:
             return [baseline.get(contest.job.key) for contest in group]
         texts = [contest.pair.subject.text for contest in group]
         with self.executor.borrowed() as worker:
-            return baseline.rewrite(worker, group[0].job.optimizer, texts, self.executor.jobs)
+            job, jobs = group[0].job, self.executor.jobs
+            return baseline.rewrite(worker, job.optimizer, texts, job.key.backend, jobs)
 
     def _timed(self, contests: Sequence[Contest]) -> list[Contest]:
         if self.seconds is None:
@@ -122,7 +123,7 @@ class Gate:
 
 
 def _by_pipeline(contests: Iterable[Contest]) -> list[list[Contest]]:
-    def pipeline(contest: Contest) -> str:
-        return contest.job.key.pipeline
+    def pipeline(contest: Contest) -> tuple[str, str]:
+        return contest.job.key.pipeline, contest.job.key.backend
 
     return [list(group) for _, group in groupby(sorted(contests, key=pipeline), pipeline)]

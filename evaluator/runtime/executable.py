@@ -5,20 +5,22 @@ import re
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import jax
 import numpy as np
-from jax.extend import backend as backends
+from jax.extend.backend import get_compile_options
 from jaxlib import lapack
 from jaxlib.mlir import ir
 
+from hloeval.common import backends
 from hloeval.common.dtypes import DTYPES, Array, DType
 from hloeval.common.errors import UserError
 from hloeval.common.mlir import context_for
 from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
+from hloeval.evaluator.runtime.stand_ins import with_stand_ins
 
 Buffers: TypeAlias = list[jax.Array]
 Signature: TypeAlias = list[tuple[tuple[int, ...], DType]]
@@ -31,7 +33,7 @@ _LAPACK_CALL = re.compile(r'[@"](lapack|blas)_')
 
 def client_for(backend: str) -> Any:
     try:
-        return backends.get_backend(backend)
+        return backends.start(backend)
     except RuntimeError as error:
         raise MissingBackend(
             f"the backend {backend!r} is not available ({_first_line(error)}). It needs the "
@@ -40,16 +42,25 @@ def client_for(backend: str) -> Any:
 
 
 class Executable:
-    """Runs `@main`. Tokens go in and come out as `bool[0]`; no argument is ever donated."""
+    """Runs `@main`. Tokens go in and come out as `bool[0]`; no argument is ever donated.
+
+    Callbacks into Python get stand-ins. Equal inputs give equal outputs.
+    """
+
+    _GPU_OPTIONS: ClassVar[dict[str, bool]] = {"xla_gpu_deterministic_ops": True}
+    """Otherwise scatters add in whatever order their threads arrive."""
 
     def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
         client = client_for(backend)
         self.device = client.devices()[0]
         text, self.parameters, self._token_results = _prepare(text)
+        text = with_stand_ins(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
         overrides: dict[str, Any] = xla_options
-        options = backends.get_compile_options(1, 1, env_options_overrides=overrides)
+        if self.device.platform == "gpu":
+            overrides = self._GPU_OPTIONS | overrides
+        options = get_compile_options(1, 1, env_options_overrides=overrides)
         start = time.perf_counter()
         try:
             self.loaded = client.compile_and_load(text, [self.device], options)
@@ -120,6 +131,12 @@ class Executable:
         for _ in range(calls):
             run(buffers)
         return (time.perf_counter() - start) / calls
+
+
+class TimedExecutable(Executable):
+    """Compiled as `jax.jit` would compile it: determinism makes a GPU slower."""
+
+    _GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
 
 
 def _prepare(text: str) -> tuple[str, Signature, set[int]]:

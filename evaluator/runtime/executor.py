@@ -46,6 +46,11 @@ def default_jobs() -> int:
     return min(usable_cores(), 8)
 
 
+def jobs_on(backends: Iterable[str], jobs: int | None) -> int | None:
+    """An accelerator gets one worker: a second would find its memory, or a whole TPU, taken."""
+    return jobs if set(backends) <= {"cpu"} else 1
+
+
 class LocalExecutor:
     def __init__(self, jobs: int | None = None, limits: Limits | None = None) -> None:
         forkserver.client()  # JAX loads while the caller prepares its tasks
@@ -54,6 +59,18 @@ class LocalExecutor:
         self._threads = ThreadPoolExecutor(self.jobs)
         self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
+            self._idle.put(worker)
+
+    def run_on(self, backends: Iterable[str]) -> None:
+        """Keep only as many workers as can share these. Call it while all are idle."""
+        if (jobs := jobs_on(backends, self.jobs) or self.jobs) == self.jobs:
+            return
+        self.jobs = jobs
+        idle = [self._idle.get() for _ in self._workers]
+        self._workers = idle[: self.jobs]
+        for worker in idle[self.jobs :]:
+            worker.close()
+        for worker in reversed(self._workers):
             self._idle.put(worker)
 
     @contextmanager

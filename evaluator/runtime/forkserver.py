@@ -102,6 +102,7 @@ def serve(descriptor: int) -> None:
     first.set_inheritable(False)
     for name in _PRELOADED:
         import_module(name)
+    import_module("hloeval.common.backends").defer_accelerators()
     gc.freeze()
     workers: dict[socket.socket, set[int]] = {first: set()}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -13,7 +13,7 @@ import jax
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Kernel
-from hloeval.evaluator.runtime.executable import Buffers, Executable
+from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.kernel_groups import Grouping, Launch, kernel_rows
@@ -38,7 +38,7 @@ def profile_kernels(
 
 def _launches(text: str, inputs: Sequence[Array], backend: str, side: str) -> list[Launch]:
     with stage(Work(Activity.PROFILING, Role(side))):
-        executable = Executable(text, backend)
+        executable = TimedExecutable(text, backend)
         buffers = executable.put(inputs)
         executable.run(buffers)
         # A long loop gives millions of events, so one iteration shows how many are affordable.
@@ -48,7 +48,7 @@ def _launches(text: str, inputs: Sequence[Array], backend: str, side: str) -> li
         return launches if iterations < 1 else _profile(executable, buffers, max(3, iterations))
 
 
-def _profile(executable: Executable, buffers: Buffers, iterations: int) -> list[Launch]:
+def _profile(executable: TimedExecutable, buffers: Buffers, iterations: int) -> list[Launch]:
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

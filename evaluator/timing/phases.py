@@ -69,9 +69,9 @@ def _by_pass(outcome: Outcome) -> list[Phase]:
 def _compile_and_run(
     text: str, inputs: Sequence[Array], backend: str, when: str, ops: int
 ) -> tuple[Phase, Phase]:
-    from hloeval.evaluator.runtime.executable import Executable  # the command imports no JAX
+    from hloeval.evaluator.runtime.executable import TimedExecutable  # the command imports no JAX
 
-    executable = Executable(text, backend)
+    executable = TimedExecutable(text, backend)
     buffers = executable.put(inputs)
     executable.run(buffers)
     runs = [executable.seconds(buffers)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.runtime.executable import Buffers, Executable
+from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
@@ -34,7 +34,7 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
     executables = {}
     for side in (first, 1 - first):
         with stage(Work(Activity.COMPILING, Role(SIDES[side]))):
-            executables[side] = Executable(texts[side], backend)
+            executables[side] = TimedExecutable(texts[side], backend)
     buffers = executables[first].put(inputs)
     warm = {side: _warm_up(exe, buffers, SIDES[side]) for side, exe in executables.items()}
     calls = {side: max(1, round(_SAMPLE_SECONDS / seconds)) for side, seconds in warm.items()}
@@ -58,7 +58,7 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
     return Replica(baseline, candidate)
 
 
-def _warm_up(executable: Executable, buffers: Buffers, name: str) -> float:
+def _warm_up(executable: TimedExecutable, buffers: Buffers, name: str) -> float:
     """Run until caches and allocators have settled; return the seconds of one call."""
     with stage(Work(Activity.RUNNING, Role(name))):
         times = [executable.seconds(buffers)]

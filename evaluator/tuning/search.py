@@ -11,7 +11,7 @@ from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
-from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.runtime.executable import TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import Plan, run_time_estimate
@@ -77,7 +77,7 @@ class _Race:
         self.inputs = timing_inputs(subject, options)
         self._backend, self._original = options.backend, original
         with stage(Work(Activity.COMPILING, Role.BASELINE)):
-            self._compiled = {original: Executable(original.text, options.backend)}
+            self._compiled = {original: TimedExecutable(original.text, options.backend)}
         self._buffers = self._compiled[original].put(self.inputs)
         self._calls: dict[Candidate, int] = {}
         self._seconds = {original: self._warm_up(original)}
@@ -117,7 +117,7 @@ class _Race:
             return self._seconds[self._original]
         try:
             with stage(Work(Activity.COMPILING, Role.CANDIDATE)):
-                executable = Executable(candidate.text, self._backend)
+                executable = TimedExecutable(candidate.text, self._backend)
                 executable.check_memory()
         except TooLarge:
             return inf

@@ -78,9 +78,7 @@ def vet_ops(module: ir.Module, options: LoadOptions) -> None:
     for target, op in {target_of(op): op for op in reversed(ops["stablehlo.custom_call"])}.items():
         if target in _PER_DEVICE:
             raise _per_device(op, target)
-        if options.runnable and callbacks.calls_back(target):
-            raise Refusal(op, f"{target}: {callbacks.REFUSAL}")
-        if options.backend == "cpu" and not _runs_on_cpu(target):
+        if options.backend == "cpu" and not (callbacks.calls_back(target) or _runs_on_cpu(target)):
             raise Refusal(
                 op,
                 f"unknown custom call {target!r}: XLA has no such function for the CPU. Export "

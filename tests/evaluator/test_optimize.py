@@ -50,6 +50,9 @@ def test_one_rewrite_for_each_signature(monkeypatch):
     for x in (X, X + 1, X[:2], X, X[:2] * 3):
         assert fast(x).tolist() == x.sum(1).tolist()
     assert len(texts) == 2
+    fast.clear_cache()
+    fast(X)
+    assert len(texts) == 3
 
 
 def test_inside_jit_and_a_loop_with_captured_values():

@@ -36,7 +36,6 @@ REFUSED = {
     "known to MLIR only": (with_op(f"arith.addf %x, %x : {T}"), ":2:", "arith.addf", "Lower it"),
     "unknown op": (with_op(f"stablehlo.future %x : {T}"), ":2:", "stablehlo.future", "upgrade jax"),
     "unknown custom call": (with_op(f"stablehlo.custom_call @my_kernel(%x) : ({T}) -> {T}"), ":2:", "'my_kernel'", "--plugin"),
-    "callback": (with_op(f"stablehlo.custom_call @xla_ffi_python_cpu_callback(%x) : ({T}) -> {T}"), ":2:", "back into Python", "Remove"),
     "per device": (with_op(f"stablehlo.custom_call @SPMDFullToShardShape(%x) : ({T}) -> {T}"), ":2:", "each device", "one device"),
     "elided resource": (with_op(f"stablehlo.constant dense_resource<__elided__> : {T}"), ":2:", "elided", "Print it again"),
     "elided by hand": (with_op(f"stablehlo.constant dense<...> : {T}"), ":2:", "elided", "Print it again"),

@@ -7,7 +7,7 @@ from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.find import find, registered
 from hloeval.programs.load import load
 
-SUITE = {ref.name: ref for ref in registered()}
+SUITE = {ref.name: ref for ref in registered([])}
 
 
 def outputs(subject):

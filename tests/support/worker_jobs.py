@@ -66,3 +66,18 @@ def _work_then_time():
 
 def work_then_time(worker, _):
     return worker.call(_work_then_time)
+
+
+def platforms_around(backend):
+    """What JAX may start before and after the backend is asked for, and then a sum."""
+    from contextlib import suppress
+
+    import jax
+
+    from hloeval.evaluator.runtime.errors import MissingBackend
+    from hloeval.evaluator.runtime.executable import client_for
+
+    before, one = jax.config.jax_platforms, jax.numpy.ones(())
+    with suppress(MissingBackend):
+        client_for(backend)
+    return before, jax.config.jax_platforms, int(jax.jit(lambda: one + 1)())

@@ -1,0 +1,26 @@
+"""Starts JAX's backends only when they are asked for."""
+
+from typing import Any
+
+import jax
+from jax.extend import backend as backends
+
+_is_deferred = False
+
+
+def defer_accelerators() -> None:
+    """Call before JAX is used. It would start every device that it finds, and take its memory."""
+    global _is_deferred
+    if not jax.config.values["jax_platforms"]:  # JAX_PLATFORMS is the user's to set
+        jax.config.update("jax_platforms", "cpu")
+        _is_deferred = True
+
+
+def start(backend: str) -> Any:
+    """The backend's PJRT client. Raises RuntimeError if this machine lacks it."""
+    global _is_deferred
+    if _is_deferred and backend != "cpu":
+        _is_deferred = False
+        jax.config.update("jax_platforms", None)
+        backends.clear_backends()
+    return backends.get_backend(backend)
