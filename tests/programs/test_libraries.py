@@ -17,6 +17,11 @@ X = np.linspace(-1, 1, 12, dtype=np.float32).reshape(4, 3)
 needs_models = pytest.mark.skipif(bool(registry.missing_libraries()), reason="needs .[models]")
 
 
+def import_nnx():
+    """Flax uses private parts of JAX, so it may not import under the newest."""
+    return pytest.importorskip("flax.nnx", exc_type=ImportError)
+
+
 def assert_close(actual, wanted):
     for a, b in zip(*map(jax.tree.leaves, (actual, wanted)), strict=True):
         np.testing.assert_allclose(a, b, rtol=1e-4, atol=1e-5)
@@ -43,6 +48,8 @@ def test_they_run_only_when_named(monkeypatch):
     "name", ["nnx_train_step", "equinox_train_step", "diffrax_solve", "lineax_solve"]
 )
 def test_under_optimize_as_under_jit(name):
+    if name == "nnx_train_step":
+        import_nnx()
     (ref,) = find([name])
     inputs = timing_inputs(load(ref), CheckOptions())
     function, _ = registry.programs()[name].at_size(ref.size)
@@ -52,7 +59,8 @@ def test_under_optimize_as_under_jit(name):
 @needs_models
 def test_nnx_objects_are_updated_inside_nnx_jit_and_split_ones_are_not():
     import optax
-    from flax import nnx
+
+    nnx = import_nnx()
 
     def fresh():
         model = nnx.Linear(3, 2, rngs=nnx.Rngs(0))

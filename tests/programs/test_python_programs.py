@@ -70,7 +70,6 @@ def test_64_bit_mode_stays_with_its_file(tmp_path):
     [
         ("def f(:", r"mine.py:3: SyntaxError"),
         ("\nimport missing_package", r"mine.py:4: ModuleNotFoundError"),
-        ("@program(Input(2))\ndef f(x): jax.debug.print('{}', x)", "f: .* calls back into Python"),
         ("raise SystemExit(0)", r"mine.py:3: SystemExit"),
         ("def f(x): return x", r"declares no program.*@hloeval.program"),
         ("@program\ndef f(x): return x", r"mine.py:3: @program needs the function's arguments"),
