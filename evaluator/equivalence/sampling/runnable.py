@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from math import prod
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -154,10 +155,11 @@ class Runnable:
         except (BackendError, TooLarge) as error:
             raise self._error("run", error, "run") from None
         for position, (output, shape) in enumerate(zip(outputs, self.facts.shapes, strict=True)):
-            if shape is not None and min(shape, default=0) >= 0 and output.shape != shape:
+            if shape is None or min(shape, default=0) < 0 or output.shape == shape:
+                continue
+            if output.size != 1 or prod(shape) != 1:  # XLA takes a reducer of tensor<1> as scalar
                 shapes = f"{list(output.shape)}, not the declared {list(shape)}"
-                cause = f"output {position} has the shape {shapes}"
-                raise self._error("run", cause, self._fault)
+                raise self._error("run", f"output {position} has the shape {shapes}", self._fault)
         return outputs
 
     @property

@@ -12,6 +12,7 @@ from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
     elementwise,
     indexing,
+    normalization,
     reductions,
 )
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
@@ -23,7 +24,7 @@ Scope: TypeAlias = MutableMapping[ir.Value, Node]
 
 _PASS_THROUGH = named("optimization_barrier") | named("sharding_constraint", "sdy")
 _PURE = named(
-    """after_all batch_norm_grad batch_norm_inference batch_norm_training create_token custom_call
+    """after_all batch_norm_grad create_token custom_call
     dynamic_broadcast_in_dim dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
     get_tuple_element partition_id real_dynamic_slice replica_id rng_bit_generator
     set_dimension_size torch_index_select tuple unary_einsum uniform_dequantize uniform_quantize

@@ -140,6 +140,19 @@ def test_every_element_type(name):
     assert not prove(module(0, 1, 2), module(0, 1, 1)).holds
 
 
+def test_batch_normalization_is_its_formula():
+    def module(axis, before):
+        return f"""func.func @main(%x: tensor<3x3xf32>, %s: tensor<3xf32>) -> tensor<3xf32> {{
+          %t = stablehlo.transpose %x, dims = {before} : (tensor<3x3xf32>) -> tensor<3x3xf32>
+          %r:3 = "stablehlo.batch_norm_training"(%t, %s, %s) <{{epsilon = 1.0e-3 : f32, feature_index = {axis} : i64}}>
+            : (tensor<3x3xf32>, tensor<3xf32>, tensor<3xf32>) -> (tensor<3x3xf32>, tensor<3xf32>, tensor<3xf32>)
+          return %r#2 : tensor<3xf32> }}"""
+
+    assert prove(module(0, [0, 1]), module(1, [1, 0])).grade == "exact"
+    assert prove(module(0, [0, 1]), module(1, [0, 1])).grade is None
+    assert prove(module(0, [0, 1]), lowered(lambda x, s: x.var(1), of(3, 3), of(3))).holds
+
+
 def test_unchanged_parts_are_not_computed():
     def around(middle):
         def run(a, x):
