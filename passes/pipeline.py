@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError, unknown_name
+from hloeval.common.sizes import parse_size
 from hloeval.passes import registry
 from hloeval.passes.patterns import Pass
 from hloeval.passes.registry import canonical
@@ -14,7 +15,6 @@ from hloeval.passes.settings import Settings
 Options: TypeAlias = Mapping[str, Mapping[str, object]]
 
 _STAGE = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\}\s*)?(,|\Z)")
-_COUNT = re.compile(r"(-?[0-9](?:_?[0-9]){0,30})(?:([KMG])i?B?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,8 @@ def _convert(value: object, kind: type) -> object:
     text = _show(value)
     if kind is bool and text.lower() in ("true", "false", "1", "0"):
         return text.lower() in ("true", "1")
-    if kind is int and (count := _COUNT.fullmatch(text)):
-        return int(count[1]) * 1024 ** " KMG".index((count[2] or " ").upper())
+    if kind is int and (count := parse_size(text)) == int(count):
+        return int(count)
     if kind is float:
         return float(text)
     raise ValueError(text)

@@ -1,12 +1,11 @@
 """Checks and conversions for the values of flags."""
 
 import math
-import re
 from collections.abc import Sequence
 
 from cyclopts import Parameter, Token
 
-_SIZE = re.compile(r"(\d+(?:\.\d*)?(?:e\d{1,2})?) *(?:([kmgt])i?)?b?", re.IGNORECASE)
+from hloeval.common.sizes import parse_size
 
 
 def _above_zero(_: object, value: float | Sequence[float] | None) -> None:
@@ -21,9 +20,7 @@ def _not_negative(_: object, value: float | None) -> None:
 
 
 def _bytes(_: object, tokens: Sequence[Token]) -> int:
-    if not (size := _SIZE.fullmatch(tokens[0].value.strip())):
-        raise ValueError("Give a size such as 500M or 4GiB.")
-    return int(float(size[1]) * 1024 ** " kmgt".index((size[2] or " ").lower()))
+    return int(parse_size(tokens[0].value))
 
 
 def _fraction(_: object, tokens: Sequence[Token]) -> float:
