@@ -1,6 +1,7 @@
 """Inputs in NumPy's .npz files."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hloeval.common.dtypes import MLIR_NAMES, Array, DType
+from hloeval.common.dtypes import DTYPES, MLIR_NAMES, Array, DType
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.programs.subject import Subject, TensorType
@@ -30,27 +31,49 @@ def read_inputs(path: Path, subject: Subject) -> list[Array]:
             f"{path}: the file holds {len(stored)} arrays, and {subject.name} takes "
             f"{len(subject.arguments)}. {_REMEDY}"
         )
-    names = list(stored)
-    for prefix in ("arr_", "arg", ""):  # numbered names give the order; otherwise the file does
-        if set(numbered := [f"{prefix}{n}" for n in range(len(names))]) == set(names):
-            names = numbered
+    names = _in_order(list(stored))
     return [
         _as_argument(stored[name], argument.type, f"{path}: the array {name!r}")
         for name, argument in zip(names, subject.arguments, strict=True)
     ]
 
 
+def _in_order(names: list[str]) -> list[str]:
+    """Numbered names give their places, and the others follow the file.
+
+    `savez(FILE, x, w=w)` stores `w` before `arr_0`.
+    """
+    for pattern in (r"(?:arr_|arg)?([0-9]{1,9})", r"arr_([0-9]{1,9})"):
+        places = {name: int(found[1]) for name in names if (found := re.fullmatch(pattern, name))}
+        placed = {place: name for name, place in places.items() if place < len(names)}
+        if len(placed) == len(places):
+            others = (name for name in names if name not in places)
+            return [placed.get(place) or next(others) for place in range(len(names))]
+    return names
+
+
 def _read(path: Path) -> dict[str, Array]:
     try:
-        with path.open("rb") as stream:
-            loaded = np.load(stream, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return {"arr_0": loaded}
-            return {name: np.asarray(loaded[name]) for name in loaded.files}
+        data = path.read_bytes()
+        if data.startswith(np.lib.format.MAGIC_PREFIX):
+            return {"arr_0": _array(data)}
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            names = archive.namelist()
+            return {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
     except OSError as error:
         raise UserError(f"{path}: cannot read the inputs: {error.strerror or error}.") from None
     except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise UserError(f"{path}: this is not an intact .npz file of numbers. {_REMEDY}") from None
+
+
+def _array(data: bytes) -> Array:
+    """NumPy saves bf16 as two raw bytes, and f8e5m2 as a type `f1` that it cannot read."""
+    is_e5m2 = re.search(rb"'descr': '[<|]f1'", data[:64])
+    readable = data.replace(b"f1'", b"V1'", 1) if is_e5m2 else data
+    array = np.lib.format.read_array(io.BytesIO(readable), allow_pickle=False)
+    if is_e5m2 or array.dtype == np.dtype("V2"):
+        return array.view(DTYPES["f8E5M2" if is_e5m2 else "bf16"]).astype(np.float32)
+    return array
 
 
 def _as_argument(array: Array, type_: TensorType, where: str) -> Array:
@@ -59,8 +82,13 @@ def _as_argument(array: Array, type_: TensorType, where: str) -> Array:
             f"{where} has the shape {list(array.shape)}, and its argument {list(type_.shape)}."
         )
     dtype = type_.dtype
-    if array.dtype.kind == "V" and array.dtype.names is None and array.itemsize == dtype.itemsize:
-        return array.view(dtype)  # NumPy saves bf16 and its like as raw bytes
+    if array.dtype == np.dtype("V1"):  # any other one-byte type that NumPy lacks
+        if dtype.kind == "V" and dtype.itemsize == 1:
+            return array.view(dtype)
+        raise UserError(
+            f"{where} has raw bytes of an 8-bit or smaller type, and its argument takes "
+            f"{MLIR_NAMES[dtype]}. Save it as float32."
+        )
     if (cast := _cast(array, dtype)) is None:
         raise UserError(f"{where} has {array.dtype} values that do not fit {MLIR_NAMES[dtype]}.")
     return cast
