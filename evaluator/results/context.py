@@ -3,6 +3,8 @@
 import os
 import platform
 import subprocess
+import sys
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -76,8 +78,22 @@ def _ref() -> str:
 
 
 def _cpu_name() -> str:
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+    with suppress(OSError, subprocess.CalledProcessError):
+        if sys.platform == "darwin":
+            asked = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(asked, text=True).strip()
+        if name := cpu_name_in(Path("/proc/cpuinfo").read_text()):
+            return name
     return platform.processor() or platform.machine()
+
+
+def cpu_name_in(cpuinfo: str) -> str:
+    """Arm has no telling model name. Its cores are known by number, and one chip may mix kinds."""
+    values: dict[str, list[str]] = defaultdict(list)
+    for line in cpuinfo.splitlines():
+        name, _, value = line.partition(":")
+        values[name.strip()].append(value.strip())
+    cores = sorted(set(zip(values["CPU implementer"], values["CPU part"], strict=False)))
+    if cores:
+        return "Arm " + " + ".join(f"implementer {maker} part {part}" for maker, part in cores)
+    return next(iter(values["model name"] or values["cpu"]), "")
