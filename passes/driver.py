@@ -171,7 +171,7 @@ class _Run:
             found.rewrite(op, rewriter)
         except Declined as declined:
             reason = str(declined)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PassError(own.name, found.name, _describe(error, found)) from error
         fired = rewriter._changes != changes
         if fired:
@@ -195,7 +195,7 @@ class _Run:
             raise PassError(own.name, fired.pop() if len(fired) == 1 else None, cause) from None
 
 
-def _describe(error: Exception, found: Pattern) -> str:
+def _describe(error: BaseException, found: Pattern) -> str:
     """The error, with the innermost line of the pattern's own file."""
     frames = traceback.extract_tb(error.__traceback__)
     source = getattr(getattr(found.rewrite, "__code__", None), "co_filename", None)

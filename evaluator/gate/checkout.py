@@ -22,7 +22,7 @@ from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.context import git
 from hloeval.evaluator.results.store import read_results
-from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.inside import stage, temporary_folder
 from hloeval.evaluator.runtime.worker import Worker
 
 # The modules are loaded already, so the tree's configuration must not sweep, refuse or tune them.
@@ -43,6 +43,7 @@ class Tree:
     ref: str
     root: Path
     copy: Path
+    commit: str | None = None
 
     def rewrite(
         self, worker: Worker, optimizer: Optimizer, texts: Sequence[str], jobs: int
@@ -129,11 +130,11 @@ class Tree:
 
 def _run(words: list[str], folder: Path, python_path: str) -> str:
     """In a worker, so that it ends with the command. It keeps the time limits itself."""
-    with stage("running the baseline's passes", timeout=math.inf):
+    with stage("running the baseline's passes", timeout=math.inf), temporary_folder() as scratch:
         return subprocess.run(
             words,
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": python_path},
+            env=os.environ | {"PYTHONPATH": python_path, "TMPDIR": str(scratch)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
@@ -158,4 +159,4 @@ def checked_out(ref: str) -> Iterator[Tree]:
         for arguments in (("read-tree", commit), ("checkout-index", *everything)):
             if git("-C", root, *arguments, environment=index) is None:
                 raise UserError(f"--baseline {ref}: git could not check {commit} out.")
-        yield Tree(ref, Path(root).resolve(), copy)
+        yield Tree(ref, Path(root).resolve(), copy, commit)

@@ -1,17 +1,20 @@
 """An outside optimizer, run as a command. Call it in a worker, which ends a command that hangs."""
 
+import os
 import shlex
 import shutil
 import signal
 import subprocess
-import tempfile
-from pathlib import Path
+from typing import BinaryIO
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.results.files import write_file
+from hloeval.evaluator.runtime.inside import temporary_folder
 from hloeval.passes.outcome import PassError
 
 NAME = "opt-cmd"
 """Stands where the name of a pass would."""
+_POLL_SECONDS = 0.2
 
 
 def parse_command(command: str) -> list[str]:
@@ -30,21 +33,31 @@ def parse_command(command: str) -> list[str]:
 def run_command(command: str, text: str) -> bytes:
     """What the command prints for a module on its standard input, or in the file at `{}`."""
     words = parse_command(command)
-    with tempfile.TemporaryDirectory(prefix="hloeval-") as folder:
-        file = Path(folder, "input.mlir")
-        file.write_text(text, encoding="utf-8")
+    with temporary_folder() as folder:
+        write_file(file := folder / "input.mlir", text)
         takes_file = any("{}" in word for word in words)
         try:
-            done = subprocess.run(
-                [word.replace("{}", str(file)) for word in words],
-                input=b"" if takes_file else text.encode(),
-                capture_output=True,
-            )
+            with open(os.devnull if takes_file else file, "rb") as given:  # noqa: PTH123
+                code, out, err = _run([word.replace("{}", str(file)) for word in words], given)
         except OSError as error:
             raise UserError(f"--opt-cmd: cannot run {words[0]!r}: {error.strerror}.") from None
-    if done.returncode == 0 and done.stdout.strip():
-        return done.stdout
-    raise PassError(NAME, None, _how_it_ended(done.returncode) + _last_words(done.stderr))
+    if code == 0 and out.strip():
+        return out
+    raise PassError(NAME, None, _how_it_ended(code) + _last_words(err))
+
+
+def _run(words: list[str], given: BinaryIO) -> tuple[int, bytes, bytes]:
+    """Waits for the command, and not for its pipes, which a child of it may keep open."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, stdin=given, stdout=pipe, stderr=pipe) as process:
+        while True:
+            code = process.poll()
+            try:
+                out, err = process.communicate(timeout=_POLL_SECONDS)
+                return process.returncode, out, err
+            except subprocess.TimeoutExpired as waited:
+                if code is not None:  # it had ended before this last read
+                    return code, waited.stdout or b"", waited.stderr or b""
 
 
 def _how_it_ended(code: int) -> str:

@@ -7,10 +7,12 @@ import os
 import pickle
 import resource
 import sys
+import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import psutil
 
@@ -19,6 +21,7 @@ from hloeval.evaluator.runtime.stages import Stage
 
 _connection: Connection | None = None
 _memory_limit: int | None = None
+_scratch: Path | None = None
 _is_alone = False
 
 
@@ -54,18 +57,28 @@ def alone() -> Iterator[None]:
         _connection.recv()
 
 
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """Unlike one of `tempfile`, it is removed even if the worker is killed."""
+    if _scratch is not None:
+        _scratch.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory("", "hloeval-", _scratch, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
 def memory_limit() -> int:
     """Bytes that this process may use."""
     return _memory_limit or int(psutil.virtual_memory().total)
 
 
 def serve(descriptor: int) -> None:
-    global _connection, _memory_limit
+    global _connection, _memory_limit, _scratch
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    _connection = Connection(descriptor)
+    connection = _connection = Connection(descriptor)
+    os.register_at_fork(after_in_child=_disconnect)
     while True:
         try:
-            folder, sys.path[:], environment, _memory_limit, call = _connection.recv()
+            folder, sys.path[:], environment, _memory_limit, _scratch, call = connection.recv()
         except EOFError:
             return
         try:
@@ -75,9 +88,18 @@ def serve(descriptor: int) -> None:
             reply = pickle.dumps(("return", function(*arguments, **keywords)))
         except BaseException as error:  # a user's code may call sys.exit
             reply = pickle.dumps(("raise", _portable(error)))
+        if connection.closed:  # this is a fork of the worker, which must not answer too
+            os._exit(0)
         sys.stdout.flush()
         sys.stderr.flush()
-        _connection.send_bytes(reply)
+        connection.send_bytes(reply)
+
+
+def _disconnect() -> None:
+    global _connection
+    if _connection is not None:
+        _connection.close()
+    _connection = None
 
 
 def _tell(*message: object) -> None:

@@ -2,11 +2,14 @@
 
 import os
 import pickle
+import secrets
+import shutil
 import signal
 import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -111,6 +114,9 @@ class _Process:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        # The worker makes this folder if it needs one, and cannot remove it when it is killed.
+        self._scratch = Path(tempfile.gettempdir(), f"hloeval-{secrets.token_hex(8)}")
+        self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, True)
         self._server = forkserver.client()
         with theirs:
             self._pid = self._server.fork(theirs.fileno(), self._log.fileno())
@@ -125,7 +131,8 @@ class _Process:
         limits, turns = worker.limits, worker.turns
         stages = [_Stage("", limits.timeout)]
         try:
-            self.connection.send((Path.cwd(), sys.path, dict(os.environ), limits.memory, call))
+            setting = Path.cwd(), sys.path, dict(os.environ), limits.memory, self._scratch
+            self.connection.send((*setting, call))
             while True:
                 match self._receive(stages[-1], limits.memory):
                     case ("enter", name, timeout):
@@ -147,6 +154,7 @@ class _Process:
                 self._exit_code = -signal.SIGKILL
                 with suppress(OSError):
                     self._exit_code = self._server.end(self._pid)
+                self._remove_scratch()
             return self._exit_code
 
     def _receive(self, stage: _Stage, memory: int) -> Any:

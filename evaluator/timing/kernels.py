@@ -1,12 +1,10 @@
 """The time of each kernel, from XLA's profiler. Runs in a worker."""
 
 import re
-import tempfile
 import time
 import warnings
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,7 +12,7 @@ import jax
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Kernel
 from hloeval.evaluator.runtime.executable import Buffers, Executable
-from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.inside import alone, stage, temporary_folder
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.kernel_groups import Grouping, Launch, kernel_rows
 
@@ -51,13 +49,13 @@ def _launches(text: str, inputs: Sequence[Array], backend: str, side: str) -> li
 def _profile(executable: Executable, buffers: Buffers, iterations: int) -> list[Launch]:
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+    with temporary_folder() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about the profiler's own types
         with jax.profiler.trace(folder, profiler_options=options):
             for _ in range(iterations):
                 with jax.profiler.TraceAnnotation(_ITERATION):
                     executable.run(buffers)
-        profile = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
+        profile = jax.profiler.ProfileData.from_file(str(next(folder.rglob("*.xplane.pb"))))
         return list(_read(profile, _containers(executable.hlo)))
 
 

@@ -23,7 +23,10 @@ def test_help_imports_nothing_slow():
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_an_interrupted_sweep_leaves_no_worker_and_resumes(cli, number, status):
     write(a=chain("abs"), b=chain("cosine"), c=chain("negate"))
+    # In a background job SIGINT is ignored, which a child inherits. A handler it does not inherit.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     command = subprocess.Popen([*EVALUATE, *SWEEP.split()], stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, inherited)
     try:
         wait_for(lambda: Path("hanging").exists() and Path("out.json").exists())
         helpers = psutil.Process(command.pid).children(recursive=True)
