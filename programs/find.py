@@ -1,8 +1,9 @@
 """From the PROGRAM arguments of a command to references. Module files need no JAX here."""
 
 import glob
+import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -19,7 +20,7 @@ from hloeval.programs.ref import LoadOptions, ProgramRef
 if TYPE_CHECKING:
     from hloeval.programs.declare import Program
 
-MODULE_SUFFIXES = (".mlir", ".mlirbc")
+MODULE_SUFFIXES = (".mlir", ".mlirbc", ".hlo")
 _PYTHON = re.compile(r"(?P<path>.*\.py)(?::(?P<name>[^:/]*))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -89,8 +90,21 @@ def _resolve(spec: str, options: LoadOptions) -> list[ProgramRef]:
     if _exists(spec):
         raise UserError(f"{spec}: the folder holds no .mlir file. Name a folder that does.")
     if matches := sorted(glob.glob(spec, recursive=True)):  # noqa: PTH207 (may be absolute)
-        return [ref for match in matches for ref in _resolve(match, options)]
+        if refs := [ref for match in matches for ref in _matched(Path(match), options)]:
+            return refs
+        raise UserError(f"{spec}: it matches only folders that hold no .mlir file.")
     raise _not_found(python["path"] if python else spec)
+
+
+def _matched(path: Path, options: LoadOptions) -> list[ProgramRef]:
+    """Nothing that a glob matches may cost it its other matches."""
+    if path.suffix.lower() == ".py" and not path.is_dir():
+        return _python_refs(path, None, options)
+    try:
+        files = _module_files(path) if path.is_dir() else [path]
+    except UserError as error:
+        return [ProgramRef(path.name, "module", error=str(error))]
+    return [ref for file in files for ref in _file_refs(file, options)]
 
 
 def _exists(spec: str) -> bool:
@@ -153,20 +167,56 @@ def _not_found(spec: str) -> UserError:
 
 
 def _named_apart(refs: list[ProgramRef]) -> list[ProgramRef]:
-    """Drop repeats, and number namesakes, so that no result or output file hides another."""
+    """Drop repeats, and rename namesakes, so that no result or output file hides another."""
     distinct = {
         (ref.kind, ref.path and ref.path.absolute(), ref.entry, ref.part, ref.name): ref
         for ref in refs
     }
+    namesakes: dict[str, list[ProgramRef]] = defaultdict(list)
+    for ref in distinct.values():
+        namesakes[ref.name].append(ref)
+    renamed = {
+        id(ref): replace(ref, name=name, short_name=ref.name, file_name=_file_name(name))
+        for group in namesakes.values()
+        if len(group) > 1
+        for ref, name in zip(group, _names_by_path(group), strict=True)
+    }
+    return _numbered([renamed.get(id(ref), ref) for ref in distinct.values()])
+
+
+def _names_by_path(group: list[ProgramRef]) -> list[str]:
+    """With the folders below the one that all share; where that is not enough, the extension."""
+    folders = [
+        Path(os.path.normpath(ref.path.absolute())).parent if ref.path else None for ref in group
+    ]
+    root = os.path.commonpath(list(filter(None, folders)) or [Path()])
+    prefixes = [folder.relative_to(root) if folder else Path() for folder in folders]
+    counts = Counter(prefixes)
+    names = []
+    for ref, prefix in zip(group, prefixes, strict=True):
+        name = ref.name
+        if ref.path and counts[prefix] > 1:
+            rest = f":{name}" if ref.kind == "python" else name.removeprefix(ref.path.stem)
+            name = ref.path.name + rest
+        names.append(f"{prefix}/{name}" if prefix.parts else name)
+    return names
+
+
+def _file_name(name: str) -> str:
+    return f"{name.replace('/', '_')}.mlir"
+
+
+def _numbered(refs: list[ProgramRef]) -> list[ProgramRef]:
+    """For namesakes that no path tells apart."""
     taken = {ref.name for ref in refs}
     seen: Counter[str] = Counter()
     apart = []
-    for ref in distinct.values():
+    for ref in refs:
         seen[ref.name] += 1
         if (count := seen[ref.name]) > 1:
             while (name := f"{ref.name}.{count}") in taken:
                 count += 1
             taken.add(name)
-            ref = replace(ref, name=name, file_name=f"{name}.mlir")
+            ref = replace(ref, name=name, file_name=_file_name(name))
         apart.append(ref)
     return apart

@@ -1,7 +1,12 @@
 """From a reference to a module. Bad input can crash MLIR, so this belongs in a worker."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.programs import callbacks, registry
+from hloeval.programs.files.console import module_within
+from hloeval.programs.files.decode import BYTECODE, decode, is_binary_module
 from hloeval.programs.files.module import load_module
 from hloeval.programs.files.read import contents_of
 from hloeval.programs.ref import LoadOptions, ProgramRef
@@ -39,10 +44,23 @@ def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) 
         subject = lower(program, ref.name, mode, size, options.locations)
         if options.runnable and callbacks.calls_back(subject.text):
             raise UserError(callbacks.REFUSAL)
-    return subject
+    return replace(subject, text=_with_short_paths(subject.text)) if options.locations else subject
+
+
+def _with_short_paths(text: str) -> str:
+    """Locations reach published reports, which should not show this machine's folders."""
+    package = Path(__file__).parents[1]
+    return text.replace(f'"{package}/', '"hloeval/').replace(f'"{Path.cwd()}/', '"')
 
 
 def load_text(text: str | bytes, name: str, options: LoadOptions | None = None) -> Subject:
-    """A module that is in memory, such as an outside optimizer's output."""
+    """A module that is in memory, such as a lowered function."""
     data = text.encode(errors="replace") if isinstance(text, str) else text
     return load_module(ProgramRef(name, "module"), data, name, options or LoadOptions())
+
+
+def load_printed(printed: bytes, name: str) -> Subject:
+    """The module among all that a tool printed, which may include warnings."""
+    if (start := printed.find(BYTECODE)) >= 0 and not is_binary_module(printed):
+        return load_text(printed[start:], name)
+    return load_text(printed if start >= 0 else module_within(decode(printed, name)), name)

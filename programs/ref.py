@@ -61,6 +61,8 @@ class ProgramRef:
     """The size that `load` takes by default; None if the program has only one."""
     sizes: tuple[int, ...] = ()
     """The sizes worth sweeping."""
+    short_name: str | None = None
+    """The name that it shares with other programs, if `name` had to tell it from them."""
 
     @property
     def label(self) -> str:

@@ -12,6 +12,8 @@ def tensor_type(type_: ir.Type) -> TensorType:
         return TensorType((0,), DTYPES["i1"], token=True)
     if not isinstance(type_, ir.RankedTensorType) or str(type_.element_type) not in DTYPES:
         raise UserError(f"the type {type_} cannot enter or leave a program. Use a plain tensor.")
+    if not type_.has_static_shape:
+        raise UserError(f"the type {type_} cannot enter or leave a program. Give it static sizes.")
     return TensorType(tuple(type_.shape), DTYPES[str(type_.element_type)])
 
 

@@ -37,13 +37,13 @@ class Optimizer:
 def _outside(command: str, text: str) -> Outcome:
     """A changed module counts as one rewrite."""
     from hloeval.common.modules import count_ops, normalized
-    from hloeval.programs.load import load_text
+    from hloeval.programs.load import load_printed
 
     start = time.perf_counter()
     printed = opt_cmd.run_command(command, text)
     seconds = time.perf_counter() - start
     try:
-        rewritten = load_text(printed, "its output").text
+        rewritten = load_printed(printed, "its output").text
     except UserError as error:
         raise PassError(opt_cmd.NAME, None, str(error)) from None
     before, after = count_ops(text), count_ops(rewritten)

@@ -9,17 +9,19 @@ import sys
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.mlir import new_context
+from hloeval.common.mlir import new_context, read_export
 from hloeval.programs.files.decode import BYTECODE
-from hloeval.programs.files.editing import Refusal, body_of, constant, set_signature
+from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.entries import entries
+from hloeval.programs.files.platforms import bind_platform
 from hloeval.programs.ref import LoadOptions
 
 _PLATFORMS = {"gpu": ("cuda", "rocm")}
 _REMEDY = "If it is whole, a newer version wrote it: upgrade jax, or save the module as text."
 
 
-def as_text(data: bytes, backend: str) -> str:
+def as_text(data: bytes, backend: str) -> tuple[str, list[str]]:
+    """The text, and notices."""
     platforms: tuple[str, ...] = ()
     if not data.startswith(BYTECODE):
         data, platforms = _exported(data)
@@ -39,32 +41,25 @@ def as_text(data: bytes, backend: str) -> str:
             raise Refusal(None, f"cannot read the bytecode: {cause}. {_REMEDY}") from None
         finally:
             handler.detach()
+        wanted = _PLATFORMS.get(backend, (backend,))
+        index = next((k for k, platform in enumerate(platforms) if platform in wanted), 0)
         if len(platforms) > 1:
-            wanted = _PLATFORMS.get(backend, (backend,))
-            _bind_platform(module, next((k for k, p in enumerate(platforms) if p in wanted), 0))
-        return str(module)
+            bind_platform(module, index)
+        if not platforms or platforms[index] in wanted:
+            return str(module), []
+        return str(module), [
+            f"exported for {', '.join(platforms)} only: "
+            f"what runs on {backend} is the code for {platforms[index]}"
+        ]
 
 
 def _exported(data: bytes) -> tuple[bytes, tuple[str, ...]]:
-    import jax
-
     try:
-        exported = jax.export.deserialize(bytearray(data))
+        return read_export(data)
     except Exception as error:  # a flatbuffer is not validated, so anything may be raised
         raise Refusal(None, f"cannot read the jax.export file: {error}. {_REMEDY}") from None
-    return exported.mlir_module_serialized, tuple(exported.platforms)
-
-
-def _bind_platform(module: ir.Module, index: int) -> None:
-    """An export for several platforms takes the one it runs on as its first argument."""
-    main = ir.SymbolTable(module.operation)["main"]
-    block = body_of(main)
-    with ir.InsertionPoint.at_block_begin(block), main.location:
-        block.arguments[0].replace_all_uses_with(constant(str(index), block.arguments[0].type))
-    block.erase_argument(0)
-    set_signature(main)
 
 
 if __name__ == "__main__":
-    found, _ = entries(as_text(sys.stdin.buffer.read(), "cpu"), "", LoadOptions())
+    found, _ = entries(as_text(sys.stdin.buffer.read(), "cpu")[0], "", LoadOptions())
     print(json.dumps([entry.function for entry in found]))

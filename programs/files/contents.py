@@ -8,8 +8,9 @@ from collections import Counter
 from dataclasses import replace
 
 from hloeval.common.errors import UserError, unknown_name
-from hloeval.programs.files.decode import decode, is_binary_module
+from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
 from hloeval.programs.files.entries import Entry, entries
+from hloeval.programs.files.outline import hlo_modules
 from hloeval.programs.files.read import contents_of
 from hloeval.programs.ref import LoadOptions, ProgramRef
 
@@ -24,8 +25,10 @@ def module_refs(file: ProgramRef, options: LoadOptions) -> list[ProgramRef]:
             file = replace(file, data=data)
         if is_binary_module(data):
             found = [Entry(1, name, None) for name in _binary_entries(data, options)]
+        elif is_hlo(text := decode(data, file.label)):
+            found = [Entry(1, None, part) for part in hlo_modules(text)]
         else:
-            found = programs_of(decode(data, file.label), file.label, options)
+            found = programs_of(text, file.label, options)
     except UserError as error:
         return [replace(file, error=str(error))]
     refs = [replace(file, entry=entry.function, part=entry.part) for entry in found]

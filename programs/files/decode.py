@@ -4,6 +4,7 @@ import codecs
 import re
 
 from hloeval.common.errors import UserError
+from hloeval.programs.files.console import without_colours, without_prompts
 
 BYTECODE = b"ML\xefR"
 EXPORT = "Export StableHLO instead, as with jax.jit(f).lower(*args).as_text()."
@@ -17,8 +18,8 @@ _MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
 # What editors and web pages leave behind: marks of joined files, no-break spaces, Ctrl-Z.
 _STAND_INS = {"\r\n": "\n", "\r": "\n", "\ufeff": "", "\u200b": "", "\xa0": " ", "\x1a": ""}
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_HLO = re.compile(r"^[ \t]*+(?:HloModule|ENTRY)\s", re.MULTILINE)
 _OTHER_TEXT = (
-    (r"HloModule\b|ENTRY\s", "HLO text", EXPORT),
     (r"\{\s*lambda\b", "a jaxpr", EXPORT),
     (r"; ModuleID|target triple|define\s.*@", "LLVM IR", EXPORT),
     (r"version https://git-lfs", "a Git LFS pointer", "Fetch the file with `git lfs pull`."),
@@ -35,6 +36,10 @@ def is_binary_module(data: bytes) -> bool:
     )
 
 
+def is_hlo(text: str) -> bool:
+    return "func.func" not in text and bool(_HLO.search(text))
+
+
 def decode(data: bytes, label: str) -> str:
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
@@ -48,7 +53,7 @@ def decode(data: bytes, label: str) -> str:
         raise UserError(f"{label}: this is binary data, but no MLIR bytecode. {EXPORT}")
     for found, meant in _STAND_INS.items():
         text = text.replace(found, meant)
-    return text
+    return without_prompts(without_colours(text))
 
 
 def _encoding(data: bytes) -> str:

@@ -8,12 +8,14 @@ from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
 from hloeval.common.mlir import context_for
-from hloeval.programs.files import binary, lexical, tidy
+from hloeval.programs.files import binary, hlo, lexical, tidy
 from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
 from hloeval.programs.files.contents import programs_of
-from hloeval.programs.files.decode import decode, is_binary_module
+from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
 from hloeval.programs.files.editing import Refusal, functions_of
 from hloeval.programs.files.parse import first_complaint, parse
+from hloeval.programs.files.quantized import QUANTIZED, parse_quantized
+from hloeval.programs.files.shape_ops import computes_shapes
 from hloeval.programs.files.shapes import make_static
 from hloeval.programs.files.vet import vet_calls, vet_ops
 from hloeval.programs.ref import LoadOptions, ProgramRef
@@ -24,14 +26,22 @@ _DYNAMIC = re.compile(r"tensor<(?:\d+x)*+[?*]")
 
 
 def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) -> Subject:
-    start, is_binary = time.perf_counter(), is_binary_module(data)
+    start, is_converted = time.perf_counter(), is_binary_module(data)
+    notices: list[str] = []
     try:
-        text = binary.as_text(data, options.backend) if is_binary else decode(data, label)
-        entry, text, notices = _chosen(ref, text, label, options)
+        if is_converted:
+            text, notices = binary.as_text(data, options.backend)
+        elif is_hlo(text := decode(data, label)):
+            text = lexical.excerpt(text, ref.part) if ref.part else text
+            text, ref = hlo.as_stablehlo(text, label, options), replace(ref, part=None)
+            is_converted = True
+        entry, text, left_out = _chosen(ref, text, label, options)
+        notices += left_out
+        source = f"{label} as StableHLO" if is_converted else label  # whose lines those are
         with context_for(text, allows_unregistered=True):  # so as to drop them, or name them
-            subject = _load(ref.name, entry, _parsable(text, label, options), label, options)
+            subject = _load(ref.name, entry, _parsable(text, label, options), source, options)
     except Refusal as refusal:
-        line = f":{refusal.line}" if refusal.line and not is_binary else ""
+        line = f":{refusal.line}" if refusal.line and not is_converted else ""
         raise UserError(f"{label}{line}: {refusal}") from None
     phases = (Step("parse", time.perf_counter() - start),)
     return replace(subject, notices=(*notices, *subject.notices), phases=phases)
@@ -45,6 +55,8 @@ def _chosen(
         return ref.entry, lexical.excerpt(text, ref.part), []
     first, *others = programs_of(text, label, replace(options, entry=ref.entry or options.entry))
     names = ", ".join(f"@{entry.function}" for entry in others[:8] if entry.function)
+    if first.function is None:  # text that is no module: the parser says what is wrong with it
+        names = ""
     if names and (first.function != "main" or others[-1].module != first.module):
         raise UserError(
             f"{label}: there are several programs, @{first.function}, {names}. Keep one."
@@ -62,13 +74,15 @@ def _parsable(text: str, label: str, options: LoadOptions) -> str:
 
 def _load(name: str, entry: str | None, text: str, label: str, options: LoadOptions) -> Subject:
     try:
-        module = parse(text)
-        notices = tidy.drop_foreign_attributes(module, text) + tidy.drop_sharding(module, text)
+        is_quantized = QUANTIZED in text
+        module = parse_quantized(text) if is_quantized else parse(text)
+        notices = ["quantized types became integer arithmetic"] if is_quantized else []
+        notices += tidy.drop_foreign_attributes(module, text) + tidy.drop_sharding(module, text)
         tidy.make_main(module, _entry(module, entry or options.entry))
         vet_calls(module, options)
         module = tidy.with_stablehlo_ops(module, text)
         notices += tidy.flatten_tuples(module)
-        if _DYNAMIC.search(text):
+        if _DYNAMIC.search(text) or computes_shapes(text):
             make_static(module, options.shapes)
         vet_ops(module, options)
         lifted = lift_checks(module) if options.runnable and "check." in text else Lifted()

@@ -17,6 +17,7 @@ _SYMBOL = rf"@(?:{NAME}|{STRING})"
 _SEPARATOR = r"//[ \t]?-----(?!-)[^\n]*+|(?://[ \t]*+)?\*\*\* IR Dump [^\n]*+"
 _SEPARATOR_LINE = re.compile(rf"^[ \t]*+(?:{_SEPARATOR})", re.MULTILINE)
 _FENCE = re.compile(r"^[ \t]*+(?:```|~~~)[^\n]*+", re.MULTILINE)
+_HLO_HEADER = re.compile(r"^[ \t]*+HloModule\s", re.MULTILINE)
 _INSIDE = re.compile(rf"{STRING}|{COMMENT}|{_SYMBOL}|\{{|\}}")
 _BETWEEN = re.compile(
     rf"(?P<separator>{_SEPARATOR})"
@@ -67,13 +68,22 @@ def outline(text: str, label: str, max_nesting: int) -> list[list[Item]]:
     return groups
 
 
-def _code_blocks(text: str) -> list[Span]:
+def hlo_modules(text: str) -> list[tuple[Span]]:
+    """Each module of a text in XLA's HLO syntax."""
+    found = []
+    for block in _code_blocks(text, "ENTRY"):
+        starts = [header.start() for header in _HLO_HEADER.finditer(text, *block)] or [block.start]
+        found += [(span,) for span in map(Span, starts, [*starts[1:], block.end])]
+    return found
+
+
+def _code_blocks(text: str, holding: str = "func.func") -> list[Span]:
     """Of Markdown, the fenced blocks that hold functions; else the whole text."""
     whole = Span(0, len(text))
     if "```" not in text and "~~~" not in text:
         return [whole]
     pieces = _between(_FENCE, text, whole)
-    fenced = [span for span in pieces[1::2] if text.find("func.func", *span) >= 0]
+    fenced = [span for span in pieces[1::2] if text.find(holding, *span) >= 0]
     return fenced or pieces[:1]
 
 

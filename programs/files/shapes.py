@@ -5,8 +5,15 @@ import re
 from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
-from hloeval.programs.files.editing import Refusal, body_of, functions_of, ops_by_name, target_of
+from hloeval.programs.files.editing import (
+    Refusal,
+    body_of,
+    functions_of,
+    ops_by_name,
+    target_of,
+)
 from hloeval.programs.files.parse import first_complaint, run_passes
+from hloeval.programs.files.shape_ops import fold_shape_ops
 
 _SHAPE = re.compile(
     r"(?:%?(?:arg)?(?P<position>\d{1,9})=)?(?:tensor<|[(\[])?"
@@ -25,13 +32,14 @@ def make_static(module: ir.Module, shapes: tuple[str, ...]) -> None:
     try:
         if dynamic:
             run_passes(module, f"stablehlo-refine-arguments{{types='{','.join(map(str, types))}'}}")
+        fold_shape_ops(module)
         run_passes(module, _REFINE)
     except ir.MLIRError as error:
         line, cause = first_complaint(error)
         raise Refusal(line, f"the sizes do not fit: {cause}. Give others with --shape.") from None
     ops = ops_by_name(module.operation)
     for op in (op for found in ops.values() for op in found):
-        if unknown := [value.type for value in op.results if _is_dynamic(value.type)]:
+        if unknown := [value.type for value in op.results if _is_unbounded(value.type)]:
             raise Refusal(
                 op,
                 f"the size of {unknown[0]} does not follow from those of the arguments. "
@@ -44,6 +52,15 @@ def make_static(module: ir.Module, shapes: tuple[str, ...]) -> None:
 
 def _is_dynamic(type_: ir.Type) -> bool:
     return isinstance(type_, ir.ShapedType) and not type_.has_static_shape
+
+
+def _is_unbounded(type_: ir.Type) -> bool:
+    """XLA runs a dynamic size that has a bound, by padding to it."""
+    if not _is_dynamic(type_):
+        return False
+    found = re.search(r"bounds(?:<| = \[)([?\d, ]*)", str(type_))
+    bounds = found[1].split(", ") if found else None
+    return not bounds or any(s < 0 and b == "?" for s, b in zip(type_.shape, bounds, strict=True))
 
 
 def _assigned(shapes: tuple[str, ...], dynamic: list[int], count: int) -> dict[int, list[int]]:

@@ -25,7 +25,17 @@ def test_namesakes_are_told_apart(tmp_path):
     for folder in "ab":
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "m.mlir").write_text(CLEAN)
-    assert [ref.file_name for ref in find([f"{tmp_path}/*/m.mlir"])] == ["m.mlir", "m.2.mlir"]
+    assert [ref.file_name for ref in find([f"{tmp_path}/*/m.mlir"])] == ["a_m.mlir", "b_m.mlir"]
+    (tmp_path / "a/m.txt").write_text(CLEAN)
+    for specs in (["*/m.*"], ["b", "a/m.txt", "a"]):
+        names = {ref.name for ref in find([f"{tmp_path}/{spec}" for spec in specs])}
+        assert names == {"a/m.mlir", "a/m.txt", "b/m"}
+
+
+def test_a_glob_that_matches_a_folder_keeps_its_other_matches(tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "m.mlir").write_text(CLEAN)
+    assert [(ref.name, ref.error) for ref in find([f"{tmp_path}/*"])] == [("m", None)]
 
 
 def test_standard_input(monkeypatch):

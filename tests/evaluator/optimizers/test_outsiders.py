@@ -1,6 +1,7 @@
 """Users' plugins, and outside optimizers."""
 
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -68,9 +69,41 @@ def test_a_command_that_cannot_start_is_bad_usage(command):
         Optimizer(command=command)(chain("abs"))
 
 
-def test_a_command_that_hangs_is_a_finding(cli):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "sleep 5 & sed s/abs/negate/",
+        "echo 'Note: no {config}'; sed s/abs/negate/; echo Done.",
+    ],
+)
+def test_a_child_left_behind_and_lines_around_the_module_are_no_fault(cli, script):
     write(program=chain("abs"))
-    command = f"{sys.executable} -c 'import time; time.sleep(600)'"
+    done = cli("opt program.mlir -j 1 --timeout 3 --opt-cmd", f'sh -c "{script}"')
+    assert (done.status, "stablehlo.negate" in done.out) == (0, True)
+
+
+def test_a_pass_that_forks_or_exits_spoils_no_other_program(cli):
+    write(a=chain("sine"), b=chain("cosine"), c=chain("subtract"))
+    Path("rude.py").write_text(
+        "import os, sys, hloeval\n"
+        "@hloeval.pattern('stablehlo.sine')\n"
+        "def forks(op, rewriter): os.fork()\n"
+        "@hloeval.pattern('stablehlo.cosine')\n"
+        "def exits(op, rewriter): sys.exit(0)\n"
+    )
+    line = "--plugin rude.py --plugin mine.py --pipeline forks,exits,subtract_self"
+    done = cli(f". {line} -j 1 --no-timing --json -")
+    seen = [(result["equivalence"], result["fault"]) for result in done.results.values()]
+    assert seen == [("identical", None), ("error", "pass"), ("different", None)]
+
+
+def test_a_command_that_hangs_is_a_finding_and_leaves_no_folder(cli, monkeypatch):
+    (temporary := Path("temporary").absolute()).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    write(program=chain("abs"))
+    command = f"{sys.executable} -c 'import sys, time; print(sys.argv[1], file=open(sys.argv[2], \"w\"), flush=True); time.sleep(600)' {{}} given"
     done = cli("program.mlir --timeout 3 --json - --opt-cmd", command)
     assert done.status == 1
     assert "while rewriting: no end after 3 s" in done.results["program"]["message"]
+    assert Path(Path("given").read_text()).is_relative_to(temporary)
+    assert list(temporary.iterdir()) == []

@@ -1,0 +1,38 @@
+"""Removes what a terminal or a tool puts around a module. Lines never move. Imports no JAX."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b(?:\[[0-9;:?]*+[A-Za-z]|\(B)")
+_MODULE_START = (
+    r'[ \t]*+(?:"?(?:builtin\.module|func\.func)\b|module(?=\s*+[@{]|\s++attributes)'
+    r"|[#!][\w.]++ = |HloModule\b|ENTRY\s)"
+)
+_PROMPT = (
+    r"(?:\([\w.-]++\) )?(?:\w++>|>>>|In \[\d++\]:|PS [^>\n]*+>|[$%❯]"  # noqa: RUF001
+    r"|\[?[\w.-]++@[^$#%\n]*+[$#%])(?=\s|\Z)"
+)
+# A command reaches to the module that it prints, or to the end of its block of Markdown.
+_COMMAND = re.compile(rf"^{_PROMPT}.*+(?:\n(?!{_MODULE_START}|//|```|~~~).*+)*+", re.MULTILINE)
+_LOG = re.compile(
+    r"^(?:Out\[\d++\]:|(?:WARNING:|warning:|INFO:|[IWE]\d{4} \d\d:|\d{4}-\d\d-\d\d \d\d:).*+)",
+    re.MULTILINE,
+)
+_FIRST_LINE = re.compile(rf"^{_MODULE_START}", re.MULTILINE)
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+def without_prompts(text: str) -> str:
+    """Also without the commands typed at them, and without log lines."""
+    return _COMMAND.sub(lambda found: "\n" * found[0].count("\n"), _LOG.sub("", text))
+
+
+def module_within(text: str) -> str:
+    """Of all that a tool printed, the lines from a module's first to its last brace."""
+    if not (first := _FIRST_LINE.search(text)):
+        return text
+    start, end = first.start(), text.find("\n", max(text.rfind("}"), first.start()))
+    is_whole = end >= 0 and text.count("{", start, end) <= text.count("}", start, end)
+    return "\n" * text.count("\n", 0, start) + text[start : end if is_whole else None]
