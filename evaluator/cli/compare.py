@@ -35,11 +35,11 @@ def command(
     """Compare the times in two result files, or in two CSV traces."""
     from hloeval.evaluator.compare.files import compare_files
     from hloeval.evaluator.report.changes import changes_json, print_changes
-    from hloeval.evaluator.report.outputs import check_output
     from hloeval.evaluator.report.text import printable
     from hloeval.evaluator.results.files import STANDARD, write_file
+    from hloeval.evaluator.results.outputs import Kind, check_output
 
-    check_output(json or STANDARD, inputs=[old, new])
+    check_output(json or STANDARD, Kind.COMPARISON, [old, new])
     mark: Literal[".", ","] = "," if decimal == "comma" else "."
     comparison = compare_files(old, new, ignore, mark if decimal else None, kernels)
     for warning in comparison.warnings:

@@ -46,8 +46,8 @@ def command(
         findings: Stop after this many modules that go wrong.
         kind: Generate only this kind of module, as named in the report. Repeatable.
     """
-    from hloeval.evaluator.cli.session import context_of, method_of
-    from hloeval.evaluator.results.files import STANDARD, check_writable
+    from hloeval.evaluator.cli.session import context_of, method_of, results_claimed
+    from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.runtime.executor import LocalExecutor, open_executor
     from hloeval.evaluator.task.catalog import prepare
@@ -57,21 +57,24 @@ def command(
 
     if checking.inputs is not None:
         raise UserError("--inputs fits one signature, and every generated module has its own.")
-    if json is not None:
-        check_writable(json)
     method = method_of(FileFlags(), checking, TimingFlags(no_timing=True), passes.strict_fp)
     optimizer, kinds = passes.optimizer(), kinds_named(kind)
-    with LocalExecutor(1, workers.limits()) as local, local.borrowed() as worker:
+    with (
+        results_claimed(json),
+        LocalExecutor(1, workers.limits()) as local,
+        local.borrowed() as worker,
+    ):
         _, (optimizer,) = prepare(worker, (), [optimizer], backends=() if scheduler else (backend,))
         patterns = worker.call(patterns_of, optimizer)
         search = Search(optimizer, method.on(backend), kinds, minutes * 60, examples, findings)
         with open_executor(workers.jobs, workers.limits(), scheduler) as executor:
             tally = watched(search, executor)
         found = [explained(worker, job, result) for job, result in tally.findings]
+        if json is not None:
+            context = context_of("fuzz", checking.seed, passes, checking)
+            undecided = (result for _, result in tally.undecided)
+            results = (*found, *undecided, *kind_results(search, tally))
+            write_results(json, Document(context, results))
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):
         print_search(tally, patterns, found)
-    if json is not None:
-        context = context_of("fuzz", checking.seed, passes, checking)
-        undecided = (result for _, result in tally.undecided)
-        write_results(json, Document(context, (*found, *undecided, *kind_results(search, tally))))
     return tally.status

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +57,7 @@ def command(
     from hloeval.evaluator.gate.checkout import checked_out
     from hloeval.evaluator.gate.decision import GatePlan, Thresholds
     from hloeval.evaluator.gate.procedure import Gate
-    from hloeval.evaluator.gate.saved import read_baseline, save_baseline
+    from hloeval.evaluator.gate.saved import read_baseline, read_index, save_baseline
     from hloeval.evaluator.results.store import write_results
 
     optimizers, method = passes.optimizers(), method_of(files, checking, timing, passes.strict_fp)
@@ -75,19 +75,21 @@ def command(
         session = stack.enter_context(open_session(workers, json))
         groups = (gating, passes, sweeping, files, checking, timing)
         context = context_of("gate", checking.seed, *groups)
+        commit = read_index(folder).commit if folder else tree.commit if tree else None
+        context = replace(context, baseline_commit=commit)
         jobs = session.jobs(programs, optimizers, method, sweeping.sweep())
         baseline = read_baseline(folder, jobs) if folder else tree
         seconds = (timing.time_budget or GatePlan.seconds) if is_timed else None
         gate = Gate(session.local, baseline, thresholds, seconds)
         checked = gate.check(jobs)
         document = Document(session.with_devices(context, jobs), tuple(gate.compare(checked)))
-    if json is not None:
-        write_results(json, document)
+        if json is not None:
+            write_results(json, document)
     if gating.save is not None:
         if worst(result.status for result in document.results) == Status.FINDING:
             print(f"Nothing was saved in {gating.save}, as there is a finding.", file=sys.stderr)
         else:
-            save_baseline(gating.save, checked)
+            save_baseline(gating.save, checked, context.commit)
     return session.conclude(document)
 
 

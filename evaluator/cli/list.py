@@ -22,11 +22,12 @@ def command(
 
     from hloeval.evaluator.report import listing
     from hloeval.evaluator.report.terminal import print_table
-    from hloeval.evaluator.results.files import STANDARD, check_writable, write_file
+    from hloeval.evaluator.results.files import STANDARD, write_file
+    from hloeval.evaluator.results.outputs import Kind, check_output
     from hloeval.evaluator.runtime.worker import Worker
     from hloeval.evaluator.task.inventory import inventory
 
-    check_writable(json or STANDARD)
+    check_output(json or STANDARD, Kind.LISTING, plugin)
     with Worker() as worker:
         found = worker.call(inventory, plugin)
     tables = {

@@ -1,6 +1,5 @@
 """The entry point. A command's module imports what is slow inside its function `command`."""
 
-import io
 import os
 import signal
 import sys
@@ -13,6 +12,7 @@ from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.cli.configuration import configure
+from hloeval.evaluator.cli.streams import guard_standard_streams
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
@@ -33,16 +33,17 @@ _STATUSES = "Exit status: 0 nothing wrong, 1 a finding, 2 bad usage or input, 3 
 
 def main() -> int:
     signal.signal(signal.SIGTERM, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name or a µ must not break an ASCII pipe
-        sys.stdout.reconfigure(errors="backslashreplace")
+    guard_standard_streams()
     try:
         status = evaluate(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         _complain("interrupted")
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # as in `evaluate list | head`; Python flushes once more at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except UserError as error:  # the last of the output could not be written
+        _complain(str(error))
+        return Status.USAGE
+    except BrokenPipeError:  # as in `evaluate list | head`
         return 128 + signal.SIGPIPE
     except Exception:  # Python's own status for this is 1, which would claim a finding
         sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]

@@ -44,11 +44,12 @@ def command(
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
-    from hloeval.evaluator.cli.session import context_of, open_session
+    from hloeval.evaluator.cli.session import context_of, inputs_of, open_session
     from hloeval.evaluator.equivalence.options import CheckOptions
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
     from hloeval.evaluator.results.files import STANDARD, is_stream, write_file
+    from hloeval.evaluator.results.outputs import Kind, check_not_inputs, check_output
     from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.task.job import Method
     from hloeval.evaluator.task.steps import rewrite
@@ -64,6 +65,12 @@ def command(
     with open_session(workers, json) as session:
         jobs = session.jobs(programs, [optimizer], method, sweeping.sweep(), compiles=tuning.tune)
         names = _file_names(jobs)
+        targets = [out_dir / name for name in names.values()] if out_dir else [output or STANDARD]
+        check_not_inputs(targets, inputs_of(jobs))
+        for target, count in Counter(targets).items():
+            check_output(target, Kind.MODULE)
+            if count > 1:
+                raise UserError(f"{count} programs would be written to {target}. Rename one.")
         for job, done in tracked(session.local.map(rewrite, jobs), len(jobs), "Rewriting"):
             print_dumps(job.ref.name, done.dumps)
             _tell(done.result)
@@ -74,13 +81,13 @@ def command(
                     modules[job.key] = text
                 else:
                     write_file(out_dir / names[job.key], text)
-    target = output or STANDARD
-    # The file may be the input, so a part of the modules never replaces it.
-    if modules and (len(modules) == len(jobs) or is_stream(target)):
-        write_file(target, "// -----\n".join(modules[key] for key in names if key in modules))
-    if json is not None:
-        context = context_of("opt", 0, passes, tuning, sweeping, files)
-        write_results(json, Document(context, tuple(results[key] for key in names)))
+        target = output or STANDARD
+        # A part of the modules must not pass for all of them.
+        if modules and (len(modules) == len(jobs) or is_stream(target)):
+            write_file(target, "// -----\n".join(modules[key] for key in names if key in modules))
+        if json is not None:
+            context = context_of("opt", 0, passes, tuning, sweeping, files)
+            write_results(json, Document(context, tuple(results[key] for key in names)))
     return worst(result.status for result in results.values() if result.equivalence == "error")
 
 
@@ -91,7 +98,7 @@ def _check_outputs(output: Path | None, out_dir: Path | None, json: Path | None)
         raise UserError("give only one of -o and --out-dir.")
     if out_dir is not None:
         check_writable_folder(out_dir)
-    elif json == (output or STANDARD):
+    elif json is not None and json.resolve() == (output or STANDARD).resolve():
         raise UserError("the modules and --json would go to one place. Give -o or --out-dir.")
     elif output is not None:
         check_writable(output)

@@ -30,8 +30,8 @@ def command(
     """Render stored results as Markdown, HTML, CSV, JUnit XML or benchmark JSON."""
     from hloeval.evaluator.report.formats import format_of, render
     from hloeval.evaluator.report.history import read_runs, result_files
-    from hloeval.evaluator.report.outputs import check_output
     from hloeval.evaluator.results.files import STANDARD, write_file
+    from hloeval.evaluator.results.outputs import Kind, check_output
     from hloeval.evaluator.results.store import read_results
 
     if not results:
@@ -39,7 +39,7 @@ def command(
     output = output or STANDARD
     chosen = format or format_of(output)
     files = result_files(results)
-    check_output(output, files)
+    check_output(output, Kind.REPORT, files)
     if previous:  # it may lie in a folder that was named, and be the newest there
         files = [file for file in files if file.resolve() != previous.resolve()]
         if not files:

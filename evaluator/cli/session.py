@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,15 @@ from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, Wo
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.report.progress import tracked
 from hloeval.evaluator.results.context import current_context
-from hloeval.evaluator.results.files import STANDARD, check_makeable, check_writable, is_stream
+from hloeval.evaluator.results.files import STANDARD, check_makeable, claimed, is_stream
+from hloeval.evaluator.results.outputs import Kind, check_not_inputs, check_output
 from hloeval.evaluator.results.records import Context, Document, Key, Result, Status, worst
 from hloeval.evaluator.runtime.executor import Executor, LocalExecutor, open_executor
 from hloeval.evaluator.task import remote, steps, work
 from hloeval.evaluator.task.catalog import prepare
+from hloeval.evaluator.task.digests import digests_of
 from hloeval.evaluator.task.job import Job, Method
-from hloeval.evaluator.task.resume import ResultFile, digests_of
+from hloeval.evaluator.task.resume import ResultFile
 from hloeval.evaluator.task.sweep import Sweep
 
 
@@ -57,6 +59,17 @@ def _plain(value: object) -> object:
     return str(value) if isinstance(value, Path) else value
 
 
+def inputs_of(jobs: Sequence[Job]) -> set[Path]:
+    """The files that the jobs read."""
+    return {
+        path
+        for job in jobs
+        for ref in filter(None, (job.ref, job.candidate))
+        for path in (ref.path, job.method.check.inputs, *job.optimizer.plugins)
+        if path is not None
+    }
+
+
 class Session:
     def __init__(self, local: LocalExecutor, cluster: Executor | None, json: Path | None) -> None:
         self.local, self._cluster, self._json = local, cluster, json
@@ -74,6 +87,7 @@ class Session:
         with self.local.borrowed() as worker:
             refs, optimizers = prepare(worker, specs, optimizers, load, backends)
         if jobs := sweep.jobs(refs, optimizers, method):
+            check_not_inputs([self._json] if self._json else [], inputs_of(jobs))
             return jobs
         raise UserError(f"none of the programs has the mode {sweep.modes[0]}.")
 
@@ -89,13 +103,15 @@ class Session:
         rest = [job for job in jobs if job.key not in done]
         if resume:
             print(f"Resuming: {len(done)} of {len(jobs)} results are there.", file=sys.stderr)
-        for job, evaluation in tracked(self._evaluations(rest), len(rest), "Evaluating"):
-            print_dumps(job.ref.name, evaluation.dumps)
-            done[job.key] = replace(evaluation.result, digest=digests[job.key])
+        try:
+            for job, evaluation in tracked(self._evaluations(rest), len(rest), "Evaluating"):
+                print_dumps(job.ref.name, evaluation.dumps)
+                done[job.key] = replace(evaluation.result, digest=digests[job.key])
+                if file:
+                    file.add(done[job.key])
+        finally:
             if file:
-                file.add(done[job.key])
-        if file:
-            file.finish()
+                file.close()
         return Document(context, tuple(done[job.key] for job in jobs))
 
     def with_devices(self, context: Context, jobs: Sequence[Job]) -> Context:
@@ -122,12 +138,20 @@ class Session:
 
 
 @contextmanager
+def results_claimed(json: Path | None) -> Iterator[None]:
+    """Make sure of the --json file before any work, and keep other runs from it."""
+    with ExitStack() as stack:
+        if json is not None:
+            check_output(json, Kind.RESULTS)
+            stack.enter_context(claimed(json))
+        yield
+
+
+@contextmanager
 def open_session(
     workers: WorkerFlags, json: Path | None = None, scheduler: str | None = None
 ) -> Iterator[Session]:
-    if json is not None:
-        check_writable(json)
-    with LocalExecutor(workers.jobs, workers.limits()) as local:
+    with results_claimed(json), LocalExecutor(workers.jobs, workers.limits()) as local:
         if scheduler is None:
             yield Session(local, None, json)
         else:

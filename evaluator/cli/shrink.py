@@ -47,17 +47,19 @@ def command(
         output: Write the small module here, not to standard output.
         seconds: Stop searching after this long.
     """
-    from hloeval.evaluator.cli.session import method_of, open_session
+    from hloeval.evaluator.cli.session import inputs_of, method_of, open_session
     from hloeval.evaluator.report.text import printable_lines
-    from hloeval.evaluator.results.files import STANDARD, check_writable, write_file
+    from hloeval.evaluator.results.files import STANDARD, write_file
+    from hloeval.evaluator.results.outputs import Kind, check_not_inputs, check_output
     from hloeval.evaluator.task.shrinking import shrink_job
 
-    check_writable(output or STANDARD)
+    check_output(output or STANDARD, Kind.MODULE)
     method = method_of(files, checking, TimingFlags(no_timing=True), passes.strict_fp).on(backend)
     with open_session(workers) as session:
         job, *others = _jobs(session, program, candidate, passes, method)
         if others:
             raise UserError(f"{program} holds {1 + len(others)} programs, and shrink takes one.")
+        check_not_inputs([output or STANDARD], inputs_of([job]))
         ((_, found),) = session.local.map(lambda worker, _: shrink_job(worker, job, seconds), [job])
     print(printable_lines(found.summary), file=sys.stderr)
     if found.module is not None:
@@ -78,7 +80,7 @@ def _jobs(
         program, name = str(folder / BASELINE), manifest.program
         method = replace(method, check=manifest.check_options(folder))
         if not (passes.passes or passes.pipeline or passes.opt_cmd):
-            if stored := manifest.optimizer():
+            if stored := manifest.optimizer(folder):
                 optimizer = replace(stored, plugins=passes.plugin or stored.plugins)
             else:
                 candidate = str(folder / CANDIDATE)

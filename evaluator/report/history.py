@@ -1,24 +1,42 @@
 """Stored result files as a sequence of runs."""
 
+import os
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.results.outputs import Kind, kind_of
 from hloeval.evaluator.results.records import Document
 from hloeval.evaluator.results.store import read_results
+
+_OTHER_OUTPUTS = (Kind.REPORT, Kind.COMPARISON, Kind.LISTING, Kind.BASELINE, Kind.FAILURE)
 
 
 def result_files(paths: Iterable[Path]) -> list[Path]:
     """A folder stands for the .json files in and below it. A file named twice counts once."""
     files: dict[Path, Path] = {}
     for path in paths:
-        found = sorted(path.rglob("*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
+        found = [path]
+        if path.is_dir():
+            found = [f for f in sorted(path.rglob("*.[jJ][sS][oO][nN]")) if not _is_other_output(f)]
         if not found:
-            raise UserError(f"{path} holds no .json file. `evaluate --json FILE` writes one.")
+            raise UserError(
+                f"{path} holds no .json file of results. `evaluate --json FILE` writes one."
+            )
         files |= {file.absolute(): file for file in found}
     return list(files.values())
+
+
+def _is_other_output(file: Path) -> bool:
+    """What hloeval writes besides results, or the still empty file of `report DIR > DIR/x.json`."""
+    try:
+        is_printed_to = os.path.samestat(file.stat(), os.fstat(sys.stdout.fileno()))
+    except (OSError, ValueError):
+        is_printed_to = False
+    return is_printed_to or kind_of(file) in _OTHER_OUTPUTS
 
 
 def read_runs(files: Iterable[Path]) -> list[Document]:

@@ -1,12 +1,13 @@
 """Output files that are never half-written, and JSON files that carry a format version."""
 
+import fcntl
 import json
 import os
 import secrets
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -83,6 +84,47 @@ def write_file(path: Path, content: str | bytes) -> None:
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+def append_to_file(path: Path, text: str) -> None:
+    with _explained(path), path.open("ab") as file:
+        file.write(text.encode())
+
+
+def companion_of(path: Path, suffix: str) -> Path:
+    """A hidden file that belongs to `path`."""
+    target = path.resolve()
+    return target.with_name(f".{target.name[:200]}.{suffix}")
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only run that writes `path`, or raise UserError. A claim ends with its process."""
+    if is_stream(path):
+        yield
+        return
+    lock = companion_of(path, "lock")  # the file itself is replaced, and a lock with it
+    while True:
+        with _explained(path):
+            file = lock.open("ab")
+        with file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(
+                    f"cannot write {path}: another run is writing it. Give each run its own "
+                    "file; `evaluate report` joins them."
+                ) from None
+            except OSError:  # some network file systems have no locks
+                pass
+            if not os.fstat(file.fileno()).st_nlink:  # its last holder has just removed it
+                continue
+            try:
+                yield
+                return
+            finally:
+                with suppress(OSError):
+                    lock.unlink()
 
 
 def read_file(path: Path) -> bytes:

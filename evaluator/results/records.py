@@ -218,6 +218,8 @@ class Context:
     """run, diff or gate. In a gate's results, the baseline is the gate's."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The options that differ from their defaults."""
+    baseline_commit: str | None = None
+    """Of a gate's baseline: that of its git ref, or the one at which its folder was saved."""
 
 
 @dataclass(frozen=True)
@@ -228,9 +230,19 @@ class Document:
     results: tuple[Result, ...]
 
 
+def plain_ir(text: str) -> str:
+    """Without source locations, which hold whole stack traces with their paths."""
+    if "loc(" not in text:
+        return text
+    from hloeval.programs.files.lexical import without_locations  # it imports NumPy
+
+    kept = (line for line in text.split("\n") if not line.startswith("#loc"))
+    return "\n".join(line.rstrip() for line in without_locations("\n".join(kept)).split("\n"))
+
+
 def bounded_ir(text: str) -> str:
     """Long lines, which hold constants, are shortened first, so that more ops stay visible."""
-    if len(text) <= IR_LIMIT:
+    if len(text := plain_ir(text)) <= IR_LIMIT:
         return text
     lines, room = text.splitlines(), IR_LIMIT
     kept: list[str] = []

@@ -1,27 +1,41 @@
 """Saves each result as it arrives, and finds what an interrupted sweep has done already."""
 
-import hashlib
-import json
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass, replace
+from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from hloeval.common.errors import UserError
-from hloeval.evaluator.results.files import is_stream, write_file
+from hloeval.evaluator.results.files import append_to_file, companion_of, is_stream, write_file
 from hloeval.evaluator.results.records import Context, Key, Result
 from hloeval.evaluator.results.store import assemble, encode, read_results
-from hloeval.evaluator.task.job import Job
+
+_SMALL_FILE = 2**15
+_GROWTH = 1 / 4
+_STOPPED_WORKER = re.compile(r"--timeout|--max-memory|the worker (?:crashed|exited)")
 
 
 class ResultFile:
-    """A result file that is whole at every moment. A stream is written once, at the end."""
+    """A result file that is whole at every moment. A stream is written once, at the end.
+
+    Replacing the file after each result would take quadratic time. So once it is no longer small,
+    results go to a journal beside it until they would make it grow by a quarter.
+    """
 
     def __init__(self, path: Path, context: Context, order: Iterable[Key]) -> None:
         self._path, self._context = path, context
         self._lines: dict[Key, str] = dict.fromkeys(order, "")
+        self._saved = self._unsaved = 0
+        """Characters in the file, and of the results that it lacks."""
+
+    @property
+    def _journal(self) -> Path:
+        return companion_of(self._path, "journal")
 
     def resume(self, digests: Mapping[Key, str]) -> dict[Key, Result]:
-        """Keep all that the file holds. Return the results whose digests are still the same."""
+        """Keep all that the file holds. Return the results that need not be done again."""
         if not self._path.exists():
             return {}
         earlier = read_results(self._path)
@@ -30,20 +44,50 @@ class ResultFile:
                 f"cannot resume {self._path}: it was made {difference}. "
                 "Name another file, or leave out --resume to replace it."
             )
-        self._lines.update({result.key: encode(result) for result in earlier.results})
-        return {r.key: r for r in earlier.results if r.digest == digests.get(r.key)}
+        journaled = self._journaled(earlier.context)
+        results = {result.key: result for result in (*earlier.results, *journaled)}
+        self._lines.update({key: encode(result) for key, result in results.items()})
+        if journaled:
+            self._save()
+        return {k: r for k, r in results.items() if r.digest == digests.get(k) and _is_final(r)}
 
     def add(self, result: Result) -> None:
-        self._lines[result.key] = encode(result)
-        if not is_stream(self._path):
-            self._save()
-
-    def finish(self) -> None:
+        line = self._lines[result.key] = encode(result)
+        is_first, self._unsaved = not self._unsaved, self._unsaved + len(line)
         if is_stream(self._path):
+            return
+        if self._saved < _SMALL_FILE or self._unsaved >= self._saved * _GROWTH:
+            self._save()
+        else:
+            header = f"{encode(self._context)}\n" if is_first else ""
+            append_to_file(self._journal, f"{header}{line}\n")
+
+    def close(self) -> None:
+        if self._unsaved:
             self._save()
 
     def _save(self) -> None:
-        write_file(self._path, assemble(self._context, filter(None, self._lines.values())))
+        text = assemble(self._context, filter(None, self._lines.values()))
+        self._saved, self._unsaved = len(text), 0
+        write_file(self._path, text)
+        if not is_stream(self._path):
+            self._journal.unlink(missing_ok=True)
+
+    def _journaled(self, context: Context) -> list[Result]:
+        """What a killed run left in its journal, if that run also wrote the file."""
+        results = []
+        with suppress(OSError, ValueError, msgspec.DecodeError):  # the last line may be cut short
+            header, *lines = self._journal.read_bytes().splitlines()
+            if msgspec.json.decode(header, type=Context) == context:
+                for line in lines:
+                    results.append(msgspec.json.decode(line, type=Result))
+        return results
+
+
+def _is_final(result: Result) -> bool:
+    """An error, or a step that a limit or a crash cut short, may end otherwise the next time."""
+    said = " ".join((result.message, result.unproved or "", *result.notices))
+    return result.equivalence != "error" and not _STOPPED_WORKER.search(said)
 
 
 def _difference(earlier: Context, now: Context) -> str | None:
@@ -57,36 +101,3 @@ def _difference(earlier: Context, now: Context) -> str | None:
     if earlier.seed != now.seed:
         return f"with --seed {earlier.seed}"
     return "on other hardware" if earlier.hardware.cpu != now.hardware.cpu else None
-
-
-def digests_of(jobs: Iterable[Job]) -> dict[Key, str]:
-    """Each changes with the job's settings, and with the content of any file that it names."""
-    contents: dict[Path, str] = {}
-
-    def plain(value: object) -> object:
-        if is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in fields(value)}
-        if isinstance(value, Path):
-            if value not in contents:
-                contents[value] = _content_digest(value)
-            return contents[value]
-        if isinstance(value, bytes):
-            return hashlib.sha256(value).hexdigest()
-        return sorted(value) if isinstance(value, frozenset) else repr(value)
-
-    def digest(job: Job) -> str:
-        job = replace(job, method=replace(job.method, failures=None))
-        text = json.dumps(job, default=plain, sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-    return {job.key: digest(job) for job in jobs}
-
-
-def _content_digest(path: Path) -> str:
-    if is_stream(path):
-        return ""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return ""

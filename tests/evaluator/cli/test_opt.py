@@ -31,10 +31,10 @@ def test_a_folder_keeps_its_file_names_and_a_bad_file_stops_nothing(cli):
 
 def test_a_file_is_not_replaced_by_a_part_of_its_modules(cli):
     both = chain("abs") + "// -----\n" + chain("tanh")
-    write(both=both)
-    done = cli("opt both.mlir -o both.mlir --plugin mine.py --pass complain -j 1")
+    write(both=both, earlier=both)
+    done = cli("opt both.mlir -o earlier.mlir --plugin mine.py --pass complain -j 1")
     assert done.status == 1
-    assert Path("both.mlir").read_text() == both
+    assert Path("earlier.mlir").read_text() == both
 
 
 def test_list_shows_a_plugins_passes_beside_the_built_in_ones(cli):

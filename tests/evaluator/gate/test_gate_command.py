@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +58,7 @@ def test_a_git_refs_plugin_runs_from_a_checkout_and_the_tree_stays_as_it_is(cli)
     before = git("status", "--porcelain"), git("worktree", "list")
     done = cli(f"{GATE} --baseline HEAD --no-timing")
     assert (done.status, kinds(done)) == (1, {"a": ["stopped_firing"], "b": []})
+    assert json.loads(done.out)["context"]["baseline_commit"] == git("rev-parse", "HEAD").strip()
     assert "double_negation" in done.results["a"]["regressions"][0]["message"]
     assert (git("status", "--porcelain"), git("worktree", "list")) == before
 
