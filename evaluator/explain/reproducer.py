@@ -13,7 +13,9 @@ from hloeval.evaluator.equivalence.npz import encode_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.verdict import Witness
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.sources import with_local_imports
 from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
+from hloeval.evaluator.results.records import plain_ir
 from hloeval.passes.settings import Settings
 
 FORMAT = 1
@@ -29,6 +31,7 @@ MANIFEST, BASELINE, CANDIDATE, INPUTS = (
 class StoredOptimizer:
     pipeline: str = "default"
     plugins: tuple[str, ...] = ()
+    """Copies within the folder; else paths from the working directory."""
     opt_cmd: str | None = None
     force: bool = False
     disable: tuple[str, ...] = ()
@@ -57,11 +60,11 @@ class Manifest:
         tolerances = self.rtol, self.atol, self.ulp
         return CheckOptions(self.seed, self.backend, *tolerances, self.strict_fp, folder / INPUTS)
 
-    def optimizer(self) -> Optimizer | None:
+    def optimizer(self, folder: Path = Path()) -> Optimizer | None:
         if (stored := self.made_by) is None:
             return None
         settings = Settings(stored.force, self.strict_fp, frozenset(stored.disable), stored.options)
-        plugins = tuple(map(Path, stored.plugins))
+        plugins = tuple(folder / p if (folder / p).exists() else Path(p) for p in stored.plugins)
         return Optimizer(
             stored.pipeline, replace(settings, choices=stored.choices), plugins, stored.opt_cmd
         )
@@ -90,10 +93,10 @@ def write_reproducer(
         str(witness),
         command,
         **{name: getattr(options, name) for name in names},
-        made_by=_stored(optimizer) if optimizer else None,
+        made_by=_stored(optimizer, folder) if optimizer else None,
     )
-    write_file(folder / BASELINE, texts[0])
-    write_file(folder / CANDIDATE, texts[1])
+    write_file(folder / BASELINE, plain_ir(texts[0]))
+    write_file(folder / CANDIDATE, plain_ir(texts[1]))
     write_file(folder / INPUTS, encode_inputs(witness.inputs))
     write_file(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
     return command
@@ -104,11 +107,23 @@ def read_manifest(folder: Path) -> Manifest:
     return decode_versioned(read_file(path), path, Manifest, "the record of a failure", FORMAT)
 
 
-def _stored(optimizer: Optimizer) -> StoredOptimizer:
+def _copied(plugins: tuple[Path, ...], folder: Path) -> tuple[str, ...]:
+    """Copy each with the neighbours that it imports, so that the folder works anywhere."""
+    homes: dict[Path, Path] = {}
+    names = []
+    for plugin in map(Path.resolve, plugins):
+        home = homes.setdefault(plugin.parent, Path(f"plugins{len(homes) + 1 if homes else ''}"))
+        for file in with_local_imports(plugin):
+            write_file(folder / home / file.relative_to(plugin.parent), read_file(file))
+        names.append(str(home / plugin.name))
+    return tuple(names)
+
+
+def _stored(optimizer: Optimizer, folder: Path) -> StoredOptimizer:
     settings = optimizer.settings
     return StoredOptimizer(
         optimizer.pipeline,
-        tuple(str(path.absolute()) for path in optimizer.plugins),
+        _copied(optimizer.plugins, folder),
         optimizer.command,
         settings.force,
         tuple(sorted(settings.disabled)),

@@ -5,6 +5,7 @@ Imports no JAX.
 
 import os
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,6 +19,7 @@ from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.task.places import placed
 from hloeval.evaluator.timing.plan import with_timing
 from hloeval.passes.outcome import Outcome, PassError, PassRun
 from hloeval.programs.subject import Subject
@@ -97,6 +99,8 @@ def judge(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
         )
     except Exception as error:  # the finding stands without its explanation
         return noting(result, f"the failure could not be explained: {described(error)}")
+    with suppress(UserError, PassError, WorkerFailure):
+        found = worker.call(placed, job, pair.subject.text, found)
     return replace(result, counterexample=found)
 
 

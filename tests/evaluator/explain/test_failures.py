@@ -61,9 +61,25 @@ def test_a_wrong_pattern_is_named_saved_replayed_and_shrunk(cli):
         "0.0",
     ]
 
-    shrunk = cli("shrink", found["folder"])
+    assert found["location"] == "my program.mlir:5"
+
+    Path("mine.py").unlink()
+    shrunk = cli("shrink", shutil.move(found["folder"], "downloaded"))
     assert (shrunk.status, shrunk.out) == (1, THREE_LINES)
     assert "First wrong rewrite: subtract_self" in shrunk.err
+
+
+def test_stored_modules_and_remarks_show_no_path_of_this_machine(cli):
+    write()
+    Path("program.py").write_text("import numpy\ndef f(x=numpy.ones(4, 'f')):\n return x - x")
+    line = "--plugin mine.py --pass subtract_self --explain --no-timing -j 1 --json -"
+    done = cli(line, str(Path("program.py").absolute()))
+    result = done.results["f"]
+    saved = Path(result["counterexample"]["folder"], "baseline.mlir").read_text()
+    assert saved == result["baseline"]["ir"]
+    assert "loc(" not in saved
+    assert result["counterexample"]["location"] == "program.py:3"
+    assert str(Path.cwd()) not in json.dumps(result)
 
 
 def test_a_pass_that_raises_is_shrunk_too(cli):
