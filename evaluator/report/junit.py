@@ -14,6 +14,7 @@ def render_junit(run: Document) -> str:
     for result in run.results:
         suites[result.pipeline].append(result)
     root = Element("testsuites", _totals(run.results), name="hloeval")
+    del root.attrib["skipped"]  # the schema allows it on a suite only
     for pipeline, results in suites.items():
         suite = SubElement(root, "testsuite", _totals(results), name=text.printable(pipeline))
         suite.extend(map(_case, results))

@@ -18,20 +18,12 @@ from hloeval.evaluator.report.rows import (
     rows_of,
     tally,
 )
-from hloeval.evaluator.results.records import Document
+from hloeval.evaluator.results.records import Context, Document
 from hloeval.evaluator.timing.statistics import FLOOR
 
-_HEADER = (
-    "program / pipeline / backend / mode",
-    "current",
-    "previous",
-    "ratio",
-    "interval",
-    "proof",
-    "verdict",
-)
+_KEY = ("pipeline", "backend", "mode")
+_HEADER = ("current", "previous", "ratio", "interval", "proof", "verdict")
 _ALIGNMENT = (":--", "--:", "--:", "--:", "--:", ":--", ":--")
-_BASELINES = {"run": "the unoptimized module", "gate": "the gate's baseline"}
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_EXPLANATION = 3000
 _MOST_EXPLANATIONS = 10
@@ -47,14 +39,16 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
     if len(quiet) <= _MOST_QUIET_ROWS:
         shown, quiet = rows, []
     problems = [row for row in rows if problem(row.result)]
+    shared = _shared(rows)
     blocks = [
         f"### hloeval: {tally(row.verdict for row in rows) or 'no results'}",
         _provenance(current),
         *(_differences(current, previous) if previous else []),
-        _table(shown),
-        _folded(tally(row.verdict for row in quiet), _table(quiet)),
+        _all_have(shared),
+        _table(shown, shared),
+        _folded(tally(row.verdict for row in quiet), _table(quiet, shared)),
         _proofs(rows),
-        _legend(current, previous) if rows else "",
+        _legend(current, previous) if previous or any(row.current for row in rows) else "",
         *map(_problem, problems[:_MOST_EXPLANATIONS]),
     ]
     if unexplained := problems[_MOST_EXPLANATIONS:]:
@@ -83,7 +77,31 @@ def _provenance(document: Document) -> str:
         parts.append(f"on {code(environment['hardware'])}")
     if "jax" in environment:
         parts.append(f"with jax {code(environment['jax'])}")
-    return " ".join(parts) + "."
+    against = (
+        f", against {_baseline(document.context)}" if document.context.command == "gate" else ""
+    )
+    return f"{' '.join(parts)}{against}."
+
+
+def _baseline(context: Context) -> str:
+    name, commit = context.settings.get("baseline"), context.baseline_commit
+    if context.command == "run" or (context.command == "gate" and name is None):
+        return "the unoptimized module"
+    if context.command != "gate":
+        return "the baseline"
+    return f"the baseline {code(f'{commit[:7]} ({name})' if commit else str(name))}"
+
+
+def _shared(rows: Sequence[Row]) -> dict[str, str]:
+    """The labels that never vary. They are stated once, and get no column."""
+    values = {name: {getattr(row.result, name) for row in rows} for name in _KEY}
+    values["proof"] = {proof_word(row.result) for row in rows} if len(rows) > 1 else set()
+    return {name: found.pop() for name, found in values.items() if len(found) == 1}
+
+
+def _all_have(shared: dict[str, str]) -> str:
+    labels = ", ".join(f"{name} {code(value)}" for name, value in shared.items() if value)
+    return f"In every row: {labels}." if labels else ""
 
 
 def _differences(current: Document, previous: Document) -> list[str]:
@@ -96,21 +114,28 @@ def _differences(current: Document, previous: Document) -> list[str]:
     return blocks
 
 
-def _table(rows: Sequence[Row]) -> str:
-    """Without a column that is empty throughout."""
-    cells = list(map(_cells, rows))
-    kept = [n for n in range(len(_HEADER)) if any(line[n] for line in cells)]
+def _table(rows: Sequence[Row], shared: dict[str, str]) -> str:
+    """Without a column that is shared, or empty throughout."""
+    varying = [name for name in _KEY if name not in shared]
+    header = (" / ".join(["program", *varying]), *_HEADER)
+    cells = [_cells(row, varying) for row in rows]
+    kept = [
+        n
+        for n, name in enumerate(header)
+        if name not in shared and any(line[n] not in ("", text.NOTHING) for line in cells)
+    ]
     lines = (
-        "| " + " | ".join(line[n] for n in kept) + " |" for line in (_HEADER, _ALIGNMENT, *cells)
+        "| " + " | ".join(line[n] for n in kept) + " |" for line in (header, _ALIGNMENT, *cells)
     )
     return "\n".join(lines) if rows else ""
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
+    key = row.result.key
     verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
     note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
     return (
-        code(row.name),
+        code(" / ".join([text.program_name(key), *(getattr(key, name) for name in varying)])),
         text.duration(row.current),
         text.duration(row.previous),
         text.figure(row.ratio),
@@ -138,7 +163,7 @@ def _legend(current: Document, previous: Document | None) -> str:
     ratio = "The ratio is current over previous: below 1 is faster."
     floor = f"A change under {FLOOR:.0%} counts as none."
     if previous is None:
-        baseline = _BASELINES.get(current.context.command, "the baseline")
+        baseline = _baseline(current.context)
         return f"Previous is {baseline}, timed in turns with the current one. {ratio} {floor}"
     return (
         f"Previous is the stored time of {code(text.revision(previous.context))}. {ratio} "

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from stored_results import document, mixed, result, saying, timed
 
+from hloeval.common.errors import UserError
 from hloeval.evaluator.report.formats import render
 from hloeval.evaluator.report.text import duration, printable
-from hloeval.evaluator.results.records import Regression
+from hloeval.evaluator.results.records import Regression, Side
 
 FORMATS = ("markdown", "html", "csv", "junit", "benchmark")
 
@@ -51,9 +52,24 @@ def verdicts(markdown):
 def test_markdown_sets_a_result_against_its_baseline():
     halved = replace(timed("a", spread=0), size=64, speedup=2, interval=(1.6, 2.5))
     header, row = Parsed(render("markdown", [document(halved)])).rows
-    assert header[1:] == ["current", "previous", "ratio", "interval", "verdict"]
-    name = "a[64] / default / cpu / primal"
-    assert row == [name, "1.00 ms", "2.00 ms", "0.500", "0.400 to 0.625", "faster"]
+    assert header == ["program", "current", "previous", "ratio", "interval", "verdict"]
+    assert row == ["a[64]", "1.00 ms", "2.00 ms", "0.500", "0.400 to 0.625", "faster"]
+
+
+def test_markdown_states_once_what_never_varies():
+    results = [replace(result("a", proof="exact"), mode=mode) for mode in ("primal", "reverse")]
+    markdown = render("markdown", [document(*results)])
+    assert Parsed(markdown).rows[:2] == [
+        ["program / mode", "verdict"],
+        ["a / primal", "not applied"],
+    ]
+    assert "In every row: pipeline `default`, backend `cpu`, proof `proved exact`." in markdown
+
+
+def test_markdown_names_the_commit_of_a_gates_baseline():
+    fields = {"command": "gate", "settings": {"baseline": "origin/main"}}
+    run = document(result("a"), baseline_commit="0123456789", **fields)
+    assert "against the baseline `0123456 (origin/main)`" in render("markdown", [run])
 
 
 def test_markdown_puts_problems_first_and_explains_them():
@@ -112,6 +128,14 @@ def test_benchmark_json():
     assert (entries[2]["unit"], entries[2]["value"]) == ("us", pytest.approx(2000, rel=0.02))
 
 
+def test_benchmark_json_is_never_empty():
+    untimed = result("a", candidate=Side(ops=5))
+    (entry,) = json.loads(render("benchmark", [document(untimed)]))
+    assert (entry["unit"], entry["value"]) == ("ops", 5)
+    with pytest.raises(UserError, match="cannot be empty"):
+        render("benchmark", [document(result("a", "error"))])
+
+
 def test_csv_holds_every_run_at_full_precision():
     runs = [mixed(1), mixed(2)]
     rows = list(csv.DictReader(io.StringIO(render("csv", runs))))
@@ -131,7 +155,9 @@ def test_csv_holds_no_formula(words):
 
 def test_junit():
     root = ElementTree.fromstring(render("junit", [mixed()]))
-    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == [*"8211"]
+    names = ("tests", "failures", "errors", "skipped")
+    assert [root.get(name) for name in names] == [*"821", None]
+    assert [root[0].get(name) for name in names] == [*"8211"]
     outcomes = {case.get("name").split()[0]: case[0].tag for case in root.iter("testcase")}
     assert {name: tag for name, tag in outcomes.items() if tag != "system-out"} == {
         "broken": "failure",
