@@ -3,6 +3,6 @@
 import json
 
 
-def text_of(data: bytes) -> str:
-    """Any form of Unicode, with or without a BOM. Other bytes are spelt out, as in `\\xe9`."""
-    return data.decode(json.detect_encoding(data), "backslashreplace")
+def text_of(data: bytes, errors: str = "replace") -> str:
+    """Any form of Unicode, with or without a BOM. `errors` is that of `bytes.decode`."""
+    return data.decode(json.detect_encoding(data), errors)

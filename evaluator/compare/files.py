@@ -1,12 +1,12 @@
 """Compares two files, each known by its content and not by its name."""
 
 import gc
-import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hloeval.common.errors import UserError
+from hloeval.common.text import text_of
 from hloeval.evaluator.compare.alignment import align
 from hloeval.evaluator.compare.comparison import Comparison, compare
 from hloeval.evaluator.compare.numbers import Mark
@@ -46,7 +46,7 @@ def compare_files(
 
 def _read(path: Path, mark: Mark | None, kernels: bool) -> Timings:
     data = read_file(path)
-    start = data[:4096].decode(json.detect_encoding(data), "replace").lstrip()
+    start = text_of(data[:4096]).lstrip()
     is_json = start.startswith("{") or (path.suffix.lower() == ".json" and KERNEL not in start)
     if is_json:
         return timings_of(read_results(path, data), kernels)

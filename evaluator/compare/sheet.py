@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hloeval.common.errors import UserError
+from hloeval.common.text import text_of
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 1000
@@ -33,11 +33,10 @@ def decode(data: bytes, source: str) -> tuple[str, list[str]]:
     for magic, cause in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise UserError(f"{source} is {cause}.")
-    encoding = json.detect_encoding(data)  # any form of Unicode, with or without a BOM
     try:
-        return data.decode(encoding), []
+        return text_of(data, "strict"), []
     except UnicodeDecodeError as error:
-        if encoding != "utf-8" or b"\0" in data:
+        if error.encoding != "utf-8" or b"\0" in data:
             raise UserError(f"{source} is not text: {error}. Save it as UTF-8 CSV.") from None
     return data.decode("cp1252", "backslashreplace"), ["not UTF-8, so read as Windows-1252"]
 

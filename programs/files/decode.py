@@ -1,22 +1,18 @@
 """From bytes to text, and naming what is no MLIR at all. Imports no JAX."""
 
-import codecs
 import re
 
 from hloeval.common.errors import UserError
+from hloeval.common.text import text_of
 from hloeval.programs.files.console import without_colours, without_prompts
 
 BYTECODE = b"ML\xefR"
 EXPORT = "Export StableHLO instead, as with jax.jit(f).lower(*args).as_text()."
 
-_MARKS = (  # UTF-32's little-endian mark starts with UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # What editors and web pages leave behind: marks of joined files, no-break spaces, Ctrl-Z.
 _STAND_INS = {"\r\n": "\n", "\r": "\n", "\ufeff": "", "\u200b": "", "\xa0": " ", "\x1a": ""}
+# Outside comments and strings MLIR is ASCII, so a byte that is not Unicode says nothing.
+_STAND_INS["\ufffd"] = " "
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _HLO = re.compile(r"^[ \t]*+(?:HloModule|ENTRY)\s", re.MULTILINE)
 _OTHER_TEXT = (
@@ -43,31 +39,12 @@ def is_hlo(text: str) -> bool:
 def decode(data: bytes, label: str) -> str:
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
-    encoding = _encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:  # outside comments and strings MLIR is ASCII, so any guess does
-        text = data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
-    text = text.rstrip("\0")
-    if "\0" in text:
+    text = text_of(data).rstrip("\0")
+    if "\0" in text or re.match(r"[\x01-\x08]", text):
         raise UserError(f"{label}: this is binary data, but no MLIR bytecode. {EXPORT}")
     for found, meant in _STAND_INS.items():
         text = text.replace(found, meant)
     return without_prompts(without_colours(text))
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:8]
-    for zeros, letters, encoding in (
-        (head[1::2], head[::2], "le"),
-        (head[::2], head[1::2], "be"),
-    ):
-        if zeros and not any(zeros) and all(letters):
-            return f"utf-16-{encoding}"
-    return "utf-8"
 
 
 def refuse_other_format(text: str, label: str) -> None:

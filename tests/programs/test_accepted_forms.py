@@ -49,6 +49,8 @@ FORMS = {
     "utf-16-le without a mark": lambda: CLEAN.encode("utf-16-le"),
     "utf-32": lambda: CLEAN.encode("utf-32"),
     "latin-1": lambda: ("// café\n" + CLEAN).encode("latin-1"),
+    "shift-jis": lambda: ("// 計算、\n" + CLEAN).encode("shift_jis"),
+    "no-break spaces in latin-1": lambda: CLEAN.replace("  ", "\xa0\xa0").encode("latin-1"),
     "no-break spaces": lambda: CLEAN.replace("  ", "\xa0\xa0"),
     "a julia prompt": lambda: f"julia> @code_hlo f(x,\n           y)\n{CLEAN}\njulia> ",
     "a python prompt": lambda: f">>> print(f.lower({{}}).as_text())\n{CLEAN}>>>",

@@ -50,7 +50,7 @@ def test_entry_chooses_even_a_called_function(tmp_path):
     [
         module(function("bad", "%0 = foo.bar"), function("good", SQUARE)),
         CLEAN[:60] + "\n// -----\n" + CLEAN,
-        "$ opt case.mlir\n" + CLEAN,
+        "Here it is:\n" + CLEAN,
     ],
     ids=["function", "truncated part", "stray text"],
 )
