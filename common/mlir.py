@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any
 
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _jax_mlir_ext
@@ -63,16 +62,3 @@ def hlo_to_stablehlo(text: str) -> bytes:
 
     proto = _hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
     return bytes(_jax.mlir.hlo_to_stablehlo(proto))
-
-
-def read_export(data: bytes) -> tuple[bytes, tuple[str, ...]]:
-    """The module of a `jax.export` file, and its platforms.
-
-    `jax.export.deserialize` also rebuilds the pytrees, and fails on a type such as a namedtuple
-    that only the exporting process had registered.
-    """
-    from jax._src.export.serialization_generated import Exported
-
-    exported: Any = Exported.GetRootAs(data)  # type: ignore[no-untyped-call]
-    platforms = (exported.Platforms(k).decode() for k in range(exported.PlatformsLength()))
-    return exported.MlirModuleSerializedAsNumpy().tobytes(), tuple(platforms)

@@ -65,7 +65,7 @@ def inputs_of(jobs: Sequence[Job]) -> set[Path]:
         path
         for job in jobs
         for ref in filter(None, (job.ref, job.candidate))
-        for path in (ref.path, job.method.check.inputs, *job.optimizer.plugins)
+        for path in (ref.path, job.example, job.method.check.inputs, *job.optimizer.plugins)
         if path is not None
     }
 

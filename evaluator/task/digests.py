@@ -21,9 +21,7 @@ def digests_of(jobs: Iterable[Job]) -> dict[Key, str]:
 
     @cache
     def of_file(path: Path) -> str:
-        if path.suffix.lower() == ".py":
-            return _combined(with_local_imports(path))
-        return _combined([path, path.with_name(f"{path.stem}.npz")])  # its example arguments
+        return _combined(with_local_imports(path) if path.suffix.lower() == ".py" else [path])
 
     @cache
     def of_command(command: str | None) -> str:

@@ -5,11 +5,12 @@ Run as a program, it reads one from standard input and lists its entry functions
 
 import json
 import sys
+from typing import Any
 
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.mlir import new_context, read_export
+from hloeval.common.mlir import new_context
 from hloeval.programs.files.decode import BYTECODE
 from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.entries import entries
@@ -54,8 +55,17 @@ def as_text(data: bytes, backend: str) -> tuple[str, list[str]]:
 
 
 def _exported(data: bytes) -> tuple[bytes, tuple[str, ...]]:
+    """The module of a `jax.export` file, and its platforms.
+
+    `jax.export.deserialize` also rebuilds the pytrees, and fails on a type such as a namedtuple
+    that only the exporting process had registered.
+    """
+    from jax._src.export.serialization_generated import Exported
+
     try:
-        return read_export(data)
+        exported: Any = Exported.GetRootAs(data)  # type: ignore[no-untyped-call]
+        platforms = (exported.Platforms(k).decode() for k in range(exported.PlatformsLength()))
+        return exported.MlirModuleSerializedAsNumpy().tobytes(), tuple(platforms)
     except Exception as error:  # a flatbuffer is not validated, so anything may be raised
         raise Refusal(None, f"cannot read the jax.export file: {error}. {_REMEDY}") from None
 
