@@ -55,3 +55,10 @@ def mhlo_to_stablehlo(bytecode: bytes) -> bytes:
     from jaxlib import _jax  # slow to import
 
     return bytes(_jax.mlir.mhlo_to_stablehlo(bytecode))
+
+
+def hlo_to_stablehlo(text: str) -> bytes:
+    from jaxlib import _hlo, _jax  # slow to import
+
+    proto = _hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
+    return bytes(_jax.mlir.hlo_to_stablehlo(proto))
