@@ -178,7 +178,8 @@ class _Case:
 
         def rounding(each: Mismatch) -> Array:
             error = each.between(self._a, wide_a) + each.between(self._b, wide_b)
-            return _LESS_ACCURATE * (error + self._pair.coarsest * _scale(each, self._a))
+            least = self._pair.coarsest * _scale(each, self._a)
+            return np.asarray(_LESS_ACCURATE * (error + least))
 
         mismatches = mismatches.beyond(rounding).where(lambda each: np.isfinite(each.size))
         is_moved = False
