@@ -82,15 +82,13 @@ class Arbiter:
         second = first if is_repeat else Ruling(plain(inputs, a, b), a, b)
         if second.judgement.faults:
             return self._solvable(inputs, plain) or self._interpreted(inputs, second)
-        # Any fault was XLA's.
-        third = Ruling(
-            judge.with_modules(baseline, self._candidate)(inputs, a, first.b), a, first.b
-        )
-        if third.judgement.faults or judge.is_miscompiled(self._candidate, inputs, b, first.b):
+        # Any fault was XLA's, which may itself reorder any sum or product.
+        if judge.is_miscompiled(self._candidate, inputs, b, first.b):
             judgement = replace(second.judgement, faults=Mismatches.of(b, first.b))
             return Ruling(judgement, b, first.b, Role.CANDIDATE)
-        is_off = judge.is_miscompiled(self._baseline, inputs, a, first.a)
-        return replace(third, miscompiled=Role.BASELINE) if is_off else third
+        if judge.is_miscompiled(self._baseline, inputs, a, first.a):
+            return replace(second, miscompiled=Role.BASELINE)
+        return replace(second, judgement=replace(second.judgement, identical=False))
 
     def _solvable(self, inputs: Arrays, plain: Judge) -> Ruling | None:
         """A ruling without faults, if they all come from systems that have no solution."""

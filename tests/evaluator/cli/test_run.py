@@ -25,17 +25,22 @@ def test_a_rewrite_is_checked_and_recorded(cli):
 
 
 def test_proofs_are_shown_and_can_be_required(cli):
-    write(same=chain("negate", "negate"), tested=chain("exponential", "log"), plain=chain())
+    write(
+        same=chain("negate", "negate"),
+        tested=chain("negate", "sine", "negate"),
+        sine=chain("sine"),
+        plain=chain(),
+    )
     done = cli("diff same.mlir plain.mlir --require-proof --no-timing --json -")
     (result,) = json.loads(done.out)["results"]
     assert (done.status, result["proof"], result["unproved"]) == (0, "exact", None)
     assert "proved exact" in done.err
-    done = cli("diff tested.mlir plain.mlir --no-timing")
-    assert (done.status, "only tested, since the formulas differ" in done.out) == (0, True)
-    done = cli("diff tested.mlir plain.mlir --no-timing --require-proof --json results.json")
+    done = cli("diff tested.mlir sine.mlir --no-timing")
+    assert (done.status, "only tested, since it is proved only over" in done.out) == (0, True)
+    done = cli("diff tested.mlir sine.mlir --no-timing --require-proof --json results.json")
     assert (done.status, "--require-proof: only tested" in done.out) == (3, True)
     for format_ in ("markdown", "html"):
-        assert "the formulas differ" in cli(f"report results.json --format {format_}").out
+        assert "only over the real numbers" in cli(f"report results.json --format {format_}").out
 
 
 def test_the_npz_file_beside_a_module_is_its_example(cli):
