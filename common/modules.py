@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
 from hloeval.common.mlir import context_for, inline_body
@@ -161,16 +162,10 @@ def converted(value: ir.Value, dtype: DType) -> ir.Value:
     return make("convert", tensor(value.type.shape, dtype), value)
 
 
-def with_bits(value: ir.Value, exponent: int, mantissa: int) -> ir.Value:
-    """Floats, rounded as if their type had only so many bits."""
-    i32 = ir.IntegerType.get_signless(32)
-    return make(
-        "reduce_precision",
-        value.type,
-        value,
-        exponent_bits=ir.IntegerAttr.get(i32, exponent),
-        mantissa_bits=ir.IntegerAttr.get(i32, mantissa),
-    )
+def compared(direction: str, a: ir.Value, b: ir.Value) -> ir.Value:
+    attribute = stablehlo.ComparisonDirectionAttr.get(direction)
+    type_ = tensor(a.type.shape, np.dtype(np.bool_))
+    return make("compare", type_, a, b, comparison_direction=attribute)
 
 
 def count_ops(text: str) -> int:

@@ -46,8 +46,7 @@ def check(
         verdict = _by_running(subject, candidate, options, proof, only)
     except ModuleError as error:
         verdict = Verdict("error", str(error), error.fault)
-    is_held_to_more = options.strict_fp or options.has_tolerance
-    if proof.holds and verdict.equivalence == "different" and not is_held_to_more:
+    if proof.holds and verdict.equivalence == "different" and options.allows_reordering:
         proof = Proof(None, Obstacle.CONTRADICTED)
     return verdict.with_proof(proof)
 
@@ -55,7 +54,7 @@ def check(
 def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Proof) -> Verdict:
     if proof.grade == "exact":
         return Verdict("identical" if candidate == subject.text else "equivalent")
-    if proof.grade == "reordered" and not (options.strict_fp or options.has_tolerance):
+    if proof.grade == "reordered" and options.allows_reordering:
         return Verdict("equivalent")
     before, after = (facts_of(text).signature for text in (subject.text, candidate))
     reasons = {

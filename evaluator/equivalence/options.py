@@ -30,5 +30,10 @@ class CheckOptions:
                 raise UserError(f"--{name} must be a finite number, 0 or more, not {value}.")
 
     @property
+    def allows_reordering(self) -> bool:
+        """Whether any order of a sum passes, so that a proof settles the verdict."""
+        return not (self.strict_fp or self.has_tolerance)
+
+    @property
     def has_tolerance(self) -> bool:
         return (self.rtol, self.atol, self.ulp) != (None, None, None)

@@ -47,7 +47,7 @@ def compare(
     subject: Subject, pair: Pair, options: CheckOptions, proof: Proof, only: Arrays | None
 ) -> Verdict:
     """On a few inputs if the proof holds; else on many, or `only` on this one."""
-    is_proved = proof.holds and not (options.strict_fp or options.has_tolerance)
+    is_proved = proof.holds and options.allows_reordering
     baseline, candidate = pair.baseline, pair.candidate
     # Compiled alike, they would agree even if XLA had made the same mistake as the rewrite.
     if not proof.holds and baseline is not candidate:

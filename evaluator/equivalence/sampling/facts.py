@@ -44,7 +44,6 @@ class Facts:
     integers: set[int] = field(default_factory=set)
     """Values of constants, like `floats`."""
     floats: set[float] = field(default_factory=set)
-    has_loop: bool = False
     has_solve: bool = False
     has_depthwise: bool = False
     has_open_loop: bool = False
@@ -101,7 +100,6 @@ def facts_of(text: str) -> Facts:
         for op in ops:
             if op.name == "stablehlo.constant":
                 _note_constant(op, facts)
-            facts.has_loop |= op.name == "stablehlo.while"
             facts.has_solve |= op.name == SOLVE
             facts.has_depthwise |= is_depthwise(op)
             facts.accumulates = facts.accumulates or accumulates(op)
@@ -115,7 +113,7 @@ def facts_of(text: str) -> Facts:
         if facts.computed != facts.inexact:
             sites = (op for op in ops if rounds(op) and not is_quantizing(op))
             facts.computed |= facts.inexact & {dtype_of(op.results[0]) for op in sites}
-        facts.has_open_loop = facts.has_loop and bool(open_loops(main))
+        facts.has_open_loop = bool(open_loops(main))
     return facts
 
 

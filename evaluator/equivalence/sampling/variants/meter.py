@@ -2,10 +2,10 @@
 
 import numpy as np
 from jaxlib.mlir import ir
-from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.modules import (
     body,
+    compared,
     flattened,
     make,
     named,
@@ -51,10 +51,7 @@ class _Meter(Thread):
     def at_condition(self, condition: ir.Block, value: ir.Value) -> None:
         (goes_on,) = returned(condition)
         with ir.InsertionPoint(terminator(condition)):
-            direction = stablehlo.ComparisonDirectionAttr.get("GE")
-            some = make(
-                "compare", goes_on.type, value, splat(0, value.type), comparison_direction=direction
-            )
+            some = compared("GE", value, splat(0, value.type))
             goes_on = make("and", goes_on.type, goes_on, some)
         set_returned(condition, [goes_on])
 

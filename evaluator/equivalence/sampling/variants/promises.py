@@ -10,7 +10,16 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DType
-from hloeval.common.modules import body, converted, flattened, make, splat, tensor, text_of
+from hloeval.common.modules import (
+    body,
+    compared,
+    converted,
+    flattened,
+    make,
+    splat,
+    tensor,
+    text_of,
+)
 from hloeval.evaluator.equivalence.sampling.variants.threading import Thread
 
 _FLAGS = ("unique_indices", "indices_are_sorted")
@@ -74,7 +83,7 @@ def _repeated(op: ir.Operation) -> ir.Value:
     written = _with_reducer(
         "scatter", counts, operands, "add", _COUNT, scatter_dimension_numbers=numbers
     )
-    return _compare("GT", written, splat(1, counts))
+    return compared("GT", written, splat(1, counts))
 
 
 def _out_of_order(op: ir.Operation) -> ir.Value:
@@ -90,14 +99,9 @@ def _out_of_order(op: ir.Operation) -> ir.Value:
             )
             for n in (0, 1)
         )
-        is_tied = _compare("EQ", this, following)
-        is_above = make("select", is_above.type, is_tied, is_above, _compare("GT", this, following))
+        is_tied = compared("EQ", this, following)
+        is_above = make("select", is_above.type, is_tied, is_above, compared("GT", this, following))
     return is_above
-
-
-def _compare(direction: str, a: ir.Value, b: ir.Value) -> ir.Value:
-    attribute = stablehlo.ComparisonDirectionAttr.get(direction)
-    return make("compare", tensor(a.type.shape, _BOOL), a, b, comparison_direction=attribute)
 
 
 def _with_reducer(

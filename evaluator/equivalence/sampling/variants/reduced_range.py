@@ -12,7 +12,16 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.common.modules import body, converted, dtype_of, make, operations, splat, tensor
+from hloeval.common.modules import (
+    body,
+    compared,
+    converted,
+    dtype_of,
+    make,
+    operations,
+    splat,
+    tensor,
+)
 from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.sampling.variants.dataflow import PRODUCTS, SUMS
 
@@ -51,8 +60,5 @@ def _clamped(value: ir.Value, dtype: DType, can_vanish: bool) -> ir.Value:
     )
     size = make("clamp", type_, low, make("abs", type_, value), high)
     clamped = make("multiply", type_, make("sign", type_, value), size)
-    direction = stablehlo.ComparisonDirectionAttr.get("NE")
-    is_moved = stablehlo.and_(
-        stablehlo.is_finite(value), stablehlo.compare(clamped, value, direction)
-    )
+    is_moved = stablehlo.and_(stablehlo.is_finite(value), compared("NE", clamped, value))
     return make("select", type_, is_moved, clamped, value)
