@@ -196,13 +196,15 @@ class CheckFlags:
     """Judge floats by this absolute tolerance."""
     ulp: Annotated[int | None, NOT_NEGATIVE] = None
     """Judge floats by this many units in the last place."""
+    assume: Annotated[tuple[str, ...], Parameter(metavar="NAME")] = ()
+    """finite, in-bounds, no-wrap or no-signed-zeros: what the pass may take for granted."""
     require_proof: bool = False
     """Exit with status 3 if a result passes its tests, but is not proved."""
     failures: Annotated[Path, Parameter(metavar="DIR")] = Path("hloeval-failures")
     """Each wrong result gets a folder here, with both modules, the inputs and a command."""
 
     def options(self, backend: str = "cpu", strict_fp: bool = False) -> "CheckOptions":
-        from hloeval.evaluator.equivalence.options import CheckOptions
+        from hloeval.evaluator.equivalence.options import CheckOptions, assumptions
 
         return CheckOptions(
             seed=self.seed,
@@ -213,6 +215,7 @@ class CheckFlags:
             strict_fp=strict_fp,
             inputs=self.inputs,
             require_proof=self.require_proof,
+            assume=assumptions(self.assume),
         )
 
 

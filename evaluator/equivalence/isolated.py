@@ -20,9 +20,11 @@ def check_in(
     candidate: str,
     options: CheckOptions,
     only: Sequence[Array] | None = None,
+    proof: Proof | None = None,
 ) -> Verdict:
     """Raises UserError for a missing backend, a module too large, or a bad inputs file."""
-    proof = _proof(worker, subject, candidate, options) if only is None else Proof()
+    if proof is None:
+        proof = prove_in(worker, subject, candidate, options) if only is None else Proof()
     try:
         return worker.call(_check, subject, candidate, options, only, proof)
     except WorkerFailure as failure:
@@ -34,7 +36,7 @@ def check_in(
         return verdict.with_proof(proof)
 
 
-def _proof(worker: Worker, subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+def prove_in(worker: Worker, subject: Subject, candidate: str, options: CheckOptions) -> Proof:
     """Whatever happens to the prover, the modules can still be tested."""
     try:
         return worker.call(_prove, subject, candidate, options)

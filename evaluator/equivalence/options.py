@@ -1,10 +1,25 @@
 """How a check behaves. Plain data, so that it crosses process boundaries. Imports no JAX."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast, get_args
 
-from hloeval.common.errors import UserError
+from hloeval.common.errors import UserError, unknown_name
+from hloeval.evaluator.results.records import Assumption
+
+ASSUMPTIONS: tuple[Assumption, ...] = get_args(Assumption)
+
+
+def assumptions(names: str | Iterable[str]) -> frozenset[Assumption]:
+    """Each name may itself be a list with commas."""
+    listed = names if isinstance(names, str) else ",".join(names)
+    words = listed.replace(",", " ").replace("_", "-").lower().split()
+    for word in words:
+        if word not in ASSUMPTIONS:
+            raise unknown_name("assumption", word, ASSUMPTIONS)
+    return cast(frozenset[Assumption], frozenset(words))
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,7 @@ class CheckOptions:
     """Compile and run nothing."""
     require_proof: bool = False
     """A result that only passes its tests is undecided."""
+    assume: frozenset[Assumption] = frozenset()
 
     def __post_init__(self) -> None:
         for name in ("seed", "rtol", "atol", "ulp"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
-from hloeval.evaluator.results.records import Equivalence, Grade
+from hloeval.evaluator.results.records import Assumption, Equivalence, Grade
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,8 @@ class Verdict:
     candidate: Compiled | None = None
     proof: Grade | None = None
     unproved: str | None = None
+    needs: tuple[Assumption, ...] = ()
+    """For `different`: the assumptions under which no difference was found."""
 
     def with_proof(self, proof: Proof) -> "Verdict":
         notices = self.notices

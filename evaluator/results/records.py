@@ -16,6 +16,7 @@ IR_LIMIT = 32_000
 
 Equivalence: TypeAlias = Literal["identical", "equivalent", "different", "inconclusive", "error"]
 Grade: TypeAlias = Literal["exact", "reordered", "real"]
+Assumption: TypeAlias = Literal["finite", "in-bounds", "no-wrap", "no-signed-zeros"]
 Speed: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
 
 
@@ -135,6 +136,8 @@ class Result:
     """Why `proof` is None."""
     proof_required: bool = False
     """--require-proof was given, so a result that is only tested is undecided."""
+    needs: tuple[Assumption, ...] = ()
+    """For `different`: the assumptions under which no difference was found."""
     same_hlo: bool = False
     """Both sides compile to the same optimized HLO."""
     baseline: Side = Side()

@@ -185,6 +185,7 @@ def judged(result: Result, verdict: Verdict) -> Result:
         max_error=verdict.max_error,
         proof=verdict.proof,
         unproved=verdict.unproved,
+        needs=verdict.needs,
         notices=result.notices + verdict.notices,
         same_hlo=verdict.same_hlo,
         baseline=compiled(result.baseline, verdict.baseline),
