@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
+from hloeval.evaluator.fuzz.generate.kinds import KINDS
 from hloeval.evaluator.runtime.worker import Limits, Worker
-from hloeval.testing.generate.kinds import KINDS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from small_faults import trials

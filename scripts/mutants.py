@@ -14,6 +14,8 @@ from functools import partial
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.fuzz.findings import explained
+from hloeval.evaluator.fuzz.search import Search, attempt
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Method
@@ -21,8 +23,6 @@ from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import PassError
 from hloeval.passes.pipeline import parse_pipeline
 from hloeval.passes.settings import Settings
-from hloeval.testing.findings import explained
-from hloeval.testing.search import Search, attempt
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS / "support"))

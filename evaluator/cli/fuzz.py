@@ -47,13 +47,13 @@ def command(
         kind: Generate only this kind of module, as named in the report. Repeatable.
     """
     from hloeval.evaluator.cli.session import context_of, method_of, results_claimed
+    from hloeval.evaluator.fuzz.findings import explained
+    from hloeval.evaluator.fuzz.report import kind_results, print_search, watched
+    from hloeval.evaluator.fuzz.search import Search, kinds_named, patterns_of
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.runtime.executor import LocalExecutor, jobs_on, open_executor
     from hloeval.evaluator.task.catalog import prepare
-    from hloeval.testing.findings import explained
-    from hloeval.testing.report import kind_results, print_search, watched
-    from hloeval.testing.search import Search, kinds_named, patterns_of
 
     if checking.inputs is not None:
         raise UserError("--inputs fits one signature, and every generated module has its own.")

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import pytest
 
+from hloeval.evaluator.fuzz.generate.kinds import sample
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import KEEP
 from hloeval.passes.settings import Settings
 from hloeval.testing import assert_equivalent
-from hloeval.testing.generate.kinds import sample
 
 
 def unusual_rewrite(text, pipeline, rng):

@@ -3,11 +3,11 @@
 import pytest
 from pass_kinds import KINDS_FOR
 
+from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.passes import registry
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.testing import assert_equivalent
-from hloeval.testing.generate.kinds import KINDS, sample
 
 
 @pytest.mark.parametrize("kind", KINDS)

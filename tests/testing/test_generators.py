@@ -10,8 +10,8 @@ from jaxlib.mlir import ir
 
 from hloeval import testing
 from hloeval.common.mlir import new_context
-from hloeval.testing.generate.choices import Seeded, Tape
-from hloeval.testing.generate.kinds import KINDS, sample
+from hloeval.evaluator.fuzz.generate.choices import Seeded, Tape
+from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 
 STRATEGIES = [name for name in testing.__all__ if not name.startswith("assert_")]
 QUICK = settings(derandomize=True, database=None, deadline=None)

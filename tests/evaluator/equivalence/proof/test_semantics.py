@@ -18,10 +18,10 @@ from hloeval.evaluator.equivalence.proof.graph.reader import read
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.equivalence.sampling.runnable import Runnable, Runner
+from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.programs.load import load_text
-from hloeval.testing.generate.kinds import KINDS, sample
 
 
 def computed(text, inputs):

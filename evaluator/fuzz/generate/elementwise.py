@@ -1,9 +1,16 @@
 """Steps that work element by element, each kept within what StableHLO defines."""
 
 from hloeval.common.dtypes import DTYPES
-from hloeval.testing.generate.builder import DIRECTIONS, Builder
-from hloeval.testing.generate.steps import Steps, exact, floating, integer, numeric, real
-from hloeval.testing.generate.values import COMPLEX, INTEGERS, TINY, Value, combiners, is_inexact
+from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS, Builder
+from hloeval.evaluator.fuzz.generate.steps import Steps, exact, floating, integer, numeric, real
+from hloeval.evaluator.fuzz.generate.values import (
+    COMPLEX,
+    INTEGERS,
+    TINY,
+    Value,
+    combiners,
+    is_inexact,
+)
 
 elementwise = Steps()
 

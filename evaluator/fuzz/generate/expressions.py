@@ -1,9 +1,9 @@
 """Small formulas over one type, dense in what algebraic identities match: x - x, x * 0, -(-x)."""
 
-from hloeval.testing.generate.builder import DIRECTIONS, Builder
-from hloeval.testing.generate.elementwise import divide_integers
-from hloeval.testing.generate.steps import integer
-from hloeval.testing.generate.values import Value
+from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS, Builder
+from hloeval.evaluator.fuzz.generate.elementwise import divide_integers
+from hloeval.evaluator.fuzz.generate.steps import integer
+from hloeval.evaluator.fuzz.generate.values import Value
 
 _UNARY = {
     "bool": ("not",),

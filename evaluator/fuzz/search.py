@@ -8,6 +8,7 @@ from itertools import count, islice
 
 from hloeval.common.errors import unknown_name
 from hloeval.evaluator.equivalence.isolated import check_in
+from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.executor import Executor
@@ -15,7 +16,6 @@ from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.programs.ref import ProgramRef
-from hloeval.testing.generate.kinds import KINDS, sample
 
 _QUEUED = 200
 """Modules handed to the executor at a time."""

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.indexed import gather, scatter
-from hloeval.testing.generate.loops.frame import Loop
-from hloeval.testing.generate.loops.indices import position
-from hloeval.testing.generate.values import Shape, Value, limits
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.indexed import gather, scatter
+from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.loops.indices import position
+from hloeval.evaluator.fuzz.generate.values import Shape, Value, limits
 
 _MOST_ELEMENTS = 4000
 

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hloeval.evaluator.fuzz.search import Search, Tally
 from hloeval.evaluator.report.rows import explanation, problem
 from hloeval.evaluator.report.terminal import print_table
 from hloeval.evaluator.report.text import counted, printable, printable_lines
@@ -18,7 +19,6 @@ from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.task.job import Job
 from hloeval.programs.ref import ProgramRef
-from hloeval.testing.search import Search, Tally
 
 _UNDECIDED_SHOWN = 5
 

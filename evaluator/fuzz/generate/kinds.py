@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.chains import slice_chain
-from hloeval.testing.generate.choices import Choices, Seeded
-from hloeval.testing.generate.expressions import expression
-from hloeval.testing.generate.graphs import op_graph
-from hloeval.testing.generate.loops.nests import loops
-from hloeval.testing.generate.siblings import sibling_ops
-from hloeval.testing.generate.values import Value
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.chains import slice_chain
+from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
+from hloeval.evaluator.fuzz.generate.expressions import expression
+from hloeval.evaluator.fuzz.generate.graphs import op_graph
+from hloeval.evaluator.fuzz.generate.loops.nests import loops
+from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
+from hloeval.evaluator.fuzz.generate.values import Value
 
 Generator: TypeAlias = Callable[[Builder], list[Value]]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.loops.frame import Carried, Index, Loop
-from hloeval.testing.generate.values import INTEGERS, Value, limits, wrapped
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.loops.frame import Carried, Index, Loop
+from hloeval.evaluator.fuzz.generate.values import INTEGERS, Value, limits, wrapped
 
 _COUNTER_TYPES = ("i32",) * 6 + ("i64", "i8", "ui8") + INTEGERS
 _TRIPS = (3, 2, 4, 5, 6, 2, 3, 4, 5, 7, 8, 12, 1, 0)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from hloeval.testing.generate.builder import DIRECTIONS
-from hloeval.testing.generate.loops.frame import Index, Loop
-from hloeval.testing.generate.values import INTEGERS, Value, wrapped
+from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS
+from hloeval.evaluator.fuzz.generate.loops.frame import Index, Loop
+from hloeval.evaluator.fuzz.generate.values import INTEGERS, Value, wrapped
 
 
 def _quotient(i: int, n: int) -> int:

@@ -1,9 +1,16 @@
 """The ways in which a loop updates an array."""
 
-from hloeval.testing.generate.loops.frame import Loop
-from hloeval.testing.generate.loops.places import beside, read, write
-from hloeval.testing.generate.loops.state import buffer_for, fold, guarded, mixed, state, store
-from hloeval.testing.generate.values import Value, combiners
+from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.loops.places import beside, read, write
+from hloeval.evaluator.fuzz.generate.loops.state import (
+    buffer_for,
+    fold,
+    guarded,
+    mixed,
+    state,
+    store,
+)
+from hloeval.evaluator.fuzz.generate.values import Value, combiners
 
 
 def accumulate(loop: Loop, x: Value) -> None:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.elementwise import elementwise
-from hloeval.testing.generate.indexed import indexed
-from hloeval.testing.generate.shapes import movement
-from hloeval.testing.generate.steps import Steps
-from hloeval.testing.generate.structured import structured
-from hloeval.testing.generate.values import ELEMENTS, TINY, Value
-from hloeval.testing.generate.writer import Block
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.elementwise import elementwise
+from hloeval.evaluator.fuzz.generate.indexed import indexed
+from hloeval.evaluator.fuzz.generate.shapes import movement
+from hloeval.evaluator.fuzz.generate.steps import Steps
+from hloeval.evaluator.fuzz.generate.structured import structured
+from hloeval.evaluator.fuzz.generate.values import ELEMENTS, TINY, Value
+from hloeval.evaluator.fuzz.generate.writer import Block
 
 control = Steps()
 

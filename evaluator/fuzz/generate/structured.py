@@ -1,10 +1,10 @@
 """Steps that combine many elements: reductions, products, sorting and linear algebra."""
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.shapes import transpose
-from hloeval.testing.generate.steps import Steps, exact, numeric, ranked, real, small
-from hloeval.testing.generate.values import COMPLEX, Value, combiners, identity, without
-from hloeval.testing.generate.writer import array
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.shapes import transpose
+from hloeval.evaluator.fuzz.generate.steps import Steps, exact, numeric, ranked, real, small
+from hloeval.evaluator.fuzz.generate.values import COMPLEX, Value, combiners, identity, without
+from hloeval.evaluator.fuzz.generate.writer import array
 
 structured = Steps()
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from itertools import product
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.values import Shape, Value
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.values import Shape, Value
 
 _PATTERNS = ("run", "run", "run", "strided", "blocks", "grid", "diagonal", "irregular", "windows")
 _FLAWS = ("gap", "repeat", "moved", "other tensor", "other stride")

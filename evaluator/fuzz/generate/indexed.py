@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.shapes import index_element, window
-from hloeval.testing.generate.steps import Steps, integer, ranked, small
-from hloeval.testing.generate.values import Shape, Value, combiners, inserted, without
-from hloeval.testing.generate.writer import array
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.shapes import index_element, window
+from hloeval.evaluator.fuzz.generate.steps import Steps, integer, ranked, small
+from hloeval.evaluator.fuzz.generate.values import Shape, Value, combiners, inserted, without
+from hloeval.evaluator.fuzz.generate.writer import array
 
 indexed = Steps()
 

@@ -1,10 +1,10 @@
 """Chains and trees of one op over slices."""
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.elementwise import elementwise
-from hloeval.testing.generate.shapes import broadcast, reshape, transpose
-from hloeval.testing.generate.siblings import alike
-from hloeval.testing.generate.values import ELEMENTS, TINY, Shape, Value, combiners, inserted
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.elementwise import elementwise
+from hloeval.evaluator.fuzz.generate.shapes import broadcast, reshape, transpose
+from hloeval.evaluator.fuzz.generate.siblings import alike
+from hloeval.evaluator.fuzz.generate.values import ELEMENTS, TINY, Shape, Value, combiners, inserted
 
 _LENGTHS = (3, 4, 2, 3, 4, 5, 6, 6, 8, 9)
 

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from hloeval.testing.generate.choices import Choices
-from hloeval.testing.generate.kinds import KINDS, generate
+from hloeval.evaluator.fuzz.generate.choices import Choices
+from hloeval.evaluator.fuzz.generate.kinds import KINDS, generate
 
 T = TypeVar("T")
 

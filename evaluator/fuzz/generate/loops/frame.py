@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.values import Value
-from hloeval.testing.generate.writer import Block, renamed, returning, types
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.values import Value
+from hloeval.evaluator.fuzz.generate.writer import Block, renamed, returning, types
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.values import TINY, Value
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.values import TINY, Value
 
 Apply: TypeAlias = Callable[[Builder, Value], Value]
 Test: TypeAlias = Callable[[Value], object]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.choices import Tape
-from hloeval.testing.generate.graphs import steps
-from hloeval.testing.generate.slices import slice_family
-from hloeval.testing.generate.values import Shape, Value, inserted
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.choices import Tape
+from hloeval.evaluator.fuzz.generate.graphs import steps
+from hloeval.evaluator.fuzz.generate.slices import slice_family
+from hloeval.evaluator.fuzz.generate.values import Shape, Value, inserted
 
 
 def alike(

@@ -1,11 +1,18 @@
 """The ways in which a value passes from trip to trip."""
 
-from hloeval.testing.generate.elementwise import either_way
-from hloeval.testing.generate.graphs import same_type
-from hloeval.testing.generate.loops.frame import Loop
-from hloeval.testing.generate.loops.places import write
-from hloeval.testing.generate.loops.state import buffer_for, fold, guarded, mixed, state, store
-from hloeval.testing.generate.values import Value, combiners, identity
+from hloeval.evaluator.fuzz.generate.elementwise import either_way
+from hloeval.evaluator.fuzz.generate.graphs import same_type
+from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.loops.places import write
+from hloeval.evaluator.fuzz.generate.loops.state import (
+    buffer_for,
+    fold,
+    guarded,
+    mixed,
+    state,
+    store,
+)
+from hloeval.evaluator.fuzz.generate.values import Value, combiners, identity
 
 
 def sum_of_products(loop: Loop, x: Value) -> None:

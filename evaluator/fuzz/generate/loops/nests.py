@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.graphs import steps
-from hloeval.testing.generate.loops import buffers, carried, indices
-from hloeval.testing.generate.loops.counters import count
-from hloeval.testing.generate.loops.frame import Loop
-from hloeval.testing.generate.loops.places import Place, elsewhere, place_for, read
-from hloeval.testing.generate.loops.state import fold, store
-from hloeval.testing.generate.values import Shape, Value
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.graphs import steps
+from hloeval.evaluator.fuzz.generate.loops import buffers, carried, indices
+from hloeval.evaluator.fuzz.generate.loops.counters import count
+from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.loops.places import Place, elsewhere, place_for, read
+from hloeval.evaluator.fuzz.generate.loops.state import fold, store
+from hloeval.evaluator.fuzz.generate.values import Shape, Value
 
 # What a loop does with each trip's value, and how often: in a plain loop, and in a near miss.
 _USES: dict[Callable[[Loop, Value], object], tuple[int, int]] = {

@@ -28,7 +28,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Loaded on first use: `evaluate fuzz` lives in this package, and must not import JAX."""
+    """Loaded on first use, so that importing a strategy does not import JAX."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     home = "assertions" if name.startswith("assert_") else "strategies"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from hloeval.testing.generate.values import Shape, Value, is_inexact
+from hloeval.evaluator.fuzz.generate.values import Shape, Value, is_inexact
 
 _NAME = re.compile(r"%\w+")
 _EXACT = re.compile(

@@ -1,9 +1,9 @@
 """Steps that move elements about."""
 
-from hloeval.testing.generate.builder import Builder
-from hloeval.testing.generate.elementwise import other
-from hloeval.testing.generate.steps import Steps, numeric, ranked, small
-from hloeval.testing.generate.values import INTEGERS, Shape, Value, inserted, resized
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.elementwise import other
+from hloeval.evaluator.fuzz.generate.steps import Steps, numeric, ranked, small
+from hloeval.evaluator.fuzz.generate.values import INTEGERS, Shape, Value, inserted, resized
 
 movement = Steps()
 

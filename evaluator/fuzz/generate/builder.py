@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hloeval.testing.generate.choices import Choices
-from hloeval.testing.generate.values import (
+from hloeval.evaluator.fuzz.generate.choices import Choices
+from hloeval.evaluator.fuzz.generate.values import (
     COMPLEX,
     ELEMENTS,
     Shape,
@@ -18,7 +18,7 @@ from hloeval.testing.generate.values import (
     resized,
     without,
 )
-from hloeval.testing.generate.writer import Writer, array
+from hloeval.evaluator.fuzz.generate.writer import Writer, array
 
 DIRECTIONS = ("LT", "LE", "GT", "GE", "EQ", "NE")
 

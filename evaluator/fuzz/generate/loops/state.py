@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from hloeval.testing.generate.elementwise import either_way, elementwise
-from hloeval.testing.generate.graphs import branch
-from hloeval.testing.generate.loops.frame import Carried, Loop
-from hloeval.testing.generate.loops.indices import condition
-from hloeval.testing.generate.loops.places import Place, place_for, write
-from hloeval.testing.generate.values import Shape, Value, combiners, identity, is_inexact
+from hloeval.evaluator.fuzz.generate.elementwise import either_way, elementwise
+from hloeval.evaluator.fuzz.generate.graphs import branch
+from hloeval.evaluator.fuzz.generate.loops.frame import Carried, Loop
+from hloeval.evaluator.fuzz.generate.loops.indices import condition
+from hloeval.evaluator.fuzz.generate.loops.places import Place, place_for, write
+from hloeval.evaluator.fuzz.generate.values import Shape, Value, combiners, identity, is_inexact
 
 
 def state(loop: Loop, shape: Shape, element: str, neutral: float = 0) -> Carried:

@@ -1,0 +1,1 @@
+"""The fuzzer: generators of modules, mutators of seeds, and the search that steers them."""
