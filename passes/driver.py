@@ -16,23 +16,22 @@ from jaxlib.mlir import ir
 from hloeval.common.errors import UserError
 from hloeval.common.mlir import new_context
 from hloeval.passes import registry
-from hloeval.passes.ir.graph import Op
-from hloeval.passes.ir.module import Module
-from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.module import Module
+from hloeval.passes.core.patterns import Pass, Pattern
+from hloeval.passes.core.rewriter import Declined, Rewriter
 from hloeval.passes.outcome import Decision, Outcome, PassError, PassRun, Remark, Rewrite
-from hloeval.passes.patterns import Pass, Pattern
-from hloeval.passes.pipeline import Pipeline, Stage, check_settings, parse_pipeline
+from hloeval.passes.pipeline import Pipeline, PipelineLike, Stage, as_pipeline, check_settings
 from hloeval.passes.settings import Settings
 
 _ROUND_LIMIT = 100
 
 
-def run_pipeline(text: str, pipeline: Pipeline | str, settings: Settings | None = None) -> Outcome:
+def run_pipeline(text: str, pipeline: PipelineLike, settings: Settings | None = None) -> Outcome:
     """Raises PassError if a pass fails, and UserError if the text or the settings are bad."""
     settings = settings or Settings()
-    if isinstance(pipeline, str):
-        pipeline = parse_pipeline(pipeline)
-    check_settings(settings)
+    pipeline = as_pipeline(pipeline)
+    check_settings(settings, pipeline)
     with new_context(), ir.Location.unknown(), _rare_collections():
         try:
             module = Module(text)
@@ -127,7 +126,7 @@ class _Run:
 
     def force(self, own: Pass, options: Any, module: Module) -> None:
         settings = Settings(True, self.settings.strict_fp, self.settings.disabled)
-        stage = Stage(own.name, tuple(asdict(options).items()))
+        stage = Stage(own.name, tuple(asdict(options).items()), own)
         _Run(module, Pipeline((stage,)), settings).run_stage(stage)
 
     def sweep(self, own: Pass, rewriter: Rewriter, supporting: bool) -> None:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from hloeval.passes.ir.drafts import copy_ops
-from hloeval.passes.ir.graph import Op
-from hloeval.passes.ir.module import Module
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.patterns import Pass, matches
+from hloeval.passes.core.drafts import copy_ops
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.module import Module
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Rewriter
 
 _CALLEE = {"func.call": "callee", "stablehlo.composite": "decomposition"}
 

@@ -1,18 +1,19 @@
 """Pipelines, and their syntax: `a,b{key=value,other=value}`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.sizes import parse_size
 from hloeval.passes import registry
-from hloeval.passes.patterns import Pass
+from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.registry import canonical
 from hloeval.passes.settings import Settings
 
 Options: TypeAlias = Mapping[str, Mapping[str, object]]
+PipelineLike: TypeAlias = "str | Pattern | Pass | Pipeline | Sequence[PipelineLike]"
 
 _STAGE = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\}\s*)?(,|\Z)")
 
@@ -23,9 +24,13 @@ class Stage:
 
     name: str
     options: tuple[tuple[str, object], ...] = ()
+    given: Pass | None = None
+    """A pass that was given as an object. It runs as itself, whatever now has its name."""
 
     @property
     def passes(self) -> list[Pass]:
+        if self.given is not None:
+            return [self.given]
         return [registry.find_pass(n) for n in registry.pipelines().get(self.name, [self.name])]
 
     def __str__(self) -> str:
@@ -44,9 +49,13 @@ class Pipeline:
         return tuple(dict.fromkeys(own.name for stage in self.stages for own in stage.passes))
 
     @property
+    def patterns(self) -> tuple[Pattern, ...]:
+        passes = (own for stage in self.stages for own in stage.passes)
+        return tuple(dict.fromkeys(found for own in passes for found in own.patterns))
+
+    @property
     def pattern_names(self) -> tuple[str, ...]:
-        patterns = (p for name in self.pass_names for p in registry.find_pass(name).patterns)
-        return tuple(dict.fromkeys(found.name for found in patterns))
+        return tuple(dict.fromkeys(found.name for found in self.patterns))
 
     def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
         """The settings' options, under the configuration's, under those of the stage."""
@@ -58,6 +67,23 @@ class Pipeline:
 
     def __str__(self) -> str:
         return ",".join(map(str, self.stages))
+
+
+def as_pipeline(pipeline: PipelineLike) -> Pipeline:
+    """A spec, a pattern, a pass, or a list of those, which run one after the other."""
+    if isinstance(pipeline, Pipeline):
+        return pipeline
+    if isinstance(pipeline, str):
+        return parse_pipeline(pipeline)
+    if isinstance(pipeline, Pattern | Pass):
+        given = pipeline.as_pass() if isinstance(pipeline, Pattern) else pipeline
+        return Pipeline((Stage(given.name, given=given),))
+    if isinstance(pipeline, list | tuple) and pipeline:
+        return Pipeline(tuple(stage for part in pipeline for stage in as_pipeline(part).stages))
+    hint = " A function needs the decorator @pattern or @rule." if callable(pipeline) else ""
+    raise UserError(
+        f"a pipeline is a string, a pattern, a pass, or a list of those, not {pipeline!r}.{hint}"
+    )
 
 
 def parse_pipeline(spec: str, options: Options | None = None) -> Pipeline:
@@ -77,9 +103,10 @@ def parse_pipeline(spec: str, options: Options | None = None) -> Pipeline:
             return Pipeline(tuple(stages), tuple((k, tuple(v.items())) for k, v in configured))
 
 
-def check_settings(settings: Settings) -> None:
+def check_settings(settings: Settings, pipeline: Pipeline | None = None) -> None:
     """Raise UserError for a pass, pattern or option that does not exist."""
     patterns = {found.name for own in registry.passes() for found in own.patterns}
+    patterns.update(pipeline.pattern_names if pipeline else ())
     for name in sorted(settings.disabled):
         if canonical(name) not in patterns:
             raise unknown_name("pattern", name, patterns)

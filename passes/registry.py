@@ -17,7 +17,7 @@ from hloeval.passes import (
     slice_to_batch,
     while_noop,
 )
-from hloeval.passes.patterns import NoOptions, Pass, Pattern, Rewrite, matches
+from hloeval.passes.core.patterns import NoOptions, Pass, Pattern, Rewrite, matches
 
 _BUILT_IN = {
     module.PASS.name: module.PASS
@@ -84,7 +84,7 @@ def pattern(*op_names: str) -> Callable[[Rewrite], Pattern]:
 
 def define_pass(
     name: str, patterns: Sequence[Pattern], *, summary: str = "", options: type[Any] = NoOptions
-) -> None:
+) -> Pass:
     """Name a group of patterns. `options` is a dataclass, given to them as `rewriter.options`."""
     name = canonical(name)
     taken = [alias for own in _BUILT_IN.values() for alias in (own.name, *own.aliases)]
@@ -96,7 +96,9 @@ def define_pass(
         raise UserError(f"pass {name}: each of its patterns needs the decorator @pattern.")
     if not is_dataclass(options) or any(field.default is MISSING for field in fields(options)):
         raise UserError(f"pass {name}: options must be a dataclass with a default for each field.")
-    add_pass(Pass(name, summary, tuple(patterns), options))
+    made = Pass(name, summary, tuple(patterns), options)
+    add_pass(made)
+    return made
 
 
 def add_pass(new: Pass) -> None:

@@ -9,13 +9,14 @@ from itertools import groupby
 from hloeval.passes.batching import rules
 from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
 from hloeval.passes.batching.siblings import Families, Stacker, freed_by, in_slice_order
+from hloeval.passes.builders import slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import is_unplaced, producers, remake, signature
+from hloeval.passes.core.graph import Block, Op, Value
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Declined, Rewriter
+from hloeval.passes.core.types import Type
 from hloeval.passes.cost.choice import Alternatives, choose, ops_saved
-from hloeval.passes.ir import slices, traits, views
-from hloeval.passes.ir.drafts import is_unplaced, producers, remake, signature
-from hloeval.passes.ir.graph import Block, Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
-from hloeval.passes.ir.types import Type
-from hloeval.passes.patterns import Pass, matches
 
 
 @matches(traits.CONCATENATE)

@@ -22,9 +22,9 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning.candidates import Frontier
+from hloeval.passes.core.module import Module
 from hloeval.passes.cost import model
 from hloeval.passes.driver import run_pipeline
-from hloeval.passes.ir.module import Module
 from hloeval.passes.settings import Settings
 from hloeval.programs.load import load_text
 

@@ -3,12 +3,16 @@
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.optimizers import opt_cmd
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.passes.outcome import Outcome, PassError, PassRun, Rewrite
 from hloeval.passes.settings import Settings
+
+if TYPE_CHECKING:
+    from hloeval.passes.pipeline import Pipeline, PipelineLike
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,23 @@ class Optimizer:
     plugins: tuple[Path, ...] = ()
     command: str | None = None
     """--opt-cmd, which takes the place of the pipeline."""
+    given: "Pipeline | None" = None
+    """A pipeline that holds pattern or pass objects. `pipeline` is then only its label."""
+
+    @classmethod
+    def of(cls, pipeline: "PipelineLike", settings: Settings | None = None) -> "Optimizer":
+        """For a spec, a pattern, a pass or a list of those. One with objects does not pickle."""
+        from hloeval.passes.pipeline import as_pipeline
+
+        parsed = as_pipeline(pipeline)
+        has_objects = any(stage.given for stage in parsed.stages)
+        return cls(str(parsed), settings or Settings(), given=parsed if has_objects else None)
+
+    def parsed(self) -> "Pipeline":
+        """Names are looked up now, so load the plugins first."""
+        from hloeval.passes.pipeline import parse_pipeline
+
+        return self.given or parse_pipeline(self.pipeline)
 
     def __call__(self, text: str) -> Outcome:
         """Raises PassError. A pass can crash or hang, so this belongs in a worker."""
@@ -29,9 +50,8 @@ class Optimizer:
             if self.command is not None:
                 return _outside(self.command, text)
             from hloeval.passes.driver import run_pipeline
-            from hloeval.passes.pipeline import parse_pipeline
 
-            return run_pipeline(text, parse_pipeline(self.pipeline), self.settings)
+            return run_pipeline(text, self.parsed(), self.settings)
 
 
 def _outside(command: str, text: str) -> Outcome:

@@ -68,12 +68,12 @@ def _checked(optimizer: Optimizer) -> tuple[Optimizer, Sequence[str]]:
     """The optimizer in canonical form, and the names of its passes."""
     if optimizer.command is not None:
         return optimizer, ()
-    from hloeval.passes.pipeline import check_settings, parse_pipeline
+    from hloeval.passes.pipeline import check_settings
 
     try:
         check_settings(Settings(options=optimizer.settings.options))
     except UserError as error:
         raise UserError(f"pyproject.toml: [tool.hloeval.passes]: {error}") from None
-    check_settings(optimizer.settings)
-    pipeline = parse_pipeline(optimizer.pipeline)
+    pipeline = optimizer.parsed()
+    check_settings(optimizer.settings, pipeline)
     return replace(optimizer, pipeline=str(pipeline)), tuple(pipeline.pass_names)

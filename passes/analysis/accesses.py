@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.attributes import Dims
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.types import I32, I64, Shape
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.attributes import Dims
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.types import I32, I64, Shape
 
 READS = frozenset({traits.DYNAMIC_SLICE, traits.GATHER, traits.SLICE})
 WRITES = frozenset({traits.UPDATE_SLICE, traits.SCATTER})

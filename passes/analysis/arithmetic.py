@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
-from hloeval.passes.ir.graph import Op
-from hloeval.passes.ir.traits import COMPARE, CONVERT, SELECT
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.traits import COMPARE, CONVERT, SELECT
 
 _Table: TypeAlias = dict[str, Callable[..., Array | None]]
 

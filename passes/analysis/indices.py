@@ -7,9 +7,10 @@ import numpy as np
 
 from hloeval.common.dtypes import Array, integer_limits
 from hloeval.passes.analysis.arithmetic import compute, is_discrete, is_integer
-from hloeval.passes.ir import build, slices, traits, views
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.types import Shape
+from hloeval.passes.builders import build, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.types import Shape
 
 KNOWN_LIMIT = 2**22
 """Larger tensors are not computed; they are understood only where they are affine."""

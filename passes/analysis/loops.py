@@ -14,8 +14,9 @@ from hloeval.passes.analysis.arithmetic import (
     is_integer,
 )
 from hloeval.passes.analysis.indices import per_trip
-from hloeval.passes.ir import build, traits
-from hloeval.passes.ir.graph import Op, Value, home_of
+from hloeval.passes.builders import build
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value, home_of
 
 KEEP = "hloeval.keep"
 """A loop with this attribute, or this frontend attribute, stays as it is."""

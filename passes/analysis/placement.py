@@ -10,8 +10,9 @@ from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.indices import KNOWN_LIMIT, Affine, affine, fit, known
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.graph import Value
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Value
 
 
 class Placement(NamedTuple):

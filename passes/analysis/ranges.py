@@ -7,8 +7,8 @@ from hloeval.common.dtypes import Array, integer_limits
 from hloeval.passes.analysis.arithmetic import MIRRORED, NEGATED, direction_of, is_discrete
 from hloeval.passes.analysis.indices import per_trip
 from hloeval.passes.analysis.loops import Loop
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.graph import Op, Value, home_of
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value, home_of
 
 Interval: TypeAlias = tuple[int, int]
 

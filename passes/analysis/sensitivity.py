@@ -6,8 +6,8 @@ Both questions look a short way ahead only, and need live values.
 from collections.abc import Iterable, Iterator
 
 from hloeval.passes.analysis.arithmetic import is_inexact
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
 
 _TELLING = frozenset(
     f"stablehlo.{name}"

@@ -5,8 +5,8 @@ import numpy as np
 from hloeval.common.dtypes import DType
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, views
-from hloeval.passes.ir.graph import Value
+from hloeval.passes.builders import build, views
+from hloeval.passes.core.graph import Value
 
 U64 = np.dtype(np.uint64)
 

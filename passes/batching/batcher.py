@@ -6,8 +6,8 @@ from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import rules
 from hloeval.passes.batching.branches import without_branches
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import (
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import (
     close_block,
     copy_ops,
     inputs_of,
@@ -15,8 +15,8 @@ from hloeval.passes.ir.drafts import (
     producers,
     remake,
 )
-from hloeval.passes.ir.graph import Block, Op, Value, home_of
-from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.core.graph import Block, Op, Value, home_of
+from hloeval.passes.core.rewriter import Declined
 
 
 class Batcher:

@@ -8,9 +8,9 @@ from hloeval.common.dtypes import Array
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import fit
 from hloeval.passes.batching import reads
-from hloeval.passes.ir import build, views
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.types import I32, I64, Shape
+from hloeval.passes.builders import build, views
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.types import I32, I64, Shape
 
 
 def read_boxes(source: Value, corners: Array, shape: Shape, strides: Shape) -> Value:

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, traits
-from hloeval.passes.ir.drafts import copy_ops, inputs_of
-from hloeval.passes.ir.graph import Block, Op, Value
+from hloeval.passes.builders import build
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import copy_ops, inputs_of
+from hloeval.passes.core.graph import Block, Op, Value
 
 
 def without_branches(block: Block) -> dict[Value, Value]:

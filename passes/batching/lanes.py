@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from hloeval.passes.ir import views
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.types import Shape
+from hloeval.passes.builders import views
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.types import Shape
 
 
 class Lanes(NamedTuple):

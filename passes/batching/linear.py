@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from hloeval.passes.batching.lanes import Batch, Lanes
 from hloeval.passes.batching.workarounds import groups_leak_nan
-from hloeval.passes.ir import build, views
-from hloeval.passes.ir.attributes import Dims, DotDims
-from hloeval.passes.ir.drafts import remake
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import Type
+from hloeval.passes.builders import build, views
+from hloeval.passes.core.attributes import Dims, DotDims
+from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import Type
 
 
 def dot(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:

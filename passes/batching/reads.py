@@ -12,11 +12,11 @@ from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import Affine, known
 from hloeval.passes.analysis.placement import Placement, known_starts, place
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, slices, views
-from hloeval.passes.ir.attributes import GatherDims
-from hloeval.passes.ir.drafts import make
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.types import I32, I64, Shape, Type
+from hloeval.passes.builders import build, slices, views
+from hloeval.passes.core.attributes import GatherDims
+from hloeval.passes.core.drafts import make
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.types import I32, I64, Shape, Type
 
 _PIECES = 4
 """Up to this many regular pieces are concatenated; more are gathered."""

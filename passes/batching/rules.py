@@ -19,12 +19,13 @@ from hloeval.passes.batching.workarounds import (
     safe_as_index,
     splits_reduce,
 )
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.attributes import Dims
-from hloeval.passes.ir.drafts import remake
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import BOOL, Shape, Type
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.attributes import Dims
+from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import BOOL, Shape, Type
 
 Rule: TypeAlias = Callable[[Batch, Op, Sequence[Lanes]], Sequence[Value]]
 

@@ -7,10 +7,11 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.passes.batching import boxes, rules
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.ir import slices, traits, views
-from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers, signature
-from hloeval.passes.ir.graph import CONSTANT, Op, Value
-from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.builders import slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers, signature
+from hloeval.passes.core.graph import CONSTANT, Op, Value
+from hloeval.passes.core.rewriter import Declined
 
 _DEPTH_LIMIT = 150
 

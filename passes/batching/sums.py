@@ -5,11 +5,12 @@ from functools import reduce
 from typing import NamedTuple
 
 from hloeval.passes.batching.workarounds import keeping_nan
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.attributes import DotDims
-from hloeval.passes.ir.drafts import remake
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.types import Type
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.attributes import DotDims
+from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.types import Type
 
 _FACTOR_LIMIT = 6
 

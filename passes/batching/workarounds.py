@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from jaxlib.version import __version_info__ as _JAXLIB
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
 
 LIBRARY_ELEMENTS = 4096
 """XLA hands a float reduce of this size to a library, which sums zeros to +0.0."""

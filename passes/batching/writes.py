@@ -16,10 +16,11 @@ from hloeval.passes.analysis.placement import (
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import reads
 from hloeval.passes.batching.sums import total
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.attributes import ScatterDims
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.types import BOOL, I32, I64
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.attributes import ScatterDims
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.types import BOOL, I32, I64
 
 
 def write(

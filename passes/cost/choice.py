@@ -4,12 +4,12 @@ import zlib
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias
 
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.rewriter import Declined, Rewriter
 from hloeval.passes.cost import model
 from hloeval.passes.cost.work import expected_trips
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
 from hloeval.passes.outcome import KEEP, Decision
 
 Alternatives: TypeAlias = dict[str, Callable[[], Sequence[Value]]]

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hloeval.passes.batching.workarounds import LIBRARY_ELEMENTS
-from hloeval.passes.ir import reductions, traits
-from hloeval.passes.ir.drafts import inputs_of, is_expansion
-from hloeval.passes.ir.graph import CONSTANT, Op, Value
+from hloeval.passes.builders import reductions
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, is_expansion
+from hloeval.passes.core.graph import CONSTANT, Op, Value
 
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
 TREE_WIDTH = 32

@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 from jaxlib.version import __version_info__ as _JAXLIB
 
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of
+from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.cost.kernels import kernels_of
 from hloeval.passes.cost.ops import FLOPS
 from hloeval.passes.cost.work import TOUCHED, count_work
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import inputs_of
-from hloeval.passes.ir.graph import Op, Value
 
 # XLA changed which loops it compiles into a single kernel, and with that what batching gains.
 PROFILE, _SMALL_LOOP_BYTES = ("0.10", 1024.0) if _JAXLIB < (0, 11) else ("0.12", float("inf"))

@@ -5,10 +5,11 @@ from collections import defaultdict
 from math import ceil, log, log2, prod
 from typing import TypeAlias
 
+from hloeval.passes.builders import views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import is_expansion, producers
+from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.cost.kernels import SLOW, TREE_WIDTH, Kernel
-from hloeval.passes.ir import traits, views
-from hloeval.passes.ir.drafts import is_expansion, producers
-from hloeval.passes.ir.graph import Op, Value
 
 Work: TypeAlias = defaultdict[str, float]
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from hloeval.passes.analysis.accesses import READS, WRITES
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import CONSTANT, Op, Value
 from hloeval.passes.cost.kernels import Kernel, kernels_of
 from hloeval.passes.cost.ops import FLOPS, Work, count_ops
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.graph import CONSTANT, Op, Value
 
 TOUCHED = "touched"
 """Bytes by XLA's own estimate, which ignores trip counts."""

@@ -8,18 +8,18 @@ from itertools import product
 
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import is_unplaced, producers
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Declined, Rewriter
 from hloeval.passes.cost.choice import Alternatives, choose
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import is_unplaced, producers
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
 from hloeval.passes.loop_to_batch import fission
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.carries import Carry
 from hloeval.passes.loop_to_batch.nests import holds_batchable_loop, whole_nest
 from hloeval.passes.loop_to_batch.plan import Plan, classify_all
 from hloeval.passes.loop_to_batch.tiles import tile_sizes, tiled_plan, widest_bytes
-from hloeval.passes.patterns import Pass, matches
 
 _CACHED_BYTES = 2**24
 """A batch that is no larger stays in the last cache without tiles."""

@@ -6,11 +6,11 @@ from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.analysis.trips import trip_count
 from hloeval.passes.batching.branches import without_branches
-from hloeval.passes.ir import build
-from hloeval.passes.ir.drafts import inputs_of, is_unplaced, producers
-from hloeval.passes.ir.graph import Op, Value, home_of
-from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import BOOL, Type
+from hloeval.passes.builders import build
+from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
+from hloeval.passes.core.graph import Op, Value, home_of
+from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import BOOL, Type
 
 TILED = "hloeval.tiled"
 """Marks a loop over tiles, which is not to be batched again."""

@@ -10,10 +10,11 @@ import numpy as np
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of, is_inexact
 from hloeval.passes.analysis.sensitivity import rounding_compounds
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.drafts import producers
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import producers
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.rewriter import Declined
 from hloeval.passes.loop_to_batch.body import Body
 
 _DIVIDE = "stablehlo.divide"

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from hloeval.passes.analysis.arithmetic import is_discrete
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.ir import build, slices, traits, views
-from hloeval.passes.ir.drafts import inputs_of, producers, substitute
-from hloeval.passes.ir.graph import Op, Value, home_of
-from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.builders import build, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, producers, substitute
+from hloeval.passes.core.graph import Op, Value, home_of
+from hloeval.passes.core.rewriter import Declined
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry
 from hloeval.passes.loop_to_batch.plan import Plan

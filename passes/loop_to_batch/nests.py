@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import copy_ops, inputs_of, remake
-from hloeval.passes.ir.graph import CONSTANT, Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import copy_ops, inputs_of, remake
+from hloeval.passes.core.graph import CONSTANT, Op, Value
+from hloeval.passes.core.rewriter import Declined, Rewriter
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.plan import classify_all
 

@@ -17,11 +17,12 @@ from hloeval.passes.analysis.trips import count_as, counter_after
 from hloeval.passes.batching import rules, sums, writes
 from hloeval.passes.batching.batcher import Batcher
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.drafts import remake
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import I32, I64
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import I32, I64
 from hloeval.passes.loop_to_batch import winners
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import (

@@ -7,10 +7,11 @@ from hloeval.passes.analysis.accesses import READS, WRITES
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.batcher import Batcher
 from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.drafts import is_unplaced, producers
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.rewriter import Declined
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import is_unplaced, producers
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.rewriter import Declined
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.carries import Buffer, Carry, Contest, Reduction
 from hloeval.passes.loop_to_batch.plan import Plan, sparse_term

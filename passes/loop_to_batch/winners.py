@@ -6,8 +6,9 @@ from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.analysis.indices import affine
 from hloeval.passes.batching import reads, sums
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.graph import Value
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Value
 from hloeval.passes.loop_to_batch.carries import Contest
 
 

@@ -8,11 +8,12 @@ from hloeval.passes.batching import sums
 from hloeval.passes.batching.lanes import Batch
 from hloeval.passes.batching.siblings import Families, freed_by
 from hloeval.passes.batching.workarounds import LIBRARY_ELEMENTS
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Declined, Rewriter
 from hloeval.passes.cost.choice import Alternatives, choose
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
-from hloeval.passes.patterns import Pass, matches
 from hloeval.passes.reduce_slice_fusion import chains
 from hloeval.passes.reduce_slice_fusion.chains import Term
 from hloeval.passes.reduce_slice_fusion.groups import Group, mapped_groups, slice_groups

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.graph import Op, Value
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
 
 
 class Term(NamedTuple):

@@ -12,10 +12,11 @@ from hloeval.common.dtypes import Array
 from hloeval.passes.batching import boxes
 from hloeval.passes.batching.lanes import Batch
 from hloeval.passes.batching.siblings import Families, Stacker, in_slice_order
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.graph import Value
-from hloeval.passes.ir.rewriter import Declined
-from hloeval.passes.ir.types import Shape
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import Shape
 from hloeval.passes.reduce_slice_fusion.chains import Term
 
 _CORNER_LIMIT = 2**20

@@ -1,6 +1,6 @@
 """The pass `simplify`. Every pattern in it is exact, for floats too."""
 
-from hloeval.passes.patterns import Pass
+from hloeval.passes.core.patterns import Pass
 from hloeval.passes.simplify import algebra, movement, redundancy
 
 PASS = Pass(

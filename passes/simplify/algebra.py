@@ -6,11 +6,12 @@ from hloeval.common.dtypes import integer_limits
 from hloeval.passes.analysis.arithmetic import compute, is_discrete, is_integer
 from hloeval.passes.analysis.indices import known
 from hloeval.passes.analysis.loops import split_offset
-from hloeval.passes.ir import build, reductions, traits
-from hloeval.passes.ir.graph import Op
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.ir.traits import ADD, AND, CONVERT, MULTIPLY, SELECT, SUBTRACT
-from hloeval.passes.patterns import matches
+from hloeval.passes.builders import build, reductions
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.traits import ADD, AND, CONVERT, MULTIPLY, SELECT, SUBTRACT
 
 _FOLD_LIMIT = 64
 """A longer run of indices reads better, and compiles faster, as arithmetic on an iota."""

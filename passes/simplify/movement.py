@@ -1,13 +1,14 @@
 """Ops that move data, drafted again in their shortest form."""
 
 from hloeval.passes.analysis.indices import known
-from hloeval.passes.ir import build, reductions, slices, traits, views
-from hloeval.passes.ir.attributes import DotDims
-from hloeval.passes.ir.drafts import is_unplaced, remake, signature
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.ir.types import Type
-from hloeval.passes.patterns import matches
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.attributes import DotDims
+from hloeval.passes.core.drafts import is_unplaced, remake, signature
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.types import Type
 
 
 def _replace_if_new(op: Op, rewriter: Rewriter, value: Value) -> None:

@@ -1,10 +1,10 @@
 """Work that is not needed, or is done twice."""
 
-from hloeval.passes.ir.drafts import is_expansion, signature
-from hloeval.passes.ir.graph import CONSTANT, Block, Op
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.ir.traits import CONTROL_FLOW, is_simple
-from hloeval.passes.patterns import matches
+from hloeval.passes.core.drafts import is_expansion, signature
+from hloeval.passes.core.graph import CONSTANT, Block, Op
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.traits import CONTROL_FLOW, is_simple
 
 
 @matches(any_types=True)

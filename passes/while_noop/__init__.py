@@ -1,6 +1,6 @@
 """The pass `while_noop`: what a loop does for nothing."""
 
-from hloeval.passes.patterns import Pass
+from hloeval.passes.core.patterns import Pass
 from hloeval.passes.while_noop import carried, memory, ranged, whole
 
 PASS = Pass(

@@ -4,11 +4,12 @@ from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.analysis.trips import count_as, counter_after, trip_count
-from hloeval.passes.ir import build, reductions, traits, views
-from hloeval.passes.ir.drafts import inputs_of, producers, signature, substitute
-from hloeval.passes.ir.graph import CONSTANT, Op, Value, home_of
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.patterns import matches
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, producers, signature, substitute
+from hloeval.passes.core.graph import CONSTANT, Op, Value, home_of
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import drop_carried, open_loop
 
 

@@ -4,10 +4,11 @@ from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_w
 from hloeval.passes.analysis.loops import split_offset
 from hloeval.passes.analysis.placement import fits
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, slices, traits, views
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.patterns import matches
+from hloeval.passes.builders import build, slices, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import in_loop, open_loop
 
 

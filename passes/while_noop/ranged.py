@@ -6,11 +6,12 @@ import numpy as np
 
 from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import build, traits
-from hloeval.passes.ir.drafts import copy_ops
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.patterns import matches
+from hloeval.passes.builders import build
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import copy_ops
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import in_loop
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from hloeval.passes.analysis.loops import Loop
-from hloeval.passes.ir.drafts import close_block, copy_ops, remake
-from hloeval.passes.ir.graph import Block, Op, Value
-from hloeval.passes.ir.rewriter import Declined, Rewriter
+from hloeval.passes.core.drafts import close_block, copy_ops, remake
+from hloeval.passes.core.graph import Block, Op, Value
+from hloeval.passes.core.rewriter import Declined, Rewriter
 
 
 def open_loop(op: Op) -> Loop:

@@ -1,11 +1,11 @@
 """Loops that need not be loops, and work that need not be in them."""
 
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.ir import traits
-from hloeval.passes.ir.drafts import copy_ops, inputs_of, is_expansion, producers
-from hloeval.passes.ir.graph import Block, Op, home_of
-from hloeval.passes.ir.rewriter import Rewriter
-from hloeval.passes.patterns import matches
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import copy_ops, inputs_of, is_expansion, producers
+from hloeval.passes.core.graph import Block, Op, home_of
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import open_loop
 
 

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hloeval.common.errors import UserError as UserError
     from hloeval.evaluator.optimize import optimize as optimize
-    from hloeval.passes.ir.graph import Op as Op
-    from hloeval.passes.ir.graph import Value as Value
-    from hloeval.passes.ir.rewriter import Rewriter as Rewriter
+    from hloeval.passes.core.graph import Op as Op
+    from hloeval.passes.core.graph import Value as Value
+    from hloeval.passes.core.patterns import Pass as Pass
+    from hloeval.passes.core.patterns import Pattern as Pattern
+    from hloeval.passes.core.rewriter import Rewriter as Rewriter
     from hloeval.passes.registry import define_pass as define_pass
     from hloeval.passes.registry import pattern as pattern
     from hloeval.programs.declare import Input as Input
@@ -20,9 +22,11 @@ if TYPE_CHECKING:
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
     "optimize": "hloeval.evaluator.optimize",
-    "Op": "hloeval.passes.ir.graph",
-    "Value": "hloeval.passes.ir.graph",
-    "Rewriter": "hloeval.passes.ir.rewriter",
+    "Op": "hloeval.passes.core.graph",
+    "Value": "hloeval.passes.core.graph",
+    "Pass": "hloeval.passes.core.patterns",
+    "Pattern": "hloeval.passes.core.patterns",
+    "Rewriter": "hloeval.passes.core.rewriter",
     "define_pass": "hloeval.passes.registry",
     "pattern": "hloeval.passes.registry",
     "Input": "hloeval.programs.declare",

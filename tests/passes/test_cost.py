@@ -7,9 +7,9 @@ from jax_pairs import lowered, of
 from jaxlib.mlir import ir
 
 from hloeval.common.mlir import new_context
+from hloeval.passes.core.module import Module
 from hloeval.passes.cost import model
 from hloeval.passes.driver import run_pipeline
-from hloeval.passes.ir.module import Module
 from hloeval.passes.settings import Settings
 
 

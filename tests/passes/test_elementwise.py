@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hloeval.evaluator.runtime.executable import Executable
+from hloeval.passes.core import traits
 from hloeval.passes.driver import run_pipeline
-from hloeval.passes.ir import traits
 from hloeval.passes.settings import Settings
 
 F, I, B, C = "f32", "i32", "i1", "complex<f32>"  # noqa: E741

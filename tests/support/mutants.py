@@ -13,7 +13,7 @@ BY_PASS = {
           "build.like(base, offset)", "build.like(base, -offset)"),
         M("narrowing_skipped", "needless_convert", "simplify.algebra:needless_convert",
           "least <= low and high <= most", "True", ("op_graphs", "counted_loops")),
-        M("start_wraps", "constant_start", "ir.slices:window_box",
+        M("start_wraps", "constant_start", "builders.slices:window_box",
           "min(max(first, 0), extent - size)", "first % (extent - size + 1)", ("op_graphs",)),
         M("floored_division", "fold_constants", "analysis.arithmetic:_divide",
           "(a - np.fmod(a, b)) // b", "a // b"),

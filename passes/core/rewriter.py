@@ -6,12 +6,12 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from hloeval.passes.ir import build
-from hloeval.passes.ir.drafts import is_unplaced, unplaced
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.module import Module
-from hloeval.passes.ir.traits import is_simple
-from hloeval.passes.ir.types import Type
+from hloeval.passes.builders import build
+from hloeval.passes.core.drafts import is_unplaced, unplaced
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.module import Module
+from hloeval.passes.core.traits import is_simple
+from hloeval.passes.core.types import Type
 from hloeval.passes.outcome import Decision
 from hloeval.passes.settings import Settings
 

@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.ir import build, views
-from hloeval.passes.ir.drafts import is_unplaced, make
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.traits import CONCATENATE, SLICE, UPDATE_SLICE
-from hloeval.passes.ir.types import I32, I64, Shape, Type
+from hloeval.passes.builders import build, views
+from hloeval.passes.core.drafts import is_unplaced, make
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.traits import CONCATENATE, SLICE, UPDATE_SLICE
+from hloeval.passes.core.types import I32, I64, Shape, Type
 
 Box: TypeAlias = tuple[range, ...]
 """The positions that a slice takes along each dimension."""

@@ -14,9 +14,9 @@ from typing import Any
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import MLIR_NAMES, Array, DType
-from hloeval.passes.ir.attributes import decode
-from hloeval.passes.ir.literals import read_literal
-from hloeval.passes.ir.types import Shape, Type
+from hloeval.passes.core.attributes import decode
+from hloeval.passes.core.literals import read_literal
+from hloeval.passes.core.types import Shape, Type
 
 CONSTANT = "stablehlo.constant"
 _POSITION = re.compile(r'"([^"]*)":(\d+):(\d+)')

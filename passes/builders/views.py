@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hloeval.passes.ir import build
-from hloeval.passes.ir.drafts import make
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.traits import BROADCAST, RESHAPE, TRANSPOSE
-from hloeval.passes.ir.types import Shape, Type
+from hloeval.passes.builders import build
+from hloeval.passes.core.drafts import make
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.traits import BROADCAST, RESHAPE, TRANSPOSE
+from hloeval.passes.core.types import Shape, Type
 
 FOLD_LIMIT = 4096
 """Constants with more elements than this are not copied."""

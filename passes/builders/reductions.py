@@ -6,11 +6,12 @@ import ml_dtypes
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
-from hloeval.passes.ir import build, traits, views
-from hloeval.passes.ir.drafts import new_block
-from hloeval.passes.ir.graph import Block, Op, Value
-from hloeval.passes.ir.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
-from hloeval.passes.ir.types import Type
+from hloeval.passes.builders import build, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import new_block
+from hloeval.passes.core.graph import Block, Op, Value
+from hloeval.passes.core.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
+from hloeval.passes.core.types import Type
 
 
 def identity(combiner: str, dtype: DType) -> Array | None:

@@ -6,8 +6,8 @@ A pattern may draft several forms, compare them, and drop them all.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value, home_of
-from hloeval.passes.ir.types import Type
+from hloeval.passes.core.graph import CONSTANT, Block, Op, Value, home_of
+from hloeval.passes.core.types import Type
 
 RETURN = "stablehlo.return"
 _TIED_TO_TYPES = (

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from jaxlib.mlir import ir, passmanager
 
-from hloeval.passes.ir.attributes import encode
-from hloeval.passes.ir.drafts import unplaced
-from hloeval.passes.ir.graph import CONSTANT, Block, Op, Value
-from hloeval.passes.ir.literals import write_literal
-from hloeval.passes.ir.types import Type, TypeTable
+from hloeval.passes.core.attributes import encode
+from hloeval.passes.core.drafts import unplaced
+from hloeval.passes.core.graph import CONSTANT, Block, Op, Value
+from hloeval.passes.core.literals import write_literal
+from hloeval.passes.core.types import Type, TypeTable
 
 _SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
 

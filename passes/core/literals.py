@@ -5,7 +5,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import Array, DType
-from hloeval.passes.ir.types import Type, element_type, tensor_type
+from hloeval.passes.core.types import Type, element_type, tensor_type
 
 
 def is_splat(array: Array) -> bool:

@@ -1,6 +1,6 @@
 """Families of ops."""
 
-from hloeval.passes.ir.graph import Op
+from hloeval.passes.core.graph import Op
 
 
 def _names(dialect: str, names: str) -> frozenset[str]:

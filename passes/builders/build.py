@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, kind_of
-from hloeval.passes.ir.attributes import DotDims
-from hloeval.passes.ir.drafts import make, new_block
-from hloeval.passes.ir.graph import Op, Value
-from hloeval.passes.ir.literals import is_splat
-from hloeval.passes.ir.traits import ADD, BROADCAST, DOT, MULTIPLY, RESHAPE, SUBTRACT, WHILE
-from hloeval.passes.ir.types import BOOL, I32, Shape, Type
+from hloeval.passes.core.attributes import DotDims
+from hloeval.passes.core.drafts import make, new_block
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.literals import is_splat
+from hloeval.passes.core.traits import ADD, BROADCAST, DOT, MULTIPLY, RESHAPE, SUBTRACT, WHILE
+from hloeval.passes.core.types import BOOL, I32, Shape, Type
 
 
 def constant(array: Array) -> Value:

@@ -1,1 +1,0 @@
-"""MLIR as the passes see it: typed handles, drafts of new ops, and the one rewriter."""
