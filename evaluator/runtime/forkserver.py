@@ -102,7 +102,9 @@ def serve(descriptor: int) -> None:
     first.set_inheritable(False)
     for name in _PRELOADED:
         import_module(name)
-    import_module("hloeval.common.backends").defer_accelerators()
+    backends = import_module("hloeval.common.backends")
+    backends.defer_accelerators()
+    backends.dispatch_inline()
     gc.freeze()
     workers: dict[socket.socket, set[int]] = {first: set()}
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())

@@ -16,6 +16,15 @@ def defer_accelerators() -> None:
         _is_deferred = True
 
 
+def dispatch_inline() -> None:
+    """Call before JAX is used. The CPU then runs a module on the calling thread.
+
+    JAX would hand it to another thread. Waking that one takes from 0 to 200 µs, as the scheduler
+    pleases, which swamps the time of a fast module. See docs/timing.md.
+    """
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
+
 def start(backend: str) -> Any:
     """The backend's PJRT client. Raises RuntimeError if this machine lacks it."""
     global _is_deferred
