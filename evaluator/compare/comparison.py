@@ -1,6 +1,7 @@
 """Matches the keys of two sets of timings and gives each a verdict."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,11 +56,11 @@ class Comparison:
 
 def compare(old: Timings, new: Timings) -> Comparison:
     """Both have the same columns."""
-    changes = [
-        _measure(key, old.series[key], series)
-        for key, series in new.series.items()
-        if key in old.series
-    ]
+    pairs = {
+        key: (old.series[key], after) for key, after in new.series.items() if key in old.series
+    }
+    changes = _tested([_summarized(key, *pair) for key, pair in pairs.items()])
+    changes = _net_of_baselines(changes, list(pairs.values()))
     tests = {index: change.test for index, change in enumerate(changes) if change.test}
     q_values = benjamini_hochberg([test.p for test in tests.values()])
     for (index, test), q in zip(tests.items(), q_values, strict=True):
@@ -93,26 +94,44 @@ def environment_warnings(old: dict[str, str], new: dict[str, str]) -> list[str]:
     ]
 
 
-def _measure(key: Labels, before: Series, after: Series) -> Change:
+def _summarized(key: Labels, before: Series, after: Series) -> Change:
     old, new = (summarize(side.seconds) if side.seconds else None for side in (before, after))
     if old is None or new is None:
         was, now = before.state or "timed", after.state or "timed"
         note = now if was == now else f"was {was}, now {now}"
         return Change(key, old, new, note=note, state=after.state)
-    ratio, test = new.mean / old.mean if old.mean else None, welch(old, new)
-    if test is None:
+    ratio = new.mean / old.mean if old.mean else None
+    if min(old.n, new.n) < 2:
         return Change(key, old, new, ratio, verdict="inconclusive", note="one observation")
-    bounds = ratio_interval(old, new, test.df) if ratio else None
-    if before.control and after.control:
-        was_net, now_net = summarize(before.control), summarize(after.control)
-        if net_test := welch(was_net, now_net):
-            net, error = (
-                math.exp(now_net.mean - was_net.mean),
-                math.hypot(was_net.error, now_net.error),
-            )
-            estimate = Estimate(net, *interval(net, error, net_test.df))
-            return Change(key, old, new, ratio, bounds, net_test, estimate)
-    return Change(key, old, new, ratio, bounds, test)
+    return Change(key, old, new, ratio)
+
+
+def _tested(changes: Sequence[Change]) -> list[Change]:
+    """Add Welch's test of the times, where both sides have enough observations."""
+    sides = {k: (c.old, c.new) for k, c in enumerate(changes) if c.old and c.new and not c.verdict}
+    tested = list(changes)
+    for (k, (old, new)), test in zip(sides.items(), welch(list(sides.values())), strict=True):
+        bounds = ratio_interval(old, new, test.df) if changes[k].ratio else None
+        tested[k] = changes[k]._replace(interval=bounds, test=test)
+    return tested
+
+
+def _net_of_baselines(
+    changes: Sequence[Change], pairs: Sequence[tuple[Series, Series]]
+) -> list[Change]:
+    """Where both sides were timed against a baseline, test their ratios to it instead."""
+    sides = {
+        k: (summarize(before.control), summarize(after.control))
+        for k, (before, after) in enumerate(pairs)
+        if changes[k].test and before.control and after.control
+    }
+    tested = list(changes)
+    for (k, (old, new)), test in zip(sides.items(), welch(list(sides.values())), strict=True):
+        net, error = math.exp(new.mean - old.mean), math.hypot(old.error, new.error)
+        tested[k] = changes[k]._replace(
+            test=test, net=Estimate(net, *interval(net, error, test.df))
+        )
+    return tested
 
 
 def _judge(change: Change, test: Welch, q: float) -> tuple[Speed, str]:

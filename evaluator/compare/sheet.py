@@ -29,7 +29,7 @@ class Sheet(NamedTuple):
 
 
 def decode(data: bytes, source: str) -> tuple[str, list[str]]:
-    """The text, and a notice if its encoding was a guess."""
+    """The text, with a notice if it is not Unicode. Excel's plain "CSV" is Windows-1252."""
     for magic, cause in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise UserError(f"{source} is {cause}.")

@@ -38,22 +38,41 @@ def summarize(values: Sequence[float]) -> Summary:
     return Summary(n, mean, middle, spread / math.sqrt(max(n - 1, 1)))
 
 
-def welch(old: Summary, new: Summary) -> Welch | None:
-    """The two-sided test of equal means. None unless each side has two observations."""
-    from scipy.special import stdtr  # takes 0.3 s, which --help can spare
+def welch(pairs: Sequence[tuple[Summary, Summary]]) -> list[Welch]:
+    """The two-sided test of equal means for each (old, new). Each side has two observations.
 
-    if min(old.n, new.n) < 2:
-        return None
-    difference, error = new.mean - old.mean, math.hypot(old.error, new.error)
-    pooled_df = old.n + new.n - 2
-    if not error:
-        t = math.copysign(math.inf, difference) if difference else 0.0
-        return Welch(t, pooled_df, float(not difference), t)
-    t = difference / error
-    df = 1 / sum((side.error / error) ** 4 / (side.n - 1) for side in (old, new))
+    All go to SciPy in one call: one call for each of 20,000 keys would take seconds.
+    """
+    if not pairs:
+        return []
+    # These take most of a second to import, which --help and a report of one run can spare.
+    import numpy as np
+    from scipy.stats import ttest_ind_from_stats
+
+    sides = np.array([[(side.mean, side.deviation, side.n) for side in pair] for pair in pairs])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t, p = ttest_ind_from_stats(*sides[:, 1].T, *sides[:, 0].T, equal_var=False)
+    is_tie = np.isnan(t)  # 0 / 0: the sides are equal, and neither varies
+    t[is_tie], p[is_tie] = 0, 1
+    return [
+        Welch(each_t, _degrees_of_freedom(*pair), each_p, _cohens_d(*pair))
+        for pair, each_t, each_p in zip(pairs, t.tolist(), p.tolist(), strict=True)
+    ]
+
+
+def _degrees_of_freedom(old: Summary, new: Summary) -> float:
+    """By Welch and Satterthwaite. SciPy uses them, but does not return them."""
+    if not (error := math.hypot(old.error, new.error)):
+        return old.n + new.n - 2
+    return 1 / sum((side.error / error) ** 4 / (side.n - 1) for side in (old, new))
+
+
+def _cohens_d(old: Summary, new: Summary) -> float:
+    difference = new.mean - old.mean
     pooled = math.hypot(*(side.deviation * math.sqrt(side.n - 1) for side in (old, new)))
-    effect = difference / pooled * math.sqrt(pooled_df)
-    return Welch(t, df, 2 * float(stdtr(df, -abs(t))), effect)
+    if not pooled:
+        return math.copysign(math.inf, difference) if difference else 0.0
+    return difference / pooled * math.sqrt(old.n + new.n - 2)
 
 
 def interval(ratio: float, log_error: float, df: float) -> tuple[float, float]:
@@ -70,11 +89,9 @@ def ratio_interval(old: Summary, new: Summary, df: float) -> tuple[float, float]
 
 
 def benjamini_hochberg(p_values: Sequence[float]) -> list[float]:
-    """The q of each p. SciPy has this in scipy.stats, which takes a second to import."""
-    count, smallest = len(p_values), 1.0
-    q_values = [1.0] * count
-    order = sorted(range(count), key=p_values.__getitem__)
-    for rank in range(count, 0, -1):
-        index = order[rank - 1]
-        q_values[index] = smallest = min(smallest, p_values[index] * count / rank)
-    return q_values
+    """The q of each p."""
+    if not p_values:
+        return []
+    from scipy.stats import false_discovery_control
+
+    return [float(q) for q in false_discovery_control(p_values, method="bh")]

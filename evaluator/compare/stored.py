@@ -4,6 +4,7 @@ Samples of one compilation share its code layout and its moment, so they are not
 Counting each would call chance differences significant; a compilation counts once.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from statistics import median
 
@@ -29,7 +30,9 @@ def timings_of(document: Document, kernels: bool = False) -> Timings:
 
 
 def labels_of(result: Result, kernel: str = "") -> Labels:
-    return (*("" if part is None else str(part) for part in result.key), kernel)
+    """In NFC: a program is named after its file, and macOS stores é as e and an accent."""
+    parts = ("" if part is None else str(part) for part in (*result.key, kernel))
+    return tuple(unicodedata.normalize("NFC", part) for part in parts)
 
 
 def environment_of(document: Document) -> dict[str, str]:

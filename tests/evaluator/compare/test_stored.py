@@ -36,6 +36,11 @@ def test_real_changes_are_found_among_unchanged_keys():
     assert Counter(verdicts[20:]) == {"same": 80}
 
 
+def test_an_accent_matches_however_the_file_system_stored_it():
+    (change,) = compared([timed("caf\u00e9")], [timed("cafe\u0301", seed=1)]).changes
+    assert (change.key[0], change.verdict) == ("caf\u00e9", "same")
+
+
 def test_a_slower_machine_is_not_a_slower_pass():
     (change,) = compared([timed("a")], [timed("a", 2.6e-3, 1.3e-3, seed=1)]).changes
     assert change.ratio == pytest.approx(1.3, rel=0.02)

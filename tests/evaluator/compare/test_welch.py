@@ -4,17 +4,19 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hloeval.evaluator.compare.statistics import (
-    benjamini_hochberg,
-    ratio_interval,
-    summarize,
-    welch,
-)
+from hloeval.evaluator.compare import statistics
+from hloeval.evaluator.compare.comparison import compare
+from hloeval.evaluator.compare.statistics import benjamini_hochberg, ratio_interval, summarize
+from hloeval.evaluator.compare.timings import Series, Timings
+
+
+def welch(old, new):
+    return statistics.welch([(old, new)])[0]
 
 
 @pytest.mark.parametrize("sizes", [(2, 2), (3, 40), (25, 7), (1000, 1000)])
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
-def test_agrees_with_scipy(sizes, scale):
+def test_the_summaries_give_the_test_of_the_raw_samples(sizes, scale):
     rng = np.random.default_rng(sum(sizes))
     old, new = scale * rng.normal(10, 1, sizes[0]), scale * rng.normal(10.5, 3, sizes[1])
     found = welch(summarize(list(old)), summarize(list(new)))
@@ -38,19 +40,23 @@ def test_sides_that_do_not_vary():
 
 
 def test_one_observation_is_not_tested():
-    assert welch(summarize([1]), summarize([5, 6, 7])) is None
+    old = Timings(("key",), {("a",): Series([1]), ("b",): Series([1, 2])})
+    new = Timings(("key",), {("a",): Series([5, 6, 7]), ("b",): Series([5, 6, 7])})
+    lone, tested = compare(old, new).changes
+    assert (lone.test, lone.verdict, lone.note) == (None, "inconclusive", "one observation")
+    assert tested.test.t == pytest.approx(4.5 / math.sqrt(1 / 4 + 1 / 3))
 
 
-def test_q_values_agree_with_scipy():
-    p_values = [*np.random.default_rng(0).random(200) ** 3, 0.5, 0.5, 0, 1]
-    assert benjamini_hochberg(p_values) == pytest.approx(stats.false_discovery_control(p_values))
+def test_q_values():
+    assert benjamini_hochberg([0.04, 0.01, 0.03, 1]) == pytest.approx([0.16 / 3, 0.04, 0.16 / 3, 1])
+    assert benjamini_hochberg([0.2]) == [0.2]
     assert benjamini_hochberg([]) == []
 
 
 def test_the_interval_holds_the_true_ratio_99_times_in_100():
     rng, misses = np.random.default_rng(0), 0
-    for _ in range(2000):
-        old, new = (summarize(list(rng.normal(mean, mean / 20, 6))) for mean in (1, 3))
-        low, high = ratio_interval(old, new, welch(old, new).df)
+    pairs = [[summarize(list(rng.normal(m, m / 20, 6))) for m in (1, 3)] for _ in range(2000)]
+    for pair, test in zip(pairs, statistics.welch(pairs), strict=True):
+        low, high = ratio_interval(*pair, test.df)
         misses += not low < 3 < high
     assert 5 <= misses <= 35
