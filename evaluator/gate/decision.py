@@ -1,6 +1,10 @@
 """When a slowdown counts as confirmed, and when as ruled out. Imports no JAX.
 
 An observation is the logarithm of the baseline's cost over the candidate's.
+
+Each look at a growing sample is another chance of a false conviction. So conviction is a group
+sequential test: it has a fixed schedule of looks, and each look spends an equal share of the error
+rate. By the union bound the whole test keeps that rate. scripts/simulate_timing.py measures it.
 """
 
 import math
@@ -11,12 +15,16 @@ from typing import Literal, TypeAlias
 
 from hloeval.evaluator.results.records import Regression
 from hloeval.evaluator.timing.plan import FEWEST_REPLICAS, Plan, Replica, run_time_estimate
-from hloeval.evaluator.timing.statistics import ALPHA, estimate, log_ratio
+from hloeval.evaluator.timing.statistics import ALPHA, Estimate, estimate, log_ratio
 
 Cost: TypeAlias = Literal["run_time", "compile_time", "pass_time"]
 Ruling: TypeAlias = Literal["clear", "regressed", "open"]
 
 _FAMILY_ALPHA = 0.05
+_INTERIM_LOOKS = (4, 8, 16, 32, 64, 128)
+"""The counts of observations at which sampling may stop for a conviction."""
+LOOKS = len(_INTERIM_LOOKS) + 1
+"""The last is when the time is up, which does not depend on what was observed."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +47,15 @@ class Bar:
 
     @property
     def alpha(self) -> float:
-        """Bonferroni's correction. It guards the failures; a pass needs none."""
+        """The highest chance of a false conviction, with Bonferroni's correction."""
         return min(ALPHA, _FAMILY_ALPHA / self.comparisons)
 
     def rule(self, observations: Sequence[float]) -> Ruling:
+        """`regressed` keeps its error rate only if it is acted on at no more than LOOKS counts."""
         limit = 1 / (1 + self.threshold)
         if estimate(observations).low > limit:
             return "clear"
-        return "regressed" if estimate(observations, self.alpha).high < limit else "open"
+        return "regressed" if self._interval(observations).high < limit else "open"
 
     def is_suspect(self, observations: Sequence[float]) -> bool:
         found = estimate(observations)
@@ -72,12 +81,15 @@ class Bar:
             return [log_ratio(old.samples, new.samples) for old, new in replicas]
         return [math.log(old.compile_seconds / new.compile_seconds) for old, new in replicas]
 
+    def _interval(self, observations: Sequence[float]) -> Estimate:
+        return estimate(observations, self.alpha / LOOKS)
+
     @property
     def _limit(self) -> str:
         return f"the threshold of {100 * self.threshold:g}%"
 
     def _change(self, observations: Sequence[float]) -> str:
-        found = estimate(observations, self.alpha)
+        found = self._interval(observations)
         middle, low, high = (1 / ratio - 1 for ratio in (found.ratio, found.high, found.low))
         return f"{self.cost.replace('_', ' ')} {middle:+.1%} ({low:+.1%} to {high:+.1%})"
 
@@ -103,6 +115,7 @@ class GatePlan(Plan):
         return all(self._decides(bar, bar.observe(replicas)) for bar in self.bars)
 
     def _decides(self, bar: Bar, observations: Sequence[float]) -> bool:
-        return bar.rule(observations) != "open" or (
-            not self.confirming and bar.is_suspect(observations)
-        )
+        ruling = bar.rule(observations)
+        if not self.confirming:
+            return ruling != "open" or bar.is_suspect(observations)
+        return ruling == "clear" or (ruling == "regressed" and len(observations) in _INTERIM_LOOKS)

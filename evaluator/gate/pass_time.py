@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from hloeval.evaluator.gate.checkout import Tree
 from hloeval.evaluator.gate.contest import Contest, settled
-from hloeval.evaluator.gate.decision import Bar
+from hloeval.evaluator.gate.decision import LOOKS, Bar
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.timing.plan import FEWEST_REPLICAS
 
 _SLACK_SECONDS = 0.02
 """Added to both sides, since no one minds a pass of 1 ms becoming one of 2 ms."""
-_MOST_ROUNDS = 10
+_MOST_ROUNDS = FEWEST_REPLICAS + 2 * (LOOKS - 1)
+"""Every second round is a look."""
 
 
 def judge_pass_time(

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pytest
@@ -7,6 +8,7 @@ from synthetic_samples import Machine
 from hloeval.evaluator.gate.contest import decide
 from hloeval.evaluator.gate.decision import Bar, GatePlan
 from hloeval.evaluator.results.records import Result, Status
+from hloeval.evaluator.timing.plan import Replica
 
 EQUIVALENT = Result("p", "q", "cpu", "primal", 1, "equivalent")
 PLAN = GatePlan(bars=(Bar("run_time", 0.05, comparisons=40),))
@@ -31,6 +33,26 @@ def test_a_slowdown_under_the_threshold_passes():
 
 def test_a_slowdown_of_a_tenth_fails():
     assert statuses(Machine(4), 1.1, 100)[Status.FINDING] >= 95
+
+
+@dataclass(frozen=True)
+class LaxBar(Bar):
+    alpha = 0.2  # so that a few hundred trials show the rate
+
+
+def test_a_slowdown_at_the_threshold_is_convicted_within_the_stated_rate():
+    """Testing at the full rate at each of these 19 looks convicts 77 of the 200."""
+    bar, machine = LaxBar("run_time", 0.05), Machine(9, 0.1, samples=2)
+    plan = GatePlan(bars=(bar,), confirming=True)
+    rulings = Counter(bar.rule(bar.observe(machine.sample(plan, 1.05))) for _ in range(200))
+    assert 0 < rulings["regressed"] / 200 <= bar.alpha / 2  # the interval has two sides
+
+
+def test_a_conviction_waits_for_a_scheduled_look():
+    plan = replace(PLAN, confirming=True)
+    slowed = Replica(Machine(10).run(1e-3), Machine(10).run(2e-3))
+    assert [n for n in range(1, 20) if plan.is_done([slowed] * n, elapsed=0)] == [4, 8, 16]
+    assert plan.is_done([slowed] * 6, elapsed=plan.seconds)
 
 
 def test_a_suspect_that_fresh_compilations_clear_passes():
