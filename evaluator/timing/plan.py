@@ -48,7 +48,8 @@ class Plan:
         found = run_time_estimate(replicas)
         if found.verdict == "same":
             return max(found.high, 1 / found.low) < (1 + FLOOR) ** 2
-        # The interval must be narrow beside the change, and clear of the floor.
+        # Stopping early takes more than a verdict: the interval's nearer end must be beyond the
+        # floor and show half of the change, as [2, 8] does for a speedup of 4.
         nearest = min(abs(math.log(found.low)), abs(math.log(found.high)))
         needed = max(math.log1p(FLOOR), abs(math.log(found.ratio)) / 2)
         return found.verdict != "inconclusive" and nearest > needed

@@ -12,7 +12,7 @@ from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
 
 SIDES = ("baseline", "candidate")
-_SAMPLE_SECONDS = 0.0015
+_SAMPLE_SECONDS = 0.001
 _ROUND_SECONDS = 0.08
 _MOST_PAIRS = 16
 
@@ -20,7 +20,7 @@ _MOST_PAIRS = 16
 def sample(
     texts: tuple[str, str], inputs: Sequence[Array], backend: str, plan: Plan
 ) -> list[Replica]:
-    """Time the baseline against the candidate until `plan` is content."""
+    """Time the baseline against the candidate until `plan` has enough samples."""
     replicas: list[Replica] = []
     with alone():
         start = time.monotonic()
@@ -38,7 +38,7 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
     buffers = executables[first].put(inputs)
     warm = {side: _warm_up(exe, buffers, SIDES[side]) for side, exe in executables.items()}
     calls = {side: max(1, round(_SAMPLE_SECONDS / seconds)) for side, seconds in warm.items()}
-    if max(warm.values()) < 2 * min(warm.values()):  # near rivals get the very same treatment
+    if max(warm.values()) < 2 * min(warm.values()):  # similar times get the same number of calls
         calls = dict.fromkeys(calls, max(calls.values()))
     pair_seconds = sum(calls[side] * warm[side] for side in warm)
     pairs = min(_MOST_PAIRS, 2 * max(1, round(_ROUND_SECONDS / pair_seconds / 2)))
@@ -48,7 +48,7 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
         with stage("timing", timeout=60 + 10 * pairs * pair_seconds):
             for pair in range(pairs):
                 for side in (first, 1 - first) if pair % 2 else (1 - first, first):
-                    samples[side].append(executables[side].seconds(buffers, calls[side]))
+                    samples[side].append(_median_call(executables[side], buffers, calls[side]))
     finally:
         gc.enable()
     baseline, candidate = (
@@ -58,11 +58,16 @@ def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, fir
     return Replica(baseline, candidate)
 
 
+def _median_call(executable: TimedExecutable, buffers: Buffers, calls: int) -> float:
+    """Not the mean: one preemption of 3 ms would make a sample of 1 ms four times as long."""
+    return median([executable.seconds(buffers) for _ in range(calls)])
+
+
 def _warm_up(executable: TimedExecutable, buffers: Buffers, name: str) -> float:
     """Run until caches and allocators have settled; return the seconds of one call."""
     with stage(Work(Activity.RUNNING, Role(name))):
         times = [executable.seconds(buffers)]
     with stage(Work(Activity.RUNNING, Role(name))):
-        while times[0] < 1 and len(times) < 200 and sum(times[1:]) < 2 * _SAMPLE_SECONDS:
+        while times[0] < 1 and len(times) < 200 and sum(times[1:]) < 3 * _SAMPLE_SECONDS:
             times.append(executable.seconds(buffers))
     return median(times[1:] or times)

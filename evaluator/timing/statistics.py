@@ -17,6 +17,7 @@ ALPHA = 0.01
 """One minus the confidence of an interval."""
 
 _LOG_FLOOR = math.log1p(FLOOR)
+_SMALLEST_MARGIN, _LARGEST_MARGIN = math.log(1.01), math.log(1.2)
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,11 @@ class Estimate:
         middle, low, high = math.log(self.ratio), math.log(self.low), math.log(self.high)
         if abs(middle) < _LOG_FLOOR:
             return "same" if max(-low, high) < 3 * _LOG_FLOOR else "inconclusive"
-        # Just excluding 1 would err once in 100, and more often as sampling stops at a verdict.
-        gap = max(_LOG_FLOOR / 3, (high - middle) / 2)
-        return "faster" if low > gap else "slower" if high < -gap else "inconclusive"
+        # A 99% interval excludes 1 by chance once in 100, and more often under repeated looks. So
+        # it must clear 1 by a margin: a quarter of its width, within bounds. The upper bound makes
+        # [1.5, 21] `faster`: however unsure the size of that gain is, chance does not explain it.
+        margin = min(max((high - low) / 4, _SMALLEST_MARGIN), _LARGEST_MARGIN)
+        return "faster" if low > margin else "slower" if high < -margin else "inconclusive"
 
 
 def log_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> float:
@@ -52,7 +55,8 @@ def estimate(observations: Sequence[float], alpha: float = ALPHA) -> Estimate:
     from scipy.special import stdtrit  # takes 0.3 s, which most commands can spare
 
     count, mean = len(observations), fmean(observations)
-    # The added term keeps a few observations that agree by luck from claiming precision.
+    # A few observations can agree by luck, and would give an interval of almost no width. So the
+    # sum of squares starts from that of one deviation by FLOOR, as a weak prior on the variance.
     squares = sum((observation - mean) ** 2 for observation in observations) + _LOG_FLOOR**2
     margin = float(stdtrit(count - 1, 1 - alpha / 2)) * math.sqrt(squares / (count - 1) / count)
     margin = min(margin, 100)  # exp must not overflow

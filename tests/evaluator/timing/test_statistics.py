@@ -23,6 +23,9 @@ def verdicts(machine, slowdown, trials):
         (1.02, 1.015, 1.025, "same"),  # real, but under the floor
         (1.0, 0.7, 1.4, "inconclusive"),
         (1.2, 1.02, 1.41, "inconclusive"),  # too near 1 for so wide an interval
+        (5.6, 1.49, 21.0, "faster"),  # wide, but far from 1
+        (1 / 5.6, 1 / 21.0, 1 / 1.49, "slower"),
+        (5.6, 1.1, 28.5, "inconclusive"),
         (1.2, 0.95, 1.5, "inconclusive"),
     ],
 )
