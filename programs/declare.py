@@ -1,7 +1,6 @@
 """How a user declares a JAX function to be a program."""
 
 import inspect
-import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,10 +11,11 @@ import jax
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType, integer_limits, kind_of
+from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.programs import registry
-from hloeval.programs.subject import MODES, Argument, Domain, Mode, TensorType
+from hloeval.programs.domains import domain_of
+from hloeval.programs.subject import MODES, Argument, Mode, TensorType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ class Input:
     ) -> None:
         default = "float32" if below is None else "int32"
         type_ = TensorType(_shape(shape), _dtype(default if dtype is None else dtype))
-        self._argument = Argument(type_, _domain(type_.dtype, positive, below, between))
+        self._argument = Argument(type_, domain_of(type_.dtype, positive, below, between))
 
 
 def _shape(sizes: Sequence[Any]) -> tuple[int, ...]:
@@ -55,29 +55,6 @@ def _dtype(given: Any) -> DType:
         return DTYPES[MLIR_NAMES[np.dtype(given)]]
     except (TypeError, KeyError):
         raise unknown_name("element type", str(given), map(str, MLIR_NAMES)) from None
-
-
-def _domain(
-    dtype: DType, positive: bool, below: int | None, between: tuple[float, float] | None
-) -> Domain | None:
-    given = positive + (below is not None) + (between is not None)
-    if not given:
-        return None
-    kind = kind_of(dtype)
-    if given > 1 or kind in ("bool", "complex") or (below is not None and kind == "float"):
-        raise UserError(
-            f"an Input of {dtype} cannot have that domain. "
-            "Give one of `positive` and `between` for real numbers, or `below` for integers."
-        )
-    if positive:
-        return Domain(0, positive=True) if kind == "float" else Domain(1)
-    low, high = between if between is not None else (0, (below or 0) - 1)
-    if kind != "float":
-        least, most = integer_limits(dtype)
-        low, high = math.ceil(max(low, least)), math.floor(min(high, most))
-    if not low <= high:
-        raise UserError(f"no value of {dtype} lies in the Input's domain. Widen it.")
-    return Domain(None if low == -math.inf else low, None if high == math.inf else high)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -86,11 +87,14 @@ def _resolve(spec: str, options: LoadOptions) -> list[ProgramRef]:
     if _exists(spec) and not Path(spec).is_dir():
         return _file_refs(Path(spec), options)
     if _exists(spec) and (files := _module_files(Path(spec))):
+        if left_out := _left_out(Path(spec)):
+            print(f"evaluate: {spec!r}: {left_out}", file=sys.stderr)
         return [ref for path in files for ref in _file_refs(path, options)]
     if named := _named(spec):
         return named
     if _exists(spec):
-        raise UserError(f"{spec}: the folder holds no .mlir file. Name a folder that does.")
+        remedy = _left_out(Path(spec)) or "Name a folder that does."
+        raise UserError(f"{spec}: the folder holds no .mlir file. {remedy}")
     if matches := sorted(glob.glob(spec, recursive=True)):  # noqa: PTH207 (may be absolute)
         if refs := [ref for match in matches for ref in _matched(Path(match), options)]:
             return refs
@@ -122,13 +126,30 @@ def _module_files(folder: Path) -> list[Path]:
         entries = sorted(folder.iterdir())
     except OSError as error:
         raise UserError(f"{folder}: cannot list the folder: {error.strerror}.") from None
-    return [
-        path
-        for path in entries
-        if path.suffix.lower() in MODULE_SUFFIXES
-        and not path.name.startswith(".")  # editors' locks, and macOS's "._" companions
-        and not path.is_dir()
-    ]
+    return [path for path in entries if _is_module(path.name) and not path.is_dir()]
+
+
+def _is_module(name: str) -> bool:
+    """Hidden files are editors' locks, and macOS's "._" companions."""
+    return name.lower().endswith(MODULE_SUFFIXES) and not name.startswith(".")
+
+
+def module_files_below(folder: Path) -> list[Path]:
+    """In the folder and its subfolders, but for hidden ones and links to folders."""
+    found = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if _is_module(name)]
+    return sorted(found)
+
+
+def _left_out(folder: Path) -> str:
+    deeper = [path for path in module_files_below(folder) if path.parent != folder]
+    if not deeper:
+        return ""
+    count = f"{len(deeper):,} files in subfolders" if deeper[1:] else "1 file in a subfolder"
+    pattern = f"{glob.escape(str(folder))}/**/*{deeper[0].suffix}"
+    return f"{count} left out. To take subfolders too, give {pattern!r}, with the quotes."
 
 
 def _file_refs(path: Path, options: LoadOptions) -> list[ProgramRef]:

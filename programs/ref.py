@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from hloeval.common.assumptions import Assumption
+from hloeval.programs.domains import DomainRule
 from hloeval.programs.subject import Mode
 
 GIB = 2**30
@@ -20,6 +22,8 @@ class LoadOptions:
     """--entry: the function to run."""
     shapes: tuple[str, ...] = ()
     """--shape: sizes for dynamic arguments, in order (`4x8`) or by position (`1=4x8`)."""
+    dynamic_sizes: tuple[int, ...] = ()
+    """For a dynamic argument that --shape leaves open: a size for each axis, repeated as needed."""
     max_file_bytes: int = 2 * GIB
     """--max-file-bytes"""
     max_nesting: int = 500
@@ -30,6 +34,8 @@ class LoadOptions:
     """What JAX lowers for, whose custom calls are known, and what a `jax.export` file gives."""
     runnable: bool = True
     """Turn `check.*` calls into `Subject.expected`. `opt` keeps them."""
+    lifts_inputs: bool = True
+    """Also turn such a test's constants into arguments. Two files may not have the same ones."""
     locations: bool = False
     """Keep in `Subject.text` where each op came from, for remarks."""
 
@@ -63,6 +69,14 @@ class ProgramRef:
     """The sizes worth sweeping."""
     short_name: str | None = None
     """The name that it shares with other programs, if `name` had to tell it from them."""
+    line: int | None = None
+    """Where its function starts."""
+    private: bool = False
+    written: tuple[Span, ...] | None = None
+    """The pieces of the file that an outside optimizer gets. None if it gets the loaded module."""
+    assume: frozenset[Assumption] = frozenset()
+    domains: tuple[DomainRule, ...] = ()
+    """Like `assume`, from comments in the file and from the configuration."""
 
     @property
     def label(self) -> str:

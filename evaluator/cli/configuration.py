@@ -1,7 +1,7 @@
 """Settings from `[tool.hloeval]` in the nearest pyproject.toml. Flags win over them.
 
 A key is the name of a flag. `[tool.hloeval.COMMAND]` holds keys for one command, and
-`[tool.hloeval.passes.NAME]` the options of a pass.
+`[tool.hloeval.passes.NAME]` the options of a pass. `listed.py` reads the other two tables.
 """
 
 import os
@@ -15,10 +15,10 @@ from cyclopts import Argument, ArgumentCollection, CycloptsError, Token
 
 from hloeval.common.errors import UserError, unknown_name
 
-_PASSES = "passes"
+_PASSES, MODULES, KNOWN = _TABLES = "passes", "modules", "known"
 _PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "previous")
-_RECORDING = ("run", "diff", "gate")
-_MAYBE_PATHS = ("programs", "baseline")
+_RECORDING = ("run", "diff", "audit", "gate")
+_MAYBE_PATHS = ("programs", "paths", "patterns", "baseline")
 # Whichever source names one of a set of rivals overrules the others too.
 _RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})
 
@@ -76,7 +76,7 @@ def configure(
     if found is None:
         return
     by_key = _by_key(arguments)
-    if not set(map(_key, found.table)) <= {*by_key, _PASSES}:  # the other commands' take time
+    if not set(map(_key, found.table)) <= {*by_key, *_TABLES}:  # the other commands' take time
         _check_keys(found, {name: set(_by_key(each)) for name, each in all_arguments().items()})
     for section, table in ((command, found.table.get(command, {})), ("", found.table)):
         given = {key for key, argument in by_key.items() if argument.tokens}
@@ -112,8 +112,8 @@ def _check_keys(found: Configuration, keys: Mapping[str, set[str]]) -> None:
                     raise found.error(written, unknown_name("key", inner, keys[written], where))
         elif written in keys:
             raise found.error("", f"{written} must be a table. Write [tool.hloeval.{written}].")
-        elif _key(written) not in {*shared, _PASSES}:
-            known = {*keys, _PASSES} if isinstance(value, dict) else shared
+        elif _key(written) not in {*shared, *_TABLES}:
+            known = {*keys, *_TABLES} if isinstance(value, dict) else shared
             raise found.error("", unknown_name("key", written, known, "evaluate --help"))
 
 

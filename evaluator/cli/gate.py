@@ -53,6 +53,7 @@ def command(
     workers: WorkerFlags = WorkerFlags(),
 ) -> Status:
     """Fail on a wrong result, a failing pass, a rewrite that stopped firing, or a slowdown."""
+    from hloeval.evaluator.cli.listed import KnownFindings
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
     from hloeval.evaluator.gate.checkout import checked_out
     from hloeval.evaluator.gate.decision import GatePlan, Thresholds
@@ -65,6 +66,7 @@ def command(
     ref = None if folder else gating.baseline
     is_timed = not timing.no_timing and not (gating.save and gating.baseline is None)
     _check_flags(gating, is_timed, ref)
+    known = KnownFindings()
     thresholds = Thresholds(
         gating.threshold, gating.compile_threshold, gating.pass_threshold, gating.memory_threshold
     )
@@ -82,14 +84,16 @@ def command(
         seconds = (timing.time_budget or GatePlan.seconds) if is_timed else None
         gate = Gate(session.local, baseline, thresholds, seconds)
         checked = gate.check(jobs)
-        document = Document(session.with_devices(context, jobs), tuple(gate.compare(checked)))
+        results = known.mark([job.ref for job in jobs], gate.compare(checked))
+        document = Document(session.with_devices(context, jobs), results)
         if json is not None:
             write_results(json, document)
     if gating.save is not None:
         if worst(result.status for result in document.results) == Status.FINDING:
             print(f"Nothing was saved in {gating.save}, as there is a finding.", file=sys.stderr)
         else:
-            save_baseline(gating.save, checked, context.commit)
+            sound = [pair for pair in checked if pair[1].result.status != Status.FINDING]
+            save_baseline(gating.save, sound, context.commit)
     return session.conclude(document)
 
 

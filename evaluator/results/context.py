@@ -46,6 +46,11 @@ def hardware() -> Hardware:
     return Hardware(_cpu_name(), usable_cores(), psutil.virtual_memory().total, system)
 
 
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
+    return Path(os.environ.get("HLOEVAL_CACHE") or Path(home) / "hloeval")
+
+
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from hloeval.common.assumptions import Assumption as Assumption
 from hloeval.passes.outcome import Remark
 
 FORMAT = 1
@@ -16,7 +17,19 @@ IR_LIMIT = 32_000
 
 Equivalence: TypeAlias = Literal["identical", "equivalent", "different", "inconclusive", "error"]
 Grade: TypeAlias = Literal["exact", "reordered", "real"]
-Assumption: TypeAlias = Literal["finite", "in-bounds", "no-wrap", "no-signed-zeros"]
+Skip: TypeAlias = Literal[
+    "no RUN line",
+    "RUN line",
+    "expected failure",
+    "condition",
+    "other dialect",
+    "other dialect in the output",
+    "lowering failed",
+    "function removed",
+    "signature changed",
+    "cannot be loaded",
+    "cannot be run",
+]
 Speed: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
 
 
@@ -138,6 +151,8 @@ class Result:
     """--require-proof was given, so a result that is only tested is undecided."""
     needs: tuple[Assumption, ...] = ()
     """For `different`: the assumptions under which no difference was found."""
+    assumed: tuple[Assumption, ...] = ()
+    """What the check took for granted, by flag, comment or configuration."""
     same_hlo: bool = False
     """Both sides compile to the same optimized HLO."""
     baseline: Side = Side()
@@ -151,6 +166,19 @@ class Result:
     remarks: tuple[Remark, ...] = ()
     notices: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
+    blamed: tuple[str, ...] = ()
+    """The fewest patterns of an outside optimizer with which it still goes wrong."""
+    shrunk: str | None = None
+    """A small module on which an outside optimizer fails in the same way."""
+    file: str | None = None
+    line: int | None = None
+    """With `file`: where the program's function is."""
+    skipped: Skip | None = None
+    """Why an audit could not judge the program; `message` has the details."""
+    known: str | None = None
+    """The reason under which it is listed as a known finding. If it passed, that one has gone."""
+    declined: bool = False
+    """The cost model turned a legal rewrite down."""
     regressions: tuple[Regression, ...] = ()
     unsettled: bool = False
     """The gate could neither confirm a regression nor rule one out; `message` says which."""
@@ -179,6 +207,12 @@ class Result:
 
     @property
     def status(self) -> Status:
+        is_excused = self.skipped or (self.known is not None and self.fault != "input")
+        return Status.OK if is_excused else self.unexcused_status
+
+    @property
+    def unexcused_status(self) -> Status:
+        """Were it neither skipped nor known."""
         if self.equivalence == "different" or self.fault == "pass" or self.regressions:
             return Status.FINDING
         if self.fault == "input":
@@ -218,7 +252,7 @@ class Context:
     versions: dict[str, str] = field(default_factory=dict)
     hardware: Hardware = field(default_factory=Hardware)
     command: str = "run"
-    """run, diff or gate. In a gate's results, the baseline is the gate's."""
+    """Such as run, diff, audit or gate. In a gate's results, the baseline is the gate's."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The options that differ from their defaults."""
     baseline_commit: str | None = None

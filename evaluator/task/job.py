@@ -46,6 +46,12 @@ class Job:
     example: Path | None = None
     """The file NAME.npz that stands beside the module NAME.mlir."""
 
+    def __post_init__(self) -> None:
+        """What is assumed for this program alone joins what is assumed for all."""
+        if not self.ref.assume <= self.method.check.assume:
+            check = replace(self.method.check, assume=self.method.check.assume | self.ref.assume)
+            object.__setattr__(self, "method", replace(self.method, check=check))
+
     @property
     def key(self) -> Key:
         made_by = self.optimizer.command or self.optimizer.pipeline
@@ -62,4 +68,10 @@ class Job:
     def blank_result(self) -> Result:
         program, size, pipeline, backend, mode = self.key
         result = Result(program, pipeline, backend, mode, size=size, family=self.ref.family)
-        return replace(result, proof_required=self.method.check.require_proof)
+        return replace(
+            result,
+            proof_required=self.method.check.require_proof,
+            assumed=tuple(sorted(self.method.check.assume)),
+            file=str(self.ref.path) if self.ref.path and self.ref.line else None,
+            line=self.ref.line,
+        )

@@ -86,8 +86,12 @@ class ResultFile:
 
 def _is_final(result: Result) -> bool:
     """An error, or a step that a limit or a crash cut short, may end otherwise the next time."""
+    return result.equivalence != "error" and not met_a_limit(result)
+
+
+def met_a_limit(result: Result) -> bool:
     said = " ".join((result.message, result.unproved or "", *result.notices))
-    return result.equivalence != "error" and not _STOPPED_WORKER.search(said)
+    return bool(_STOPPED_WORKER.search(said))
 
 
 def _difference(earlier: Context, now: Context) -> str | None:

@@ -73,7 +73,7 @@ class Lifted:
     notices: tuple[str, ...] = ()
 
 
-def lift_checks(module: ir.Module) -> Lifted:
+def lift_checks(module: ir.Module, lifts_inputs: bool) -> Lifted:
     """Return what is checked, and take the inputs as arguments, so that XLA folds nothing away."""
     if not _checks_in(module.operation):
         return Lifted()
@@ -89,7 +89,7 @@ def lift_checks(module: ir.Module) -> Lifted:
             results.append(call.operands[0])
         checks.append((results.index(call.operands[0]), check, tolerance))
         wanted.append(call.operands[1])
-    inputs = [] if body_of(main).arguments else _inputs(main, wanted)
+    inputs = _inputs(main, wanted) if lifts_inputs and not body_of(main).arguments else []
     set_signature(main, [*results, *inputs, *wanted])
     for call in calls:
         with ir.InsertionPoint(call), call.location:

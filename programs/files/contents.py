@@ -9,16 +9,18 @@ from dataclasses import replace
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
+from hloeval.programs.files.directives import directives_in, with_directives
 from hloeval.programs.files.entries import Entry, entries
 from hloeval.programs.files.outline import hlo_modules
 from hloeval.programs.files.read import contents_of
-from hloeval.programs.ref import LoadOptions, ProgramRef
+from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 
 _LISTING_SECONDS = 60
 
 
 def module_refs(file: ProgramRef, options: LoadOptions) -> list[ProgramRef]:
     """Never raises: a file that cannot be read is one reference with an error."""
+    text = ""
     try:
         data = contents_of(file, options)
         if file.path is not None and not file.path.is_file():  # a pipe is read only once
@@ -26,18 +28,29 @@ def module_refs(file: ProgramRef, options: LoadOptions) -> list[ProgramRef]:
         if is_binary_module(data):
             found = [Entry(1, name, None) for name in _binary_entries(data, options)]
         elif is_hlo(text := decode(data, file.label)):
-            found = [Entry(1, None, part) for part in hlo_modules(text)]
+            whole = (Span(0, len(text)),)
+            found = [Entry(1, None, part, scope=whole) for part in hlo_modules(text)]
         else:
             found = programs_of(text, file.label, options)
     except UserError as error:
         return [replace(file, error=str(error))]
-    refs = [replace(file, entry=entry.function, part=entry.part) for entry in found]
-    return [
-        replace(ref, name=ref.name + suffix, file_name=f"{ref.name}{suffix}.mlir")
-        if suffix
-        else ref
-        for ref, suffix in zip(refs, _suffixes(found), strict=True)
-    ]
+    return refs_to(file, text, found)
+
+
+def refs_to(file: ProgramRef, text: str, found: list[Entry]) -> list[ProgramRef]:
+    """A reference to each of these entries of the file, whose decoded content is `text`."""
+    refs, directives = [], directives_in(text)
+    position, line = 0, 1
+    for entry, suffix in zip(found, _suffixes(found), strict=True):
+        ref = replace(file, entry=entry.function, part=entry.part, written=entry.written)
+        ref = replace(ref, private=entry.private)
+        if suffix:
+            ref = replace(ref, name=ref.name + suffix, file_name=f"{ref.name}{suffix}.mlir")
+        if (start := entry.start) is not None:  # counted from the entry before, to stay linear
+            line += text.count("\n", position, start) - text.count("\n", start, position)
+            position, ref = start, replace(ref, line=line)
+        refs.append(with_directives(ref, entry, text, directives))
+    return refs
 
 
 def programs_of(text: str, label: str, options: LoadOptions) -> list[Entry]:

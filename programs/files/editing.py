@@ -19,6 +19,14 @@ class Refusal(Exception):
         self.line = line_at(where.location) if is_op else where  # type: ignore[union-attr]
 
 
+class ForeignOp(Refusal):
+    """The module may be valid, but holds an op of a dialect that XLA does not run."""
+
+
+class InvalidIR(Refusal):
+    """The text does not parse, or the module does not verify."""
+
+
 def line_at(location: ir.Location) -> int | None:
     found = _LINE.search(str(location))
     return int(found[1]) if found else None

@@ -18,6 +18,14 @@ class Entry:
     function: str | None
     """None where the text is too broken to tell; the parser will say how."""
     part: tuple[Span, ...] | None
+    start: int | None = None
+    """Where the function starts."""
+    private: bool = False
+    written: tuple[Span, ...] | None = None
+    """`part`, with the module's symbols that are no functions, such as a transform script."""
+    scope: tuple[Span, ...] = ()
+    """The pieces of the text whose comments speak of it: all of its section, between two
+    `// -----`, but for other modules and the bodies of other functions."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +33,13 @@ class _Module:
     frame: list[Span]
     """What every program of the module needs."""
     symbols: dict[str, Item]
+    scope: list[Span]
+    """Without the bodies of its functions."""
 
 
 def entries(text: str, label: str, options: LoadOptions) -> tuple[list[Entry], list[str]]:
     """The programs, and the names of all functions."""
-    groups = outline(text, label, options.max_nesting)
-    modules = [module for group in groups for module in _modules(group, text)]
+    modules = _modules_of(text, label, options)
     names = [name for module in modules for name in _defined(module, text)]
     if not names:
         refuse_other_format(text, label)
@@ -45,8 +54,35 @@ def entries(text: str, label: str, options: LoadOptions) -> tuple[list[Entry], l
             if not names or not module.symbols:
                 found.append(Entry(number, None, _part(module, list(module.symbols))))
             continue
-        found += [Entry(number, name, _part(module, [name])) for name in chosen]
+        found += [_entry(number, module, name, text) for name in chosen]
     return found, names
+
+
+def functions(text: str, label: str, options: LoadOptions) -> list[tuple[Entry, bool]]:
+    """Every function with a body, and whether it is private and called.
+
+    A pass may change such a function's meaning, as long as it changes the callers to match.
+    """
+    found = []
+    for number, module in enumerate(_modules_of(text, label, options), 1):
+        called = _called(module)
+        for name in _defined(module, text):
+            entry = _entry(number, module, name, text)
+            found.append((entry, entry.private and name in called))
+    return found
+
+
+def _entry(number: int, module: _Module, name: str, text: str) -> Entry:
+    item = module.symbols[name]
+    others = [other for other, each in module.symbols.items() if each.kind != "function"]
+    part, written = _part(module, [name]), _part(module, [name, *others])
+    scope = (*module.scope, Span(item.start, _end_of_code(item, text)))
+    return Entry(number, name, part, item.start, item.private, written, scope)
+
+
+def _modules_of(text: str, label: str, options: LoadOptions) -> list[_Module]:
+    groups = outline(text, label, options.max_nesting)
+    return [module for group in groups for module in _modules(group, text)]
 
 
 def _modules(group: list[Item], text: str) -> Iterator[_Module]:
@@ -64,21 +100,36 @@ def _modules(group: list[Item], text: str) -> Iterator[_Module]:
         return [Span(item.start, item.end) for item in items]
 
     found: list[tuple[int, _Module]] = []
-    pending: list[tuple[list[Span], list[Item]]] = [([], group)]
+    pending: list[tuple[list[Span], list[Span], list[Item]]] = [([], [], group)]
     while pending:
-        frame, items = pending.pop()
+        frame, outer, items = pending.pop()
+        scope = outer + [Span(_end_of_code(item, text), item.end) for item in items]
         for item in items:
             if item.kind == "module" and item.body:
                 ends = [Span(item.start, item.body.start), Span(item.body.end, item.end)]
-                pending.append((ends, item.children))
+                pending.append((ends, scope, item.children))
                 if item.body.end == item.end and is_blank(text[item.body.start : item.end]):
-                    found.append((item.start, _Module(ends, {})))  # cut off at its first brace
+                    cut_off = _Module(ends, {}, scope)  # at its first brace
+                    found.append((item.start, cut_off))
         for run in _runs(items, text, split=not frame):
             unnamed = [Span(item.start, item.end) for item in run if not item.name]
             symbols = {item.name: item for item in run if item.name}
-            found.append((run[0].start, _Module(frame + unnamed + shared(run[0].start), symbols)))
+            start = run[0].start
+            found.append((start, _Module(frame + unnamed + shared(start), symbols, scope)))
     for _, module in sorted(found, key=lambda each: each[0]):
         yield module
+
+
+def _end_of_code(item: Item, text: str) -> int:
+    """An item reaches to the next one, so it ends with the comments above that."""
+    if item.body:
+        return item.body.end
+    end = item.end
+    while item.kind == "function" and (brace := text.rfind("}", item.start, end)) >= 0:
+        line = max(text.rfind("\n", item.start, brace), item.start)
+        if (end := text.find("//", line, brace)) < 0:
+            return brace
+    return item.start
 
 
 def _count_before(items: list[Item], position: int) -> int:
@@ -114,9 +165,13 @@ def _defined(module: _Module, text: str) -> list[str]:
     ]
 
 
+def _called(module: _Module) -> set[str]:
+    return {use for name, item in module.symbols.items() for use in item.uses if use != name}
+
+
 def _uncalled(module: _Module, defined: list[str]) -> list[str]:
     """Beside a public `main`, private functions that nothing calls are dead code."""
-    called = {use for name, item in module.symbols.items() for use in item.uses if use != name}
+    called = _called(module)
     uncalled = [name for name in defined if name not in called]
     if "main" in defined and not module.symbols["main"].private:
         return ["main"] + [n for n in uncalled if n != "main" and not module.symbols[n].private]

@@ -42,7 +42,7 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
             subject = _load(ref.name, entry, _parsable(text, label, options), source, options)
     except Refusal as refusal:
         line = f":{refusal.line}" if refusal.line and not is_converted else ""
-        raise UserError(f"{label}{line}: {refusal}") from None
+        raise UserError(f"{label}{line}: {refusal}") from refusal
     phases = (Step("parse", time.perf_counter() - start),)
     return replace(subject, notices=(*notices, *subject.notices), phases=phases)
 
@@ -83,9 +83,10 @@ def _load(name: str, entry: str | None, text: str, label: str, options: LoadOpti
         module = tidy.with_stablehlo_ops(module, text)
         notices += tidy.flatten_tuples(module)
         if _DYNAMIC.search(text) or computes_shapes(text):
-            make_static(module, options.shapes)
+            make_static(module, options)
         vet_ops(module, options)
-        lifted = lift_checks(module) if options.runnable and "check." in text else Lifted()
+        has_checks = options.runnable and "check." in text
+        lifted = lift_checks(module, options.lifts_inputs) if has_checks else Lifted()
         module.operation.verify()
     except ir.MLIRError as error:
         line, cause = first_complaint(error)

@@ -6,7 +6,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 from jaxlib.mlir.passmanager import PassManager
 
-from hloeval.programs.files.editing import Refusal, line_at
+from hloeval.programs.files.editing import ForeignOp, InvalidIR, Refusal, line_at
 from hloeval.programs.files.lexical import is_blank, with_array_attributes
 
 ELIDED = (
@@ -19,13 +19,16 @@ _UNKNOWN_OP = re.compile(
 _ELISION = re.compile(r'__elided__|elided_large_const|dense<"?(?:0x\w*)?(?:\.\.\.|…)|0xDEADBEEF"')
 
 
-def foreign_op(name: str) -> str:
+def unknown_op(where: ir.Operation | int | None, name: str) -> Refusal:
     dialect = name.partition(".")[0]
     if dialect in ("stablehlo", "chlo", "mhlo", "func"):
-        return f"this version of jaxlib has no op {name}. Check its spelling, or upgrade jax."
-    return (
+        return InvalidIR(
+            where, f"this version of jaxlib has no op {name}. Check its spelling, or upgrade jax."
+        )
+    return ForeignOp(
+        where,
         f"the op {name} belongs to the dialect {dialect!r}, which XLA cannot run. "
-        "Lower it to StableHLO first."
+        "Lower it to StableHLO first.",
     )
 
 
@@ -60,9 +63,9 @@ def _explained(error: ir.MLIRError, text: str) -> Refusal:
     line, cause = first_complaint(error)
     here, _, after = text.split("\n", (line or 1) - 1)[-1].partition("\n")
     if is_blank(after) and any(text.count(start) > text.count(end) for start, end in ("{}", "()")):
-        return Refusal(line, f"the text is truncated ({cause}). Save or copy all of it.")
+        return InvalidIR(line, f"the text is truncated ({cause}). Save or copy all of it.")
     if unknown := _UNKNOWN_OP.search(cause):
-        return Refusal(line, foreign_op(unknown[1]))
+        return unknown_op(line, unknown[1])
     if _ELISION.search(here):
         return Refusal(line, ELIDED)
-    return Refusal(line, f"invalid IR: {cause}. Mend that line, or export the module again.")
+    return InvalidIR(line, f"invalid IR: {cause}. Mend that line, or export the module again.")

@@ -1,6 +1,7 @@
 """Gives dynamic arguments the sizes of --shape, and the rest of the module those that follow."""
 
 import re
+from itertools import cycle
 
 from jaxlib.mlir import ir
 
@@ -14,6 +15,7 @@ from hloeval.programs.files.editing import (
 )
 from hloeval.programs.files.parse import first_complaint, run_passes
 from hloeval.programs.files.shape_ops import fold_shape_ops
+from hloeval.programs.ref import LoadOptions
 
 _SHAPE = re.compile(
     r"(?:%?(?:arg)?(?P<position>\d{1,9})=)?(?:tensor<|[(\[])?"
@@ -22,13 +24,13 @@ _SHAPE = re.compile(
 _REFINE = "stablehlo-refine-shapes,func.func(stablehlo-canonicalize-dynamism),symbol-dce"
 
 
-def make_static(module: ir.Module, shapes: tuple[str, ...]) -> None:
+def make_static(module: ir.Module, options: LoadOptions) -> None:
     main = functions_of(module)["main"]
     types = [argument.type for argument in body_of(main).arguments]
     dynamic = [k for k, type_ in enumerate(types) if _is_dynamic(type_)]
-    given = _assigned(shapes, dynamic, len(types)) if dynamic else {}
+    given = _assigned(options.shapes, dynamic, len(types)) if dynamic else {}
     for k in dynamic:
-        types[k] = _sized(main, k, types[k], given.get(k))
+        types[k] = _sized(main, k, types[k], given.get(k) or _filled(types[k], options))
     try:
         if dynamic:
             run_passes(module, f"stablehlo-refine-arguments{{types='{','.join(map(str, types))}'}}")
@@ -48,6 +50,14 @@ def make_static(module: ir.Module, shapes: tuple[str, ...]) -> None:
     for op in ops["stablehlo.custom_call"]:
         if target_of(op) == "shape_assertion":
             _hold(op)
+
+
+def _filled(type_: ir.Type, options: LoadOptions) -> list[int] | None:
+    """An unranked tensor becomes a matrix."""
+    if not options.dynamic_sizes:
+        return None
+    known = type_.shape if type_.has_rank else [-1, -1]
+    return [own if own >= 0 else size for own, size in zip(known, cycle(options.dynamic_sizes))]
 
 
 def _is_dynamic(type_: ir.Type) -> bool:

@@ -8,7 +8,7 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import DTYPES
 from hloeval.programs import callbacks
 from hloeval.programs.files.editing import Refusal, functions_of, is_dense, ops_by_name, target_of
-from hloeval.programs.files.parse import ELIDED, foreign_op
+from hloeval.programs.files.parse import ELIDED, unknown_op
 from hloeval.programs.ref import LoadOptions
 
 _DIALECTS = ("stablehlo.", "chlo.", "mhlo.", "func.", "builtin.module")
@@ -71,7 +71,7 @@ def vet_ops(module: ir.Module, options: LoadOptions) -> None:
         if name in _PER_DEVICE:
             raise _per_device(found[0], name)
         if not name.startswith(_DIALECTS):
-            raise Refusal(found[0], foreign_op(name))
+            raise unknown_op(found[0], name)
     for op in ops["stablehlo.constant"]:
         if not is_dense(op, "value"):
             raise Refusal(op, ELIDED)
