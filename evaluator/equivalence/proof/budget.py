@@ -1,11 +1,16 @@
 """The prover's own limits on time and memory."""
 
 import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import psutil
 
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
 
+T = TypeVar("T")
+
+_TELLING_SECONDS = 0.3
 _STEP = 1000
 """One NumPy step costs about as much as this many elements do."""
 _LOOK_EVERY = 200_000
@@ -28,6 +33,15 @@ class Budget:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.thread_time()
+
+    def paced(self, steps: Sequence[T]) -> Iterator[T]:
+        """The steps of a loop. It gives up as soon as the first ones show that time will not do."""
+        start = self.seconds_left
+        for done, step in enumerate(steps):
+            used = start - (left := self.seconds_left)
+            if used > _TELLING_SECONDS and used * (len(steps) - done) > left * done:
+                raise GaveUp(Obstacle.TIME)
+            yield step
 
     def spend(self, elements: int = 0) -> None:
         """Call before computing so many elements at once."""

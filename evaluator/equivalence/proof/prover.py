@@ -26,6 +26,8 @@ SECONDS = 10.0
 MEMORY = 2**31
 _LEAST_WORK = 2_000_000
 """What a better grade may cost in any case: some hundredths of a second."""
+_MOST_REGRADED_WORK = 20_000_000
+"""An attempt that took more, some seconds, is not repeated for another grade."""
 _MOST_TRACED_WORK = 12_000_000
 _MOST_CASES = 128
 
@@ -89,12 +91,16 @@ class _Search:
         self._tracks_signs = self._rounded_constants = self._rounds = False
         self._obstacle = Obstacle.MISMATCH
         self._hints: list[Hint] = []
-        self._work = 0
+        self._failed: set[tuple[Goal, bool]] = set()
+        """Goals that did not hold, with and without induction. Other cut points seldom help."""
+        self._work, self._seconds = 0, 0.0
         """Of the last evaluation."""
 
     def run(self) -> Proof:
         attempts = list(self._attempts())
         for attempt in self._with_variations(attempts):
+            if self._seconds > self._budget.seconds_left:  # no later attempt is cheaper
+                return self._unproved(Obstacle.TIME)
             try:
                 if self._holds(attempt):
                     return Proof("exact" if self._is_exact(attempt) else "reordered")
@@ -111,21 +117,28 @@ class _Search:
             ("HIGHEST",) if any("HIGHEST" in each for each in self._precisions) else ("DEFAULT",)
         )
         nothing = Shortcuts(precisions=plain)
-        scopes = [
-            *(locality.peeled(self._goals, is_bold) for is_bold in (True, False)),
-            self._goals,
-        ]
-        for goals in {frozenset(goals): goals for goals in scopes}.values():
+        bold, careful = (locality.peeled(self._goals, is_bold) for is_bold in (True, False))
+        stepped = None
+        for goals in {frozenset(goals): goals for goals in (bold, careful, self._goals)}.values():
             symbols, loops = locality.cut_points(goals), locality.matching_loops(goals)
-            if loops:
+            is_short = bool(symbols) or goals is not self._goals
+            if loops or is_short:
                 yield _Attempt(goals, replace(nothing, symbols=symbols, loops=loops))
-            if symbols or goals is not self._goals:
-                yield _Attempt(goals, replace(nothing, symbols=symbols))
+            if loops and is_short and set(goals) == set(careful):
+                stepped = _Attempt(goals, replace(nothing, symbols=symbols))
+        if stepped:  # running loops trip by trip is slow, so it comes late
+            yield stepped
         yield _Attempt(self._goals, nothing)
 
     def _with_variations(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
-        yield from attempts
-        whole, work = attempts[-1], self._work
+        *shorter, whole = attempts
+        for attempt in shorter:
+            if not any(
+                (goal, bool(attempt.shortcuts.loops)) in self._failed for goal in attempt.goals
+            ):
+                yield attempt
+        yield whole
+        work = self._work
         if self._rounded_constants:
             yield replace(whole, laws=Laws(rounds_constants=False))
         if {"DEFAULT", "HIGHEST"} <= self._precisions[0] | self._precisions[1]:
@@ -136,13 +149,15 @@ class _Search:
             yield replace(whole, asks_solver=True)
 
     def _cases(self, most: int) -> list[dict[Node, int]]:
-        algebra = Algebra(Laws(tracks_signs=self._tracks_signs), self._seed, self._budget)
+        algebra = Algebra(Laws(tracks_signs=True), self._seed, self._budget)
         return cases(Machine(self._graph, algebra, Shortcuts()), self._goals, most)
 
     def _is_exact(self, proved: _Attempt) -> bool:
         """The better grade is worth a few times the work that the proof took."""
         if not self._rounds:
             return True
+        if self._work > _MOST_REGRADED_WORK:
+            return False
         self._budget.most_work = self._budget.work + max(3 * self._work, _LEAST_WORK)
         with suppress(GaveUp):
             return self._holds(replace(proved, laws=replace(proved.laws, grade="exact")))
@@ -151,6 +166,8 @@ class _Search:
     def _weaker(self, whole: _Attempt) -> Proof:
         """What can be said of a pair that is not proved."""
         ours, theirs = self._precisions
+        if self._work > _MOST_REGRADED_WORK:
+            return self._unproved(self._obstacle)
         if self._obstacle is Obstacle.MISMATCH and len(ours | theirs) > 1:
             if self._holds(replace(whole, shortcuts=Shortcuts(precisions=ours | theirs))):
                 self._obstacle = Obstacle.PRECISION
@@ -177,8 +194,10 @@ class _Search:
             tracks_signs = self._tracks_signs or attempt.asks_solver
             try:
                 laws, start = replace(attempt.laws, tracks_signs=tracks_signs), self._budget.work
+                seconds = self._budget.seconds_left
                 holds = all(self._try(attempt, laws, case) for case in attempt.cases)
                 self._work = self._budget.work - start
+                self._seconds = seconds - self._budget.seconds_left
                 return holds
             except SignNeeded:  # most modules never need signs, and are quicker without
                 self._tracks_signs = True
@@ -191,9 +210,13 @@ class _Search:
         self._rounded_constants |= algebra.used.rounded_constants
         self._rounds |= algebra.used.rounding
         if terms is None:
-            is_equal = not any(
-                algebra.differs(values[a], values[b], strict).any() for a, b, strict in goals
-            )
+            failed = [
+                goal
+                for goal in goals
+                if algebra.differs(values[goal.a], values[goal.b], goal.is_strict).any()
+            ]
+            self._failed |= {(goal, bool(attempt.shortcuts.loops)) for goal in failed}
+            is_equal = not failed
         else:
             is_equal = self._solve(algebra, terms, values, goals)
         if is_equal and (unmet := machine.obligations.unmet()):

@@ -8,11 +8,14 @@ from jaxlib.mlir import ir
 from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.modules import (
+    CONTROL_FLOW,
+    blocks,
     body,
     dtype_of,
     flattened,
     operations,
     returned,
+    size_of,
 )
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import is_depthwise
@@ -28,6 +31,9 @@ from hloeval.evaluator.equivalence.sampling.variants.random_values import Random
 from hloeval.evaluator.equivalence.sampling.variants.solves import SOLVE
 from hloeval.evaluator.equivalence.sampling.variants.widen import can_widen
 
+_USUAL_TRIPS = 16
+_WINDOWED = {"stablehlo.dynamic_slice": 0, "stablehlo.dynamic_update_slice": 1}
+"""These touch only a window. Each comes with the operand that may be smaller than its result."""
 _LISTED = 64
 """Distinct values that one constant contributes."""
 
@@ -37,6 +43,8 @@ class Facts:
     signature: str = ""
     ops: int = 0
     """With calls inlined."""
+    work: int = 0
+    """About how many elements a run computes."""
     shapes: list[tuple[int, ...] | None] = field(default_factory=list)
     """Of the results; None for a token."""
     dtypes: set[DType] = field(default_factory=set)
@@ -91,7 +99,7 @@ def facts_of(text: str) -> Facts:
             None if dtype_of(x) is None else tuple(x.type.shape) for x in returned(body(main))
         ]
         ops = operations(main)[1:]
-        facts.ops = len(ops)
+        facts.ops, facts.work = len(ops), _work(body(main))
         values = [*arguments, *(value for op in ops for value in op.results)]
         for value in {value.type: value for value in values}.values():
             if (dtype := dtype_of(value)) is not None:
@@ -115,6 +123,31 @@ def facts_of(text: str) -> Facts:
             facts.computed |= facts.inexact & {dtype_of(op.results[0]) for op in sites}
         facts.has_open_loop = bool(open_loops(main))
     return facts
+
+
+def _work(block: ir.Block) -> int:
+    total = 0
+    for op in (view.operation for view in block.operations):
+        if op.name in CONTROL_FLOW:
+            trips = _likely_trips(op) if op.name == "stablehlo.while" else 1
+            total += trips * sum(map(_work, blocks(op)))
+        elif op.name in _WINDOWED:
+            total += min(map(size_of, (op.result, op.operands[_WINDOWED[op.name]])))
+        else:
+            total += max(map(size_of, (*op.operands, *op.results)), default=0)
+    return total
+
+
+def _likely_trips(loop: ir.Operation) -> int:
+    """The constant that its condition compares with, as in `i < 100`."""
+    test = returned(body(loop))[0].owner
+    for value in () if isinstance(test, ir.Block) else test.operands:
+        op, dtype = value.owner, dtype_of(value)
+        if isinstance(op, ir.Block) or op.name != "stablehlo.constant" or dtype is None:
+            continue
+        if dtype.kind in "iu" and (limit := read_constant(op.operation, (), dtype)) is not None:
+            return max(abs(int(limit)), _USUAL_TRIPS)
+    return _USUAL_TRIPS
 
 
 def _note_constant(op: ir.Operation, facts: Facts) -> None:

@@ -8,6 +8,7 @@ from math import prod
 from typing import Literal, TypeAlias
 
 import numpy as np
+from jaxlib import version
 
 from hloeval.common.dtypes import Array
 from hloeval.common.modules import count_ops, inlined
@@ -29,7 +30,7 @@ from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 
 Arrays: TypeAlias = Sequence[Array]
-Options: TypeAlias = Mapping[str, str | bool]
+Options: TypeAlias = Mapping[str, str | int]
 
 _CHANGE_RESULTS = "algsimp,simplify-while-loops,while-loop-trip-count-annotator,topk-rewriter"
 PLAIN: Options = {
@@ -38,6 +39,14 @@ PLAIN: Options = {
     "xla_allow_excess_precision": False,
 }
 """XLA without the optimizations that are known to change results."""
+_QUICK_TO_COMPILE: Options = {
+    "xla_backend_optimization_level": 0,
+    "xla_cpu_parallel_codegen_split_count": 1,
+    **({"xla_cpu_use_fusion_emitters": False} if version.__version_info__ < (0, 11) else {}),
+}
+"""Two to five times quicker to compile, and slower to run."""
+_ELEMENTS_AN_OP = 2**16
+"""With more work than this, a module's runs take longer than its compilation."""
 _MOST_UNFUSED_OPS = 1000
 
 AMPLE_FUEL = 2**30
@@ -271,6 +280,9 @@ def _plainly(text: str, source: Runnable, is_fused: bool = True) -> Executable:
     text = with_signed_starts(text) if source.facts.has_odd_integers else text
     text = with_paired_features(text) if source.facts.has_depthwise else text
     options = dict(PLAIN)
+    facts = source.facts
+    if source.runner.backend == "cpu" and facts.work < _ELEMENTS_AN_OP * facts.ops:
+        options |= _QUICK_TO_COMPILE
     if not is_fused:
         options["xla_disable_hlo_passes"] = f"{options['xla_disable_hlo_passes']},fusion"
     return Executable(text, source.runner.backend, **options)

@@ -14,7 +14,7 @@ from hloeval.evaluator.equivalence.proof.algebra import tensors
 from hloeval.evaluator.equivalence.proof.algebra.family import Booleans, Family
 from hloeval.evaluator.equivalence.proof.algebra.field import fields_for
 from hloeval.evaluator.equivalence.proof.algebra.floats import Floats, is_blind
-from hloeval.evaluator.equivalence.proof.algebra.folding import fold, is_exact
+from hloeval.evaluator.equivalence.proof.algebra.folding import fold, is_exact, rounds
 from hloeval.evaluator.equivalence.proof.algebra.integers import Integers
 from hloeval.evaluator.equivalence.proof.algebra.reals import Reals
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, Shape, Tensor, extent_of
@@ -75,10 +75,7 @@ class Algebra:
         return np.asarray(np.int64(self._names.setdefault(thing, len(self._names))))
 
     def is_associative(self, name: str, dtype: DType) -> bool:
-        return self.laws.grade != "exact" or not self.rounds(name, dtype)
-
-    def rounds(self, name: str, dtype: DType) -> bool:
-        return name in ("add", "multiply", "divide") and kind_of(dtype) in ("float", "complex")
+        return self.laws.grade != "exact" or not rounds(name, dtype)
 
     def parts(self, x: Tensor) -> Parts:
         """The fingerprint alone, without the numbers of terms."""
@@ -183,7 +180,7 @@ class Algebra:
         """An elementwise function, on tensors of one shape."""
         name, first = function[0], operands[0]
         self.budget.spend(prod(extent_of([part for each in operands for part in each.parts])))
-        self.used.rounding |= self.rounds(name, dtype)
+        self.used.rounding |= rounds(name, dtype)
         if name == "select" and first.is_known:
             return self.where(first.values, *operands[1:])
         folded = self._folded(function, operands, dtype)
@@ -227,7 +224,7 @@ class Algebra:
             return None
         name = function[0]
         if (
-            self.rounds(name, dtype)
+            rounds(name, dtype)
             and not (is_true := is_exact(name, values[0], values[1], result)).all()
         ):
             if not self.laws.rounds_constants:

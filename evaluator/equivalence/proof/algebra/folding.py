@@ -87,6 +87,19 @@ def fold(function: tuple[Any, ...], operands: Sequence[Array], dtype: DType) -> 
     return np.asarray(compute(*map(exact, operands))).astype(dtype, copy=False)
 
 
+def rounds(name: str, dtype: DType) -> bool:
+    """Whether the order of such operations matters."""
+    return name in ("add", "multiply", "divide") and kind_of(dtype) in ("float", "complex")
+
+
+def fold_exactly(name: str, operands: Sequence[Array], dtype: DType) -> Array | None:
+    """None also if a sum, product or quotient would round."""
+    result = fold((name,), operands, dtype)
+    if result is None or not rounds(name, dtype):
+        return result
+    return result if is_exact(name, operands[0], operands[1], result).all() else None
+
+
 def is_exact(name: str, a: Array, b: Array, result: Array) -> Array:
     """Where a sum, product or quotient involved no rounding. In doubt it says no."""
     a, b, result = exact(a), exact(b), exact(result)

@@ -7,6 +7,7 @@ import numpy as np
 from hloeval.common.dtypes import Array, kind_of
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
+from hloeval.evaluator.equivalence.proof.algebra.folding import rounds
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, Tensor
 from hloeval.evaluator.equivalence.proof.algebra.terms import UNKNOWN_TERM
 
@@ -101,7 +102,7 @@ def merged(algebra: Algebra, name: str, init: Tensor, total: Tensor) -> Tensor:
 
 def rounded(algebra: Algebra, name: str, x: Tensor) -> Tensor:
     """Closes a reduction that `algebra.unordered` computed."""
-    algebra.used.rounding |= algebra.rounds(name, x.dtype)
+    algebra.used.rounding |= rounds(name, x.dtype)
     if x.is_known or algebra.is_associative(name, x.dtype):
         return x
     parts = algebra.family(x.dtype).rounded(name, algebra.parts(x))
@@ -110,7 +111,7 @@ def rounded(algebra: Algebra, name: str, x: Tensor) -> Tensor:
 
 def _folds_numerically(algebra: Algebra, name: str, *operands: Tensor) -> bool:
     is_known = all(each.is_known for each in operands)
-    return is_known and algebra.rounds(name, operands[0].dtype) and algebra.laws.rounds_constants
+    return is_known and rounds(name, operands[0].dtype) and algebra.laws.rounds_constants
 
 
 def _numeric(algebra: Algebra, values: Array, like: Tensor) -> Tensor:

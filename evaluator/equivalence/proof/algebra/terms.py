@@ -75,10 +75,7 @@ class Terms:
                 np.broadcast_to(block.keys[True], block.shape).reshape(-1) for block in self.blocks
             ]
             keys = [each if len(each) else np.zeros(1, np.int64) for each in keys]
-            _, firsts, which = np.unique(
-                np.concatenate(keys), return_index=True, return_inverse=True
-            )
-            self._firsts = firsts[which]
+            self._firsts = _first_occurrences(np.concatenate(keys))
         return np.asarray(self._firsts[terms])
 
     def keys_of(self, terms: Array, is_strict: bool = True) -> Array:
@@ -87,6 +84,16 @@ class Terms:
             block = self.blocks[positions[group[0]]]
             keys[group] = block.pick(block.keys[is_strict], terms[group])
         return keys
+
+
+def _first_occurrences(keys: Array) -> Array:
+    """For each key, where it first occurs. `np.unique` would need a stable sort, which is slow."""
+    order = np.argsort(keys)
+    ranked = keys[order]
+    starts = np.flatnonzero(np.concatenate([[True], ranked[1:] != ranked[:-1]]))
+    firsts = np.empty_like(order)
+    firsts[order] = np.minimum.reduceat(order, starts).repeat(np.diff(starts, append=len(keys)))
+    return firsts
 
 
 def groups_of(labels: Array) -> list[Array]:

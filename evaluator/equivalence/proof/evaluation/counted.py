@@ -42,7 +42,7 @@ class _Run:
 
     def finish(self, count: int) -> dict[int, Tensor]:
         most = max(1, _ELEMENTS_AT_ONCE // (self._size * prod(self._machine.lanes)))
-        for done in range(0, count, most):
+        for done in self._algebra.budget.paced(range(0, count, most)):
             values, trips = self._frame.invariants(), min(most, count - done)
             for recurrence in self._recurrences:
                 self._solve(recurrence, values, trips)
@@ -155,7 +155,7 @@ class _Run:
         parameters = [self._frame.parameter(slot) for slot in slots]
         schedule = machine.schedule(updates, {*inputs, *parameters})
         states = [[self._state[slot] for slot in slots]]
-        for trip in range(trips):
+        for trip in self._algebra.budget.paced(range(trips)):
             now = fixed | {node: values[node].at_lane(trip, self._depth) for node in moving}
             now.update(zip(parameters, states[-1], strict=True))
             machine.execute(schedule, now)

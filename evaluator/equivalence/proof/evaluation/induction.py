@@ -33,8 +33,11 @@ class _Summary:
         self._machine, self._loop, self._algebra = frame.machine, frame.loop, frame.machine.algebra
         self._hash = self._algebra.field.hash
         self._controls = self._loop.slots_of(self._loop.condition) if count is None else set()
-        self._slots = sorted(self._loop.closure(wanted | self._controls))
-        self._bounds = {slot: self._bounds_in_body(slot) for slot in self._slots}
+        slots = self._loop.closure(wanted | self._controls)
+        self._affine = {slot for slot in slots if self._is_affine(slot)}
+        """Induction variables that are written as `first + step * trip`, and so need no name."""
+        self._slots = sorted(slots - self._affine)
+        self._bounds = {slot: self._bounds_in_body(slot) for slot in slots}
 
     def results(self) -> dict[int, Tensor]:
         results = {slot: final for slot in self._wanted if (final := self._closed_form(slot))}
@@ -50,11 +53,31 @@ class _Summary:
             self._machine.obligations.add(Obstacle.TERMINATION, ending, guard)
         for slot in self._wanted - results.keys():
             first = self._frame.arguments[slot]
-            name = self._hash(
-                "final", names[slot], ending, self._definition({slot}, names, updates)
-            )
+            own = self._digest(self._at_trip(slot, False)) if slot in self._affine else names[slot]
+            name = self._hash("final", own, ending, self._definition({slot}, names, updates))
             results[slot] = self._algebra.symbols(np.asarray(name), first.shape, first.dtype)
         return results
+
+    def _is_affine(self, slot: int) -> bool:
+        first, steps = self._frame.arguments[slot], steps_of(self._loop, slot) or ()
+        is_fixed = first.is_known and first.values.size == 1
+        return is_fixed and len(steps) == 1 and splat_of(steps[0]) is not None
+
+    def _at_trip(self, slot: int, in_body: bool) -> Tensor:
+        algebra, first = self._algebra, self._frame.arguments[slot]
+        trip = algebra.symbols(algebra.name(("trip", self._machine.inductions)), (), INDEX)
+        if in_body and (last := self._last_trip()) is not None:
+            trip = algebra.within(trip, 0, last)
+        times = algebra.call("convert", trip, dtype=first.dtype).broadcast(first.shape)
+        (step,) = self._machine.evaluate(steps_of(self._loop, slot) or (), {})
+        return algebra.call("add", first, algebra.call("multiply", step, times))
+
+    def _last_trip(self) -> int | None:
+        """A bound on the number of trips before the current one."""
+        if self._count is not None:
+            return self._count - 1
+        bounds = filter(None, (self._bounds[slot] for slot in self._affine))
+        return min((high - low for low, high in bounds), default=None)
 
     def _closed_form(self, slot: int) -> Tensor | None:
         """The final value of an induction variable."""
@@ -114,15 +137,15 @@ class _Summary:
         return names, updates
 
     def _updates(self, names: Mapping[int, Array]) -> dict[int, Array]:
-        values = self._frame.at(self._symbols(names, set(names), in_body=True))
+        values = self._frame.at(self._symbols(names, {*names, *self._affine}, in_body=True))
         tensors = self._machine.evaluate([self._loop.updates[slot] for slot in names], values)
         return {slot: self._digest(each) for slot, each in zip(names, tensors, strict=True)}
 
     def _symbols(
         self, names: Mapping[int, Array], slots: set[int], in_body: bool
     ) -> dict[int, Tensor]:
-        symbols = {}
-        for slot in slots:
+        symbols = {slot: self._at_trip(slot, in_body) for slot in slots & self._affine}
+        for slot in slots - self._affine:
             first = self._frame.arguments[slot]
             symbols[slot] = self._algebra.symbols(names[slot], first.shape, first.dtype)
             if in_body and (bounds := self._bounds[slot]):
@@ -137,7 +160,7 @@ class _Summary:
     ) -> Array:
         """Of these slots and all that they depend on. Slots of one name count once."""
         total, seen = np.asarray(np.int64(0)), list[Array]()
-        for slot in self._loop.closure(slots):
+        for slot in self._loop.closure(slots) - self._affine:
             is_new = np.asarray(sum((names[slot] == other for other in seen), 0) == 0)
             total = total + is_new * self._hash("update", names[slot], updates[slot])
             seen.append(names[slot])

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from hloeval.common.dtypes import Array
+from hloeval.common.dtypes import Array, kind_of
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Shape, Tensor
 from hloeval.evaluator.equivalence.proof.algebra.terms import READ
@@ -74,6 +74,8 @@ def _chosen(algebra: Algebra, x: Tensor, places: Array, options: Array, choice: 
         terms = np.broadcast_to(table.parts[-1], keys.shape).reshape(-1, len(options))
         operands = algebra.fingerprinted(choice).parts[-1], row
         result = algebra.made((READ,), shape, x.dtype, parts, operands, terms)
+    if kind_of(x.dtype) in ("signed", "unsigned"):
+        result = algebra.within(result, *algebra.bounds(table))
     if is_uniform.any():
         result = algebra.where(is_uniform, x.take(places, shape), result)
     if found := algebra.constants(choice):

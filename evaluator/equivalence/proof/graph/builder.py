@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
+from hloeval.evaluator.equivalence.proof.algebra.folding import fold_exactly
 from hloeval.evaluator.equivalence.proof.algebra.tensors import compact
 from hloeval.evaluator.equivalence.proof.graph.nodes import (
     ASSOCIATIVE,
@@ -98,10 +99,17 @@ class Graph:
         return self.broadcast(self.constant(counts), shape, [dimension])
 
     def map(self, function: str, *operands: Node, dtype: DType | None = None) -> Node:
-        last = operands[-1]
-        return self.node(
-            Op.MAP, last.shape, last.dtype if dtype is None else dtype, operands, function
-        )
+        """Constants are folded where that does not round, and `x * 1` is `x`."""
+        shape, dtype = operands[-1].shape, operands[-1].dtype if dtype is None else dtype
+        numbers = [number for each in operands if (number := splat_of(each)) is not None]
+        if len(numbers) == len(operands):
+            if (folded := fold_exactly(function, numbers, dtype)) is not None:
+                return self.full(shape, folded, dtype)
+        elif numbers and function in ASSOCIATIVE:
+            neutral = identity(function, dtype)
+            if neutral is not None and neutral.tobytes() == numbers[0].tobytes():
+                return next(each for each in operands if splat_of(each) is None)
+        return self.node(Op.MAP, shape, dtype, operands, function)
 
     def compare(self, direction: str, a: Node, b: Node, is_total: bool = False) -> Node:
         """By `lt` and `eq`. Floats need `le` too, since NaN is unordered."""
