@@ -72,7 +72,7 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
         result = replace(result, baseline=Side(ir=bounded_ir(subject.text)))
         return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"))
     dumps = tuple(run for run in outcome.passes if run.ir is not None)
-    return Evaluation(_rewritten(result, subject, outcome), Pair(subject, outcome.text), dumps)
+    return Evaluation(with_outcome(result, subject, outcome), Pair(subject, outcome.text), dumps)
 
 
 def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
@@ -161,7 +161,7 @@ def described(error: Exception) -> str:
     return f"unexpected {type(error).__name__}: {error}. HLOEVAL_TRACEBACK=1 shows where."
 
 
-def _rewritten(result: Result, subject: Subject, outcome: Outcome) -> Result:
+def with_outcome(result: Result, subject: Subject, outcome: Outcome) -> Result:
     changed = outcome.text != subject.text
     return replace(
         result,
