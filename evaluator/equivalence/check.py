@@ -23,7 +23,14 @@ def prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:
     # The prover keeps its own time. This limit is for a solver that does not stop when told to.
     with stage("proving", timeout=12 * prover.SECONDS):
         memory = min(prover.MEMORY, memory_limit() // 4)
-        return prover.prove(subject.text, candidate, subject.domains, options.seed, memory=memory)
+        return prover.prove(
+            subject.text,
+            candidate,
+            subject.domains,
+            options.seed,
+            memory=memory,
+            assume=options.assume,
+        )
 
 
 def check(

@@ -73,6 +73,8 @@ class Verdict:
         notices = self.notices
         if proof.obstacle is Obstacle.PRECISION:
             notices = (*notices, f"{proof.obstacle.value}, which no run on a CPU shows")
+        if proof.is_conditional:
+            notices = (*notices, "the proof holds only under the assumptions")
         return replace(self, proof=proof.grade, unproved=proof.unproved, notices=notices)
 
     @property

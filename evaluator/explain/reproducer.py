@@ -15,7 +15,7 @@ from hloeval.evaluator.equivalence.verdict import Witness
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.optimizers.sources import with_local_imports
 from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
-from hloeval.evaluator.results.records import plain_ir
+from hloeval.evaluator.results.records import Assumption, plain_ir
 from hloeval.passes.settings import Settings
 
 FORMAT = 1
@@ -55,10 +55,14 @@ class Manifest:
     strict_fp: bool = False
     made_by: StoredOptimizer | None = None
     """None if the candidate was given."""
+    assume: tuple[Assumption, ...] = ()
 
     def check_options(self, folder: Path) -> CheckOptions:
         tolerances = self.rtol, self.atol, self.ulp
-        return CheckOptions(self.seed, self.backend, *tolerances, self.strict_fp, folder / INPUTS)
+        options = CheckOptions(
+            self.seed, self.backend, *tolerances, self.strict_fp, folder / INPUTS
+        )
+        return replace(options, assume=frozenset(self.assume))
 
     def optimizer(self, folder: Path = Path()) -> Optimizer | None:
         if (stored := self.made_by) is None:
@@ -94,6 +98,7 @@ def write_reproducer(
         command,
         **{name: getattr(options, name) for name in names},
         made_by=_stored(optimizer, folder) if optimizer else None,
+        assume=tuple(sorted(options.assume)),
     )
     write_file(folder / BASELINE, plain_ir(texts[0]))
     write_file(folder / CANDIDATE, plain_ir(texts[1]))
@@ -139,4 +144,5 @@ def _replay_command(folder: Path, options: CheckOptions) -> str:
     for name in ("backend", "seed", "rtol", "atol", "ulp"):
         if (value := getattr(options, name)) != getattr(CheckOptions, name):
             words += [f"--{name}", str(value)]
+    words += [word for name in sorted(options.assume) for word in ("--assume", name)]
     return shlex.join([*map(str, words), *["--strict-fp"] * options.strict_fp])

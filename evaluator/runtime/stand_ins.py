@@ -14,11 +14,13 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.modules import (
+    broadcast,
     converted,
     dtype_of,
     make,
     operations,
     parsed,
+    reduced,
     replace_op,
     size_of,
     splat,
@@ -67,7 +69,7 @@ def _stand_in(op: ir.Operation) -> list[ir.Value]:
         shape = result.type.shape
         offset = _add(mean, splat(number_of(op) + position / 8, mean.type))
         alike = [converted(value, FLOAT) for value in tensors if value.type.shape == shape]
-        results.append(converted(reduce(_add, alike, _broadcast(offset, shape)), dtype))
+        results.append(converted(reduce(_add, alike, broadcast(offset, shape)), dtype))
     return results
 
 
@@ -95,7 +97,7 @@ def checksum(values: Iterable[ir.Value], dtype: DType) -> ir.Value:
         step, base = (1 / size, 2 - 1 / (position + 1)) if is_float else (2, 2 * position + 1)
         weights = make("multiply", flat.type, weights, splat(_literal(step), flat.type))
         weights = _add(weights, splat(_literal(base), flat.type))
-        total = _add(total, _sum(make("multiply", flat.type, flat, weights), zero))
+        total = _add(total, reduced("add", make("multiply", flat.type, flat, weights), zero))
     return total
 
 
@@ -110,17 +112,3 @@ def _count(values: list[ir.Value]) -> ir.Value:
 
 def _add(a: ir.Value, b: ir.Value) -> ir.Value:
     return make("add", a.type, a, b)
-
-
-def _broadcast(scalar: ir.Value, shape: list[int]) -> ir.Value:
-    none = ir.DenseI64ArrayAttr.get([])
-    return make("broadcast_in_dim", tensor(shape, FLOAT), scalar, broadcast_dimensions=none)
-
-
-def _sum(vector: ir.Value, zero: ir.Value) -> ir.Value:
-    attributes = {"dimensions": ir.DenseI64ArrayAttr.get([0])}
-    op = ir.Operation.create("stablehlo.reduce", [zero.type], [vector, zero], attributes, regions=1)
-    block = op.regions[0].blocks.append(zero.type, zero.type)
-    with ir.InsertionPoint(block):
-        ir.Operation.create("stablehlo.return", operands=[_add(*block.arguments)])
-    return op.result

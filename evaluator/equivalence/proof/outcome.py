@@ -45,6 +45,8 @@ class Proof:
     """Why the grade is neither `exact` nor `reordered`."""
     detail: str = ""
     hints: tuple[Hint, ...] = ()
+    is_conditional: bool = False
+    """It holds only for the inputs that the assumptions leave."""
 
     @property
     def holds(self) -> bool:

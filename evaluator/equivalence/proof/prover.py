@@ -1,6 +1,6 @@
 """Decides how two modules are equal, if they are. docs/equivalence.md describes the method."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -16,10 +16,13 @@ from hloeval.evaluator.equivalence.proof.cases import cases
 from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Shortcuts, Values
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Node, Op
+from hloeval.evaluator.equivalence.proof.graph.premises import Premises
 from hloeval.evaluator.equivalence.proof.graph.reader import read
 from hloeval.evaluator.equivalence.proof.locality import Goal
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Hint, Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
 from hloeval.evaluator.equivalence.proof.smt.solver import Solver
+from hloeval.evaluator.results.records import Assumption, Grade
 from hloeval.programs.subject import Domain
 
 SECONDS = 10.0
@@ -39,18 +42,21 @@ def prove(
     seed: int = 0,
     seconds: float = SECONDS,
     memory: int = MEMORY,
+    assume: Collection[Assumption] = (),
 ) -> Proof:
-    """The `domains` only steer the hints: a proof holds for all inputs."""
+    """The `domains` only steer the hints: a proof holds for all inputs that `assume` leaves."""
     if baseline == candidate:
         return Proof("exact")
-    graph, budget = Graph(), Budget(seconds, memory)
+    graph, budget, premises = Graph(), Budget(seconds, memory), Premises()
     try:
         with np.errstate(all="ignore"):
-            ours, theirs = (read(graph, text, budget) for text in (baseline, candidate))
+            ours, theirs = read(graph, baseline, budget, premises), read(graph, candidate, budget)
             if [(x.shape, x.dtype) for x in ours] != [(x.shape, x.dtype) for x in theirs]:
                 return Proof(None, Obstacle.MISMATCH)
             goals = [Goal(a, b, False) for a, b in zip(ours, theirs, strict=True) if a is not b]
-            return _Search(graph, goals, budget, seed, domains).run() if goals else Proof("exact")
+            if not goals:
+                return Proof("exact")
+            return _Search(graph, goals, budget, seed, domains, assume, premises).run()
     except GaveUp as error:
         return Proof(None, error.obstacle, error.detail)
     except MemoryError:
@@ -69,6 +75,7 @@ class _Attempt:
     asks_solver: bool = False
     cases: Sequence[Mapping[Node, int]] = ({},)
     """It must hold for each."""
+    assumed: Assumed | None = None
 
 
 class _Search:
@@ -81,7 +88,10 @@ class _Search:
         budget: Budget,
         seed: int,
         domains: Sequence[Domain | None],
+        assume: Collection[Assumption],
+        premises: Premises,
     ) -> None:
+        self._assume, self._premises = assume, premises
         self._graph, self._goals, self._budget = graph, goals, budget
         self._seed, self._domains = seed, domains
         self._precisions = [
@@ -103,7 +113,8 @@ class _Search:
                 return self._unproved(Obstacle.TIME)
             try:
                 if self._holds(attempt):
-                    return Proof("exact" if self._is_exact(attempt) else "reordered")
+                    grade: Grade = "exact" if self._is_exact(attempt) else "reordered"
+                    return Proof(grade, is_conditional=attempt.assumed is not None)
             except GaveUp as error:
                 if error.obstacle is Obstacle.TIME or attempt is attempts[-1]:
                     return self._unproved(error.obstacle)
@@ -147,6 +158,23 @@ class _Search:
             if found := self._cases(min(_MOST_CASES, 2 * _MOST_TRACED_WORK // max(work, 1))):
                 yield replace(whole, cases=found)
             yield replace(whole, asks_solver=True)
+        if self._assume:
+            yield replace(self._under_assumptions(whole), asks_solver=work <= _MOST_TRACED_WORK)
+
+    def _under_assumptions(self, attempt: _Attempt) -> _Attempt:
+        assume, premises = self._assume, self._premises
+        is_straight = not premises.has_control_flow
+        last_starts = premises.last_starts if "in-bounds" in assume else {}
+        return replace(
+            attempt,
+            shortcuts=replace(attempt.shortcuts, last_starts=last_starts),
+            laws=Laws(has_signed_zeros="no-signed-zeros" not in assume),
+            assumed=Assumed(
+                finite_arguments="finite" in assume,
+                finite_arithmetic="finite" in assume and is_straight,
+                no_wrap="no-wrap" in assume and is_straight and not premises.has_integer_sums,
+            ),
+        )
 
     def _cases(self, most: int) -> list[dict[Node, int]]:
         algebra = Algebra(Laws(tracks_signs=True), self._seed, self._budget)
@@ -192,6 +220,7 @@ class _Search:
     def _holds(self, attempt: _Attempt) -> bool:
         while True:
             tracks_signs = self._tracks_signs or attempt.asks_solver
+            tracks_signs &= attempt.laws.has_signed_zeros
             try:
                 laws, start = replace(attempt.laws, tracks_signs=tracks_signs), self._budget.work
                 seconds = self._budget.seconds_left
@@ -218,21 +247,21 @@ class _Search:
             self._failed |= {(goal, bool(attempt.shortcuts.loops)) for goal in failed}
             is_equal = not failed
         else:
-            is_equal = self._solve(algebra, terms, values, goals)
+            is_equal = self._solve(algebra, terms, values, attempt)
         if is_equal and (unmet := machine.obligations.unmet()):
             self._obstacle = unmet
             return False
         return is_equal
 
-    def _solve(self, algebra: Algebra, terms: Terms, values: Values, goals: Sequence[Goal]) -> bool:
+    def _solve(self, algebra: Algebra, terms: Terms, values: Values, attempt: _Attempt) -> bool:
         def numbers(goal: Goal) -> tuple[Array, Array]:
             a, b = np.broadcast_arrays(
                 *(algebra.fingerprinted(values[x]).parts[-1] for x in (goal.a, goal.b))
             )
             return a.reshape(-1), b.reshape(-1)
 
-        pairs = list(map(numbers, goals))
-        solver = Solver(terms, self._budget)
+        pairs = list(map(numbers, goals := attempt.goals))
+        solver = Solver(terms, self._budget, attempt.assumed or Assumed())
         if all(
             solver.proves(*pair, goal.is_strict) for pair, goal in zip(pairs, goals, strict=True)
         ):

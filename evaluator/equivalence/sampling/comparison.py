@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
 
@@ -12,14 +13,17 @@ from hloeval.evaluator.equivalence.expected import worst_miss
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Proof
 from hloeval.evaluator.equivalence.sampling.arbiter import Arbiter, Oracle, Ruling
+from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
 from hloeval.evaluator.equivalence.sampling.judge import Judge, Judgement, largest_error
 from hloeval.evaluator.equivalence.sampling.mismatches import Mismatches, far_apart
+from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
 from hloeval.evaluator.equivalence.sampling.pair import Pair
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, TooCostly
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, TooCostly
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
+from hloeval.evaluator.results.records import Assumption
 from hloeval.evaluator.runtime.errors import TooLarge
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
@@ -36,6 +40,7 @@ class _Drop(Enum):
 
     ENDLESS = "does not end soon"
     UNDEFINED = "breaks its promise of unique or sorted indices"
+    ASSUMED = "breaks an assumption"
     COSTLY = "is too large to tell rounding from a fault so far from its example"
 
 
@@ -54,14 +59,19 @@ def compare(
         if baseline.executable.fingerprint == candidate.executable.fingerprint:
             pair = _plainly(pair)
     domains = (*subject.domains, *[None] * len(baseline.facts.random_values))
-    interpreter = Interpreter()
+    interpreter, deadline = Interpreter(), _Deadline(baseline)
     with np.errstate(all="ignore"):
 
         def run(pair: Pair) -> Verdict:
-            arbiter = Arbiter(Judge(pair, domains, options), interpreter)
-            return _Comparison(subject, arbiter, proof, is_proved or baseline is candidate).run(
-                only
-            )
+            judge = Judge(pair, domains, options)
+            shared = Arbiter(judge, interpreter), Assumptions(judge), deadline, proof
+
+            def under(more: frozenset[Assumption]) -> Finding:
+                is_known = is_proved or baseline is candidate
+                return _Comparison(subject, *shared, is_known, options.assume | more).run(only)
+
+            first = under(frozenset())
+            return plainest(first, under) if first.excuses else first.verdict
 
         try:
             return run(pair)
@@ -86,14 +96,32 @@ def _miscompiled_baseline(oracle: Oracle) -> str:
     return f"XLA miscompiles the baseline; the candidate agrees with {oracle.value}"
 
 
+class _Deadline:
+    def __init__(self, baseline: Runnable) -> None:
+        self.seconds = max(_LEAST_SECONDS, _COMPILATIONS * baseline.executable.compile_seconds)
+        # On a CPU, a busy machine should try as many inputs as an idle one.
+        self._clock = time.process_time if baseline.runner.backend == "cpu" else time.monotonic
+        self._end = self._clock() + self.seconds
+
+    @property
+    def has_passed(self) -> bool:
+        return self._clock() > self._end
+
+
 class _Comparison:
-    def __init__(self, subject: Subject, arbiter: Arbiter, proof: Proof, is_proved: bool) -> None:
-        self._subject, self._arbiter, self._proof, self._is_proved = (
-            subject,
-            arbiter,
-            proof,
-            is_proved,
-        )
+    def __init__(
+        self,
+        subject: Subject,
+        arbiter: Arbiter,
+        assumptions: Assumptions,
+        deadline: _Deadline,
+        proof: Proof,
+        is_proved: bool,
+        assumed: frozenset[Assumption],
+    ) -> None:
+        self._subject, self._arbiter, self._deadline = subject, arbiter, deadline
+        self._proof, self._is_proved = proof, is_proved
+        self._assumptions, self._assumed = assumptions, assumed
         self._pair = pair = arbiter.judge.pair
         self._baseline, self._candidate = pair.baseline, pair.candidate
         self._is_same = pair.baseline is pair.candidate
@@ -106,13 +134,10 @@ class _Comparison:
         self._notices: list[str] = []
         self._doubts: list[str] = []
         self._dropped = Counter[_Drop]()
-        self._seconds = max(_LEAST_SECONDS, _COMPILATIONS * executable.compile_seconds)
-        # On a CPU, a busy machine should try as many inputs as an idle one.
-        self._clock = time.process_time if pair.baseline.runner.backend == "cpu" else time.monotonic
-        self._deadline = self._clock() + self._seconds
+        self._shown_by: tuple[Trial, Ruling] | None = None
         self._put_off: Trial | None = None
 
-    def run(self, only: Arrays | None) -> Verdict:
+    def run(self, only: Arrays | None) -> Finding:
         try:
             verdict = self._run(only)
         except NoOracle as error:
@@ -124,7 +149,20 @@ class _Comparison:
             verdict = replace(verdict, witness=replace(witness, inputs=inputs))
         notices = tuple(dict.fromkeys([*self._baseline.runner.notices, *self._notices]))
         compared, dropped = self._evidence.compared, self._dropped.total()
-        return replace(verdict, notices=notices, compared=compared, dropped=dropped)
+        verdict = replace(verdict, notices=notices, compared=compared, dropped=dropped)
+        if self._shown_by is None or only is not None:
+            return Finding(verdict)
+        return Finding(verdict, self._excuses(*self._shown_by), self._shown_by[0].generic)
+
+    def _excuses(self, trial: Trial, ruling: Ruling) -> frozenset[Assumption]:
+        """The assumptions that rule this input out. A program's own example needs none."""
+        excuses = set[Assumption]()
+        if trial.origin not in (Origin.EXAMPLE, Origin.NEARBY):
+            with suppress(NoOracle):
+                excuses |= self._assumptions.broken_by(trial.arrays)
+            if self._assumptions.is_zero_sign(trial.arrays, ruling.a, ruling.b):
+                excuses.add("no-signed-zeros")
+        return frozenset(excuses - self._assumed)
 
     def _run(self, only: Arrays | None) -> Verdict:
         evidence, is_open = self._evidence, self._inputs.are_open
@@ -137,8 +175,9 @@ class _Comparison:
         if self._doubts:
             return Verdict("inconclusive", self._doubts[0])
         if not evidence.compared:
-            why = _Drop.ENDLESS if self._dropped[_Drop.ENDLESS] else _Drop.UNDEFINED
-            if why is _Drop.ENDLESS or not self._is_proved:
+            causes = (_Drop.ENDLESS, _Drop.ASSUMED)
+            why = next((each for each in causes if self._dropped[each]), _Drop.UNDEFINED)
+            if why in causes or not self._is_proved:
                 message = f"the baseline {why.value} on every input tried. Give one with --inputs"
                 return Verdict("inconclusive", message)
         if not self._is_proved:
@@ -158,16 +197,21 @@ class _Comparison:
                 is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
                 if (is_search or self._is_same) and trial.origin in _OPTIONAL and is_done:
                     return
-                if self._clock() > self._deadline and evidence.compared:
+                if self._deadline.has_passed and evidence.compared:
+                    seconds = self._deadline.seconds
                     self._notices.append(
-                        f"the check's {self._seconds:.0f} s ran out after {len(tried)} inputs "
+                        f"the check's {seconds:.0f} s ran out after {len(tried)} inputs "
                         f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
                     )
                     return
                 tried.append(trial.name)
                 yield trial
 
-    def _try(self, trial: Trial) -> Verdict | None:
+    def _try(self, drawn: Trial) -> Verdict | None:
+        is_free = self._is_proved and not self._proof.is_conditional
+        if (trial := drawn if is_free else self._assumptions.kept(drawn, self._assumed)) is None:
+            self._dropped[_Drop.ASSUMED] += 1
+            return None
         if not self._baseline.ends(trial.arrays, trial.fuel):
             self._dropped[_Drop.ENDLESS] += 1
             return None
@@ -195,6 +239,7 @@ class _Comparison:
         finally:
             self._baseline.runner.may_probe = True
         if ruling.judgement.faults and ruling.miscompiled is None:
+            self._shown_by = trial, ruling
             return self._different(trial, ruling)
         if ruling.miscompiled is Role.CANDIDATE:
             self._doubts.append(
@@ -218,6 +263,12 @@ class _Comparison:
         mismatches = Mismatches.of(a, b)
         if self._is_proved and not mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest)):
             return Ruling(Judgement(not mismatches, max_error=largest_error(mismatches, a)), a, b)
+        if self._is_proved and self._assumptions.kept(trial, self._assumed) is not trial:
+            self._dropped[_Drop.ASSUMED] += 1
+            return None
+        if "no-signed-zeros" in self._assumed and mismatches.far_apart(a):
+            if self._assumptions.is_zero_sign(trial.arrays, a, b):
+                return Ruling(Judgement(), a, b)
         if self._baseline.breaks_promise(trial.arrays):
             self._dropped[_Drop.UNDEFINED] += 1
             return None

@@ -24,6 +24,7 @@ from hloeval.evaluator.equivalence.sampling.variants.meter import FUEL, metered
 from hloeval.evaluator.equivalence.sampling.variants.promises import with_promises_checked
 from hloeval.evaluator.equivalence.sampling.variants.random_values import with_random_values_given
 from hloeval.evaluator.equivalence.sampling.variants.solves import with_failed_solves_as_nan
+from hloeval.evaluator.equivalence.sampling.variants.violations import with_violations_reported
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
@@ -223,6 +224,11 @@ class Runnable:
             return False
         variant = self._required("its promises checked", lambda: with_promises_checked(self.text))
         return bool(variant and (outputs := variant(inputs)) and outputs[-1])
+
+    def sanitized(self) -> Variant | None:
+        return self._required(
+            "its assumptions checked", lambda: with_violations_reported(self.text)
+        )
 
     def in_form(self, form: Form, sites: Sites) -> Variant | None:
         """Raises NoOracle if it does not compile. None if the form does not apply."""

@@ -168,6 +168,30 @@ def compared(direction: str, a: ir.Value, b: ir.Value) -> ir.Value:
     return make("compare", type_, a, b, comparison_direction=attribute)
 
 
+def broadcast(scalar: ir.Value, shape: Sequence[int]) -> ir.Value:
+    type_ = ir.RankedTensorType.get(list(shape), scalar.type.element_type)
+    return make(
+        "broadcast_in_dim", type_, scalar, broadcast_dimensions=ir.DenseI64ArrayAttr.get([])
+    )
+
+
+def with_reducer(
+    name: str, reducer: str, type_: ir.Type, *operands: ir.Value, **attributes: ir.Attribute
+) -> ir.Value:
+    """An op such as `scatter`, whose region is the one op `reducer`."""
+    op = ir.Operation.create(f"stablehlo.{name}", [type_], list(operands), attributes, regions=1)
+    scalar = ir.RankedTensorType.get([], type_.element_type)
+    with ir.InsertionPoint(block := op.regions[0].blocks.append(scalar, scalar)):
+        ir.Operation.create("stablehlo.return", operands=[make(reducer, scalar, *block.arguments)])
+    return op.result
+
+
+def reduced(reducer: str, value: ir.Value, init: ir.Value) -> ir.Value:
+    """Over all dimensions."""
+    dimensions = ir.DenseI64ArrayAttr.get(list(range(value.type.rank)))
+    return with_reducer("reduce", reducer, init.type, value, init, dimensions=dimensions)
+
+
 def count_ops(text: str) -> int:
     with parsed(text) as module:
         return sum(op.name not in _SCAFFOLD for op in operations(module.operation))

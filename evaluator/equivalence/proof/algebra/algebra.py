@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -13,7 +13,7 @@ from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra import tensors
 from hloeval.evaluator.equivalence.proof.algebra.family import Booleans, Family
 from hloeval.evaluator.equivalence.proof.algebra.field import fields_for
-from hloeval.evaluator.equivalence.proof.algebra.floats import Floats, is_blind
+from hloeval.evaluator.equivalence.proof.algebra.floats import Floats, UnsignedZeros, is_blind
 from hloeval.evaluator.equivalence.proof.algebra.folding import fold, is_exact, rounds
 from hloeval.evaluator.equivalence.proof.algebra.integers import Integers
 from hloeval.evaluator.equivalence.proof.algebra.reals import Reals
@@ -35,6 +35,7 @@ class Laws:
     """A sum or product of constants is folded even if it rounds, as an optimizer would fold it.
     Otherwise it stays a formula, which the same terms in another order match."""
     tracks_signs: bool = False
+    has_signed_zeros: bool = True
 
 
 @dataclass
@@ -55,7 +56,7 @@ class Algebra:
         self.unordered = copy.copy(self)
         """For the inside of a reduction, where StableHLO leaves the order open."""
         grade: Grade = "real" if laws.grade == "real" else "reordered"
-        self.unordered.laws = Laws(grade, False, laws.tracks_signs)
+        self.unordered.laws = replace(laws, grade=grade, rounds_constants=False)
         self.unordered.unordered = self.unordered
 
     def family(self, dtype: DType) -> Family:
@@ -66,7 +67,8 @@ class Algebra:
             elif self.laws.grade == "real":
                 family = Reals(self.field, self._exponents, dtype)
             else:
-                family = Floats(self.field, dtype, self.laws.tracks_signs)
+                floats = Floats if self.laws.has_signed_zeros else UnsignedZeros
+                family = floats(self.field, dtype, self.laws.tracks_signs)
             self._families[dtype] = family
         return family
 
@@ -153,10 +155,10 @@ class Algebra:
         return int(low.min()), int(high.max())
 
     def within(self, x: Tensor, low: int, high: int) -> Tensor:
-        """Integer symbols, of which this much is known. Bounds beyond their type say nothing."""
+        """Integers of which this much is known. Bounds beyond their type say nothing."""
         family = self.family(x.dtype)
         assert isinstance(family, Integers)
-        return x.with_parts([*family.within(x.parts[:3], low, high), *x.parts[3:]])
+        return x.with_parts([*family.within(family.wrapped(x.parts[:3]), low, high), *x.parts[3:]])
 
     def alike(self, operands: Sequence[Tensor]) -> Sequence[Tensor]:
         """All known, or all fingerprints."""

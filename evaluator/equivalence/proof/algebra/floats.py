@@ -276,6 +276,13 @@ class Floats(Family):
         return where(a[3] == neutral, b, where(b[3] == neutral, a, result))
 
 
+class UnsignedZeros(Floats):
+    """The same where the sign of a zero is free, so that the value alone decides the sign."""
+
+    def _sign(self, x: Parts) -> Array:
+        return np.where(x[0] < self.field.half, ONE, self.field.minus_one)
+
+
 def _is_zero(x: Parts) -> Array:
     return np.asarray((x[0] == 0) & (x[1] == 0))
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import TypeAlias
 
@@ -24,7 +24,7 @@ Values: TypeAlias = dict[Node, Tensor]
 
 @dataclass(frozen=True)
 class Shortcuts:
-    """What is taken as it is, without a look inside. None of it can make a proof wrong."""
+    """What is taken as it is, without a look inside. Only the last can make a proof wrong."""
 
     symbols: Collection[Node] = frozenset()
     """Nodes that both modules have, and that stand for any value (cut points)."""
@@ -32,6 +32,8 @@ class Shortcuts:
     """Counted loops that are compared by induction, not trip by trip."""
     precisions: Collection[str] = ("DEFAULT",)
     """The precisions of a dot that count as plain multiplication."""
+    last_starts: Mapping[Node, int] = field(default_factory=dict)
+    """Indices that are assumed to lie between 0 and a number."""
 
 
 class Machine:
@@ -79,6 +81,8 @@ class Machine:
                 peers = siblings.get(node.attributes[0], []) if node.op is Op.LOOP else []
                 peers = [each for each in peers if (each in theirs) == (node in theirs)]
                 self._compute(node, values, peers)
+            if (last := self.shortcuts.last_starts.get(node)) and not values[node].is_known:
+                values[node] = self.algebra.within(values[node], 0, last)
             for operand in node.operands:
                 uses[operand] -= 1
                 if not uses[operand] and operand not in roots:
@@ -143,6 +147,9 @@ class Machine:
                 return algebra.symbols(
                     algebra.name(node), node.shape, node.dtype, (ARGUMENT, *attributes)
                 )
+            case Op.READ if self.shortcuts.last_starts:
+                x, starts = reads.narrowed(algebra, operands[0], operands[1:], node.shape)
+                return reads.read(algebra, x, starts, node.shape)
             case Op.READ:
                 return reads.read(algebra, operands[0], operands[1:], node.shape)
             case Op.WRITE:

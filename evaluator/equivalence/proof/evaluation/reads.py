@@ -24,6 +24,18 @@ def offsets_of(sizes: Sequence[int], strides: Sequence[int]) -> Array:
     return np.asarray(sum(steps, np.int64(0)))
 
 
+def narrowed(
+    algebra: Algebra, x: Tensor, starts: Sequence[Tensor], shape: Shape
+) -> tuple[Tensor, list[Tensor]]:
+    """The part of `x` that the starts can reach, and the starts within it."""
+    reach, moved = [], []
+    for start, size in zip(starts, shape[1:], strict=True):
+        low, high = algebra.bounds(algebra.fingerprinted(start))
+        reach.append(slice(low, high + size))
+        moved.append(algebra.call("add", start, Tensor.known(np.asarray(-low, INDEX), start.shape)))
+    return x[tuple(reach)], moved
+
+
 def read(algebra: Algebra, x: Tensor, starts: Sequence[Tensor], shape: Shape) -> Tensor:
     """`shape` is the number of windows, and then their sizes."""
     sizes, strides = shape[1:], strides_of(x.shape)

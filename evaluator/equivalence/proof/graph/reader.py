@@ -7,7 +7,16 @@ from typing import TypeAlias
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES
-from hloeval.common.modules import CALLEE, blocks, body, named, operations, parsed, returned
+from hloeval.common.modules import (
+    CALLEE,
+    CONTROL_FLOW,
+    blocks,
+    body,
+    named,
+    operations,
+    parsed,
+    returned,
+)
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
     elementwise,
@@ -15,8 +24,9 @@ from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they regi
     normalization,
     reductions,
 )
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph, splat_of
 from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, Op, Region
+from hloeval.evaluator.equivalence.proof.graph.premises import Premises
 from hloeval.evaluator.equivalence.proof.graph.source import LOWERINGS, Source, Type
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
 
@@ -32,10 +42,10 @@ _PURE = named(
 ) | {"builtin.module", "func.func", "func.call", "func.return", *_PASS_THROUGH}
 
 
-def read(graph: Graph, text: str, budget: Budget) -> list[Node]:
-    """The results of `@main`, and last the history of its side effects."""
+def read(graph: Graph, text: str, budget: Budget, premises: Premises | None = None) -> list[Node]:
+    """The results of `@main`, and last the history of its side effects. Fills in `premises`."""
     with parsed(text) as module:
-        return _Reader(graph, module, budget).main()
+        return _Reader(graph, module, budget, premises or Premises()).main()
 
 
 def _has_effect(op: ir.Operation) -> bool:
@@ -46,8 +56,8 @@ def _has_effect(op: ir.Operation) -> bool:
 
 
 class _Reader:
-    def __init__(self, graph: Graph, module: ir.Module, budget: Budget) -> None:
-        self._g, self._budget = graph, budget
+    def __init__(self, graph: Graph, module: ir.Module, budget: Budget, premises: Premises) -> None:
+        self._g, self._budget, self._premises = graph, budget, premises
         self._symbols = ir.SymbolTable(module.operation)
         self._types: dict[ir.Type, Type] = {}
         self._calls: dict[Hashable, tuple[list[Node], Node]] = {}
@@ -91,6 +101,7 @@ class _Reader:
             return self._call(op.attributes[CALLEE[name]].value, operands)
         if name in _PASS_THROUGH:
             return operands
+        self._premises.has_control_flow |= name in CONTROL_FLOW
         if name == "stablehlo.while":
             return self._while(op, operands, scope)
         if name in ("stablehlo.if", "stablehlo.case"):
@@ -99,6 +110,8 @@ class _Reader:
         captures = [node for _, nodes in closed for node in nodes]
         source = Source(op, operands, list(map(self._type, op.results)), [r for r, _ in closed])
         is_ordinary = OPAQUE not in [*(x.dtype for x in operands), *(t.dtype for t in source.types)]
+        if is_ordinary:
+            self._premises.note(source, self._level == 1 and bool(splat_of(self._guard)))
         if name in LOWERINGS and is_ordinary and not captures:
             if all(0 in type_.shape for type_ in source.types):
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]

@@ -8,13 +8,19 @@ from bitwuzla import Bitwuzla, Kind, Option, Options, Result
 
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.evaluator.equivalence.domains import bounds
-from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE
 from hloeval.evaluator.equivalence.proof.outcome import Hint
+from hloeval.evaluator.equivalence.proof.smt.constraints import Constraints
 from hloeval.evaluator.equivalence.proof.smt.encoding import Encoder, Term, carrier_of
 from hloeval.evaluator.equivalence.proof.smt.expressions import Expression, nodes_of
 from hloeval.evaluator.equivalence.proof.smt.simulation import GROSS
 from hloeval.programs.subject import Domain
 
+_OVERFLOWS = {
+    "add": Kind.BV_SADD_OVERFLOW,
+    "subtract": Kind.BV_SSUB_OVERFLOW,
+    "multiply": Kind.BV_SMUL_OVERFLOW,
+}
 _QUADRATIC = frozenset({"multiply", "divide", "remainder", "sqrt"})
 
 
@@ -36,7 +42,12 @@ def difficulty(a: Expression, b: Expression, leaves: set[Expression]) -> int:
 
 class Query:
     def __init__(
-        self, a: Expression, b: Expression, leaves: set[Expression], seconds: float
+        self,
+        a: Expression,
+        b: Expression,
+        leaves: set[Expression],
+        constraints: Constraints,
+        seconds: float,
     ) -> None:
         self._seconds = seconds
         self._encoder = encoder = Encoder()
@@ -49,6 +60,12 @@ class Query:
                 self._terms[node] = encoder.apply(node.function, operands, source, node.dtype)
             else:
                 self._terms[node] = encoder.variable(node.dtype)
+        for node in constraints.finite:
+            term = self._terms[node]
+            encoder.axioms.append(encoder.apply(("is_finite",), [term], node.dtype, BOOL))
+        for operator, x, y in constraints.unwrapped:
+            overflows = encoder.make(_OVERFLOWS[operator], self._terms[x], self._terms[y])
+            encoder.axioms.append(encoder.make(Kind.NOT, overflows))
         self._sides = list(zip(*(_parts(self._terms[x], x.dtype) for x in (a, b)), strict=True))
 
     def holds(self, is_strict: bool) -> bool:

@@ -13,6 +13,7 @@ from hloeval.evaluator.equivalence.proof.algebra.folding import fold
 from hloeval.evaluator.equivalence.proof.algebra.terms import READ
 from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE
 from hloeval.evaluator.equivalence.proof.outcome import Hint
+from hloeval.evaluator.equivalence.proof.smt.constraints import Constraints
 from hloeval.evaluator.equivalence.proof.smt.expressions import Expression, nodes_of
 from hloeval.programs.subject import Domain
 
@@ -27,6 +28,7 @@ class Simulation:
         a: Expression,
         b: Expression,
         leaves: set[Expression],
+        constraints: Constraints,
         domains: Sequence[Domain | None] = (),
     ) -> None:
         self._values: dict[Expression, Array] = {}
@@ -45,7 +47,15 @@ class Simulation:
             if value is None:
                 return
             self._values[node] = value
-        self._outputs = self._values[a], self._values[b]
+        is_kept = np.ones(4 * _EACH, np.bool_)
+        for node in constraints.finite:
+            is_kept &= np.isfinite(exact(self._values[node]))
+        for operator, x, y in constraints.unwrapped:
+            low, high = integer_limits(x.dtype)
+            result = getattr(np, operator)(*(exact(self._values[each]) * 1.0 for each in (x, y)))
+            is_kept &= (low < result) & (result < high)
+        # A sample that breaks an assumption is made to agree.
+        self._outputs = self._values[a], np.where(is_kept, self._values[b], self._values[a])
 
     def _computed(self, node: Expression) -> Array | None:
         operands = [self._values[operand] for operand in node.operands]

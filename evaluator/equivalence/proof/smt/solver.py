@@ -11,6 +11,7 @@ from hloeval.evaluator.equivalence.proof.algebra.terms import READ, Block, Terms
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE
 from hloeval.evaluator.equivalence.proof.outcome import Hint
+from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
 from hloeval.evaluator.equivalence.proof.smt.expressions import (
     Expression,
     common_to,
@@ -35,7 +36,8 @@ _SAMPLE = 2**14
 
 
 class Solver:
-    def __init__(self, terms: Terms, budget: Budget) -> None:
+    def __init__(self, terms: Terms, budget: Budget, assumed: Assumed) -> None:
+        self._assumed = assumed
         self._terms, self._budget, self._seconds = terms, budget, _SECONDS
         self._answers: dict[Hashable, bool] = {}
         self._failed: list[tuple[Array, Array]] = []
@@ -115,9 +117,10 @@ class Solver:
     def _holds(
         self, a: Expression, b: Expression, leaves: set[Expression], is_strict: bool
     ) -> bool:
-        key = structure_of(a, b, leaves), is_strict
+        constraints = self._assumed.constraints(a, b, leaves)
+        key = structure_of(a, b, leaves), is_strict, constraints.key(nodes_of([a, b], leaves))
         if key not in self._answers:
-            is_open = not Simulation(a, b, leaves).refutes(is_strict)
+            is_open = not Simulation(a, b, leaves, constraints).refutes(is_strict)
             with self._query(a, b, leaves, is_open) as query:
                 self._answers[key] = query is not None and query.holds(is_strict)
         return self._answers[key]
@@ -130,7 +133,8 @@ class Solver:
         start = self._budget.seconds_left
         seconds = min(_SECONDS_A_QUESTION, self._seconds, start)
         is_asked = is_wanted and seconds > 0 and difficulty(a, b, leaves) <= _HARDEST
-        yield Query(a, b, leaves, seconds) if is_asked else None
+        constraints = self._assumed.constraints(a, b, leaves)
+        yield Query(a, b, leaves, constraints, seconds) if is_asked else None
         self._seconds -= start - self._budget.seconds_left
 
     def _some(self, a: Array, b: Array) -> tuple[Array, Array]:
@@ -153,7 +157,9 @@ class Solver:
             if not elements or (structure := structure_of(*roots, set())) in asked:
                 continue
             asked.add(structure)
-            simulation = Simulation(*roots, set(), domains)
+            simulation = Simulation(
+                *roots, set(), self._assumed.constraints(*roots, set()), domains
+            )
             hints += (found := simulation.counterexamples())
             with self._query(*roots, set(), is_wanted=not found) as query:
                 if query is not None:

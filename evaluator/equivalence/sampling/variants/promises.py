@@ -9,16 +9,17 @@ import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.dtypes import DType
 from hloeval.common.modules import (
     body,
     compared,
     converted,
     flattened,
     make,
+    reduced,
     splat,
     tensor,
     text_of,
+    with_reducer,
 )
 from hloeval.evaluator.equivalence.sampling.variants.threading import Thread
 
@@ -48,10 +49,7 @@ class _Checker(Thread):
         for flag in promises_of(op):
             with ir.InsertionPoint(op):
                 faults = _repeated(op) if flag == "unique_indices" else _out_of_order(op)
-                dimensions = ir.DenseI64ArrayAttr.get(list(range(faults.type.rank)))
-                value = _with_reducer(
-                    "reduce", value.type, [faults, value], "or", _BOOL, dimensions=dimensions
-                )
+                value = reduced("or", faults, value)
             del op.attributes[flag]
         return value
 
@@ -80,9 +78,7 @@ def _repeated(op: ir.Operation) -> ir.Value:
     counts, ones = (tensor(op.operands[n].type.shape, _COUNT) for n in (0, -1))
     operands = [splat(0, counts), _indices(op), splat(1, ones)]
     numbers = op.attributes["scatter_dimension_numbers"]
-    written = _with_reducer(
-        "scatter", counts, operands, "add", _COUNT, scatter_dimension_numbers=numbers
-    )
+    written = with_reducer("scatter", "add", counts, *operands, scatter_dimension_numbers=numbers)
     return compared("GT", written, splat(1, counts))
 
 
@@ -102,18 +98,3 @@ def _out_of_order(op: ir.Operation) -> ir.Value:
         is_tied = compared("EQ", this, following)
         is_above = make("select", is_above.type, is_tied, is_above, compared("GT", this, following))
     return is_above
-
-
-def _with_reducer(
-    name: str,
-    type_: ir.Type,
-    operands: list[ir.Value],
-    reducer: str,
-    dtype: DType,
-    **attributes: ir.Attribute,
-) -> ir.Value:
-    op = ir.Operation.create(f"stablehlo.{name}", [type_], operands, attributes, regions=1)
-    scalar = tensor((), dtype)
-    with ir.InsertionPoint(block := op.regions[0].blocks.append(scalar, scalar)):
-        ir.Operation.create("stablehlo.return", operands=[make(reducer, scalar, *block.arguments)])
-    return op.result

@@ -8,6 +8,7 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import Array, DType
 from hloeval.common.modules import (
     body,
+    broadcast,
     converted,
     dtype_of,
     flattened,
@@ -67,11 +68,8 @@ def _depth(op: ir.Operation | None) -> int:
 
 
 def _scaled(op: ir.Operation, given: ir.Value, values: RandomValues) -> ir.Value:
-    scalar, type_ = ir.DenseI64ArrayAttr.get([]), given.type
-    a, b = (
-        make("broadcast_in_dim", op.result.type, x, broadcast_dimensions=scalar)
-        for x in op.operands[:2]
-    )
+    type_ = given.type
+    a, b = (broadcast(x, values.shape) for x in op.operands[:2])
     if not is_inexact(values.dtype):
         a, b = converted(a, _BITS), converted(b, _BITS)
         offset = make("remainder", type_, given, make("subtract", type_, b, a))

@@ -13,6 +13,7 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.common.modules import (
     body,
+    broadcast,
     converted,
     dtype_of,
     make,
@@ -118,8 +119,8 @@ class _Noise:
         key = self._keys[folded > 0][width]
         key = make("multiply", key.type, key, splat(salt, key.type))
         bits = make("bitcast_convert", integers, value)
-        hashed = make("multiply", integers, bits, _broadcast(key, integers))
-        size = _broadcast(self._size(dtype, growth, folded), value.type)
+        hashed = make("multiply", integers, bits, broadcast(key, shape))
+        size = broadcast(self._size(dtype, growth, folded), shape)
         error = make("multiply", value.type, _fraction(hashed, width, dtype), size)
         factor = make("add", value.type, error, splat("1.0", value.type))
         return make("multiply", value.type, value, factor)
@@ -142,9 +143,3 @@ def _fraction(hashed: ir.Value, width: int, dtype: DType) -> ir.Value:
     """Integers of the whole range as floats from -1 to 1."""
     floats = converted(hashed, dtype)
     return make("multiply", floats.type, floats, splat(f"{2.0 ** (1 - width):e}", floats.type))
-
-
-def _broadcast(scalar: ir.Value, type_: ir.Type) -> ir.Value:
-    return make(
-        "broadcast_in_dim", type_, scalar, broadcast_dimensions=ir.DenseI64ArrayAttr.get([])
-    )

@@ -1,0 +1,87 @@
+"""Which assumptions rule an input out, and how to move a drawn input inside them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from hloeval.common.dtypes import Array, integer_limits, kind_of
+from hloeval.evaluator.equivalence.domains import within
+from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.sampling.inputs import Origin, Trial
+from hloeval.evaluator.equivalence.sampling.judge import Judge
+from hloeval.evaluator.equivalence.sampling.mismatches import far_apart
+from hloeval.evaluator.equivalence.sampling.pair import Pair
+from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, TooCostly
+from hloeval.evaluator.equivalence.sampling.variants.unsigned_zeros import with_unsigned_zeros
+from hloeval.evaluator.equivalence.sampling.variants.violations import violations_in
+from hloeval.evaluator.results.records import Assumption
+from hloeval.programs.subject import Domain
+
+_NARROWINGS = ((16, 0), (7, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 0), (1, 1), (0, 0), (0, 1))
+"""How many low bits of each integer to keep, and what to add: some languages count from 1."""
+
+
+class Assumptions:
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._baseline = judge, judge.pair.baseline
+        self._rng = np.random.default_rng(judge.options.seed)
+
+    def broken_by(self, inputs: Arrays) -> set[Assumption]:
+        """Those that the baseline's run breaks. Raises NoOracle if that cannot be told."""
+        variant = self._baseline.sanitized()
+        if not variant or not (run := variant(inputs)):
+            return set()
+        *outputs, mask = run
+        is_finite = all(np.isfinite(exact(x)).all() for x in outputs if is_inexact(x.dtype))
+        return violations_in(mask) | (set() if is_finite else {"finite"})
+
+    def kept(self, trial: Trial, assumed: frozenset[Assumption]) -> Trial | None:
+        """The trial if it breaks none of these; else one with smaller integers, if that helps."""
+        if assumed <= {"no-signed-zeros"}:
+            return trial
+        for each in self._narrowed(trial):
+            if not (broken := self.broken_by(each.arrays) & assumed):
+                return each
+            if broken == {"finite"}:
+                break
+        return None
+
+    def _narrowed(self, trial: Trial) -> Iterator[Trial]:
+        yield trial
+        pairs = list(zip(trial.arrays, self._judge.domains, strict=True))
+        for bits, offset in _NARROWINGS if trial.origin in (Origin.ORDINARY, Origin.DRAWN) else ():
+            arrays = tuple(self._low_bits(*each, bits, offset) for each in pairs)
+            if any(new is not old for new, old in zip(arrays, trial.arrays, strict=True)):
+                yield replace(trial, name=f"{trial.name}, narrowed", arrays=arrays)
+
+    def _low_bits(self, array: Array, domain: Domain | None, bits: int, offset: int) -> Array:
+        if kind_of(array.dtype) not in ("signed", "unsigned"):
+            return array
+        mask = min(2**bits - 1, integer_limits(array.dtype)[1])
+        narrow = np.asarray((exact(array) & mask) + offset).astype(array.dtype)
+        return array if np.array_equal(narrow, array) else within(narrow, domain, self._rng)
+
+    def is_zero_sign(self, inputs: Arrays, a: Arrays, b: Arrays) -> bool:
+        """Whether the difference between `a` and `b` goes when zeros have no sign."""
+        with suppress(NoOracle, TooCostly):
+            if (pair := self._unsigned) is not None:
+                x, y = pair.baseline(inputs), pair.candidate(inputs)
+                is_moved = bool(far_apart(a, x) or far_apart(b, y))
+                return is_moved and not replace(self._judge, pair=pair)(inputs, x, y).faults
+        return False
+
+    @cached_property
+    def _unsigned(self) -> Pair | None:
+        def unsigned(module: Runnable) -> Runnable:
+            text = with_unsigned_zeros(module.text)
+            return (
+                Runnable(module.role, text, module.runner, is_plain=True) if text else module.plain
+            )
+
+        pair = self._judge.pair
+        baseline, candidate = unsigned(pair.baseline), unsigned(pair.candidate)
+        is_blind = baseline is pair.baseline.plain and candidate is pair.candidate.plain
+        return None if is_blind else Pair(baseline, candidate)
