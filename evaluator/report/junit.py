@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from hloeval.evaluator.report import text
-from hloeval.evaluator.report.rows import explanation, problem, reasons
+from hloeval.evaluator.report.groups import is_gone, needs
+from hloeval.evaluator.report.rows import explanation, headline, problem
 from hloeval.evaluator.results.records import Document, Result, Status
 
 
@@ -25,9 +26,9 @@ def render_junit(run: Document) -> str:
 def _outcome(result: Result) -> str | None:
     if result.status == Status.FINDING:
         return "failure"
-    if result.equivalence == "error":
+    if result.equivalence == "error" and result.status != Status.OK:
         return "error"
-    return None if result.status == Status.OK else "skipped"
+    return None if result.unexcused_status == Status.OK else "skipped"
 
 
 def _totals(results: Sequence[Result]) -> dict[str, str]:
@@ -53,10 +54,15 @@ def _case(result: Result) -> Element:
         classname=text.printable(f"hloeval.{result.pipeline}"),
         time=f"{_seconds(result):.3f}",
     )
+    if result.file:
+        case.set("file", text.printable(result.file))
+        case.set("line", str(result.line))
     if tag := _outcome(result):
         kind = problem(result) or tag
-        headline = next(iter(reasons(result)), kind).partition("\n")[0]
-        outcome = SubElement(case, tag, message=text.printable(headline))
+        excuse = result.skipped or (kind == "known" and f"known ({result.known})")
+        message = ": ".join(filter(None, [excuse, headline(result)])) or kind
+        message = "; ".join(filter(None, [message, needs(result)]))
+        outcome = SubElement(case, tag, message=text.printable(message))
         outcome.text = text.printable_lines(explanation(result))
         if tag != "skipped":
             outcome.set("type", kind)
@@ -64,5 +70,7 @@ def _case(result: Result) -> Element:
     if result.speed:
         summary += f", {result.speed}: speedup {text.figure(result.speedup)}"
         summary += f" ({text.span(result.interval)})"
+    if is_gone(result):
+        summary += f"; {text.printable(explanation(result))}"
     SubElement(case, "system-out").text = summary
     return case

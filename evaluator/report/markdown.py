@@ -1,16 +1,21 @@
 """Markdown for a pull request or a job summary."""
 
+import html
 import re
 from collections.abc import Sequence
 
 from hloeval.evaluator.compare.comparison import environment_warnings
 from hloeval.evaluator.compare.stored import environment_of
 from hloeval.evaluator.report import text
+from hloeval.evaluator.report.audit import counts
+from hloeval.evaluator.report.groups import groups_of, is_gone, needs, skips_of
 from hloeval.evaluator.report.rows import (
     Row,
     basis,
     explanation,
+    headline,
     is_notable,
+    place,
     problem,
     proof_tally,
     proof_word,
@@ -18,7 +23,7 @@ from hloeval.evaluator.report.rows import (
     rows_of,
     tally,
 )
-from hloeval.evaluator.results.records import Context, Document
+from hloeval.evaluator.results.records import Context, Document, Result
 from hloeval.evaluator.timing.statistics import FLOOR
 
 _KEY = ("pipeline", "backend", "mode")
@@ -29,16 +34,20 @@ _LONGEST_EXPLANATION = 3000
 _MOST_EXPLANATIONS = 10
 _MOST_QUIET_ROWS = 10
 _MOST_TESTED = 20
+_MOST_FINDINGS = 60
+_LONGEST_CELL = 120
 
 
 def render_markdown(current: Document, previous: Document | None = None) -> str:
     """Without `previous`, each result is set against the baseline that it was timed with."""
+    if current.context.command == "audit":
+        return _audit(current)
     rows = sorted(rows_of(current, previous), key=lambda row: rank(row.verdict))
     shown = [row for row in rows if is_notable(row.verdict)]
     quiet = rows[len(shown) :]
     if len(quiet) <= _MOST_QUIET_ROWS:
         shown, quiet = rows, []
-    problems = [row for row in rows if problem(row.result)]
+    problems = [row for row in rows if problem(row.result) or is_gone(row.result)]
     shared = _shared(rows)
     blocks = [
         f"### hloeval: {tally(row.verdict for row in rows) or 'no results'}",
@@ -54,6 +63,48 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
     if unexplained := problems[_MOST_EXPLANATIONS:]:
         blocks.append(f"The result file and its HTML report explain {len(unexplained):,} more.")
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _audit(run: Document) -> str:
+    """The groups in place of a row for each program."""
+    first, *others = counts(run.results)
+    blocks = [f"### hloeval: {first}", _provenance(run)]
+    blocks += [
+        f"{label.capitalize()}: {code(rest)}"
+        for label, _, rest in (line.partition(": ") for line in others)
+    ]
+    groups, room = groups_of(run.results), _MOST_FINDINGS
+    for group in groups:
+        shown = group.results[: max(room, _MOST_QUIET_ROWS)]
+        room -= len(shown)
+        lines = ["| test | program | pattern | what |", "| :-- | :-- | :-- | :-- |"]
+        lines += map(_finding, shown)
+        more = len(group.results) - len(shown)
+        table = "\n".join(lines) + (f"\n\nAnd {more:,} more." if more else "")
+        title = f"{group.title} ({len(group.results):,})"
+        blocks.append(_folded(title, table) if group.is_excused else f"#### {title}\n\n{table}")
+    skips = [
+        f"| {len(group.results):,} | {group.title} | {code(place(group.results[0]))} |"
+        for group in skips_of(run.results)
+    ]
+    if skips:
+        blocks.append("#### Skipped")
+        blocks.append("\n".join(["| count | cause | as in |", "| --: | :-- | :-- |", *skips]))
+    # Findings that are blamed on the same patterns mostly look alike, so the first stands for all.
+    causes: dict[object, Result] = {}
+    for result in (r for group in groups if not group.is_excused for r in group.results):
+        causes.setdefault(result.blamed or result.key, result)
+    for result in list(causes.values())[:_MOST_EXPLANATIONS]:
+        details = f"{place(result)}: {result.pipeline}\n{explanation(result)}"
+        title = f"<code>{html.escape(text.printable(result.program))}</code>"
+        blocks.append(_folded(title, fenced(_shortened(details))))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _finding(result: Result) -> str:
+    what = (result.known or headline(result))[:_LONGEST_CELL]
+    cells = place(result), result.program, ", ".join(result.blamed), what
+    return "| " + " | ".join(cell and code(cell) for cell in cells) + " |"
 
 
 def code(value: str) -> str:
@@ -134,6 +185,7 @@ def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
     key = row.result.key
     verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
     note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
+    note = needs(row.result) or note
     return (
         code(" / ".join([text.program_name(key), *(getattr(key, name) for name in varying)])),
         text.duration(row.current),
@@ -173,7 +225,11 @@ def _legend(current: Document, previous: Document | None) -> str:
 
 
 def _problem(row: Row) -> str:
-    details = explanation(row.result)
-    if len(details) > _LONGEST_EXPLANATION:
-        details = details[:_LONGEST_EXPLANATION] + "\n... (the result file has the rest)"
+    details = _shortened(explanation(row.result))
     return f"#### {code(row.name)}: {row.verdict}\n\n{fenced(details)}" if details else ""
+
+
+def _shortened(details: str) -> str:
+    if len(details) <= _LONGEST_EXPLANATION:
+        return details
+    return details[:_LONGEST_EXPLANATION] + "\n... (the result file has the rest)"

@@ -45,6 +45,8 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
             names[name] = attrgetter(name)
     size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
     check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
+    if any(result.needs for result in results):
+        check["needs"] = lambda result: ",".join(result.needs)
     if any(map(proof_word, results)):
         check["proof"] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
     if any(result.max_error for result in results):
@@ -68,7 +70,11 @@ def _stack(cells: Sequence[str | Text]) -> Text:
 def _rewrites(result: Result) -> str | Text:
     if result.baseline.ops is None:
         return text.NOTHING
-    return str(result.rewrites) if result.rewrites else Text("not applied", "dim")
+    if result.rewrites:
+        return str(result.rewrites)
+    if any(run.name == "opt-cmd" for run in result.passes):  # a command gives no reason
+        return Text("not applied", "dim")
+    return Text(f"not applied: {'declined' if result.declined else 'no match'}", "dim")
 
 
 def _ops(result: Result) -> str:

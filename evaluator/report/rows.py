@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from hloeval.evaluator.compare.comparison import Change, compare
 from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
+from hloeval.evaluator.report.groups import is_gone, needs
 from hloeval.evaluator.report.text import figure, full_name, is_positive
 from hloeval.evaluator.results.records import Counterexample, Document, Result, Status
 
@@ -37,7 +38,7 @@ class Row:
 
     @property
     def verdict(self) -> str:
-        return problem(self.result) or self.speed
+        return problem(self.result) or ("skipped" if self.result.skipped else self.speed)
 
 
 def rows_of(current: Document, previous: Document | None = None) -> list[Row]:
@@ -77,6 +78,8 @@ def _against_run(result: Result, change: Change | None) -> Row:
 
 def problem(result: Result) -> str | None:
     """One word for what is wrong with a result, if anything is."""
+    if result.known is not None and result.status != result.unexcused_status:
+        return "known"
     if result.equivalence in ("different", "error"):
         return result.equivalence
     if result.regressions:
@@ -86,10 +89,22 @@ def problem(result: Result) -> str | None:
 
 def reasons(result: Result) -> list[str]:
     lacking = f"--require-proof: {basis(result)}" if result.lacks_proof else ""
+    listed = "listed as a known finding, but it has gone" if is_gone(result) else "known"
     return [
-        *filter(None, [result.message, lacking]),
+        *filter(None, [result.message, needs(result), lacking]),
         *(found.message for found in result.regressions),
+        *([f"{listed}: {result.known}"] if result.known is not None else []),
     ]
+
+
+def headline(result: Result) -> str:
+    """The first line of the first reason."""
+    return next(iter(reasons(result)), "").partition("\n")[0]
+
+
+def place(result: Result) -> str:
+    """FILE:LINE, or the program's name if it has no file."""
+    return f"{result.file}:{result.line}" if result.file else result.program
 
 
 def proof_word(result: Result) -> str:
@@ -102,7 +117,8 @@ def proof_word(result: Result) -> str:
 def basis(result: Result) -> str:
     """What a result that passed rests on. Empty for one that was stored without saying so."""
     if result.proof is not None:
-        return _BASES[result.proof]
+        assumed = f", assuming {', '.join(result.assumed)}" if result.assumed else ""
+        return _BASES[result.proof] + assumed
     return f"only tested, since {result.unproved}" if result.unproved else ""
 
 
@@ -150,4 +166,8 @@ def explanation(result: Result) -> str:
     if found := result.counterexample:
         lines += [f"{name + ':':<11}{value}" for name, value in facts(found)]
         lines += ["", found.module.rstrip()] if found.module else []
+    elif result.blamed:
+        lines.append(f"{'pattern:':<11}{', '.join(result.blamed)}")
+    if result.shrunk:
+        lines += ["", result.shrunk.rstrip()]
     return "\n".join(lines)

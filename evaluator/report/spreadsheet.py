@@ -42,6 +42,13 @@ _COLUMNS: dict[str, Callable[[Context, Result], object]] = {
     "hardware": lambda c, r: r.machine or (str(c.hardware) if c.hardware.cpu else None),
     "proof": lambda _, r: r.proof,
     "unproved": lambda _, r: r.unproved,
+    "needs": lambda _, r: " ".join(r.needs),
+    "assumed": lambda _, r: " ".join(r.assumed),
+    "file": lambda _, r: r.file,
+    "line": lambda _, r: r.line,
+    "blamed": lambda _, r: " ".join(r.blamed),
+    "skipped": lambda _, r: r.skipped,
+    "known": lambda _, r: r.known,
 }
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')

@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hloeval.evaluator.report import text
+from hloeval.evaluator.report.audit import audit_text
+from hloeval.evaluator.report.groups import groups_of
 from hloeval.evaluator.report.kernels import kernel_tables
 from hloeval.evaluator.report.phases import phase_tables
 from hloeval.evaluator.report.results_table import results_table
@@ -25,6 +27,9 @@ _MOST_MODULES = 3
 
 def print_results(document: Document) -> None:
     results, command = document.results, document.context.command
+    if command == "audit":
+        print(audit_text(results))
+        return
     wide = results_table(results, command)
     print_table(wide if _fits(wide) else results_table(results, command, stacked=True))
     for table in (*phase_tables(results), *kernel_tables(results)):
@@ -96,13 +101,34 @@ def print_dumps(name: str, dumps: Iterable[PassRun]) -> None:
 def _summary(results: Sequence[Result], command: str) -> str:
     head = text.counted(len(results), "result")
     if command != "diff":
-        head += f", {sum(result.rewrites > 0 for result in results)} rewritten"
+        # In a gate's results the HLO is set against the gate's baseline, not the program's.
+        undone = [r for r in results if r.rewrites and r.same_hlo and command != "gate"]
+        head += f", {sum(result.rewrites > 0 for result in results) - len(undone)} rewritten"
+        if undone:
+            head += f" (and {len(undone)} that XLA compiles to the same HLO as before)"
     lines = [f"\n{head}: {tally(problem(result) or result.equivalence for result in results)}."]
     if proofs := proof_tally(results):
         lines.append(f"of those that passed: {proofs}.")
+    lines += [
+        f"{len(group.results):,} {group.title[0].lower()}{group.title[1:]}."
+        for group in groups_of(results)
+        if group.is_excused or group.results[0].needs
+    ]
+    if command != "diff":
+        lines += _not_applied(results)
     speedups = [result.speedup for result in results if result.speedup]
     if len(speedups) > 1:
         mean = text.figure(text.mean_ratio(speedups))
         speeds = tally(result.speed for result in results if result.speed and result.speedup)
         lines.append(f"geometric mean speedup of {len(speedups)} timed: {mean}x ({speeds}).")
     return "\n".join(lines)
+
+
+def _not_applied(results: Sequence[Result]) -> list[str]:
+    left = [result for result in results if not result.rewrites and result.equivalence != "error"]
+    if not (declined := sum(result.declined for result in left)):
+        return []
+    return [
+        f"the cost model declined {declined:,} of the {len(left):,} not applied: "
+        "--force rewrites them anyway, and --explain shows its estimates."
+    ]

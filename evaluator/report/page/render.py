@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hloeval.evaluator.compare.stored import environment_of
-from hloeval.evaluator.report import rows, text
+from hloeval.evaluator.report import groups, rows, text
 from hloeval.evaluator.report.page import bars
 from hloeval.evaluator.report.page.axis import Axis
 from hloeval.evaluator.report.page.marking import marked_lines
@@ -26,6 +26,17 @@ def render_page(runs: Sequence[Document]) -> str:
     run, script = runs[-1], _asset("page.js")
     results = run.results
     entries = sorted(map(rows.against_baseline, results), key=_interest)
+    is_timed = any(result.speedup for result in results)
+
+    def verdict_of(entry: rows.Row) -> str:
+        """Where nothing was timed, "not timed" would say nothing."""
+        result = entry.result
+        return (
+            result.equivalence
+            if result.passed and entry.verdict == "not timed" and not is_timed
+            else entry.verdict
+        )
+
     values = {facet: list(dict.fromkeys(getattr(r, facet) for r in results)) for facet in _FACETS}
     families = bars.phases_by_family(results)
     names = [phase.name for family in families.values() for _, found in family for phase in found]
@@ -39,9 +50,13 @@ def render_page(runs: Sequence[Document]) -> str:
             shared={facet: found[0] for facet, found in values.items() if len(found) == 1},
             varying=[facet for facet, found in values.items() if len(found) > 1],
             entries=entries,
-            verdicts=Counter(entry.verdict for entry in entries),
+            verdict_of=verdict_of,
+            verdicts=Counter(map(verdict_of, entries)),
+            groups=groups.groups_of(entry.result for entry in entries),
+            skips=groups.skips_of(results),
+            is_timed=is_timed,
             speeds=Counter(result.speed for result in results),
-            equivalences=Counter(result.equivalence for result in results),
+            equivalences=Counter(r.equivalence for r in results if not r.skipped),
             mean=text.mean_ratio(result.speedup for result in results),
             timed=sum(text.is_positive(result.speedup) for result in results),
             compile_mean=text.mean_ratio(r.compile_ratio for r in results if r.speedup),
@@ -64,6 +79,8 @@ def _interest(entry: rows.Row) -> tuple[int, float]:
     result = entry.result
     if rows.problem(result):
         return 0, rows.rank(entry.verdict)
+    if result.skipped:
+        return 3, 0
     return (1, entry.ratio) if entry.ratio else (2, -result.rewrites)
 
 

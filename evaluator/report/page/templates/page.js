@@ -1,7 +1,7 @@
 // Filters the results. Without this script the page shows them all.
 const filter = document.getElementById("filter");
 const buttons = [...document.querySelectorAll(".controls button")];
-const results = [...document.querySelectorAll(".result")];
+const results = [...document.querySelectorAll(".result, .problem")];
 const isPressed = (button) => button.getAttribute("aria-pressed") === "true";
 
 function update() {
@@ -10,6 +10,9 @@ function update() {
   for (const result of results) {
     const isNamed = words.every((word) => result.dataset.words.toLowerCase().includes(word));
     result.hidden = !isNamed || (verdicts.length > 0 && !verdicts.includes(result.dataset.verdict));
+  }
+  for (const group of document.querySelectorAll(".group")) {
+    group.hidden = !group.querySelector(".problem:not([hidden])");
   }
   document.getElementById("none").hidden = results.some((result) => !result.hidden);
 }
