@@ -139,6 +139,11 @@ def outcome_of(baseline: str, rewritten: str, seconds: float) -> Outcome:
     return Outcome(rewritten, before, after, trace, passes=runs)
 
 
+def is_foreign_output(message: str) -> bool:
+    """Whether a failure says only that the output is in a dialect that XLA does not run."""
+    return "its output" in message and "belongs to the dialect" in message
+
+
 def run_command(command: str, text: str) -> bytes:
     return Command.parse(command).run(text)
 

@@ -1,0 +1,1 @@
+"""An outside optimizer, judged on its own lit tests."""
