@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+ASSUMPTIONS = ("finite", "in-bounds", "no-wrap", "no-signed-zeros")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -22,3 +24,7 @@ class Settings:
     """Stop after this many entries of `Outcome.trace`; bisecting it finds a faulty rewrite."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """`Decision.site` to the alternative to take there, overruling the cost model."""
+    backend: str = "cpu"
+    """It selects the target: the cost model, the tile sizes and the known bugs."""
+    assume: frozenset[str] = frozenset()
+    """The names given to --assume. A pattern that assumes anything else does not fire."""

@@ -1,14 +1,12 @@
 """Whatever makes a candidate: a pipeline or an outside command. Plain data; imports no JAX."""
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hloeval.common.errors import UserError
-from hloeval.evaluator.optimizers import opt_cmd
+from hloeval.evaluator.optimizers.opt_cmd import Command
 from hloeval.evaluator.runtime.inside import stage
-from hloeval.passes.outcome import Outcome, PassError, PassRun, Rewrite
+from hloeval.passes.outcome import Outcome
 from hloeval.passes.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,6 +22,8 @@ class Optimizer:
     """--opt-cmd, which takes the place of the pipeline."""
     given: "Pipeline | None" = None
     """A pipeline that holds pattern or pass objects. `pipeline` is then only its label."""
+    steps: Command | None = None
+    """What runs in place of `command`, which then only names it, as for a test's RUN line."""
 
     @classmethod
     def of(cls, pipeline: "PipelineLike", settings: Settings | None = None) -> "Optimizer":
@@ -40,6 +40,10 @@ class Optimizer:
 
         return self.given or parse_pipeline(self.pipeline)
 
+    @property
+    def outside(self) -> Command | None:
+        return None if self.command is None else self.steps or Command.parse(self.command)
+
     def __call__(self, text: str) -> Outcome:
         """Raises PassError. A pass can crash or hang, so this belongs in a worker."""
 
@@ -47,28 +51,8 @@ class Optimizer:
 
         load_plugins(self.plugins)
         with stage("rewriting"):
-            if self.command is not None:
-                return _outside(self.command, text)
+            if (outside := self.outside) is not None:
+                return outside.rewrite(text, self.settings.disabled or None)
             from hloeval.passes.driver import run_pipeline
 
             return run_pipeline(text, self.parsed(), self.settings)
-
-
-def _outside(command: str, text: str) -> Outcome:
-    """A changed module counts as one rewrite."""
-    from hloeval.common.modules import count_ops, normalized
-    from hloeval.programs.load import load_printed
-
-    start = time.perf_counter()
-    printed = opt_cmd.run_command(command, text)
-    seconds = time.perf_counter() - start
-    try:
-        rewritten = load_printed(printed, "its output").text
-    except UserError as error:
-        raise PassError(opt_cmd.NAME, None, str(error)) from None
-    before, after = count_ops(text), count_ops(rewritten)
-    runs = (PassRun(opt_cmd.NAME, seconds, after, None),)
-    if normalized(rewritten) == normalized(text):
-        return Outcome(text, before, before, passes=runs)
-    trace = (Rewrite(opt_cmd.NAME, opt_cmd.NAME, "", supporting=False),)
-    return Outcome(rewritten, before, after, trace, passes=runs)

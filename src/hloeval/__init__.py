@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hloeval.common.errors import UserError as UserError
+    from hloeval.evaluator.api.functions import compare as compare
+    from hloeval.evaluator.api.functions import evaluate as evaluate
+    from hloeval.evaluator.api.functions import rewrite as rewrite
+    from hloeval.evaluator.api.result import Result as Result
     from hloeval.evaluator.optimize import optimize as optimize
     from hloeval.passes.core.graph import Op as Op
     from hloeval.passes.core.graph import Value as Value
@@ -22,6 +26,10 @@ if TYPE_CHECKING:
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
     "optimize": "hloeval.evaluator.optimize",
+    "rewrite": "hloeval.evaluator.api.functions",
+    "compare": "hloeval.evaluator.api.functions",
+    "evaluate": "hloeval.evaluator.api.functions",
+    "Result": "hloeval.evaluator.api.result",
     "Op": "hloeval.passes.core.graph",
     "Value": "hloeval.passes.core.graph",
     "Pass": "hloeval.passes.core.patterns",
