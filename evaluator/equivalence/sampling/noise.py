@@ -45,13 +45,16 @@ class Noise:
         self, mismatches: Mismatches, noisy: Variant | None, coarsest: float
     ) -> Mismatches:
         """Noise that is proportional to the errors made. Much noise, scaled down, shows that and
-        little else: a comparison that flips does not move the output any further for it."""
+        little else. A move is no drift if far less noise causes it too, as when a zero distance
+        becomes a tiny one, and its inverse explodes."""
         gain = coarsest**-0.4
+        slight = next(self.runs(noisy, Level(MARGIN), 1), self.centre) if mismatches else ()
         for outputs in self.runs(noisy, Level(gain), _PERTURBATIONS) if mismatches else ():
 
             def drift(mismatch: Mismatch, outputs: Arrays = outputs) -> Array:
                 moved = mismatch.between(outputs, self.centre)
-                return np.where(np.isfinite(moved), moved * (MARGIN / gain), 0.0)
+                grows = moved > np.sqrt(gain / MARGIN) * mismatch.between(slight, self.centre)
+                return np.where(np.isfinite(moved) & grows, moved * (MARGIN / gain), 0.0)
 
             if not (mismatches := mismatches.beyond(drift)):
                 break
