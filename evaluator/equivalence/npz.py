@@ -33,7 +33,7 @@ def read_inputs(path: Path, subject: Subject) -> list[Array]:
         )
     names = _in_order(list(stored))
     return [
-        _as_argument(stored[name], argument.type, f"{path}: the array {name!r}")
+        as_argument(stored[name], argument.type, f"{path}: the array {name!r}")
         for name, argument in zip(names, subject.arguments, strict=True)
     ]
 
@@ -76,7 +76,7 @@ def _array(data: bytes) -> Array:
     return array
 
 
-def _as_argument(array: Array, type_: TensorType, where: str) -> Array:
+def as_argument(array: Array, type_: TensorType, where: str) -> Array:
     if array.shape != type_.shape:
         raise UserError(
             f"{where} has the shape {list(array.shape)}, and its argument {list(type_.shape)}."

@@ -36,6 +36,7 @@ def explain(
     options: CheckOptions,
     optimizer: Optimizer | None = None,
     folder: Path | None = None,
+    shrinks: bool = True,
 ) -> Counterexample:
     """With an `optimizer`, finds the rewrite and a small module; with a `folder`, saves it all."""
     inputs = tuple(map(abbreviated, witness.inputs))
@@ -55,6 +56,8 @@ def explain(
             found = replace(
                 found, pass_name=rewrite.pass_name, pattern=rewrite.pattern, location=where
             )
+        if not shrinks:
+            return found
         small = shrink(worker, subject, optimizer, witness, options, _SHRINK_SECONDS, found.pattern)
         if small.ops <= _SHOWN_OPS:
             found = replace(found, module=annotated(small))

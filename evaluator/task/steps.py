@@ -82,7 +82,7 @@ def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
     return replace(rewritten, result=judge(worker, job, rewritten.pair, rewritten.result))
 
 
-def judge(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+def judge(worker: Worker, job: Job, pair: Pair, result: Result, shrinks: bool = True) -> Result:
     """Add the verdict on equivalence and, for a wrong candidate, what shows it."""
     options = job.method.check
     try:
@@ -95,7 +95,14 @@ def judge(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
     try:
         found = explain(
-            worker, pair.subject, pair.candidate, verdict.witness, options, optimizer, folder
+            worker,
+            pair.subject,
+            pair.candidate,
+            verdict.witness,
+            options,
+            optimizer,
+            folder,
+            shrinks,
         )
     except Exception as error:  # the finding stands without its explanation
         return noting(result, f"the failure could not be explained: {described(error)}")
