@@ -16,7 +16,7 @@ from hloeval.evaluator.cli.streams import guard_standard_streams
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
-COMMANDS = ("run", "opt", "diff", "fuzz", "shrink", "gate", "compare", "report", "list")
+COMMANDS = ("run", "opt", "diff", "audit", "fuzz", "shrink", "gate", "compare", "report", "list")
 """Each is a module of this package."""
 _HELP = """Is a StableHLO rewrite right, and is it worth it?
 
@@ -26,6 +26,7 @@ Without a command, `run` is meant. `evaluate run --help` lists all its options.
   evaluate --plugin mine.py --pass my_pass --no-timing
   evaluate modules/ --opt-cmd 'stablehlo-opt --cse' --json results.json
   evaluate opt model.mlir --pipeline while_noop,loop_to_batch --explain
+  evaluate audit test/ --tool my-opt=build/bin/my-opt
   evaluate gate --baseline origin/main
 """
 _STATUSES = "Exit status: 0 nothing wrong, 1 a finding, 2 bad usage or input, 3 could not decide."
