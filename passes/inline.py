@@ -1,14 +1,17 @@
 """The pass `inline`: JAX hides most of a loop's body behind calls."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hloeval.passes.core.drafts import copy_ops
 from hloeval.passes.core.graph import Op
-from hloeval.passes.core.module import Module
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 _CALLEE = {"func.call": "callee", "stablehlo.composite": "decomposition"}
+_STRUCTURAL = frozenset(
+    {*_CALLEE.values(), "name", "composite_attributes", "version"}
+    | {"sym_name", "sym_visibility", "function_type"}
+)
 
 
 @dataclass(frozen=True)
@@ -20,18 +23,27 @@ class Options:
 @matches(*_CALLEE, any_types=True)
 def inline_call(op: Op, rewriter: Rewriter) -> None:
     """call @f(x) -> the body of f"""
-    functions, name = rewriter._module.functions, op[_CALLEE[op.name]]
+    functions, name = rewriter.functions, op[_CALLEE[op.name]]
     if name not in functions:
         rewriter.decline(f"@{name} has no body of one block")
     if op.get("no_inline") is not None or functions[name].get("no_inline") is not None:
         rewriter.decline(f"@{name} is marked no_inline")
-    size = rewriter._share(_Sizes).of(name, functions)
+    if lost := _lost_attributes(op, functions[name]):
+        rewriter.decline(f"inlining @{name} would drop its attribute {lost[0]}")
+    size = rewriter.analysis(_Sizes).of(name, functions)
     if size > rewriter.options.max_ops:
         rewriter.decline(f"@{name} is recursive, or expands to more than max_ops ops")
     (body,) = functions[name].blocks
-    mapping = dict(zip(body.arguments, op.operands, strict=True))
-    copies = copy_ops(body.ops, mapping)
-    rewriter._replace(op, [mapping[value] for value in body.returns], copies)
+    rewriter.replace(op, *rewriter.inline(body, op.operands, before=op))
+
+
+def _lost_attributes(call: Op, function: Op) -> list[str]:
+    """Such as a sharding, or the wish to run on the host. They have no place on the body's ops."""
+    names = []
+    for name, value in (*call.attributes.items(), *function.attributes.items()):
+        is_nested = name in ("arg_attrs", "res_attrs")
+        names += [entry.name for each in value for entry in each] if is_nested else [name]
+    return [name for name in names if name not in _STRUCTURAL and not name.startswith("jax.")]
 
 
 class _Sizes:
@@ -40,7 +52,7 @@ class _Sizes:
     def __init__(self) -> None:
         self._sizes: dict[str, float] = {}
 
-    def of(self, root: str, functions: dict[str, Op]) -> float:
+    def of(self, root: str, functions: Mapping[str, Op]) -> float:
         pending = [(root, False)]
         while pending:
             name, is_ready = pending.pop()
@@ -61,5 +73,6 @@ PASS = Pass(
     "Replace calls and composites by the bodies of their functions.",
     (inline_call,),
     Options,
-    finish=Module.drop_unused_functions,
+    looks_at="operands",
+    finish=Rewriter.erase_unused_functions,
 )

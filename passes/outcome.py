@@ -16,7 +16,7 @@ class Rewrite:
     pattern: str
     location: str
     supporting: bool
-    """True if the pass was not asked for, and ran only to prepare or tidy up."""
+    """True if the pass was not asked for, and ran only to prepare or clean up."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Outcome:
     remarks: tuple[Remark, ...] = ()
     passes: tuple[PassRun, ...] = ()
     decisions: tuple[Decision, ...] = ()
+    notices: tuple[str, ...] = ()
+    """What the user should know even without --explain."""
 
     @property
     def rewrites(self) -> int:

@@ -59,8 +59,10 @@ class Pipeline:
 
     def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
         """The settings' options, under the configuration's, under those of the stage."""
-        values = _checked(settings.options).get(own.name, {})
-        values |= dict(dict(self.options).get(own.name, ()))
+        values: dict[str, object] = {}
+        if own in registry.passes():  # options go by name, and so not to a namesake
+            values |= _checked(settings.options).get(own.name, {})
+            values |= dict(dict(self.options).get(own.name, ()))
         if own in stage.passes:
             values |= {key: value for key, value in stage.options if key in _defaults([own])}
         return own.options(**values)
@@ -110,7 +112,9 @@ def check_settings(settings: Settings, pipeline: Pipeline | None = None) -> None
     for name in sorted(settings.disabled):
         if canonical(name) not in patterns:
             raise unknown_name("pattern", name, patterns)
-    for name in sorted(settings.print_ir_after - {"all"}):
+    for name in sorted(
+        settings.print_ir_after - {"all", *(pipeline.pass_names if pipeline else ())}
+    ):
         registry.find_pass(name)
     _checked(settings.options)
 

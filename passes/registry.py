@@ -1,14 +1,14 @@
 """The passes and pipelines that can be named: the project's own, and those of plugins."""
 
-from collections.abc import Callable, Iterator, Sequence
+import inspect
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import MISSING, fields, is_dataclass
-from typing import Any
-
-from jaxlib.mlir import ir
+from dataclasses import MISSING, fields, is_dataclass, replace
+from typing import Any, TypeAlias, overload
 
 from hloeval.common.errors import UserError, unknown_name
-from hloeval.common.mlir import new_context
+from hloeval.common.mlir import context_for
 from hloeval.passes import (
     inline,
     loop_to_batch,
@@ -16,12 +16,32 @@ from hloeval.passes import (
     simplify,
     slice_to_batch,
     while_noop,
+    workarounds,
 )
-from hloeval.passes.core.patterns import NoOptions, Pass, Pattern, Rewrite, matches
+from hloeval.passes.core.patterns import (
+    NoOptions,
+    Pass,
+    Pattern,
+    Reassociates,
+    RewriteFunction,
+    matches,
+)
+from hloeval.passes.rules import RuleFunction, as_rule
+from hloeval.passes.settings import ASSUMPTIONS
+
+Needs: TypeAlias = str | Pattern | Pass | Iterable[str | Pattern | Pass]
 
 _BUILT_IN = {
     module.PASS.name: module.PASS
-    for module in (inline, simplify, while_noop, reduce_slice_fusion, loop_to_batch, slice_to_batch)
+    for module in (
+        inline,
+        simplify,
+        while_noop,
+        reduce_slice_fusion,
+        loop_to_batch,
+        slice_to_batch,
+        workarounds,
+    )
 }
 _PIPELINES = {"default": ("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch")}
 _added: dict[str, Pass] = {}
@@ -62,30 +82,67 @@ def scope() -> Iterator[None]:
         _added.update(before)
 
 
-def pattern(*op_names: str) -> Callable[[Rewrite], Pattern]:
+def pattern(
+    *op_names: str,
+    reassociates: Reassociates = False,
+    assumes: str | Iterable[str] = (),
+    needs: Needs = (),
+    any_types: bool = False,
+) -> Callable[[RewriteFunction], Pattern]:
     """Decorate `rewrite(op, rewriter)`, which is tried on ops of these names, or on all.
 
     The pattern takes the function's name, and is also a pass of that name.
     """
     if not all(isinstance(name, str) for name in op_names):
         raise UserError('@pattern needs the names of ops, as in @pattern("stablehlo.add").')
-    context: ir.Context = new_context()
     for name in op_names:
-        if not context.is_registered_operation(name):
+        if not context_for("").is_registered_operation(name):
             raise UserError(f"@pattern: there is no op {name!r}. A name looks like stablehlo.add.")
+    make = matches(
+        *op_names, any_types=any_types, reassociates=reassociates, assumes=_assumptions(assumes)
+    )
+    return lambda rewrite: _registered(make(rewrite), needs)
 
-    def decorate(rewrite: Rewrite) -> Pattern:
-        made = matches(*op_names)(rewrite)
-        define_pass(made.name, [made], summary=made.summary)
-        return made
 
-    return decorate
+@overload
+def rule(function: RuleFunction, /) -> Pattern: ...
+@overload
+def rule(
+    *, reassociates: bool = ..., assumes: str | Iterable[str] = ..., needs: Needs = ...
+) -> Callable[[RuleFunction], Pattern]: ...
+def rule(
+    function: RuleFunction | None = None,
+    /,
+    *,
+    reassociates: bool = False,
+    assumes: str | Iterable[str] = (),
+    needs: Needs = (),
+) -> Pattern | Callable[[RuleFunction], Pattern]:
+    """Decorate a function that returns `left, right` or `left, right, guard`, or yields several.
+
+    Its parameters are the variables. The result is a pattern, and a pass of the function's name.
+    """
+    assumed = _assumptions(assumes)
+
+    def decorate(given: RuleFunction) -> Pattern:
+        made = replace(as_rule(given), reassociates=reassociates, assumes=assumed)
+        return _registered(made, needs)
+
+    return decorate if function is None else decorate(function)
 
 
 def define_pass(
-    name: str, patterns: Sequence[Pattern], *, summary: str = "", options: type[Any] = NoOptions
+    name: str,
+    patterns: Sequence[Pattern],
+    *,
+    summary: str = "",
+    options: type[Any] = NoOptions,
+    needs: Needs = (),
 ) -> Pass:
-    """Name a group of patterns. `options` is a dataclass, given to them as `rewriter.options`."""
+    """Name a group of patterns. `options` is a dataclass, given to them as `rewriter.options`.
+
+    The passes that it or its patterns need run before it, and again after each change.
+    """
     name = canonical(name)
     taken = [alias for own in _BUILT_IN.values() for alias in (own.name, *own.aliases)]
     if name in (*taken, *_PIPELINES, "all"):
@@ -96,10 +153,50 @@ def define_pass(
         raise UserError(f"pass {name}: each of its patterns needs the decorator @pattern.")
     if not is_dataclass(options) or any(field.default is MISSING for field in fields(options)):
         raise UserError(f"pass {name}: options must be a dataclass with a default for each field.")
-    made = Pass(name, summary, tuple(patterns), options)
+    needed = dict.fromkeys([*_needed(needs), *(own for each in patterns for own in each.needs)])
+    made = Pass(name, summary, tuple(patterns), options, needs=tuple(needed))
     add_pass(made)
     return made
 
 
 def add_pass(new: Pass) -> None:
+    old = _added.get(new.name)
+    if old is not None and not set(old.patterns) <= set(new.patterns):
+        _warn(f"{new.name} is defined twice. The name now stands for the later definition.")
     _added[new.name] = new
+
+
+def _registered(made: Pattern, needs: Needs) -> Pattern:
+    made = replace(made, needs=_needed(needs))
+    define_pass(made.name, [made], summary=made.summary)
+    if any(found.name == made.name for own in shipped() for found in own.patterns):
+        _warn(
+            f"{made.name} is defined twice: hloeval has such a pattern, and --disable stops both."
+        )
+    return made
+
+
+def _warn(message: str) -> None:
+    """It points at the user's line: the first one outside this file."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_code.co_filename == __file__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def _needed(needs: Needs) -> tuple[Pass, ...]:
+    if isinstance(needs, str):
+        names = (canonical(name) for name in needs.split(","))
+        return tuple(find_pass(each) for name in names for each in _PIPELINES.get(name, [name]))
+    if isinstance(needs, Pattern):
+        return (needs.as_pass(),)
+    return (needs,) if isinstance(needs, Pass) else tuple(p for n in needs for p in _needed(n))
+
+
+def _assumptions(given: str | Iterable[str]) -> frozenset[str]:
+    listed = given if isinstance(given, str) else ",".join(given)
+    names = listed.replace(",", " ").replace("_", "-").split()
+    for name in names:
+        if name not in ASSUMPTIONS:
+            raise unknown_name("assumption", name, ASSUMPTIONS)
+    return frozenset(names)

@@ -6,17 +6,19 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
+from hloeval.passes import inline, simplify
 from hloeval.passes.batching import rules
-from hloeval.passes.batching.lanes import LAYOUTS, Batch, Layout
+from hloeval.passes.batching.batch import LAYOUTS, Batch, Layout
 from hloeval.passes.batching.siblings import Families, Stacker, freed_by, in_slice_order
 from hloeval.passes.builders import slices, views
 from hloeval.passes.core import traits
+from hloeval.passes.core.choice import Alternatives, ops_saved
 from hloeval.passes.core.drafts import is_unplaced, producers, remake, signature
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.patterns import Pass, matches
-from hloeval.passes.core.rewriter import Declined, Rewriter
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.types import Type
-from hloeval.passes.cost.choice import Alternatives, choose, ops_saved
 
 
 @matches(traits.CONCATENATE)
@@ -28,18 +30,20 @@ def batch_concatenate(op: Op, rewriter: Rewriter) -> None:
     freed = freed_by([op])
 
     def draft(layout: Layout) -> list[Value]:
-        batch = Batch(0, layout, rewriter.strict_fp)
+        batch = Batch(rewriter, layout=layout)
         pieces = [_joined(run, op["dimension"], batch) for run in runs]
-        return _if_shorter([slices.concatenate(pieces, op["dimension"])], freed)
+        return _if_progress([slices.concatenate(pieces, op["dimension"])], freed, rewriter)
 
     alternatives: Alternatives = {layout: partial(draft, layout) for layout in LAYOUTS[:2]}
-    rewriter.replace(op, *choose(op, rewriter, alternatives, freed=freed))
+    rewriter.replace(op, *rewriter.choose(op, alternatives, replaces=freed))
 
 
 def _kind(value: Value) -> object:
     """Equal for neighbouring pieces that may be worth batching."""
     source = views.view_of(value).source
     if source.op is None or source.op.name not in rules.RULES or not value.type.size:
+        return value
+    if not source.op.plain:
         return value
     if source is value and source.op.name in traits.ELEMENTWISE:
         return signature(source.op)[:-1], [(v.rank, v.dtype) for v in source.op.operands]
@@ -92,7 +96,7 @@ class _Groups:
 @matches(*rules.RULES.keys() - traits.MOVES | {traits.GATHER})
 def batch_siblings(op: Op, rewriter: Rewriter) -> None:
     """f(x[0]), f(x[1]), ... -> y = f(x); y[0], y[1], ..."""
-    groups = rewriter._share(_Groups)
+    groups = rewriter.analysis(_Groups)
     group = groups.of(op)
     if len(group) < 2 or group[0] is not op or any(member.erased for member in group):
         return
@@ -104,18 +108,18 @@ def batch_siblings(op: Op, rewriter: Rewriter) -> None:
     freed = freed_by(members)
 
     def draft() -> list[Value]:
-        stacker = Stacker(Batch(len(members), strict_fp=rewriter.strict_fp), may_concatenate=False)
+        stacker = Stacker(Batch(rewriter, len(members)), may_concatenate=False)
         stacks = [stacker.stack([m.results[r.index] for m in members]) for r in op.results]
         if stacker.met_stencil:
             raise Declined("the slices overlap, so that stacking them would copy")
         values = [
             slices.element_at(stack, 0, lane) for stack in stacks for lane in range(len(members))
         ]
-        return _if_shorter(values, freed)
+        return _if_progress(values, freed, rewriter)
 
-    values = choose(op, rewriter, {"siblings": draft}, freed=freed)
-    rewriter._redirect(dict(zip(olds, values, strict=True)), op)
-    rewriter._sweep(olds)
+    values = rewriter.choose(op, {"siblings": draft}, replaces=freed)
+    rewriter.replace_uses(dict(zip(olds, values, strict=True)), before=op)
+    rewriter.erase_unused(*olds)
 
 
 def _continues(op: Op, count: int, groups: _Groups) -> bool:
@@ -130,15 +134,21 @@ def _continues(op: Op, count: int, groups: _Groups) -> bool:
     return True
 
 
-def _if_shorter(values: list[Value], freed: Sequence[Op]) -> list[Value]:
-    """Every rewrite leaves less arithmetic, or as much in fewer ops, so the pass ends."""
+def _if_progress(values: list[Value], freed: Sequence[Op], rewriter: Rewriter) -> list[Value]:
+    """By default a rewrite must leave less arithmetic, or as much in fewer ops.
+
+    Under --force it is enough that some op was batched. That still ends: each such rewrite takes
+    several ops out of the path to the results and puts one in, even if other users keep them.
+    """
 
     def measure(ops: Sequence[Op]) -> tuple[int, int]:
         return sum(op.name not in traits.MOVES or op.name == traits.GATHER for op in ops), len(ops)
 
     drafts = producers(values, is_unplaced)
+    if rewriter.force and measure(drafts)[0]:
+        return values
     if measure(drafts) >= measure(ops_saved(freed, drafts, values)):
-        raise Declined("batching would save no op")
+        raise Declined("there is no op to batch" if rewriter.force else "batching would save no op")
     return values
 
 
@@ -146,6 +156,6 @@ PASS = Pass(
     "slice_to_batch",
     "Turn the same op on sibling slices, or under one concatenate, into one batched op.",
     (batch_concatenate, batch_siblings),
-    needs=("inline", "simplify"),
+    needs=(inline.PASS, simplify.PASS),
     revisits=False,
 )

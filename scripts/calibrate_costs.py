@@ -23,9 +23,11 @@ from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning.candidates import Frontier
 from hloeval.passes.core.module import Module
-from hloeval.passes.cost import model
+from hloeval.passes.core.target import Surroundings
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
+from hloeval.passes.targets.cpu import model
+from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.programs.load import load_text
 
 PRICES = Path(model.__file__).with_name("prices.json")
@@ -64,11 +66,11 @@ def measure(texts: list[str]) -> list[float]:
     return [median(own) for own in samples]
 
 
-def work_of(text: str) -> dict[str, float]:
+def work_of(text: str) -> dict[Work, float]:
     with new_context(), ir.Location.unknown():
         module = Module(text)
         (body,) = module.functions["main"].blocks
-        return model.priced_work(body.ops, body.returns, model.Setting()) | {"call": 1}
+        return model.priced_work(body.ops, body.returns, Surroundings()) | {Work.CALL: 1}
 
 
 def fit(rows: list[dict]) -> dict[str, float]:
@@ -82,7 +84,7 @@ def fit(rows: list[dict]) -> dict[str, float]:
     nanoseconds = np.array([row["seconds"] for row in rows]) * 1e9
     relative = amounts / nanoseconds[:, None]
     guess = json.loads(PRICES.read_text())["guess"]
-    start = np.log([guess[kind] for kind in kinds])
+    start = np.log([guess[kind.name] for kind in kinds])
     program = np.unique([row["program"] for row in rows], return_inverse=True)[1]
 
     def residuals(logs):
@@ -93,7 +95,7 @@ def fit(rows: list[dict]) -> dict[str, float]:
     bounds = start - np.log(5), start + np.log(10)
     prices = np.exp(least_squares(residuals, start, bounds=bounds, loss="soft_l1", f_scale=0.3).x)
     summarize(rows, amounts @ prices / 1e9)
-    return {kind: float(f"{price:.3g}") for kind, price in zip(kinds, prices, strict=True)}
+    return {kind.name: float(f"{price:.3g}") for kind, price in zip(kinds, prices, strict=True)}
 
 
 def summarize(rows: list[dict], predicted: np.ndarray) -> None:
@@ -111,16 +113,16 @@ def summarize(rows: list[dict], predicted: np.ndarray) -> None:
 
 def judge(rows: list[dict]) -> None:
     """What the model gains with today's prices. Each program's first row is the one left alone."""
-    programs = defaultdict(list)
+    programs, costs = defaultdict(list), model.CpuCosts(model.shipped_prices())
     for row in rows:
-        cost = {kind: n * model.prices()[kind] / 1e9 for kind, n in work_of(row["text"]).items()}
-        del cost["call"]
+        cost = {kind: n * costs.prices[kind] / 1e9 for kind, n in work_of(row["text"]).items()}
+        del cost[Work.CALL]
         programs[row["program"]].append((cost, row["seconds"]))
     gained, possible = [], []
     for kept, *others in programs.values():
         best = kept
         for other in others:
-            if model.is_better(other[0], best[0]) and model.is_better(other[0], kept[0]):
+            if costs.is_better(other[0], best[0]) and costs.is_better(other[0], kept[0]):
                 best = other
         gained.append(kept[1] / best[1])
         possible.append(kept[1] / min(seconds for _, seconds in (kept, *others)))

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from hloeval.common.errors import UserError
 from hloeval.evaluator.cli.options import (
     OUTPUT,
+    PASSES,
     ExplainFlags,
     FileFlags,
     Json,
@@ -30,6 +31,7 @@ def command(
     *programs: Programs,
     passes: PassFlags = PassFlags(),
     tuning: TuneFlags = TuneFlags(),
+    assume: Annotated[tuple[str, ...], Parameter(group=PASSES, metavar="NAME")] = (),
     explaining: ExplainFlags = ExplainFlags(),
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
@@ -41,11 +43,12 @@ def command(
     """Write the rewritten modules, without checking them unless --tune is given.
 
     Args:
+        assume: Let the patterns fire that need this assumption. Repeat it for several.
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
     from hloeval.evaluator.cli.session import context_of, inputs_of, open_session
-    from hloeval.evaluator.equivalence.options import CheckOptions
+    from hloeval.evaluator.equivalence.options import CheckOptions, assumptions
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
     from hloeval.evaluator.results.files import STANDARD, is_stream, write_file
@@ -59,7 +62,8 @@ def command(
     _check_outputs(output, out_dir, json)
     optimizer = explaining.applied_to(passes.optimizer())
     load = replace(files.load_options(), runnable=False, locations=explaining.explain)
-    method = Method(load, CheckOptions(strict_fp=passes.strict_fp), tune=tuning.budget(passes))
+    check = CheckOptions(strict_fp=passes.strict_fp, assume=assumptions(assume))
+    method = Method(load, check, tune=tuning.budget(passes))
     results: dict[Key, Result] = {}
     modules: dict[Key, str] = {}
     with open_session(workers, json) as session:

@@ -1,6 +1,6 @@
 """Whatever makes a candidate: a pipeline or an outside command. Plain data; imports no JAX."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,6 +39,11 @@ class Optimizer:
         from hloeval.passes.pipeline import parse_pipeline
 
         return self.given or parse_pipeline(self.pipeline)
+
+    def on(self, backend: str, assume: frozenset[str] = frozenset()) -> "Optimizer":
+        """For this backend's target, and free to make these assumptions."""
+        settings = replace(self.settings, backend=backend, assume=self.settings.assume | assume)
+        return replace(self, settings=settings)
 
     @property
     def outside(self) -> Command | None:

@@ -22,6 +22,7 @@ def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget:
     path = cache.path_for(
         cache.digest(subject.text),
         (optimizer.pipeline, settings.strict_fp, sorted(settings.disabled), settings.options),
+        sorted(settings.assume),
         (options.backend, client_for(options.backend).devices()[0].device_kind, budget),
         (options.rtol, options.atol, options.ulp),
     )

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from hloeval.passes.builders import build, reductions, slices, views
 from hloeval.passes.core import traits
 from hloeval.passes.core.attributes import Dims
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.types import I32, I64, Shape
 
 READS = frozenset({traits.DYNAMIC_SLICE, traits.GATHER, traits.SLICE})
@@ -53,6 +55,8 @@ def read_windows(op: Op) -> Windows:
         box = slices.box_of(op)
         starts = tuple(build.full((), part.start, I64) for part in box)
         return Windows(buffer.shape, (), starts, tuple(part.stop - part.start for part in box))
+    if 0 in op["slice_sizes"]:  # if the dimension is collapsed, the result still has elements
+        raise Declined("a gather reads windows of no elements")
     dims = op["dimension_numbers"]
     shared = dict(zip(dims.operand_batching_dims, dims.start_indices_batching_dims, strict=True))
     grid, starts = _starts(
@@ -84,7 +88,7 @@ def as_write(op: Op) -> Write | None:
         return None
     dims, (_, indices, update) = op["scatter_dimension_numbers"], op.operands
     shared = dict(zip(dims.input_batching_dims, dims.scatter_indices_batching_dims, strict=True))
-    mapped = dims.scattered_dims_to_operand_dims
+    mapped = dims.scatter_dims_to_operand_dims
     grid, starts = _starts(buffer, indices, dims.index_vector_dim, mapped, shared)
     hidden = dims.inserted_window_dims + dims.input_batching_dims
     order = _window_order(update.rank, dims.update_window_dims, buffer.rank, hidden)
@@ -97,7 +101,7 @@ def as_write(op: Op) -> Write | None:
 
 def _window_order(rank: int, window_dims: Dims, buffer_rank: int, hidden: Dims) -> list[int]:
     grid_rank = rank - len(window_dims)
-    grid, window = iter(range(grid_rank)), iter(build.free_dims(buffer_rank, hidden))
+    grid, window = iter(range(grid_rank)), iter(free_dims(buffer_rank, hidden))
     return [grid_rank + next(window) if d in window_dims else next(grid) for d in range(rank)]
 
 

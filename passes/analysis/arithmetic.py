@@ -35,10 +35,6 @@ def is_discrete(dtype: DType) -> bool:
     return dtype.kind in "iub"
 
 
-def is_inexact(dtype: DType) -> bool:
-    return kind_of(dtype) in ("float", "complex")
-
-
 def direction_of(op: Op) -> str | None:
     """A comparison's direction, unless it orders its operands otherwise than their type does."""
     natural = {"signed": "SIGNED", "unsigned": "UNSIGNED", "bool": "UNSIGNED"}.get(

@@ -10,6 +10,7 @@ from hloeval.passes.analysis.arithmetic import compute, is_discrete, is_integer
 from hloeval.passes.builders import build, slices, views
 from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.types import Shape
 
 KNOWN_LIMIT = 2**22
@@ -26,8 +27,8 @@ def known(value: Value) -> Array | None:
 def _known(value: Value, depth: int) -> Array | None:
     """Dimensions that only repeat have size 1."""
     op = value.op
-    if value._known is not None:
-        return value._known
+    if value.elements is not None:
+        return value.elements
     if op is None or not (depth and op.plain and is_discrete(value.dtype)) or op.blocks:
         return None
     if op.name not in traits.ELEMENTWISE and op.name not in traits.MOVES:
@@ -41,8 +42,8 @@ def _known(value: Value, depth: int) -> Array | None:
         if (array := _known(operand, depth - 1)) is None:
             return None
         arrays.append(array)
-    value._known = compute(op, arrays) if op.name in traits.ELEMENTWISE else _move(op, arrays)
-    return value._known
+    value.elements = compute(op, arrays) if op.name in traits.ELEMENTWISE else _move(op, arrays)
+    return value.elements
 
 
 def _move(op: Op, compact: list[Array]) -> Array | None:
@@ -54,7 +55,7 @@ def _move(op: Op, compact: list[Array]) -> Array | None:
     if op.name == traits.BROADCAST:
         targets = op["broadcast_dimensions"]
         ordered = compact[0].transpose(np.argsort(np.array(targets, int)))
-        return np.expand_dims(ordered, build.free_dims(len(shape), targets))
+        return np.expand_dims(ordered, free_dims(len(shape), targets))
     arrays = [np.broadcast_to(a, v.shape) for a, v in zip(compact, op.operands, strict=True)]
     match op.name:
         case traits.RESHAPE:

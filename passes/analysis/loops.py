@@ -16,14 +16,14 @@ from hloeval.passes.analysis.arithmetic import (
 from hloeval.passes.analysis.indices import per_trip
 from hloeval.passes.builders import build
 from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value, home_of
+from hloeval.passes.core.graph import Op, Value
 
-KEEP = "hloeval.keep"
+KEEP_ATTRIBUTE = "hloeval.keep"
 """A loop with this attribute, or this frontend attribute, stays as it is."""
 _SIMULATED_TRIPS = 2**17
 
 
-class Counter(NamedTuple):
+class InductionVariable(NamedTuple):
     """A carried integer that gains the same constant on every trip, wrapping around."""
 
     start: Value
@@ -51,7 +51,9 @@ class Loop:
     @property
     def is_marked(self) -> bool:
         frontend = self.op.get("mhlo.frontend_attributes")
-        return self.op.get(KEEP, False) is not False or (frontend is not None and KEEP in frontend)
+        return self.op.get(KEEP_ATTRIBUTE, False) is not False or (
+            frontend is not None and KEEP_ATTRIBUTE in frontend
+        )
 
     @cached_property
     def is_kept(self) -> bool:
@@ -63,7 +65,7 @@ class Loop:
         return traits.has_effects(self.op)
 
     @cached_property
-    def counters(self) -> dict[int, Counter]:
+    def induction_variables(self) -> dict[int, InductionVariable]:
         found = {}
         for position, argument in enumerate(self.body.arguments):
             if is_integer(argument.dtype) and argument.type.size == 1:
@@ -71,14 +73,14 @@ class Loop:
                 if base is argument:
                     half = 2 ** (8 * argument.dtype.itemsize - 1)
                     step = (step + half) % (2 * half) - half
-                    found[position] = Counter(self.op.operands[position], step)
+                    found[position] = InductionVariable(self.op.operands[position], step)
         return found
 
-    def counter_values(self, first: int, count: int) -> dict[Value, Array]:
+    def induction_values(self, first: int, count: int) -> dict[Value, Array]:
         """What the counters with constant starts hold on some trips, in both regions."""
         values = {}
         trips = np.arange(first, first + count, dtype=np.uint64)
-        for position, (start, step) in self.counters.items():
+        for position, (start, step) in self.induction_variables.items():
             if (number := build.integer_of(start)) is not None:
                 array = trips * np.uint64(step % 2**64) + np.uint64(number % 2**64)
                 for block in self.op.blocks:
@@ -107,11 +109,13 @@ class Loop:
         ):
             if limit.block is self.condition and self.is_unchanged(limit.index):
                 limit = self.op.operands[limit.index]
-            is_counter = counter.block is self.condition and counter.index in self.counters
+            is_induction = (
+                counter.block is self.condition and counter.index in self.induction_variables
+            )
             if (
-                is_counter
-                and self.counters[counter.index].step
-                and home_of(limit) is not self.condition
+                is_induction
+                and self.induction_variables[counter.index].step
+                and limit.defining_block is not self.condition
             ):
                 return Bound(counter.index, facing, limit, is_whole)
         return None
@@ -119,7 +123,7 @@ class Loop:
     @property
     def is_stale(self) -> bool:
         """A start or the limit has been rewritten since it was read."""
-        read = [start for start, _ in self.counters.values()]
+        read = [start for start, _ in self.induction_variables.values()]
         read += [self.bound.limit] if self.bound else []
         return any(value.op is not None and value.op.erased for value in read)
 
@@ -130,13 +134,13 @@ class Loop:
         )
 
     @cached_property
-    def trips(self) -> int | None:
+    def trip_count(self) -> int | None:
         """How often the body runs, if that is a constant."""
         if (solved := self._solve()) is not None:
             return solved
         first, count = 0, 64
         while first < _SIMULATED_TRIPS:
-            holds = per_trip(self.condition.returns[0], self.counter_values(first, count))
+            holds = per_trip(self.condition.returns[0], self.induction_values(first, count))
             if holds is None:
                 return None
             if not holds.all():
@@ -149,7 +153,7 @@ class Loop:
         if self.bound is None or not self.bound.is_whole:
             return None
         position, direction, limit_value, _ = self.bound
-        start_value, step = self.counters[position]
+        start_value, step = self.induction_variables[position]
         start, limit = build.integer_of(start_value), build.integer_of(limit_value)
         if start is None or limit is None:
             return None

@@ -1,6 +1,7 @@
 """The least and greatest value of integers, given the ranges of the counters around them."""
 
 from itertools import product
+from math import inf
 from typing import TypeAlias
 
 from hloeval.common.dtypes import Array, integer_limits
@@ -8,12 +9,13 @@ from hloeval.passes.analysis.arithmetic import MIRRORED, NEGATED, direction_of, 
 from hloeval.passes.analysis.indices import per_trip
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value, home_of
+from hloeval.passes.core.graph import Op, Value
 
 Interval: TypeAlias = tuple[int, int]
 
 _DEPTH_LIMIT = 100
 _ENUMERATED_TRIPS = 2**16
+_SPECULATED_TRIPS = 256
 _IMPLIED = {"LT": ("LT", "LE", "NE"), "GT": ("GT", "GE", "NE"), "EQ": ("EQ", "LE", "GE")}
 _KEEP_ELEMENTS = traits.VIEWS | {
     traits.SLICE,
@@ -29,7 +31,7 @@ class Ranges:
     def __init__(self) -> None:
         self._intervals: dict[Value, Interval] = {}
         self._loops: dict[Op, Loop] = {}
-        self._counter_values: dict[Op, dict[Value, Array]] = {}
+        self._induction_values: dict[Op, dict[Value, Array]] = {}
 
     def of(self, value: Value, depth: int = _DEPTH_LIMIT) -> Interval:
         """Holds for every element. The value must be an integer or a boolean."""
@@ -44,17 +46,19 @@ class Ranges:
 
     def exactly(self, value: Value, within: Value | None = None) -> Array | None:
         """The value on each trip of the loop around it, or `within`, if its counters decide it."""
-        block = home_of(within or value)
+        block = (within or value).defining_block
         while block and block.owner and block.owner.name in (traits.IF, traits.CASE):
             block = block.owner.parent
         owner = block.owner if block else None
         if owner is None or owner.name != traits.WHILE or block is not owner.blocks[1]:
             return None
-        if owner not in self._counter_values:
-            loop = self._loop(owner)
-            trips = loop.trips if loop.trips and loop.trips <= _ENUMERATED_TRIPS else 0
-            self._counter_values[owner] = loop.counter_values(0, trips) if trips else {}
-        counters = self._counter_values[owner]
+        if owner not in self._induction_values:
+            loop = self.loop(owner)
+            trips = (
+                loop.trip_count if loop.trip_count and loop.trip_count <= _ENUMERATED_TRIPS else 0
+            )
+            self._induction_values[owner] = loop.induction_values(0, trips) if trips else {}
+        counters = self._induction_values[owner]
         return per_trip(value, counters) if counters else None
 
     def holds(self, direction: str, a: Value, b: Value) -> bool:
@@ -72,12 +76,12 @@ class Ranges:
             return True
         return self._is_bound(direction, a, b) or self._is_bound(MIRRORED[direction], b, a)
 
-    def most_trips(self, loop: Loop) -> int | None:
+    def max_trip_count(self, loop: Loop) -> int | None:
         """A number that the trips never exceed; None if the loop is not proved to end."""
-        if loop.trips is not None or loop.bound is None:
-            return loop.trips
+        if loop.trip_count is not None or loop.bound is None:
+            return loop.trip_count
         position, direction, limit, _ = loop.bound
-        step = loop.counters[position].step
+        step = loop.induction_variables[position].step
         if (span := self._bounded_span(loop)) is not None:
             return max((span[1] - span[0]) // abs(step) + 1, 0)
         return 2 ** (8 * limit.dtype.itemsize) if direction == "NE" and step % 2 else None
@@ -85,15 +89,38 @@ class Ranges:
     def ends(self, op: Op) -> bool:
         """Whether every loop in the op is proved to end."""
         loops = (Loop(inner) for inner in op.walk() if inner.name == traits.WHILE)
-        return all(self.most_trips(loop) is not None for loop in loops)
+        return all(self.max_trip_count(loop) is not None for loop in loops)
+
+    def is_speculatable(self, op: Op) -> bool:
+        """Whether it may run where the program would not have run it, and on any input.
+
+        That takes a small static bound on its work. A guard may be all that keeps a loop short,
+        or a LAPACK routine away from a NaN that it never returns from.
+        """
+        if any(inner.name == traits.CUSTOM_CALL for inner in op.walk()):
+            return False
+        return self.is_removable(op) and self.has_few_trips(op)
+
+    def has_few_trips(self, op: Op) -> bool:
+        """Whether all the loops in the op, nests multiplied out, have a small static bound."""
+        return self._trips_within(op) <= _SPECULATED_TRIPS
+
+    def _trips_within(self, op: Op) -> float:
+        inner = sum(self._trips_within(each) for block in op.blocks for each in block.ops)
+        if op.name != traits.WHILE:
+            return inner
+        most = self.max_trip_count(Loop(op))
+        return inf if most is None or inner == inf else most * max(inner, 1)
 
     def is_removable(self, op: Op) -> bool:
+        """Whether it has no effects, is proved to end, and holds no loop that is to be kept."""
         if traits.is_simple(op):
             return True
         is_kept = any(Loop(o).is_kept for o in op.walk() if o.name == traits.WHILE)
         return not is_kept and not traits.has_effects(op) and self.ends(op)
 
-    def _loop(self, op: Op) -> Loop:
+    def loop(self, op: Op) -> Loop:
+        """The analysis of a `while`, cached until the loop changes."""
         loop = self._loops.get(op)
         if loop is None or loop.is_stale:
             loop = self._loops[op] = Loop(op)
@@ -103,13 +130,13 @@ class Ranges:
         owner = argument.block.owner if argument.block else None
         if owner is None or owner.name != traits.WHILE or argument.block is not owner.blocks[1]:
             return None
-        return self._loop(owner)
+        return self.loop(owner)
 
     def _is_bound(self, direction: str, counter: Value, other: Value) -> bool:
         loop = self._loop_around(counter)
         if loop is None or loop.bound is None or loop.bound.position != counter.index:
             return False
-        start, step = loop.counters[counter.index]
+        start, step = loop.induction_variables[counter.index]
         if other is start and self._bounded_span(loop) is not None:
             return direction == ("GE" if step > 0 else "LE")
         known = loop.bound.direction
@@ -119,7 +146,7 @@ class Ranges:
         """The range of the counter that the bound stops, if it does so before a wrap-around."""
         assert loop.bound is not None
         position, direction, limit, _ = loop.bound
-        start, step = loop.counters[position]
+        start, step = loop.induction_variables[position]
         (first_low, first_high), (low, high) = self.of(start), self.of(limit)
         least, most = integer_limits(start.dtype)
         if direction == "NE" and step == 1 and first_high <= low:
@@ -136,12 +163,12 @@ class Ranges:
 
     def _of_argument(self, argument: Value) -> Interval | None:
         loop = self._loop_around(argument)
-        if loop is None or argument.index not in loop.counters:
+        if loop is None or argument.index not in loop.induction_variables:
             return None
-        start, step = loop.counters[argument.index]
-        if loop.trips is None and loop.bound and loop.bound.position == argument.index:
+        start, step = loop.induction_variables[argument.index]
+        if loop.trip_count is None and loop.bound and loop.bound.position == argument.index:
             return self._bounded_span(loop)
-        trips = self.most_trips(loop)
+        trips = self.max_trip_count(loop)
         if not trips:
             return None
         (low, high), gain = self.of(start), step * (trips - 1)
@@ -158,6 +185,8 @@ class Ranges:
             return int(array.min()), int(array.max())
         if op.name == "stablehlo.iota":
             return 0, value.shape[op["iota_dimension"]] - 1
+        if op.name == traits.GATHER and 0 in op["slice_sizes"]:
+            return None
         if op.name in _KEEP_ELEMENTS:
             return self.of(op.operands[0], depth)
         if op.name not in traits.ELEMENTWISE and op.name != traits.CONCATENATE:

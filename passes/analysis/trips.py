@@ -6,19 +6,21 @@ from hloeval.common.dtypes import DType
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import build, views
-from hloeval.passes.core.graph import Value
+from hloeval.passes.core import ops
+from hloeval.passes.core.graph import Op, Value
 
 U64 = np.dtype(np.uint64)
+_FEW_TRIPS = 4
 
 
-def trip_count(loop: Loop, ranges: Ranges) -> Value | None:
+def draft_trip_count(loop: Loop, ranges: Ranges) -> Value | None:
     """An unsigned scalar, which holds even the count from the least integer to the greatest."""
-    if loop.trips is not None:
-        return build.full((), loop.trips, U64)
-    if loop.bound is None or not loop.bound.is_whole or ranges.most_trips(loop) is None:
+    if loop.trip_count is not None:
+        return build.full((), loop.trip_count, U64)
+    if loop.bound is None or not loop.bound.is_whole or ranges.max_trip_count(loop) is None:
         return None
     position, direction, limit, _ = loop.bound
-    start, step = loop.counters[position]
+    start, step = loop.induction_variables[position]
     start, limit = views.reshape(start, ()), views.reshape(limit, ())
     unsigned = np.dtype(f"u{start.dtype.itemsize}")
     ends = (limit, start) if step > 0 else (start, limit)
@@ -29,8 +31,8 @@ def trip_count(loop: Loop, ranges: Ranges) -> Value | None:
     count = distance
     if abs(step) > 1 or not is_strict:
         steps = build.subtract(distance, one) if is_strict else distance
-        count = build.add(build.apply("stablehlo.divide", steps, build.like(one, abs(step))), one)
-    return build.select(build.compare(direction, start, limit), count, build.like(count, 0))
+        count = build.add(ops.divide(steps, abs(step)), one)
+    return ops.select(ops.compare(direction, start, limit), count, build.like(count, 0))
 
 
 def count_as(count: Value, dtype: DType) -> Value:
@@ -39,9 +41,9 @@ def count_as(count: Value, dtype: DType) -> Value:
     return build.convert(count, dtype) if number is None else build.full((), number, dtype)
 
 
-def counter_after(loop: Loop, position: int, trips: Value) -> Value:
+def induction_value(loop: Loop, position: int, trips: Value) -> Value:
     """A counter after `trips`, a scalar or a vector; the result has their shape, then its own."""
-    start, step = loop.counters[position]
+    start, step = loop.induction_variables[position]
     shape = trips.shape + start.shape
     first, count = build.integer_of(start), build.integer_of(trips)
     if first is not None and count is not None:
@@ -52,3 +54,16 @@ def counter_after(loop: Loop, position: int, trips: Value) -> Value:
     )
     offset = views.broadcast(views.reshape(start, ()), trips.shape)
     return views.reshape(build.add(gain, offset), shape)
+
+
+def expected_trips(op: Op) -> float:
+    """For cost models. Where the inputs decide, assume few trips, at which batching loses."""
+    loop, ranges = Loop(op), Ranges()
+    if loop.trip_count is not None:
+        return loop.trip_count
+    most = ranges.max_trip_count(loop)
+    if loop.bound is None or most is None:
+        return _FEW_TRIPS
+    ends = (loop.bound.limit, loop.induction_variables[loop.bound.position].start)
+    is_triangular = all(end.constant is not None or ranges.exactly(end) is not None for end in ends)
+    return most / 2 if is_triangular else min(most, _FEW_TRIPS)

@@ -9,6 +9,7 @@ from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import fit
 from hloeval.passes.batching import reads
 from hloeval.passes.builders import build, views
+from hloeval.passes.core import ops
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.types import I32, I64, Shape
 
@@ -21,7 +22,7 @@ def read_boxes(source: Value, corners: Array, shape: Shape, strides: Shape) -> V
     dtype = I32 if max(source.shape, default=0) < 2**31 else I64
     starts = []
     for dim, column in enumerate(corners.T):
-        start = views.broadcast(build.constant(column.reshape(lead).astype(dtype)), grid)
+        start = views.broadcast(ops.constant(column.reshape(lead).astype(dtype)), grid)
         if dim in strided:
             steps = build.iota(grid, len(lead) + strided.index(dim), dtype)
             start = build.add(start, build.multiply(steps, build.like(steps, strides[dim])))

@@ -1,10 +1,10 @@
-"""Branches without effects as selects, which unlike branches can differ from lane to lane."""
+"""If-conversion: branches become selects, which unlike branches can differ from lane to lane."""
 
 from collections.abc import Sequence
 
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import build
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import copy_ops, inputs_of
 from hloeval.passes.core.graph import Block, Op, Value
 
@@ -17,20 +17,20 @@ def without_branches(block: Block) -> dict[Value, Value]:
 
 
 def _flatten(
-    ops: Sequence[Op], mapping: dict[Value, Value], ranges: Ranges, copy_all: bool
+    body: Sequence[Op], mapping: dict[Value, Value], ranges: Ranges, copy_all: bool
 ) -> None:
-    for op in ops:
-        if op.name in (traits.IF, traits.CASE) and op.plain and ranges.is_removable(op):
+    for op in body:
+        if op.name in (traits.IF, traits.CASE) and op.plain and ranges.is_speculatable(op):
             for branch in op.blocks:
                 _flatten(branch.ops, mapping, ranges, copy_all=True)
-            steer = mapping.get(op.operands[0], op.operands[0])
-            tests = [steer] if op.name == traits.IF else _case_tests(steer, len(op.blocks))
+            selector = mapping.get(op.operands[0], op.operands[0])
+            tests = [selector] if op.name == traits.IF else _case_tests(selector, len(op.blocks))
             for result in op.results:
                 *arms, chosen = (branch.returns[result.index] for branch in op.blocks)
                 chosen = mapping.get(chosen, chosen)
                 for test, arm in zip(tests, arms, strict=True):
                     arm = mapping.get(arm, arm)
-                    chosen = chosen if arm is chosen else build.select(test, arm, chosen)
+                    chosen = chosen if arm is chosen else ops.select(test, arm, chosen)
                 mapping[result] = chosen
         elif copy_all or (mapping and any(value in mapping for value in inputs_of(op))):
             copy_ops([op], mapping)
@@ -40,5 +40,5 @@ def _case_tests(index: Value, branches: int) -> list[Value]:
     """Whether each branch but the last is taken. The last also takes every index out of range."""
     widened = index.made_by(traits.CONVERT)
     if branches == 2 and widened and widened.operands[0].dtype.kind == "b":
-        return [build.invert(widened.operands[0])]
-    return [build.compare("EQ", index, build.like(index, k)) for k in range(branches - 1)]
+        return [ops.not_(widened.operands[0])]
+    return [ops.compare("EQ", index, build.like(index, k)) for k in range(branches - 1)]

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
-from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.batching.workarounds import groups_leak_nan
-from hloeval.passes.builders import build, views
+from hloeval.passes.batching.batch import Batch, Batched
+from hloeval.passes.builders import views
 from hloeval.passes.core.attributes import Dims, DotDims
 from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.ops.basic import free_dims
+from hloeval.passes.core.ops.numerics import dot_shape
 from hloeval.passes.core.types import Type
+from hloeval.passes.targets import bugs
 
 
-def dot(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def dot(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     old = op["dot_dimension_numbers"]
     lhs, left = _in_place(operands[0])
     rhs, right = _in_place(operands[1])
@@ -28,22 +30,18 @@ def dot(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
         dims_of(0, old.lhs_contracting_dimensions),
         dims_of(1, old.rhs_contracting_dimensions),
     )
-    type_ = Type(build.dot_shape(lhs.shape, rhs.shape, dims), op.result.dtype)
+    type_ = Type(dot_shape(lhs.shape, rhs.shape, dims), op.result.dtype)
     product = remake(op, [lhs, rhs], [type_], dot_dimension_numbers=dims).result
     shared = len(dims.lhs_batching_dimensions)
-    free_left = build.free_dims(
-        lhs.rank, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions
-    )
-    free_right = build.free_dims(
-        rhs.rank, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions
-    )
+    free_left = free_dims(lhs.rank, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions)
+    free_right = free_dims(rhs.rank, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions)
     from_left = [shared + free_left.index(dim) for dim in left if dim in free_left]
     from_right = [shared + len(free_left) + free_right.index(d) for d in right if d in free_right]
     lanes = [] if both else [(from_left if operands[0].varies else from_right).pop(0)]
     return [views.transpose(product, [*lanes, *range(shared), *from_left, *from_right])]
 
 
-def _in_place(lanes: Lanes) -> tuple[Value, list[int]]:
+def _in_place(lanes: Batched) -> tuple[Value, list[int]]:
     """A dot reads any layout: the operand without its transpose, and where each dimension is."""
     op = lanes.value.made_by("stablehlo.transpose")
     if op is None or not lanes.varies:
@@ -51,7 +49,7 @@ def _in_place(lanes: Lanes) -> tuple[Value, list[int]]:
     return op.operands[0], list(op["permutation"])
 
 
-def convolution(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def convolution(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     """The lanes join the batch, the output features, or both features as groups."""
     dims, groups = op["dimension_numbers"], op["feature_group_count"]
     images, kernel = operands
@@ -65,7 +63,8 @@ def convolution(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Val
         values = [images.value, _fold(kernel.value, dims.kernel_output_feature_dimension)]
     else:
         features = kernel.value.shape[1 + dims.kernel_input_feature_dimension]
-        if groups_leak_nan(op.result.dtype, features):
+        is_double = op.result.dtype.name in ("float64", "complex128")
+        if features == 1 and is_double and bugs.DEPTHWISE_SPREADS_NAN in batch.bugs:
             raise Declined("XLA would spread a NaN from one lane of the convolution to all")
         values = [
             _fold(batch.spread(images), dims.input_feature_dimension),

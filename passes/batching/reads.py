@@ -13,10 +13,11 @@ from hloeval.passes.analysis.indices import Affine, known
 from hloeval.passes.analysis.placement import Placement, known_starts, place
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import build, slices, views
+from hloeval.passes.core import ops
 from hloeval.passes.core.attributes import GatherDims
-from hloeval.passes.core.drafts import make
 from hloeval.passes.core.graph import Value
-from hloeval.passes.core.types import I32, I64, Shape, Type
+from hloeval.passes.core.ops.basic import free_dims
+from hloeval.passes.core.types import I32, I64, Shape
 
 _PIECES = 4
 """Up to this many regular pieces are concatenated; more are gathered."""
@@ -34,7 +35,7 @@ def read(buffer: Value, windows: Windows) -> Value:
     """The contents of clamping windows."""
     if not prod(windows.shape):
         return build.full(windows.shape, 0, buffer.dtype)
-    if (element := build.splat_of(buffer)) is not None:
+    if (element := buffer.splat) is not None:
         return build.full(windows.shape, element, buffer.dtype)
     ranges = Ranges()
     placements = [place(windows, dim, ranges) for dim in range(buffer.rank)]
@@ -49,7 +50,7 @@ def read(buffer: Value, windows: Windows) -> Value:
 def at_positions(buffer: Value, positions: Array, sizes: Shape) -> Value:
     """`positions` has a row of starts for each window."""
     dtype = I32 if max(buffer.shape, default=0) < 2**31 else I64
-    starts = tuple(build.constant(column.astype(dtype)) for column in positions.T)
+    starts = tuple(ops.constant(column.astype(dtype)) for column in positions.T)
     return read(buffer, Windows(buffer.shape, (len(positions),), starts, sizes))
 
 
@@ -178,7 +179,7 @@ def _look_up(buffer: Value, windows: Windows) -> Value | None:
     if (starts := _all_starts(windows)) is None:
         return None
     contents = np.lib.stride_tricks.sliding_window_view(table, windows.sizes)[tuple(starts)]
-    return build.constant(np.asarray(contents))
+    return ops.constant(np.asarray(contents))
 
 
 def _read_runs(buffer: Value, windows: Windows) -> Value | None:
@@ -208,16 +209,13 @@ def _gather(buffer: Value, windows: Windows, placements: list[Placement | None])
     starts = [views.drop_dims(windows.starts[dim], idle) for dim in mapped]
     rank = starts[0].rank
     collapsed = tuple(dim for dim, size in enumerate(windows.sizes) if size == 1)
-    shape = starts[0].shape + views.squeezed(windows.sizes)
     indices = starts[0] if len(starts) == 1 and starts[0].dtype in (I32, I64) else None
-    gathered = make(
-        "gather",
-        [buffer, indices or index_vectors(starts, max(buffer.shape))],
-        Type(shape, buffer.dtype),
-        dimension_numbers=GatherDims(
-            tuple(range(rank, len(shape))), collapsed, (), (), mapped, rank
-        ),
-        slice_sizes=windows.sizes,
+    offsets = tuple(range(rank, rank + buffer.rank - len(collapsed)))
+    gathered = ops.gather(
+        buffer,
+        indices or index_vectors(starts, max(buffer.shape)),
+        GatherDims(offsets, collapsed, (), (), mapped, rank),
+        windows.sizes,
     )
     hidden = [*idle, *(len(windows.grid) + dim for dim in collapsed)]
-    return views.broadcast(gathered, windows.shape, build.free_dims(len(windows.shape), hidden))
+    return views.broadcast(gathered, windows.shape, free_dims(len(windows.shape), hidden))

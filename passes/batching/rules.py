@@ -6,28 +6,22 @@ with the lanes as their first dimension. It may raise Declined.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any, TypeAlias
 
 from hloeval.passes.analysis import accesses
-from hloeval.passes.analysis.arithmetic import is_inexact
-from hloeval.passes.analysis.sensitivity import zero_sign_matters
-from hloeval.passes.batching import linear, reads, sums, writes
-from hloeval.passes.batching.lanes import Batch, Lanes
-from hloeval.passes.batching.workarounds import (
-    keeping_nan,
-    may_newly_drop_nan,
-    safe_as_index,
-    splits_reduce,
-)
+from hloeval.passes.batching import linear, reads, sums, totals, writes
+from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.attributes import Dims
 from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.rewriter import Declined
 from hloeval.passes.core.types import BOOL, Shape, Type
+from hloeval.passes.targets import bugs
 
-Rule: TypeAlias = Callable[[Batch, Op, Sequence[Lanes]], Sequence[Value]]
+Rule: TypeAlias = Callable[[Batch, Op, Sequence[Batched]], Sequence[Value]]
 
 _SUMMING = frozenset(
     f"stablehlo.{name}"
@@ -35,12 +29,13 @@ _SUMMING = frozenset(
 )
 
 
-def batched(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def batched(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     if op.name not in RULES or not op.plain:
         raise Declined(f"{op.name} has no batched form")
     if not all(value.type.size for value in (*op.operands, *op.results)):
         raise Declined(f"{op.name} works on an empty tensor")
-    if batch.strict_fp and is_inexact(op.results[0].dtype) and _has_free_order(op):
+    dtypes = (value.dtype for value in (*op.operands, *op.results))
+    if _has_free_order(op) and not all(map(batch.rewriter.may_reassociate, dtypes)):
         raise Declined(f"a batched {op.name} may sum in another order, and --strict-fp is set")
     return RULES[op.name](batch, op, operands)
 
@@ -48,6 +43,10 @@ def batched(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
 def _has_free_order(op: Op) -> bool:
     if op.name in (traits.REDUCE, "stablehlo.reduce_window"):
         return reductions.combiner_of(op.blocks[0]) not in (traits.MAXIMUM, traits.MINIMUM)
+    if op.name == traits.SCATTER:
+        write = accesses.as_write(op)
+        is_sum = write is not None and write.combiner in (traits.ADD, traits.MULTIPLY)
+        return is_sum and write is not None and prod(write.windows.grid) > 1
     return op.name in _SUMMING
 
 
@@ -60,12 +59,12 @@ def _with_lanes(batch: Batch, op: Op, operands: Sequence[Value], **changes: Any)
     return remake(op, operands, types, **changes).results
 
 
-def _leading(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _leading(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     """Ops that take any leading dimensions as a batch."""
     return _with_lanes(batch, op, [batch.spread(lanes) for lanes in operands])
 
 
-def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _elementwise(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     """Without dimensions of size 1, which would only stand between this op and the next."""
     shape, values = (batch.size, *op.result.shape), []
     order = (batch.as_stored and _stored_order(operands, shape)) or batch.order(shape)
@@ -81,10 +80,10 @@ def _elementwise(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Va
         wide = views.broadcast(batch.spread(lanes), shape, [0, *dims])
         values.append(views.arrange(wide, order, stored))
     new = remake(op, values, [Type(stored, op.result.dtype)], broadcast_dimensions=None)
-    return [views.broadcast(safe_as_index(new.result), shape, order)]
+    return [views.broadcast(new.result, shape, order)]
 
 
-def _stored_order(operands: Sequence[Lanes], shape: Shape) -> list[int] | None:
+def _stored_order(operands: Sequence[Batched], shape: Shape) -> list[int] | None:
     """That of the first operand with all of the dimensions."""
     order = views.long_dims(shape)
     for value, varies in operands:
@@ -94,7 +93,7 @@ def _stored_order(operands: Sequence[Lanes], shape: Shape) -> list[int] | None:
     return None
 
 
-def _view(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _view(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     shape, value = (batch.size, *op.result.shape), operands[0].value
     if (origins := views.operand_dims(op)) is not None:
         dims = [origins[d] + 1 if d in origins else None for d in range(op.result.rank)]
@@ -103,21 +102,21 @@ def _view(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
     return [batch.restored(views.reshape(batch.stored(value), stored))]
 
 
-def _slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _slice(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     return [slices.cut(operands[0].value, (range(batch.size), *slices.box_of(op)))]
 
 
-def _reverse(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _reverse(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     dims = [batch.stored_dim(dim) for dim in op["dimensions"]]
     return [batch.restored(slices.reverse(batch.stored(operands[0].value), dims))]
 
 
-def _concatenate(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _concatenate(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     pieces = [batch.stored(batch.spread(lanes)) for lanes in operands]
     return [batch.restored(slices.concatenate(pieces, batch.stored_dim(op["dimension"])))]
 
 
-def _pad(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _pad(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     edges = [
         (0, *op[name]) for name in ("edge_padding_low", "edge_padding_high", "interior_padding")
     ]
@@ -126,36 +125,46 @@ def _pad(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
         return [slices.pad(value, filler.value, *edges)]
     padded = slices.pad(value, build.full((), 0, value.dtype), *edges)
     is_own = slices.pad(build.full(value.shape, 1, BOOL), build.full((), 0, BOOL), *edges)
-    return [build.select(is_own, padded, views.broadcast(filler.value, padded.shape))]
+    return [ops.select(is_own, padded, views.broadcast(filler.value, padded.shape))]
 
 
-def _starts_of(op: Op, operands: Sequence[Lanes]) -> list[Value]:
-    starts = operands[len(op.results) :]
-    if any(lanes.varies for lanes in starts):
+def _inits_of(op: Op, operands: Sequence[Batched]) -> list[Value]:
+    inits = operands[len(op.results) :]
+    if any(lanes.varies for lanes in inits):
         raise Declined(f"the initial value of a {op.name} varies")
-    return [lanes.value for lanes in starts]
+    return [lanes.value for lanes in inits]
 
 
-def _reduce(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _reduce(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
     dims, combiner = _shifted(op["dimensions"]), reductions.combiner_of(op.blocks[0])
-    value, start = values[0], operands[-1]
+    value, init = values[0], operands[-1]
     is_plain = combiner is not None and value.dtype == op.results[0].dtype
     if combiner is None or not is_plain or reductions.identity(combiner, value.dtype) is None:
-        return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], dimensions=dims)
-    if start.varies:
-        found = sums.total(combiner, value, dims, None, contract=False)
-        return [build.apply(combiner, views.broadcast(start.value, found.shape), found)]
-    if not reductions.may_start(combiner, start.value):
-        if splits_reduce(value, dims):
+        return _with_lanes(batch, op, [*values, *_inits_of(op, operands)], dimensions=dims)
+    sign_matters = not totals.starts_at_plus_zero(combiner, init.value) and batch.sign_matters(
+        op.result
+    )
+    if init.varies:
+        found = totals.total(batch, combiner, value, dims, None, sign_matters, may_contract=False)
+        return [ops.elementwise(combiner, views.broadcast(init.value, found.shape), found)]
+    if not reductions.may_be_init(combiner, init.value):
+        if bugs.SPLIT_REDUCE_MISCOUNTS_INIT in batch.bugs and _runs_along_pieces(value, dims):
             raise Declined("XLA would split the reduce, and miscount its initial value")
-        return _with_lanes(batch, op, [value, start.value], dimensions=dims)
-    keeps_sign = is_inexact(value.dtype) and reductions.is_identity(combiner, start.value)
-    if combiner == traits.ADD and not (keeps_sign and zero_sign_matters(op.results)):
+        return _with_lanes(batch, op, [value, init.value], dimensions=dims)
+    if combiner == traits.ADD and not sign_matters:
         if product := sums.contraction(value, dims, shared_only=True):
             return [product]
-    found = reductions.reduce(combiner, value, dims, start.value)
-    return [keeping_nan(combiner, value, dims, found) if may_newly_drop_nan(op) else found]
+    if op.operands[0].type.size >= bugs.LIBRARY_ELEMENTS:  # batching exposes it to nothing new
+        return [reductions.reduce(combiner, value, dims, init.value)]
+    keeps_nan = not totals.is_softmax_shift(op)
+    return [totals.total(batch, combiner, value, dims, init.value, sign_matters, False, keeps_nan)]
+
+
+def _runs_along_pieces(value: Value, dims: Sequence[int]) -> bool:
+    source, origins, _ = views.view_of(value)
+    joined = source.made_by(traits.CONCATENATE)
+    return joined is not None and any(origins[dim] == joined["dimension"] for dim in dims)
 
 
 def _window_attributes(op: Op) -> dict[str, Any]:
@@ -166,24 +175,24 @@ def _window_attributes(op: Op) -> dict[str, Any]:
     )
 
 
-def _reduce_window(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _reduce_window(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
-    return _with_lanes(batch, op, [*values, *_starts_of(op, operands)], **_window_attributes(op))
+    return _with_lanes(batch, op, [*values, *_inits_of(op, operands)], **_window_attributes(op))
 
 
-def _select_and_scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
-    values = [*map(batch.spread, operands[:2]), *_starts_of(op, operands[1:])]
+def _select_and_scatter(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
+    values = [*map(batch.spread, operands[:2]), *_inits_of(op, operands[1:])]
     return _with_lanes(batch, op, values, **_window_attributes(op))
 
 
-def _sort(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
-    # Ties then keep their order, which an unstable sort is free to do as well.
+def _sort(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
+    """An unstable sort stays one. A stable one would break ties otherwise than it does."""
     dim = op.get("dimension", -1) % op.operands[0].rank + 1
-    return _with_lanes(batch, op, [*map(batch.spread, operands)], dimension=dim, is_stable=True)
+    return _with_lanes(batch, op, [*map(batch.spread, operands)], dimension=dim)
 
 
 def lane_windows(
-    batch: Batch, windows: accesses.Windows, places: Iterable[Lanes], own_buffer: bool
+    batch: Batch, windows: accesses.Windows, places: Iterable[Batched], own_buffer: bool
 ) -> accesses.Windows:
     """The windows of all lanes. With `own_buffer`, the buffer too has a dimension of lanes.
 
@@ -198,13 +207,13 @@ def lane_windows(
     return accesses.Windows(extents, grid, starts, sizes, windows.clamps)
 
 
-def _dynamic_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _dynamic_slice(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     buffer, *starts = operands
     windows = lane_windows(batch, accesses.read_windows(op), starts, buffer.varies)
     return [views.reshape(reads.read(buffer.value, windows), (batch.size, *op.result.shape))]
 
 
-def _update_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _update_slice(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     buffer, update, starts = batch.spread(operands[0]), batch.spread(operands[1]), operands[2:]
     if not any(lanes.varies for lanes in starts):
         places: list[Value | int] = [lanes.value for lanes in starts]
@@ -214,10 +223,10 @@ def _update_slice(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[V
         ]
     own = accesses.Windows(op.result.shape, (), op.operands[2:], op.operands[1].shape)
     windows = lane_windows(batch, own, starts, True)
-    return [writes.write(buffer, windows, views.reshape(update, windows.shape))]
+    return [writes.write(batch, buffer, windows, views.reshape(update, windows.shape))]
 
 
-def _gather(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _gather(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     dims, buffer, indices = op["dimension_numbers"], operands[0], batch.spread(operands[1])
     own = (0,) if buffer.varies else ()
     moved: Callable[[Dims], Dims] = _shifted if buffer.varies else tuple
@@ -239,7 +248,7 @@ def _gather(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
     return [views.arrange(contents, accesses.gathered_dims(plain.op), plain.shape)]
 
 
-def _scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]:
+def _scatter(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     dims = op["scatter_dimension_numbers"]
     wide = replace(
         dims,
@@ -247,7 +256,7 @@ def _scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]
         inserted_window_dims=_shifted(dims.inserted_window_dims),
         input_batching_dims=(0, *_shifted(dims.input_batching_dims)),
         scatter_indices_batching_dims=(0, *_shifted(dims.scatter_indices_batching_dims)),
-        scattered_dims_to_operand_dims=_shifted(dims.scattered_dims_to_operand_dims),
+        scatter_dims_to_operand_dims=_shifted(dims.scatter_dims_to_operand_dims),
         index_vector_dim=dims.index_vector_dim + 1,
     )
     values = [batch.spread(lanes) for lanes in operands]
@@ -261,7 +270,12 @@ def _scatter(batch: Batch, op: Op, operands: Sequence[Lanes]) -> Sequence[Value]
     found = accesses.as_write(results[0].op)
     if found is None or len(views.squeezed(found.windows.grid)) > 1:
         return results
-    return [writes.write(values[0], found.windows, found.update, found.combiner)]
+    sign_matters = batch.sign_matters(op.results[0])
+    return [
+        writes.write(
+            batch, values[0], found.windows, found.update, found.combiner, None, sign_matters
+        )
+    ]
 
 
 RULES: dict[str, Rule] = {

@@ -6,12 +6,12 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.passes.batching import boxes, rules
-from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.builders import slices, views
 from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers, signature
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import CONSTANT, Op, Value
-from hloeval.passes.core.rewriter import Declined
 
 _DEPTH_LIMIT = 150
 
@@ -63,16 +63,18 @@ class Stacker:
     def __init__(self, batch: Batch, may_concatenate: bool) -> None:
         self.batch = batch
         self.met_stencil = False
+        """Slices overlapped, so stacking them copies. That is never a reason under --force."""
+        self._watches_stencils = not (may_concatenate or batch.rewriter.force)
         self._may_concatenate = may_concatenate
-        self._done: dict[tuple[Value, ...], Lanes] = {}
+        self._done: dict[tuple[Value, ...], Batched] = {}
 
     def stack(self, values: Sequence[Value]) -> Value:
         return self.batch.spread(self._lanes(tuple(values), _DEPTH_LIMIT))
 
-    def _lanes(self, values: tuple[Value, ...], depth: int) -> Lanes:
+    def _lanes(self, values: tuple[Value, ...], depth: int) -> Batched:
         first = values[0]
         if all(value is first for value in values):
-            return Lanes(first, False)
+            return Batched(first, False)
         if values not in self._done:
             try:
                 self._batch(values, depth)
@@ -81,19 +83,20 @@ class Stacker:
                 is_constant = is_unplaced(stacked) and stacked.made_by(CONSTANT)
                 if not (self._may_concatenate or is_constant):
                     raise
-                self._done[values] = Lanes(stacked)
+                self._done[values] = Batched(stacked)
         return self._done[values]
 
     def _batch(self, values: tuple[Value, ...], depth: int) -> None:
-        ops = [value.op for value in values if value.op and value.index == values[0].index]
+        ops = [v.op for v in values if v.op and v.op.plain and v.index == values[0].index]
         if len(ops) != len(values) or not depth or ops[0].name not in rules.RULES:
             raise Declined("the values are not computed alike")
         first = ops[0]
         if first.name == traits.SLICE and all(_is_sibling_slice(first, op) for op in ops):
             corners, shape = np.array([op["start_indices"] for op in ops]), first.result.shape
-            self.met_stencil |= boxes.is_stencil(corners, shape, first["strides"])
+            if self._watches_stencils and not self.met_stencil:
+                self.met_stencil = boxes.is_stencil(corners, shape, first["strides"])
             found = boxes.read_boxes(first.operands[0], corners, shape, first["strides"])
-            self._done[values] = Lanes(views.reshape(found, (len(ops), *shape)))
+            self._done[values] = Batched(views.reshape(found, (len(ops), *shape)))
             return
         form = _form(first)
         if len(inputs_of(first)) != len(first.operands) or any(_form(op) != form for op in ops):
@@ -101,9 +104,9 @@ class Stacker:
         columns = zip(*(op.operands for op in ops), strict=True)
         operands = [self._lanes(column, depth - 1) for column in columns]
         if any(lanes.varies for lanes in operands):
-            results = [Lanes(value) for value in rules.batched(self.batch, first, operands)]
+            results = [Batched(value) for value in rules.batched(self.batch, first, operands)]
         else:
-            results = [Lanes(value, False) for value in first.results]
+            results = [Batched(value, False) for value in first.results]
         for index, lanes in enumerate(results):
             self._done[tuple(op.results[index] for op in ops)] = lanes
 

@@ -1,15 +1,16 @@
-"""Totals along dimensions. A sum of products becomes a dot, which needs no large intermediate."""
+"""Prefix scans, and sums of products as dots, which need no large intermediate."""
 
 from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from hloeval.passes.batching.workarounds import keeping_nan
 from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.attributes import DotDims
 from hloeval.passes.core.drafts import remake
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.ops.basic import free_dims
+from hloeval.passes.core.ops.numerics import dot_shape
 from hloeval.passes.core.types import Type
 
 _FACTOR_LIMIT = 6
@@ -23,25 +24,14 @@ class Factor(NamedTuple):
     """Label to dimension."""
 
 
-def total(
-    combiner: str, value: Value, dims: Sequence[int], start: Value | None, contract: bool
-) -> Value:
-    """As `reductions.reduce`. `contract` allows a dot, whose sum of zeros is always +0.0."""
-    if combiner == traits.ADD and contract and (found := contraction(value, dims)) is not None:
-        return found
-    return keeping_nan(combiner, value, dims, reductions.reduce(combiner, value, dims, start))
-
-
 def running_total(combiner: str, value: Value) -> Value:
-    """Along the first dimension, each element combined with all before it."""
+    """The inclusive prefix scan along the first dimension."""
     count, rest = value.shape[0], value.rank - 1
-    start = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
-    attributes = {
-        "window_dimensions": (count, *[1] * rest),
-        "padding": ((count - 1, 0), *[(0, 0)] * rest),
-    }
-    blocks = [reductions.combining_block(combiner, value.dtype)]
-    return Op("stablehlo.reduce_window", [value, start], [value.type], attributes, blocks).result
+    init = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
+    body, window = reductions.combining_block(combiner, value.dtype), (count, *[1] * rest)
+    padding = ((count - 1, 0), *[(0, 0)] * rest)
+    scan: Value = ops.reduce_window(value, init, body, window, padding=padding)
+    return scan
 
 
 def delayed(first: Value, values: Value) -> Value:
@@ -53,7 +43,7 @@ def delayed(first: Value, values: Value) -> Value:
 def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) -> Value | None:
     """The sum as a dot. With `shared_only`, only if the dot reuses elements of an operand."""
     summed = {dim for dim in dims if value.shape[dim] > 1}
-    kept = build.free_dims(value.rank, dims)
+    kept = free_dims(value.rank, dims)
     source, labels = _labelled(value, {dim: dim for dim in range(value.rank)})
     if not summed or not summed <= labels.keys() or not _can_dot(value) or source.user_count > 1:
         return None
@@ -61,7 +51,7 @@ def contraction(value: Value, dims: Sequence[int], shared_only: bool = False) ->
     if negation := source.made_by("stablehlo.negate"):
         inner = _spread(Factor(negation.operands[0], labels), list(sizes), sizes)
         found = contraction(inner, dims, shared_only)
-        return found and build.negate(found)
+        return found and ops.negate(found)
     if mask := source.made_by(traits.SELECT):
         return _masked(mask, labels, sizes, dims, shared_only)
     template = source.made_by(traits.DOT)
@@ -92,13 +82,13 @@ def _masked(
         _spread(Factor(operand, labels if operand.rank else {}), list(sizes), sizes)
         for operand in select.operands
     )
-    is_zero = [build.splat_of(branch) == 0 for branch in branches]
+    is_zero = [branch.splat == 0 for branch in branches]
     if is_zero.count(True) != 1 or not all(views.repeats_along(test, dim) for dim in dims):
         return None
     if (product := contraction(branches[is_zero.index(False)], dims, shared_only)) is None:
         return None
     zeros = build.full(product.shape, 0, product.dtype)
-    return build.select(
+    return ops.select(
         views.drop_dims(test, dims), *(zeros if zero else product for zero in is_zero)
     )
 
@@ -114,7 +104,7 @@ def dot_with_ones(value: Value, dims: Sequence[int]) -> Value | None:
     product = _dot(
         whole, Factor(ones, {label: d for d, label in enumerate(summed)}), [], summed, None
     )
-    return _spread(product, build.free_dims(value.rank, dims), dict(enumerate(value.shape)))
+    return _spread(product, free_dims(value.rank, dims), dict(enumerate(value.shape)))
 
 
 def _can_dot(value: Value) -> bool:
@@ -183,7 +173,7 @@ def _dot_operands(
         (op.operands[0], dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions),
         (op.operands[1], dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions),
     ):
-        free = build.free_dims(operand.rank, batching, contracting)
+        free = free_dims(operand.rank, batching, contracting)
         own = [*batch, *inner, *(named.get(next(of_result)) for _ in free)]
         pairs = sorted(zip((*batching, *contracting, *free), own, strict=True))
         found = {label: d for d, label in pairs if label is not None and operand.shape[d] > 1}
@@ -202,7 +192,7 @@ def _dot(
     if template is None:
         product = build.dot(a, b, dims)
     else:
-        type_ = Type(build.dot_shape(a.shape, b.shape, dims), a.dtype)
+        type_ = Type(dot_shape(a.shape, b.shape, dims), a.dtype)
         product = remake(template, [a, b], [type_], dot_dimension_numbers=dims).result
     order = batch + [label for label in left + right if label not in batch + contracted]
     return Factor(product, {label: dim for dim, label in enumerate(order)})

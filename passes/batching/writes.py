@@ -15,23 +15,26 @@ from hloeval.passes.analysis.placement import (
 )
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import reads
-from hloeval.passes.batching.sums import total
+from hloeval.passes.batching.batch import Batch
+from hloeval.passes.batching.totals import total
 from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.attributes import ScatterDims
-from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.types import BOOL, I32, I64
 
 
 def write(
+    batch: Batch,
     buffer: Value,
     windows: Windows,
     update: Value,
     combiner: str | None = None,
     mask: Value | None = None,
-    contract: bool = True,
+    sign_matters: bool = False,
 ) -> Value:
-    """`mask`, of the grid's shape, says which windows are written. `contract` is for `total`."""
+    """`mask`, of the grid's shape, says which windows are written. See `total` for the sign."""
     ranges = Ranges()
     placements = [place(windows, dim, ranges) for dim in range(buffer.rank)]
     neutral = None if combiner is None else reductions.identity(combiner, buffer.dtype)
@@ -48,9 +51,10 @@ def write(
                 if combiner is None:
                     update = slices.cut_dim(update, axis, range(count - 1, count))
                 else:
-                    update = views.insert_dim(total(combiner, update, [axis], None, contract), axis)
+                    update = total(batch, combiner, update, [axis], None, sign_matters)
+                    update = views.insert_dim(update, axis)
                 windows = reads.part_of(windows, axis, range(1))
-                return write(buffer, windows, update, combiner, None, contract)
+                return write(batch, buffer, windows, update, combiner, None, sign_matters)
     if mask is None and (block := _write_block(buffer, windows, placements, update, combiner)):
         return block
     is_disjoint = are_disjoint(windows, placements)
@@ -66,7 +70,7 @@ def write(
 
 
 def _where(mask: Value, chosen: Value, other: Value) -> Value:
-    return build.select(views.broadcast(mask, chosen.shape), chosen, other)
+    return ops.select(views.broadcast(mask, chosen.shape), chosen, other)
 
 
 def _is_idle(windows: Windows, placements: list[Placement | None], axis: int) -> bool:
@@ -104,7 +108,7 @@ def _write_block(
         return None
     block = views.arrange(slices.reverse(update, flipped), order, [update.shape[d] for d in order])
     block = views.reshape(block, sizes)
-    element = build.splat_of(buffer)
+    element = buffer.splat
     fixed = [start for start in starts if isinstance(start, int)]
     if element is not None and len(fixed) == len(starts):
         if combiner is not None:
@@ -120,7 +124,7 @@ def _write_block(
         marks = slices.pad(
             build.full(block.shape, 1, BOOL), build.full((), 0, BOOL), edges, edges, gaps
         )
-        new = build.select(marks, new, old)
+        new = ops.select(marks, new, old)
     return slices.update_slice(buffer, new, starts)
 
 
@@ -134,7 +138,7 @@ def _dropping(windows: Windows, ranges: Ranges) -> Windows:
         if windows.clamps and not windows.room(dim):
             starts[dim] = build.like(start, 0)
         elif windows.clamps and not fits(windows, dim, ranges):
-            starts[dim] = build.clamp(0, start, windows.room(dim))
+            starts[dim] = ops.clamp(0, start, windows.room(dim))
     return replace(windows, starts=tuple(starts), clamps=False)
 
 
@@ -161,11 +165,11 @@ def _to_elements(
         start = starts[dim]
         starts[dim] = build.add(start, build.iota(grid, axis, start.dtype))
         if not fits(windows, dim, Ranges()):
-            is_inside = build.compare("EQ", start, build.clamp(0, start, windows.room(dim)))
-            starts[dim] = build.select(is_inside, starts[dim], build.like(start, -1))
+            is_inside = ops.compare("EQ", start, ops.clamp(0, start, windows.room(dim)))
+            starts[dim] = ops.select(is_inside, starts[dim], build.like(start, -1))
     sizes = tuple(1 if dim in wide else size for dim, size in enumerate(windows.sizes))
     order = [0, *(dim + 1 for dim in wide)]
-    update = views.transpose(update, [*order, *build.free_dims(update.rank, order)])
+    update = views.transpose(update, [*order, *free_dims(update.rank, order)])
     cut_up = replace(windows, grid=grid, starts=tuple(starts), sizes=sizes)
     windows, mask = _flatten(cut_up, mask and views.broadcast(mask, grid))
     return windows, views.reshape(update, windows.shape), mask
@@ -187,7 +191,7 @@ def _write_known(
         return buffer
     origins = np.zeros((len(kept), update.rank), np.int64)
     origins[:, 0] = kept
-    starts = tuple(build.constant(c.astype(windows.starts[0].dtype)) for c in positions[kept].T)
+    starts = tuple(ops.constant(c.astype(windows.starts[0].dtype)) for c in positions[kept].T)
     fewer = replace(windows, grid=(len(kept),), starts=starts)
     chosen = views.reshape(reads.at_positions(update, origins, (1, *windows.sizes)), fewer.shape)
     placements = [place(fewer, dim, Ranges()) for dim in range(buffer.rank)]
@@ -207,7 +211,7 @@ def _last_writers(windows: Windows, mask: Value | None) -> Value:
     order = build.iota(windows.grid, 0, I32 if windows.grid[0] < 2**31 else I64)
     nobody = build.full(extents, -1, order.dtype)
     latest = _scatter(nobody, cells, views.reshape(order, cells.shape), traits.MAXIMUM, mask)
-    return build.compare("EQ", views.reshape(reads.read(latest, cells), windows.grid), order)
+    return ops.compare("EQ", views.reshape(reads.read(latest, cells), windows.grid), order)
 
 
 def _scatter(
@@ -223,15 +227,11 @@ def _scatter(
     )
     starts = [windows.starts[dim] for dim in mapped]
     if mask is not None:
-        starts[0] = build.select(mask, starts[0], build.like(starts[0], buffer.shape[mapped[0]]))
+        starts[0] = ops.select(mask, starts[0], build.like(starts[0], buffer.shape[mapped[0]]))
     inserted = tuple(dim for dim, size in enumerate(windows.sizes) if size == 1)
     update = views.drop_dims(update, [dim + 1 for dim in inserted])
     dims = ScatterDims(tuple(range(1, update.rank)), inserted, (), (), mapped, 1)
     indices = starts[0] if len(starts) == 1 else reads.index_vectors(starts, max(buffer.shape))
-    return Op(
-        traits.SCATTER,
-        [buffer, indices, update],
-        [buffer.type],
-        {"scatter_dimension_numbers": dims},
-        [reductions.combining_block(combiner, buffer.dtype)],
-    ).result
+    body = reductions.combining_block(combiner, buffer.dtype)
+    written: Value = ops.scatter(buffer, indices, update, dims, body)
+    return written

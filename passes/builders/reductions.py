@@ -1,19 +1,22 @@
 """Reductions by one associative op."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import ml_dtypes
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.passes.builders import build, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import new_block
 from hloeval.passes.core.graph import Block, Op, Value
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
 from hloeval.passes.core.types import Type
 
 
+@cache
 def identity(combiner: str, dtype: DType) -> Array | None:
     """The element that changes nothing, if the type has one."""
     kind = kind_of(dtype)
@@ -49,33 +52,30 @@ def is_idempotent(combiner: str, dtype: DType) -> bool:
     return combiner in (MAXIMUM, MINIMUM, AND, OR) or is_boolean_sum
 
 
-def may_start(combiner: str, value: Value) -> bool:
-    """Whether `reduce` can start from it: using it several times must do no harm."""
+def may_be_init(combiner: str, value: Value) -> bool:
+    """Whether `reduce` can take it as its init value, which a backend may use many times."""
     if is_idempotent(combiner, value.dtype):
-        return views.view_of(value).source.type.size == 1 or build.splat_of(value) is not None
-    element = build.splat_of(value)
+        return views.view_of(value).source.type.size == 1 or value.splat is not None
+    element = value.splat
     return element is not None and bool(element == (combiner == MULTIPLY))
 
 
-def could_be_lost(combiner: str, start: Value) -> bool:
-    """Whether a reduce needs its start, which a backend may also use no time at all. XLA does so
-    when it splits a reduce of a concatenation into pieces of one element."""
-    has_identity = identity(combiner, start.dtype) is not None
-    return (
-        has_identity and is_idempotent(combiner, start.dtype) and not is_identity(combiner, start)
-    )
+def needs_init(combiner: str, init: Value) -> bool:
+    """Whether a reduce would be wrong without its init value, which a backend may leave out."""
+    has_identity = identity(combiner, init.dtype) is not None
+    return has_identity and is_idempotent(combiner, init.dtype) and not is_identity(combiner, init)
 
 
 def is_identity(combiner: str, value: Value) -> bool:
     if combiner == MULTIPLY and value.dtype.kind == "c":  # (inf + 0j) * 1 has a NaN in it
         return False
-    element, wanted = build.splat_of(value), identity(combiner, value.dtype)
+    element, wanted = value.splat, identity(combiner, value.dtype)
     return element is not None and wanted is not None and element.tobytes() == wanted.tobytes()
 
 
 def scalar_of(value: Value) -> Value:
     """The one element that the value repeats."""
-    element = build.splat_of(value)
+    element = value.splat
     if element is None:
         return views.drop_dims(value, range(value.rank))
     return build.full((), element, value.dtype)
@@ -84,7 +84,7 @@ def scalar_of(value: Value) -> Value:
 def combining_block(combiner: str | None, dtype: DType) -> Block:
     """A region that combines two scalars; with no combiner, the second wins."""
     return new_block(
-        [Type((), dtype)] * 2, lambda a, b: [build.apply(combiner, a, b) if combiner else b]
+        [Type((), dtype)] * 2, lambda a, b: [ops.elementwise(combiner, a, b) if combiner else b]
     )
 
 
@@ -102,44 +102,44 @@ def as_reduce(value: Value) -> tuple[Op, str] | None:
     if op is None or len(op.results) != 1 or op.operands[0].dtype != value.dtype:
         return None
     combiner = combiner_of(op.blocks[0])
-    return (op, combiner) if combiner and may_start(combiner, op.operands[1]) else None
+    return (op, combiner) if combiner and may_be_init(combiner, op.operands[1]) else None
 
 
-def reduce(combiner: str, value: Value, dims: Sequence[int], start: Value | None = None) -> Value:
-    """`start` is a scalar for which `may_start` holds; by default the identity."""
-    if start is None:
-        start = build.full((), neutral(combiner, value.dtype), value.dtype)
-    kept = build.free_dims(value.rank, dims)
+def reduce(combiner: str, value: Value, dims: Sequence[int], init: Value | None = None) -> Value:
+    """`init` is a scalar for which `may_be_init` holds; by default the identity."""
+    if init is None:
+        init = build.full((), neutral(combiner, value.dtype), value.dtype)
+    kept = free_dims(value.rank, dims)
     shape = tuple(value.shape[d] for d in kept)
     if all(value.shape[d] == 1 for d in dims):
-        return combine(combiner, views.broadcast(start, shape), views.drop_dims(value, dims))
+        return combine(combiner, views.broadcast(init, shape), views.drop_dims(value, dims))
     # Reduce what a transpose or a reshape shows, where it lies.
     source, origins, _ = views.view_of(value)
     if source is not value and source.type.size == value.type.size:
         inner = [origin for d in dims if (origin := origins[d]) is not None]
-        left = build.free_dims(source.rank, inner)
+        left = free_dims(source.rank, inner)
         places = [None if (origin := origins[d]) is None else left.index(origin) for d in kept]
-        return views.arrange(reduce(combiner, source, inner, start), places, shape)
+        return views.arrange(reduce(combiner, source, inner, init), places, shape)
     if (found := as_reduce(value)) and found[1] == combiner and value.user_count <= 1:
-        operand, inner_start = found[0].operands
-        both = [s for s in (start, inner_start) if not is_identity(combiner, s)] or [start]
-        if value.type.size and (len(both) == 1 or _same(start, inner_start)):
-            survivors = build.free_dims(operand.rank, found[0]["dimensions"])
+        operand, inner_init = found[0].operands
+        both = [s for s in (init, inner_init) if not is_identity(combiner, s)] or [init]
+        if value.type.size and (len(both) == 1 or _same(init, inner_init)):
+            survivors = free_dims(operand.rank, found[0]["dimensions"])
             dims = [*found[0]["dimensions"], *(survivors[d] for d in dims)]
-            value, start = operand, both[0]
-    if could_be_lost(combiner, start):
-        return build.apply(combiner, views.broadcast(start, shape), reduce(combiner, value, dims))
-    attributes = {"dimensions": tuple(sorted(dims))}
-    blocks = [combining_block(combiner, value.dtype)]
-    return Op(traits.REDUCE, [value, start], [Type(shape, value.dtype)], attributes, blocks).result
+            value, init = operand, both[0]
+    if needs_init(combiner, init):
+        return ops.elementwise(
+            combiner, views.broadcast(init, shape), reduce(combiner, value, dims)
+        )
+    return ops.reduce(value, init, dims, combining_block(combiner, value.dtype))
 
 
 def combine(combiner: str, a: Value, b: Value) -> Value:
     if is_identity(combiner, a):
         return b
-    return a if is_identity(combiner, b) else build.apply(combiner, a, b)
+    return a if is_identity(combiner, b) else ops.elementwise(combiner, a, b)
 
 
 def _same(a: Value, b: Value) -> bool:
-    x, y = build.splat_of(a), build.splat_of(b)
+    x, y = a.splat, b.splat
     return a is b or (x is not None and y is not None and x.tobytes() == y.tobytes())

@@ -8,10 +8,11 @@ import numpy as np
 
 from hloeval.common.dtypes import DType
 from hloeval.passes.builders import build, views
-from hloeval.passes.core.drafts import is_unplaced, make
+from hloeval.passes.core import ops
+from hloeval.passes.core.drafts import is_unplaced
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.traits import CONCATENATE, SLICE, UPDATE_SLICE
-from hloeval.passes.core.types import I32, I64, Shape, Type
+from hloeval.passes.core.types import I32, I64, Shape
 
 Box: TypeAlias = tuple[range, ...]
 """The positions that a slice takes along each dimension."""
@@ -56,20 +57,14 @@ def cut(value: Value, box: Sequence[range]) -> Value:
         value, box = nearer
     if shape == value.shape:
         return value
-    if (element := build.splat_of(value)) is not None:
+    if (element := value.splat) is not None:
         return build.full(shape, element, value.dtype)
     if prod(shape) <= views.FOLD_LIMIT and value.constant is not None:
-        return build.constant(value.constant[np.ix_(*box)])
+        return ops.constant(value.constant[np.ix_(*box)])
     if (folded := _cut_view(value, box)) is not None:
         return folded
-    return make(
-        "slice",
-        [value],
-        Type(shape, value.dtype),
-        start_indices=tuple(part[0] for part in box),
-        limit_indices=tuple(part[-1] + 1 for part in box),
-        strides=tuple(part.step if len(part) > 1 else 1 for part in box),
-    )
+    starts, limits = [part[0] for part in box], [part[-1] + 1 for part in box]
+    return ops.slice(value, starts, limits, [part.step if len(part) > 1 else 1 for part in box])
 
 
 def cut_dim(value: Value, dim: int, part: range) -> Value:
@@ -167,10 +162,10 @@ def concatenate(values: Sequence[Value], dim: int) -> Value:
     if len(pieces) == 1:
         return pieces[0]
     if prod(shape) <= views.FOLD_LIMIT and all(piece.constant is not None for piece in pieces):
-        return build.constant(np.concatenate([np.asarray(p.constant) for p in pieces], dim))
+        return ops.constant(np.concatenate([np.asarray(p.constant) for p in pieces], dim))
     if first.shape[dim] == 1 and all(piece is first for piece in pieces):
         return views.broadcast(first, shape)
-    return make("concatenate", pieces, Type(shape, first.dtype), dimension=dim)
+    return ops.concatenate(pieces, dim)
 
 
 def _join_neighbours(pieces: Sequence[Value], dim: int) -> list[Value]:
@@ -195,16 +190,7 @@ def pad(
     interior = [gap if size > 1 else 0 for gap, size in zip(interior, value.shape, strict=True)]
     if not any([*low, *high, *interior]):
         return value
-    edges = zip(value.shape, low, high, interior, strict=True)
-    shape = tuple(a + size + max(size - 1, 0) * gap + b for size, a, b, gap in edges)
-    return make(
-        "pad",
-        [value, filler],
-        Type(shape, value.dtype),
-        edge_padding_low=tuple(low),
-        edge_padding_high=tuple(high),
-        interior_padding=tuple(interior),
-    )
+    return ops.pad(value, filler, low, high, interior)
 
 
 def reverse(value: Value, dims: Sequence[int]) -> Value:
@@ -212,7 +198,7 @@ def reverse(value: Value, dims: Sequence[int]) -> Value:
     if op := value.made_by("stablehlo.reverse"):
         value, flipped = op.operands[0], flipped ^ set(op["dimensions"])
     dims = tuple(sorted(dim for dim in flipped if not views.repeats_along(value, dim)))
-    return make("reverse", [value], value.type, dimensions=dims) if dims else value
+    return ops.reverse(value, dims) if dims else value
 
 
 def dynamic_slice(value: Value, starts: Sequence[Value | int], sizes: Sequence[int]) -> Value:
@@ -220,9 +206,9 @@ def dynamic_slice(value: Value, starts: Sequence[Value | int], sizes: Sequence[i
     indices = start_indices(starts)
     if (box := window_box(indices, sizes, value.shape)) is not None:
         return cut(value, box)
-    if (element := build.splat_of(value)) is not None:
+    if (element := value.splat) is not None:
         return build.full(sizes, element, value.dtype)
-    return make("dynamic_slice", [value, *indices], Type(sizes, value.dtype), slice_sizes=sizes)
+    return ops.dynamic_slice(value, indices, sizes)
 
 
 def update_slice(buffer: Value, update: Value, starts: Sequence[Value | int]) -> Value:
@@ -230,7 +216,7 @@ def update_slice(buffer: Value, update: Value, starts: Sequence[Value | int]) ->
         return update
     if not update.type.size:
         return buffer
-    return make("dynamic_update_slice", [buffer, update, *start_indices(starts)], buffer.type)
+    return ops.dynamic_update_slice(buffer, update, start_indices(starts))
 
 
 def start_indices(starts: Sequence[Value | int]) -> list[Value]:
@@ -246,5 +232,5 @@ def start_indices(starts: Sequence[Value | int]) -> list[Value]:
 def widen(index: Value, dtype: DType) -> Value:
     """An index in a wider type. One that is too large for it stays out of range."""
     if index.dtype == np.uint64 and dtype != np.uint64:
-        index = build.apply("stablehlo.minimum", index, build.like(index, 2**62))
+        index = ops.minimum(index, 2**62)
     return build.convert(index, dtype)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.passes.builders import build
-from hloeval.passes.core.drafts import make
+from hloeval.passes.core import ops
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.traits import BROADCAST, RESHAPE, TRANSPOSE
-from hloeval.passes.core.types import Shape, Type
+from hloeval.passes.core.types import Shape
 
 FOLD_LIMIT = 4096
 """Constants with more elements than this are not copied."""
@@ -67,7 +68,7 @@ def arrange(value: Value, dims: Sequence[int | None], shape: Sequence[int]) -> V
         return build.full(shape, 0, value.dtype)
     source, inner, _ = view_of(value)
     dims = [None if d is None else inner[d] for d in dims]
-    if (element := build.splat_of(source)) is not None:
+    if (element := source.splat) is not None:
         return source if source.shape == shape else build.full(shape, element, source.dtype)
     used = [d for d in dims if d is not None]
     if prod(shape) == source.type.size and used == sorted(used):
@@ -85,13 +86,13 @@ def arrange(value: Value, dims: Sequence[int | None], shape: Sequence[int]) -> V
     targets = [0] * source.rank
     for origin in reversed(range(source.rank)):
         targets[origin] = dims.index(origin) if origin in dims else spare.pop()
-    type_ = Type(shape, source.dtype)
-    if len(shape) == source.rank and type_.size == source.type.size:
+    size = prod(shape)
+    if len(shape) == source.rank and size == source.type.size:
         permutation = tuple(targets.index(d) for d in range(source.rank))
-        if source.constant is not None and type_.size <= FOLD_LIMIT:
-            return build.constant(source.constant.transpose(permutation))
-        return make("transpose", [source], type_, permutation=permutation)
-    return make("broadcast_in_dim", [source], type_, broadcast_dimensions=tuple(targets))
+        if source.constant is not None and size <= FOLD_LIMIT:
+            return ops.constant(source.constant.transpose(permutation))
+        return ops.transpose(source, permutation)
+    return ops.broadcast_in_dim(source, shape, targets)
 
 
 def reshape(value: Value, shape: Sequence[int]) -> Value:
@@ -110,11 +111,11 @@ def _reshape(value: Value, shape: Shape) -> Value:
         return value if value.shape == shape else reshape(op.operands[0], shape)
     if value.shape == shape:
         return value
-    if (element := build.splat_of(value)) is not None:
+    if (element := value.splat) is not None:
         return build.full(shape, element, value.dtype)
     if value.constant is not None and value.type.size <= FOLD_LIMIT:
-        return build.constant(np.reshape(value.constant, shape))
-    return make("reshape", [value], Type(shape, value.dtype))
+        return ops.constant(np.reshape(value.constant, shape))
+    return ops.reshape(value, shape)
 
 
 def transpose(value: Value, permutation: Sequence[int]) -> Value:
@@ -141,10 +142,10 @@ def insert_dim(value: Value, dim: int, size: int = 1) -> Value:
 
 def drop_dims(value: Value, dims: Sequence[int]) -> Value:
     """Remove dimensions that have size 1 or only repeat."""
-    kept = build.free_dims(value.rank, dims)
+    kept = free_dims(value.rank, dims)
     return arrange(value, kept, [value.shape[d] for d in kept])
 
 
 def repeats_along(value: Value, dim: int) -> bool:
     view = view_of(value)
-    return view.dims[dim] is None or build.splat_of(view.source) is not None
+    return view.dims[dim] is None or view.source.splat is not None

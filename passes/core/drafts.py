@@ -4,9 +4,10 @@ A pattern may draft several forms, compare them, and drop them all.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from math import inf
 from typing import Any
 
-from hloeval.passes.core.graph import CONSTANT, Block, Op, Value, home_of
+from hloeval.passes.core.graph import CONSTANT, Block, Op, Value
 from hloeval.passes.core.types import Type
 
 RETURN = "stablehlo.return"
@@ -15,11 +16,6 @@ _TIED_TO_TYPES = (
     *("xla_shape", "result_layout", "source_layout", "layout"),
 )
 """Hints that name dimensions or results, and so do not fit an op of another type."""
-
-
-def make(name: str, operands: Sequence[Value], type_: Type, **attributes: Any) -> Value:
-    """A StableHLO op with one result."""
-    return Op(f"stablehlo.{name}", operands, [type_], attributes).results[0]
 
 
 def remake(
@@ -36,9 +32,13 @@ def remake(
     types = old_types if types is None else list(types)
     if types != old_types:
         changes = dict.fromkeys(_TIED_TO_TYPES) | changes
-    copy = Op(op.name, operands, types, changes, blocks)
-    copy._decoded = {k: v for k, v in (op._decoded | changes).items() if v is not None}
-    copy._attributes = {k: v for k, v in (op._stored() | changes).items() if v is not None}
+    copy = Op(op.name, operands, types, None, blocks)
+    if changes:
+        copy._attributes = {k: v for k, v in (op._stored() | changes).items() if v is not None}
+        if op.name == CONSTANT and "value" in copy._attributes:
+            copy._decoded["value"] = copy._attributes["value"]
+    else:  # attributes never change, so the two can share them and what follows from them
+        copy._attributes, copy._decoded, copy._derived = op._stored(), op._decoded, op._derived
     copy._origin = op._origin or (None if op.is_draft else op)
     return copy
 
@@ -62,14 +62,17 @@ def copy_block(block: Block, mapping: dict[Value, Value]) -> Block:
     return copy
 
 
-def close_block(block: Block, returns: Sequence[Value], ops: Sequence[Op] = ()) -> Block:
+def close_block(
+    block: Block, returns: Sequence[Value], ops: Sequence[Op] = (), since: float = inf
+) -> Block:
     """Fill a new block with `ops`, in order, and with the drafts that depend on its arguments.
 
-    Other drafts stay outside, so invariant work is never put in a loop.
+    So are drafts made after the time `since`. Others stay outside, and invariant work with them.
     """
     wanted = set(ops)
     for op in unplaced([*ops, Op(RETURN, returns, [])]):
-        if op in wanted or op.name == RETURN or any(home_of(v) is block for v in inputs_of(op)):
+        is_wanted = op in wanted or op.name == RETURN or op._created > since
+        if is_wanted or any(value.defining_block is block for value in inputs_of(op)):
             operands = list(op.operands)
             for index, value in enumerate(operands):
                 if value.op and is_unplaced(value) and is_expansion(value.op):
@@ -96,10 +99,10 @@ def inputs_of(op: Op) -> tuple[Value, ...]:
     """Its operands, and the values that its regions take from outside."""
     if not op.blocks:
         return op.operands
-    nested = list(op.walk())
-    inside = {block for inner in nested for block in inner.blocks}
-    used = (value for inner in nested[1:] for value in inner.operands)
-    return (*op.operands, *dict.fromkeys(value for value in used if home_of(value) not in inside))
+    nested = op.walk()[1:]
+    own = {block for inner in nested for block in inner.blocks}.union(op.blocks, nested)
+    captured = {v: None for inner in nested for v in inner.operands if (v.op or v.block) not in own}
+    return (*op.operands, *captured)
 
 
 def producers(values: Iterable[Value], within: Callable[[Value], bool]) -> list[Op]:
@@ -113,7 +116,8 @@ def unplaced(roots: Sequence[Op]) -> list[Op]:
 
 
 def is_unplaced(value: Value) -> bool:
-    return value.op is not None and value.op.parent is None and value.op.is_draft
+    op = value.op
+    return op is not None and op.parent is None and op._raw is None and not op.erased
 
 
 def substitute(
@@ -121,16 +125,20 @@ def substitute(
 ) -> list[Value]:
     """`values` computed outside `block`, with mapped values in place of its own."""
     table = dict(mapping)
-    copy_ops(producers(values, lambda v: v not in mapping and home_of(v) is block), table)
+    copy_ops(producers(values, lambda v: v not in mapping and v.defining_block is block), table)
     return [table.get(value, value) for value in values]
 
 
 def signature(op: Op) -> tuple[object, ...]:
     """Equal for ops that compute the same function of their operands."""
-    names = sorted(name for name in op._stored() if op.name != CONSTANT)
-    own = (op.name, *((name, op[name]) for name in names), *(r.type for r in op.results))
-    if op.name == CONSTANT:
-        return (*own, _literal_key(op))
+    own: tuple[object, ...] | None = op._derived.get("signature")
+    if own is None:
+        if op.name == CONSTANT:
+            own = (op.name, _literal_key(op), op.results[0].type)
+        else:
+            attributes = [(name, op[name]) for name in sorted(op._stored())]
+            own = (op.name, *attributes, *[result.type for result in op.results])
+        op._derived["signature"] = own
     return (*own, _regions_key(op)) if op.blocks else own
 
 
@@ -153,17 +161,21 @@ def _regions_key(op: Op) -> tuple[object, ...]:
 
 
 def _in_order(roots: Sequence[Op], within: Callable[[Value], bool]) -> list[Op]:
+    """A depth-first search in post-order, without recursion: chains can be very long."""
     order: list[Op] = []
     seen: set[Op] = set()
-    pending = [(op, False) for op in reversed(roots)]
-    while pending:
-        op, ready = pending.pop()
-        if ready:
-            order.append(op)
-        elif op not in seen:
-            seen.add(op)
-            pending.append((op, True))
-            for value in reversed(inputs_of(op)):
-                if value.op is not None and value.op not in seen and within(value):
-                    pending.append((value.op, False))
+    for root in roots:
+        if root in seen:
+            continue
+        seen.add(root)
+        stack = [(root, iter(inputs_of(root)))]
+        while stack:
+            for value in stack[-1][1]:
+                op = value.op
+                if op is not None and op not in seen and within(value):
+                    seen.add(op)
+                    stack.append((op, iter(inputs_of(op) if op.blocks else op.operands)))
+                    break
+            else:
+                order.append(stack.pop()[0])
     return order

@@ -8,24 +8,32 @@ Only the rewriter moves an op from one state to the next.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
+import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import MLIR_NAMES, Array, DType
-from hloeval.passes.core.attributes import decode
-from hloeval.passes.core.literals import read_literal
+from hloeval.passes.core.attributes import SHORT_NAMES, decode
+from hloeval.passes.core.literals import is_splat, read_literal
+from hloeval.passes.core.recording import RECORDERS
 from hloeval.passes.core.types import Shape, Type
 
 CONSTANT = "stablehlo.constant"
+_KEEP_SPLAT = ("stablehlo.broadcast_in_dim", "stablehlo.reshape")
+_SPLAT_SEARCH_LIMIT = 4096
 _POSITION = re.compile(r'"([^"]*)":(\d+):(\d+)')
+
+tick = count().__next__
+"""A logical clock, which orders the creation of ops and the changes to them."""
 
 
 class Value:
     """A result of an op, or an argument of a block."""
 
-    __slots__ = ("_known", "_raw", "_users", "block", "dtype", "index", "op", "shape", "type")
+    __slots__ = ("_raw", "_users", "block", "dtype", "elements", "index", "op", "shape", "type")
 
     def __init__(
         self, type_: Type, op: Op | None = None, block: Block | None = None, index: int = 0
@@ -36,9 +44,10 @@ class Value:
         self.op = op
         self.block = block
         self.index = index
+        self.elements: Array | None = None
+        """Where constant propagation caches its result."""
         self._raw: ir.Value | None = None
         self._users: dict[Op, None] = {}
-        self._known: Array | None = None
 
     @property
     def rank(self) -> int:
@@ -54,8 +63,15 @@ class Value:
         return len(self._users)
 
     @property
+    def defining_block(self) -> Block | None:
+        """None for a draft that has no place yet."""
+        return self.block if self.op is None else self.op.parent
+
+    @property
     def constant(self) -> Array | None:
         """The value, if a constant op gives it."""
+        if RECORDERS:
+            RECORDERS[-1].made_by(self, (CONSTANT,))
         op = self.op
         if op is None or op.name != CONSTANT:
             return None
@@ -65,8 +81,28 @@ class Value:
         found: Array | None = op._decoded["value"]
         return found
 
+    @property
+    def splat(self) -> Array | None:
+        """The one element of a constant, or a broadcast of one, whose elements are all alike."""
+        if RECORDERS:
+            RECORDERS[-1].made_by(self, (CONSTANT,))
+        op = self.op
+        while op is not None and op.name in _KEEP_SPLAT and op.plain:
+            op = op.operands[0].op
+        if op is None or op.name != CONSTANT:
+            return None
+        if "splat" not in op._derived:
+            array, element = op.results[0].constant, None
+            if array is not None and (array.size <= _SPLAT_SEARCH_LIMIT or not any(array.strides)):
+                element = np.asarray(array.flat[0]) if is_splat(array) else None
+            op._derived["splat"] = element
+        found: Array | None = op._derived["splat"]
+        return found
+
     def made_by(self, *names: str) -> Op | None:
         """The op that gives this value, if it has one of the names."""
+        if RECORDERS:
+            RECORDERS[-1].made_by(self, names)
         op = self.op
         return op if op is not None and op.name in names and op.plain else None
 
@@ -77,7 +113,8 @@ class Value:
 
 class Op:
     __slots__ = (
-        *("_attributes", "_decoded", "_location", "_next", "_origin", "_previous", "_raw"),
+        *("_attributes", "_changed", "_created", "_decoded", "_derived", "_location", "_next"),
+        *("_origin", "_previous", "_raw"),
         *("blocks", "erased", "name", "operands", "parent", "plain", "results"),
     )
 
@@ -91,19 +128,30 @@ class Op:
     ) -> None:
         self.name = name
         self.operands = tuple(operands)
-        self.results = tuple(Value(type_, self, None, i) for i, type_ in enumerate(types))
         self.blocks = tuple(blocks)
         self.parent: Block | None = None
         self.erased = False
-        self.plain = all(value.type.opaque is None for value in self.operands + self.results)
+        self.plain = True
         """Every operand and result is a tensor of numbers with a static shape."""
-        self._decoded: dict[str, Any] = dict(attributes or {})
-        self._attributes: dict[str, Any] | None = dict(self._decoded)
+        results: list[Value] = []
+        for type_ in types:
+            results.append(Value(type_, self, None, len(results)))
+        self.results = tuple(results)
+        for value in self.operands + self.results:
+            if value.type.opaque is not None:
+                self.plain = False
+        self._attributes: dict[str, Any] | None = dict(attributes) if attributes else {}
+        self._decoded: dict[str, Any] = {}
+        if name == CONSTANT and attributes:
+            self._decoded.update(attributes)
+        self._derived: dict[str, Any] = {}
+        """Cached functions of the name, attributes and types, none of which ever change."""
         self._raw: ir.Operation | None = None
         self._location: ir.Location | None = None
         self._origin: Op | None = None
         self._previous: Op | None = None
         self._next: Op | None = None
+        self._created = self._changed = tick()
         for block in self.blocks:
             block.owner = self
 
@@ -116,15 +164,39 @@ class Op:
     def is_draft(self) -> bool:
         return self._raw is None and not self.erased
 
+    @property
+    def origin(self) -> Op | None:
+        """For a draft that is a clone, the live op that it goes back to."""
+        return self._origin
+
     def __getitem__(self, name: str) -> Any:
-        """An attribute: an int, bool, str or tuple where it has such a form."""
+        """An attribute: a number, str, tuple, mapping or dataclass where it has such a form."""
+        if RECORDERS:
+            RECORDERS[-1].attribute(self, name)
         if name not in self._decoded:
-            value = self._stored()[name]
-            self._decoded[name] = decode(name, value) if isinstance(value, ir.Attribute) else value
+            stored, full_name = self._stored(), self._full_name(name)
+            if full_name not in stored:
+                if self.name == CONSTANT and name == "value":
+                    return self.result.constant
+                raise KeyError(f"{self.name} has no attribute {name}, only {sorted(stored)}")
+            value = stored[full_name]
+            if isinstance(value, ir.Attribute):
+                value = decode(full_name, value)
+            self._decoded[name] = value
         return self._decoded[name]
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self._stored() else default
+        if self._full_name(name) in self._stored():
+            return self[name]
+        if RECORDERS:
+            RECORDERS[-1].attribute(self, name)
+        return default
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """All of them, but for a constant's value."""
+        names = (name for name in self._stored() if (self.name, name) != (CONSTANT, "value"))
+        return {name: self[name] for name in names}
 
     @property
     def location(self) -> str:
@@ -134,21 +206,39 @@ class Op:
             return "unknown location"
         return f"line {found[2]}" if found[1] == "-" else f"{found[1]}:{found[2]}"
 
-    def walk(self) -> Iterator[Op]:
-        """This op and all within it, terminators too, each before those that it holds."""
-        pending = [self]
-        while pending:
-            op = pending.pop()
-            yield op
-            for block in reversed(op.blocks):
-                pending += reversed(block.all_ops)
+    def walk(self) -> list[Op]:
+        """This op and all within it, terminators too, in pre-order."""
+        found = [self]
+        if self.blocks:
+            self._collect(found)
+        return found
+
+    def is_before(self, other: Op) -> bool:
+        """Whether this op comes earlier in the block of `other`, or in a block around it."""
+        while other.parent is not self.parent:
+            if other.parent is None or other.parent.owner is None:
+                return False
+            other = other.parent.owner
+        return other is not self and bool(self._live().is_before_in_block(other._live()))
+
+    def _collect(self, found: list[Op]) -> None:
+        for block in self.blocks:
+            op = block._first
+            while op is not None:
+                found.append(op)
+                if op.blocks:
+                    op._collect(found)
+                op = op._next
+
+    def _full_name(self, name: str) -> str:
+        return SHORT_NAMES[self.name].get(name, name) if self.name in SHORT_NAMES else name
 
     def _stored(self) -> dict[str, Any]:
         """Attributes as they were given or read. A constant's value is not among those read."""
         if self._attributes is None:
             raw = self._live().attributes
             hidden = "value" if self.name == CONSTANT else None
-            self._attributes = {name: raw[name] for name in raw if name != hidden}
+            self._attributes = {name: raw[name] for name in raw if name != hidden} if raw else {}
         return self._attributes
 
     def _live(self) -> ir.Operation:
@@ -217,8 +307,3 @@ class Block:
         else:
             op._next._previous = op._previous
         op.parent = op._previous = op._next = None
-
-
-def home_of(value: Value) -> Block | None:
-    """The block that defines the value; None for a draft that has no place yet."""
-    return value.block if value.op is None else value.op.parent

@@ -5,7 +5,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import Array, DType
-from hloeval.passes.core.types import Type, element_type, tensor_type
+from hloeval.passes.core.types import Shape, Type, element_type, tensor_type
 
 
 def is_splat(array: Array) -> bool:
@@ -15,6 +15,11 @@ def is_splat(array: Array) -> bool:
     if array.size == 1 or not any(array.strides):
         return True
     return bool(array.tobytes() == array.flat[0].tobytes() * array.size)
+
+
+def splat_array(element: np.generic, dtype: DType, shape: Shape) -> Array:
+    """As `np.broadcast_to`, in a tenth of the time."""
+    return np.ndarray(shape, dtype, element.tobytes(), 0, (0,) * len(shape))
 
 
 def read_literal(constant: ir.Operation, type_: Type) -> Array | None:

@@ -1,12 +1,12 @@
 """An MLIR module with its handles. Every change to MLIR's IR is made here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from jaxlib.mlir import ir, passmanager
 
 from hloeval.passes.core.attributes import encode
 from hloeval.passes.core.drafts import unplaced
-from hloeval.passes.core.graph import CONSTANT, Block, Op, Value
+from hloeval.passes.core.graph import CONSTANT, Block, Op, Value, tick
 from hloeval.passes.core.literals import write_literal
 from hloeval.passes.core.types import Type, TypeTable
 
@@ -30,27 +30,27 @@ class Module:
                 function = self._read(view.operation, values)
                 self.functions[function["sym_name"]] = function
 
-    def scratch(
-        self, inputs: Sequence[Type], outputs: Sequence[Type], body: Callable[..., Sequence[Value]]
-    ) -> "Module":
-        """A module of one function, whose ops may be copied here while this one is open."""
-        given, wanted = (
-            [str(self._types.write(type_)) for type_ in types] for types in (inputs, outputs)
-        )
-        arguments = ", ".join(f"%{k}: {type_}" for k, type_ in enumerate(given + wanted))
-        returned = ", ".join(f"%{len(given) + k}" for k in range(len(wanted)))
-        results = ", ".join(wanted)
-        # The extra arguments stand in for the results until those are drafted.
-        other = Module(
-            f"func.func @main({arguments}) -> ({results}) {{ return {returned} : {results} }}"
-        )
-        self._scratches.append(other)
-        (block,) = other.functions["main"].blocks
-        values = body(*block.arguments[: len(given)])
-        other.insert([value.op for value in values if value.op is not None], block.terminator)
-        for index, value in enumerate(values):
-            other.set_operand(block.terminator, index, value)
-        return other
+    @classmethod
+    def of_function(cls, inputs: Sequence[Type], body: Callable[..., Sequence[Value]]) -> "Module":
+        """A module whose @main returns the drafts `body(*arguments)`."""
+        table = TypeTable()
+        types = [table.write(type_) for type_ in inputs]
+        arguments = ", ".join(f"%{k}: {type_}" for k, type_ in enumerate(types))
+        module = cls(f"func.func @main({arguments}) {{ return }}")
+        main = module.functions["main"]
+        block, end = main.blocks[0], main.blocks[0].terminator
+        values = body(*block.arguments)
+        module.insert(unplaced([Op("func.return", values, [])]), end)
+        block._unlink(end)
+        end._live().erase()
+        signature = ir.FunctionType.get(types, [table.write(value.type) for value in values])
+        main._live().attributes["function_type"] = ir.TypeAttr.get(signature)
+        return module
+
+    def scratch(self, inputs: Sequence[Type], body: Callable[..., Sequence[Value]]) -> "Module":
+        """As `of_function`. Its ops may be copied here for as long as this module is open."""
+        self._scratches.append(Module.of_function(inputs, body))
+        return self._scratches[-1]
 
     def __str__(self) -> str:
         return str(self._raw)
@@ -69,29 +69,30 @@ class Module:
         passmanager.PassManager.parse("builtin.module(symbol-dce)").run(self._raw.operation)
         symbols = ir.SymbolTable(self._raw.operation)
         for name in [name for name in self.functions if name not in symbols]:
-            self._forget(list(self.functions.pop(name).walk()))
+            self._forget(self.functions.pop(name).walk())
 
     def insert(self, drafts: Sequence[Op], before: Op) -> list[Op]:
-        """Make the drafts, and those behind them, live. Returns all that is new."""
-        assert before.parent is not None
+        """Make drafts live, each given after its inputs. Returns all that is new."""
         anchor = before._live()
+        assert before.parent is not None
         point, location = ir.InsertionPoint(anchor), anchor.location
         created: list[Op] = []
-        for op in unplaced(drafts):
+        for op in drafts:
             self._create(op, point, location)
             before.parent._link(op, before)
-            created += op.walk() if op.blocks else [op]
+            created += op.walk()
+        _stamp(created, [value for op in created for value in op.operands])
         return created
 
-    def precedes(self, first: Op, second: Op) -> bool:
-        """For two ops of one block."""
-        return bool(first._live().is_before_in_block(second._live()))
-
     def move(self, op: Op, before: Op) -> None:
-        assert op.parent is not None and before.parent is not None
+        if before in op.walk():
+            raise ValueError(f"{op.name} cannot move into itself")
         op._live().move_before(before._live())
+        assert op.parent is not None and before.parent is not None
+        _stamp([op], op.operands)
         op.parent._unlink(op)
         before.parent._link(op, before)
+        _stamp([op], ())
 
     def set_operand(self, op: Op, index: int, value: Value) -> None:
         op._live().operands[index] = _raw_value(value)
@@ -100,32 +101,36 @@ class Module:
         value._users[op] = None
         if old not in op.operands:
             del old._users[op]
+        _stamp([op], (old, value))
 
     def redirect(self, mapping: dict[Value, Value]) -> None:
         """Point the users of each key at its value."""
-        users = dict.fromkeys(user for old in mapping for user in old._users)
+        users = {user: None for old in mapping for user in old._users}
         for old, new in mapping.items():
             _raw_value(old).replace_all_uses_with(_raw_value(new))
             new._users.update(old._users)
             old._users = {}
         for user in users:
-            user.operands = tuple(mapping.get(value, value) for value in user.operands)
+            user.operands = tuple([mapping.get(value, value) for value in user.operands])
+        _stamp(users, [*mapping, *mapping.values()])
 
     def erase(self, op: Op) -> list[Value]:
         """Returns the values that lost a user."""
-        assert op.parent is not None
-        raw, nested = op._live(), list(op.walk()) if op.blocks else [op]
-        inside = set(nested)
-        for inner in nested:
-            arguments = (argument for block in inner.blocks for argument in block.arguments)
-            for value in (*inner.results, *arguments):
-                if not inside.issuperset(value._users):
-                    raise ValueError(f"{op.name} cannot be erased: {value} is still in use")
+        raw, nested = op._live(), op.walk()
+        if op.parent is None or op._next is None:
+            raise ValueError(f"{op.name} cannot be erased: it is a function, or ends a block")
+        for value in op.results:
+            if value._users:
+                raise ValueError(f"{op.name} cannot be erased: {value} is still in use")
+        if op.blocks and (escaped := _escaping(nested)):
+            raise ValueError(f"{op.name} cannot be erased: {escaped} is still in use")
+        released = [value for inner in nested for value in inner.operands]
+        _stamp([op], released)
         op._location = raw.location
         self._forget(nested)
         op.parent._unlink(op)
         raw.erase()
-        return [value for inner in nested for value in inner.operands]
+        return released
 
     def _forget(self, ops: list[Op]) -> None:
         for op in ops:
@@ -133,8 +138,11 @@ class Module:
             self.op_count -= op.name not in _SCAFFOLD
             for value in op.operands:
                 value._users.pop(op, None)
-            for value in (*op.results, *(a for block in op.blocks for a in block.arguments)):
+            for value in op.results:
                 value._raw = None
+            for block in op.blocks:
+                for value in block.arguments:
+                    value._raw = None
 
     def _bind(self, op: Op, raw: ir.Operation) -> None:
         op._raw, op._origin = raw, None
@@ -164,7 +172,7 @@ class Module:
 
     def _create(self, op: Op, point: ir.InsertionPoint, location: ir.Location) -> None:
         origin = op._origin._raw if op._origin is not None else None
-        if op.name == CONSTANT and origin is not None:
+        if op.name == CONSTANT and origin is not None and "value" not in op._stored():
             raw = origin.clone(ip=point).operation
         else:
             raw = ir.Operation.create(
@@ -191,6 +199,28 @@ class Module:
                 self._create(inner, inner_point, location)
 
 
+def _stamp(ops: Iterable[Op], values: Iterable[Value]) -> None:
+    """Note a change to these ops, to those around them, and to the users of these values."""
+    now = tick()
+    for value in values:
+        if value.op is not None:
+            value.op._changed = now
+    for op in ops:
+        op._changed = now
+        while op.parent is not None and (outer := op.parent.owner) and outer._changed != now:
+            outer._changed, op = now, outer
+
+
+def _escaping(nested: list[Op]) -> Value | None:
+    """A value of these ops that another op uses. MLIR would crash on the dangling use."""
+    inside = set(nested)
+    for op in nested:
+        for value in (*op.results, *(a for block in op.blocks for a in block.arguments)):
+            if not inside.issuperset(value._users):
+                return value
+    return None
+
+
 def _items(values: Sequence[ir.Value]) -> list[ir.Value]:
     """Several times faster than iterating, which ends by raising an exception in C++."""
     return [values[index] for index in range(len(values))]
@@ -199,7 +229,7 @@ def _items(values: Sequence[ir.Value]) -> list[ir.Value]:
 def _encoded(op: Op) -> dict[str, ir.Attribute]:
     if op.name == CONSTANT:
         return {"value": write_literal(op["value"])}
-    return {name: encode(name, value) for name, value in op._stored().items()}
+    return {name: encode(op.name, name, value) for name, value in op._stored().items()}
 
 
 def _raw_value(value: Value) -> ir.Value:

@@ -1,31 +1,43 @@
 """Patterns, and the passes made of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from hloeval.passes.core.graph import Op
-from hloeval.passes.core.module import Module
 from hloeval.passes.core.rewriter import Rewriter
 
-Rewrite: TypeAlias = Callable[[Op, Rewriter], None]
+RewriteFunction: TypeAlias = Callable[[Op, Rewriter], None]
+Reassociates: TypeAlias = bool | Callable[[Op], bool]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pattern:
     name: str
     summary: str
     op_names: frozenset[str]
     """Empty for a pattern that looks at every op."""
-    rewrite: Rewrite
+    rewrite: RewriteFunction
     any_types: bool = False
     """It also takes ops with tokens, tuples or dynamic shapes."""
+    reassociates: Reassociates = False
+    """It reorders float arithmetic, so --strict-fp stops it: wherever it touches floats, or on
+    the ops for which this function holds."""
+    assumes: frozenset[str] = frozenset()
+    """It is right only under these assumptions, and fires only if --assume names them all."""
+    needs: tuple["Pass", ...] = ()
+    """For when it runs as a pass of its own."""
 
     def __call__(self, op: Op, rewriter: Rewriter) -> None:
         self.rewrite(op, rewriter)
 
+    @property
+    def function(self) -> Callable[..., Any]:
+        """What its author wrote: `rewrite`, or the function that a rule was traced from."""
+        return getattr(self.rewrite, "function", self.rewrite)
+
     def as_pass(self) -> "Pass":
-        return Pass(self.name, self.summary, (self,))
+        return Pass(self.name, self.summary, (self,), needs=self.needs)
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class NoOptions:
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pass:
     name: str
     summary: str
@@ -41,18 +53,32 @@ class Pass:
     options: type[Any] = NoOptions
     """A dataclass whose fields all have defaults."""
     aliases: tuple[str, ...] = ()
-    needs: tuple[str, ...] = ()
-    """Passes that run before and after it."""
+    needs: tuple["Pass", ...] = ()
+    """Passes that run before it, and again after each of its runs that changed something."""
     revisits: bool = True
     """What a rewrite touched is tried again at once, not only after the passes that it needs."""
-    finish: Callable[[Module], None] | None = None
+    looks_at: Literal["operands", "loop nest", "module"] = "module"
+    """How far from an op its patterns look. An op is tried again only after a change there."""
+    finish: Callable[[Rewriter], None] | None = None
+    """Called after each run that changed something."""
+
+    def with_needs(self) -> list["Pass"]:
+        """All that it needs, directly or not, and then itself."""
+        needed = (each for own in self.needs for each in own.with_needs())
+        return list(dict.fromkeys([*needed, self]))
 
 
-def matches(*op_names: str, any_types: bool = False) -> Callable[[Rewrite], Pattern]:
-    """Make a pattern of a function, named after it and described by its first line."""
+def matches(
+    *op_names: str,
+    any_types: bool = False,
+    reassociates: Reassociates = False,
+    assumes: Iterable[str] = (),
+) -> Callable[[RewriteFunction], Pattern]:
+    """`hloeval.pattern`, without making the pattern a pass that can be named."""
 
-    def decorate(rewrite: Rewrite) -> Pattern:
+    def decorate(rewrite: RewriteFunction) -> Pattern:
         summary = (rewrite.__doc__ or "").strip().partition("\n")[0]
-        return Pattern(rewrite.__name__, summary, frozenset(op_names), rewrite, any_types)
+        names, assumed = frozenset(op_names), frozenset(assumes)
+        return Pattern(rewrite.__name__, summary, names, rewrite, any_types, reassociates, assumed)
 
     return decorate

@@ -3,7 +3,7 @@
 from hloeval.passes.core.graph import Op
 
 
-def _names(dialect: str, names: str) -> frozenset[str]:
+def op_names(dialect: str, names: str) -> frozenset[str]:
     return frozenset(f"{dialect}.{name}" for name in names.split())
 
 
@@ -16,6 +16,7 @@ BROADCAST, SLICE = "stablehlo.broadcast_in_dim", "stablehlo.slice"
 CONCATENATE, REDUCE, DOT = "stablehlo.concatenate", "stablehlo.reduce", "stablehlo.dot_general"
 DYNAMIC_SLICE, UPDATE_SLICE = "stablehlo.dynamic_slice", "stablehlo.dynamic_update_slice"
 GATHER, SCATTER = "stablehlo.gather", "stablehlo.scatter"
+CUSTOM_CALL = "stablehlo.custom_call"
 WHILE, IF, CASE = "stablehlo.while", "stablehlo.if", "stablehlo.case"
 
 ASSOCIATIVE = frozenset({ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR})
@@ -23,11 +24,11 @@ ASSOCIATIVE = frozenset({ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR})
 CONTROL_FLOW = frozenset({WHILE, IF, CASE})
 VIEWS = frozenset({RESHAPE, TRANSPOSE, BROADCAST})
 
-TRANSCENDENTAL = _names(
+TRANSCENDENTAL = op_names(
     "stablehlo",
     """atan2 cbrt cosine exponential exponential_minus_one log log_plus_one logistic power sine
     tan tanh""",
-) | _names(
+) | op_names(
     "chlo",
     """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma polygamma
     sinh tan zeta""",
@@ -35,16 +36,16 @@ TRANSCENDENTAL = _names(
 ELEMENTWISE = (
     ASSOCIATIVE
     | TRANSCENDENTAL
-    | _names(
+    | op_names(
         "stablehlo",
         """abs ceil clamp compare complex convert count_leading_zeros divide floor imag is_finite
         negate not popcnt real reduce_precision remainder round_nearest_afz round_nearest_even
         rsqrt select shift_left shift_right_arithmetic shift_right_logical sign sqrt subtract""",
     )
-    | _names("chlo", "conj is_inf is_neg_inf is_pos_inf mulhi next_after square")
+    | op_names("chlo", "conj is_inf is_neg_inf is_pos_inf mulhi next_after square")
 )
-"""Operands have the result's shape, but for scalars that bound a clamp or steer a select."""
-BROADCASTING = _names(
+"""Operands have the result's shape. A clamp's bounds and a select's predicate may be scalars."""
+BROADCASTING = op_names(
     "chlo",
     " ".join(
         f"broadcast_{name}"
@@ -53,7 +54,7 @@ BROADCASTING = _names(
         subtract xor zeta""".split()  # noqa: SIM905
     ),
 )
-MOVES = VIEWS | _names(
+MOVES = VIEWS | op_names(
     "stablehlo",
     "concatenate constant dynamic_slice dynamic_update_slice gather iota pad reverse slice",
 )
@@ -64,14 +65,14 @@ _PURE = (
     | BROADCASTING
     | MOVES
     | CONTROL_FLOW
-    | _names(
+    | op_names(
         "stablehlo",
         """batch_norm_grad batch_norm_inference batch_norm_training bitcast_convert broadcast
         cholesky convolution dot dot_general fft get_dimension_size get_tuple_element map reduce
         reduce_window return rng_bit_generator scatter select_and_scatter sort triangular_solve
         tuple""",
     )
-    | _names("chlo", "constant constant_like top_k")
+    | op_names("chlo", "constant constant_like top_k")
 )
 
 
@@ -83,12 +84,12 @@ def has_effects(op: Op) -> bool:
 def is_simple(op: Op) -> bool:
     """It has no effects and holds no loop, so it may be dropped, moved or run needlessly."""
     if not op.blocks:
-        return _is_pure(op)
+        return op.name in _PURE or _is_pure(op)
     return all(inner.name != WHILE and _is_pure(inner) for inner in op.walk())
 
 
 def _is_pure(op: Op) -> bool:
-    if op.name == "stablehlo.custom_call":
+    if op.name == CUSTOM_CALL:
         target = op["call_target_name"]
         return not op.get("has_side_effect") and target.startswith(("lapack_", "blas_"))
     return op.name in _PURE

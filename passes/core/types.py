@@ -1,12 +1,14 @@
 """Types of values."""
 
+from functools import cache
 from math import prod
 from typing import NamedTuple, TypeAlias
 
+import ml_dtypes
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
+from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType, kind_of
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -46,6 +48,18 @@ class TypeTable:
         if (found := self._written.get(type_)) is None:
             found = self._written[type_] = type_.opaque or tensor_type(type_.shape, type_.dtype)
         return found
+
+
+@cache
+def is_inexact(dtype: DType) -> bool:
+    return kind_of(dtype) in ("float", "complex")
+
+
+def bits_of(dtype: DType) -> int:
+    kind = kind_of(dtype)
+    if kind in ("bool", "complex"):
+        return 1 if kind == "bool" else 8 * dtype.itemsize
+    return int((ml_dtypes.finfo if kind == "float" else ml_dtypes.iinfo)(dtype).bits)
 
 
 def element_type(dtype: DType) -> ir.Type:

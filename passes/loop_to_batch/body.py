@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.analysis.trips import trip_count
+from hloeval.passes.analysis.trips import draft_trip_count
 from hloeval.passes.batching.branches import without_branches
-from hloeval.passes.builders import build
+from hloeval.passes.core import ops
 from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
-from hloeval.passes.core.graph import Op, Value, home_of
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.errors import Declined
+from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.types import BOOL, Type
 
 TILED = "hloeval.tiled"
@@ -27,33 +27,35 @@ class Body:
             raise Declined("it is marked to be kept" if loop.is_kept else "it runs over tiles")
         if loop.has_effects:
             raise Declined("its body has effects, whose order must stay")
-        count, most = trip_count(loop, ranges), ranges.most_trips(loop)
-        if count is None or most is None or (loop.trips is None and most > _PADDED_TRIPS):
+        count, most = draft_trip_count(loop, ranges), ranges.max_trip_count(loop)
+        if count is None or most is None or (loop.trip_count is None and most > _PADDED_TRIPS):
             raise Declined("its trips are known only at run time, and have no small bound")
         if most < 2:
             raise Declined("it has fewer than two trips")
         if not ranges.ends(op):
             raise Declined("a loop within it is not proved to end")
+        if loop.trip_count is None and not all(map(ranges.has_few_trips, loop.body.ops)):
+            raise Declined("it may run no trip, and a loop within it is too long to run in vain")
         self.count, self.lanes = count, most
-        self.is_turned = False
+        self.is_reversed = False
         """The first lane is the last trip."""
         self.flat = without_branches(self.block)
         self.yields = [self.flat.get(value, value) for value in self.block.returns]
         self.is_active: Value | None = None
         """With a limit known only at run time there are lanes to spare, which change nothing."""
-        if loop.trips is None:
+        if loop.trip_count is None:
             self.is_active = Value(Type((), BOOL), block=self.block, index=len(self.yields))
             pairs = zip(self.yields, self.block.arguments, strict=True)
             self.yields = [
                 new
-                if old.index in loop.counters or new is old
-                else build.select(self.is_active, new, old)
+                if old.index in loop.induction_variables or new is old
+                else ops.select(self.is_active, new, old)
                 for new, old in pairs
             ]
         self._carried: dict[Value, int] = {a: 1 << a.index for a in self.block.arguments}
 
     def is_inside(self, value: Value) -> bool:
-        return home_of(value) is self.block or is_unplaced(value)
+        return value.defining_block is self.block or is_unplaced(value)
 
     def ops_behind(self, values: Sequence[Value]) -> list[Op]:
         return producers(values, self.is_inside)

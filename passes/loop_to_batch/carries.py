@@ -8,13 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
-from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of, is_inexact
-from hloeval.passes.analysis.sensitivity import rounding_compounds
+from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
+from hloeval.passes.analysis.rounding import rounding_compounds
 from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import producers
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.types import is_inexact
 from hloeval.passes.loop_to_batch.body import Body
 
 _DIVIDE = "stablehlo.divide"
@@ -38,8 +39,8 @@ class Latest:
 
 
 @dataclass(frozen=True)
-class Contest:
-    """The comparison `candidate direction best`, of which the winner becomes the new best."""
+class Argmax:
+    """An argmax or argmin reduction: `best = candidate` where `candidate direction best`."""
 
     test: Value
     direction: str
@@ -47,7 +48,7 @@ class Contest:
     guards: tuple[Value, ...]
     """What else must hold."""
     by_select: bool
-    """If not, the best is a maximum or a minimum, which a NaN ends."""
+    """If not, `best` is a running maximum or minimum, which stays NaN once it has met one."""
 
 
 @dataclass(frozen=True)
@@ -60,27 +61,27 @@ class Buffer:
     """The buffer between the writes, with those that it has seen."""
 
 
-Carry: TypeAlias = Reduction | Latest | Contest | Buffer
+Carry: TypeAlias = Reduction | Latest | Argmax | Buffer
 
 
-def classify(body: Body, position: int, strict_fp: bool) -> Carry:
+def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
     """Raises Declined for a true recurrence."""
     own, new = body.block.arguments[position], body.yields[position]
     if not own.type.size:
         return Latest(body.loop.op.operands[position])
-    if (buffer := _buffer(body, own, new, strict_fp)) is not None and buffer.writes:
+    if (buffer := _buffer(body, own, new, may_reassociate)) is not None and buffer.writes:
         return buffer
     value, guards = _guarded(new, own)
     if not body.depends(value, own):
         tests = [guard for guard in guards if body.depends(guard, own)]
         if not tests:
             return Latest(value, guards)
-        if len(tests) == 1 and (contest := contest_in(tests[0], own, value, guards, True)):
-            return contest
+        if len(tests) == 1 and (reduction := as_argmax(tests[0], own, value, guards, True)):
+            return reduction
     found = _reduction(new, lambda v: v is own, lambda v: body.depends(v, own))
     if found is None:
         raise Declined(f"carried value {position} is a true recurrence")
-    if strict_fp and _rounds(found.combiner, own):
+    if not may_reassociate and _rounds(found.combiner, own):
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
     if _rounds(found.combiner, own) and rounding_compounds(body.loop.op.results[position]):
         raise Declined(
@@ -89,9 +90,9 @@ def classify(body: Body, position: int, strict_fp: bool) -> Carry:
     return found
 
 
-def contest_in(
+def as_argmax(
     test: Value, best: Value, candidate: Value, guards: tuple[Value, ...], by_select: bool
-) -> Contest | None:
+) -> Argmax | None:
     op = test.made_by(traits.COMPARE)
     if op is None or set(op.operands) != {best, candidate} or best.dtype.kind in "bc":
         return None
@@ -100,7 +101,7 @@ def contest_in(
         return None
     direction = direction if op.operands[0] is candidate else MIRRORED[direction]
     others = tuple(guard for guard in guards if guard is not test)
-    return Contest(test, direction, candidate, others, by_select)
+    return Argmax(test, direction, candidate, others, by_select)
 
 
 def _rounds(combiner: str, value: Value) -> bool:
@@ -123,7 +124,7 @@ def _guarded(value: Value, own: Value) -> tuple[Value, tuple[Value, ...]]:
 
 def _inverse(test: Value) -> Value:
     negation = test.made_by("stablehlo.not")
-    return negation.operands[0] if negation else build.invert(test)
+    return negation.operands[0] if negation else ops.not_(test)
 
 
 def _plain_test(test: Value) -> Value:
@@ -137,8 +138,8 @@ def _reduction(
     """`value` as the seed, combined with terms."""
     terms: dict[Value, tuple[Value, ...]] = {}
     combiners: set[str] = set()
-    ops = producers([value], lambda v: depends(v) and not is_seed(v))
-    for op in ops:
+    chain = producers([value], lambda v: depends(v) and not is_seed(v))
+    for op in chain:
         combiner = _INVERSES.get(op.name, op.name)
         if op.name == traits.REDUCE and len(op.results) == 1:
             combiner = reductions.combiner_of(op.blocks[0]) or ""
@@ -153,9 +154,9 @@ def _reduction(
     def joined(operand: Value, parts: tuple[Value, ...]) -> Value:
         if not parts:
             return build.like(operand, neutral)
-        return reduce(lambda a, b: build.apply(combiner, a, b), parts)
+        return reduce(lambda a, b: ops.elementwise(combiner, a, b), parts)
 
-    for op in ops:
+    for op in chain:
         own = [depends(operand) for operand in op.operands]
         found = [so_far(operand) for operand in op.operands]
         if not op.plain or any(
@@ -166,17 +167,17 @@ def _reduction(
         if op.name == combiner and sum(own) == 1:
             terms[op.result] = (*before, op.operands[own.index(False)])
         elif op.name == traits.SUBTRACT and own == [True, False]:
-            terms[op.result] = (*before, build.negate(op.operands[1]))
+            terms[op.result] = (*before, ops.negate(op.operands[1]))
         elif (
             op.name == _DIVIDE and own == [True, False] and value.dtype in (np.float32, np.float64)
         ):
             terms[op.result] = (
                 *before,
-                build.apply(_DIVIDE, build.like(op.result, 1), op.operands[1]),
+                ops.elementwise(_DIVIDE, build.like(op.result, 1), op.operands[1]),
             )
         elif op.name == traits.SELECT and own == [False, True, True]:
             arms = (joined(op.result, parts or ()) for parts in found[1:])
-            terms[op.result] = (build.select(op.operands[0], *arms),)
+            terms[op.result] = (ops.select(op.operands[0], *arms),)
         elif op.name in traits.VIEWS and _is_reshape(op):
             terms[op.result] = tuple(views.reshape(term, op.result.shape) for term in before)
         elif op.name == traits.REDUCE and own == [False, True] and not op.result.rank:
@@ -187,7 +188,7 @@ def _reduction(
                 return None
             terms[op.result] = (
                 *before,
-                reductions.reduce(combiner, op.operands[0], op["dimensions"]),
+                ops.clone(op, [op.operands[0], build.like(op.result, neutral)]).result,
             )
         else:
             return None
@@ -202,7 +203,7 @@ def _is_reshape(op: Op) -> bool:
     return in_order and op.result.type.size == op.operands[0].type.size
 
 
-def _buffer(body: Body, own: Value, new: Value, strict_fp: bool) -> Buffer | None:
+def _buffer(body: Body, own: Value, new: Value, may_reassociate: bool) -> Buffer | None:
     chain = [new]
     for state in chain:
         op = state.made_by(*WRITES, traits.SELECT)
@@ -220,7 +221,7 @@ def _buffer(body: Body, own: Value, new: Value, strict_fp: bool) -> Buffer | Non
                 return None
             writes[op.result] = _either(test, writes[op.operands[1]], writes[op.operands[2]])
         elif (write := as_write(op)) is not None:
-            write = _accumulating(body, own, op, write, strict_fp) or write
+            write = _accumulating(body, own, op, write, may_reassociate) or write
             writes[op.result] = writes[op.operands[0]] | {op: write}
         else:
             return None
@@ -234,12 +235,18 @@ def _either(test: Value, on_true: dict[Op, Write], on_false: dict[Op, Write]) ->
             if op in merged and on_true[op] is not on_false[op]:
                 raise Declined("one write is guarded in two ways")
             if op not in merged:
-                both = guard if write.guard is None else build.apply(traits.AND, guard, write.guard)
+                both = (
+                    guard
+                    if write.guard is None
+                    else ops.elementwise(traits.AND, guard, write.guard)
+                )
                 merged[op] = replace(write, guard=both)
     return merged
 
 
-def _accumulating(body: Body, own: Value, op: Op, write: Write, strict_fp: bool) -> Write | None:
+def _accumulating(
+    body: Body, own: Value, op: Op, write: Write, may_reassociate: bool
+) -> Write | None:
     """`x[i] = x[i] + v` as `x[i] += v`."""
     if write.combiner is not None or write.windows.grid:
         return None
@@ -254,9 +261,9 @@ def _accumulating(body: Body, own: Value, op: Op, write: Write, strict_fp: bool)
         )
 
     found = _reduction(update, is_old, lambda value: body.depends(value, own))
-    if found is None or (strict_fp and _rounds(found.combiner, own)):
+    if found is None or (not may_reassociate and _rounds(found.combiner, own)):
         return None
-    term = reduce(lambda a, b: build.apply(found.combiner, a, b), found.terms)
+    term = reduce(lambda a, b: ops.elementwise(found.combiner, a, b), found.terms)
     return replace(write, update=views.reshape(term, write.windows.shape), combiner=found.combiner)
 
 

@@ -3,29 +3,29 @@
 from collections.abc import Mapping, Sequence
 
 from hloeval.passes.analysis.arithmetic import is_discrete
-from hloeval.passes.batching.lanes import Batch, Lanes
+from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.builders import build, slices, views
 from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import inputs_of, producers, substitute
-from hloeval.passes.core.graph import Op, Value, home_of
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.errors import Declined
+from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry
-from hloeval.passes.loop_to_batch.plan import Plan
+from hloeval.passes.loop_to_batch.solver import CarrySolver
 
 
-def hoisted(plan: Plan) -> list[Value]:
+def hoisted(solver: CarrySolver) -> list[Value]:
     """The loop's results, with all that does not depend on the recurrence computed beforehand."""
-    body = plan.body
-    staying = [p for p in range(len(body.yields)) if p not in plan.finals]
+    body = solver.body
+    staying = [p for p in range(len(body.yields)) if p not in solver.finals]
     ready: dict[Value, Value] = {}
 
     def stays(value: Value) -> bool:
-        if value.op is None or home_of(value) is not body.block or value in ready:
+        if value.op is None or value.defining_block is not body.block or value in ready:
             return False
         if value in worthwhile and value.op.name not in traits.VIEWS:
             try:
-                lanes = plan.batcher.of(body.flat.get(value, value))
+                lanes = solver.batcher.of(body.flat.get(value, value))
             except Declined:
                 return True
             if lanes.varies:
@@ -36,17 +36,17 @@ def hoisted(plan: Plan) -> list[Value]:
     for position in staying:  # grows by the carried values that are needed and cannot be had
         new = body.block.returns[position]
         for value in [new, *(v for op in producers([new], stays) for v in inputs_of(op))]:
-            is_carry = value.block is body.block and value.index in plan.carries
+            is_carry = value.block is body.block and value.index in solver.carries
             if is_carry and value.index not in staying:
                 try:
-                    ready[value] = plan.batcher.spread(value)
+                    ready[value] = solver.batcher.spread(value)
                 except Declined:
                     staying.append(value.index)
-    leaves = [p for p in plan.finals if p in plan.carries and p not in staying]
+    leaves = [p for p in solver.finals if p in solver.carries and p not in staying]
     if not leaves and not ready:
         raise Declined("all of its arithmetic depends on the recurrence")
     finals, _ = _residual(body, staying, ready, [])
-    return [(plan.finals | finals)[position] for position in range(len(body.yields))]
+    return [(solver.finals | finals)[position] for position in range(len(body.yields))]
 
 
 def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
@@ -55,7 +55,7 @@ def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
     read_by = {p: body.carried_behind(body.yields[p]) & ~(1 << p) for p in positions}
     tail = [p for p in carries if not any(mask >> p & 1 for mask in read_by.values())]
     while tail:
-        core = [p for p in positions if p not in tail and p not in body.loop.counters]
+        core = [p for p in positions if p not in tail and p not in body.loop.induction_variables]
         core_ops = set(body.ops_behind([body.block.returns[p] for p in core]))
         behind = {p: body.ops_behind([body.block.returns[p]]) for p in tail}
         own = {p: [op for op in ops if op not in core_ops] for p, ops in behind.items()}
@@ -71,12 +71,12 @@ def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
             and body.carried_behind(value) & changing
         ]
         finals, stacks = _residual(body, core, {}, frontier)
-        plan = Plan(body, {p: carries[p] for p in tail}, batch)
+        solver = CarrySolver(body, {p: carries[p] for p in tail}, batch)
         for value, stack in zip(frontier, stacks, strict=True):
-            plan.batcher.give(body.flat.get(value, value), Lanes(stack))
-        if not plan.solve().reasons:
-            return [(plan.finals | finals)[position] for position in positions]
-        tail = [p for p in tail if p not in plan.reasons]
+            solver.batcher.give(body.flat.get(value, value), Batched(stack))
+        if not solver.solve().reasons:
+            return [(solver.finals | finals)[position] for position in positions]
+        tail = [p for p in tail if p not in solver.reasons]
     raise Declined("no arithmetic merely follows from the recurrence")
 
 
@@ -100,7 +100,7 @@ def _residual(
 ) -> tuple[dict[int, Value], Sequence[Value]]:
     """A loop of the carried values that stay. It reads `ready` by trip, and records `stacked`."""
     loop, arguments = body.loop, body.block.arguments
-    kept = list(dict.fromkeys([*staying, *loop.counters]))
+    kept = list(dict.fromkeys([*staying, *loop.induction_variables]))
 
     def step(trip: Value, *carried: Value) -> list[Value]:
         mapping = dict(zip(arguments, loop.op.operands, strict=True))

@@ -2,19 +2,20 @@
 
 from contextlib import suppress
 
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import copy_ops, inputs_of, remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import CONSTANT, Op, Value
-from hloeval.passes.core.rewriter import Declined, Rewriter
+from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED, Body
-from hloeval.passes.loop_to_batch.plan import classify_all
+from hloeval.passes.loop_to_batch.solver import classify_all
 
 
 def holds_batchable_loop(op: Op) -> bool:
     for inner in op.walk():
         if inner.name == traits.WHILE and inner is not op and inner.plain:
             with suppress(Declined):
-                if not classify_all(Body(inner), strict_fp=False)[1]:
+                if not classify_all(Body(inner), lambda _: True)[1]:
                     return True
     return False
 
@@ -33,15 +34,11 @@ def whole_nest(op: Op, rewriter: Rewriter) -> list[Value]:
         copy_ops([op], mapping)
         return [mapping[result] for result in used]
 
-    trial = rewriter._module.scratch([v.type for v in inputs], [r.type for r in used], copy)
-    rewriter._force(trial)
-    (body,) = trial.functions["main"].blocks
+    body = rewriter.forced([value.type for value in inputs], copy)
     loops = (inner for own in body.ops for inner in own.walk() if inner.name == traits.WHILE)
     if not all(loop.get(TILED) for loop in loops):
         raise Declined("a loop of the nest would be left")
-    mapping = dict(zip(body.arguments, inputs, strict=False))
-    copy_ops(body.ops, mapping)
-    finals = {old: mapping[new] for old, new in zip(used, body.returns, strict=True)}
+    finals = dict(zip(used, ops.inline(body, *inputs), strict=True))
     return [
         finals.get(result, start) for result, start in zip(op.results, op.operands, strict=True)
     ]

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hloeval.passes.analysis.accesses import READS, WRITES
-from hloeval.passes.batching import sums
+from hloeval.passes.batching import totals
+from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.batching.batcher import Batcher
-from hloeval.passes.batching.lanes import Batch, Lanes
 from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import is_unplaced, producers
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Value
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.target import Target
 from hloeval.passes.loop_to_batch.body import TILED, Body
-from hloeval.passes.loop_to_batch.carries import Buffer, Carry, Contest, Reduction
-from hloeval.passes.loop_to_batch.plan import Plan, sparse_term
+from hloeval.passes.loop_to_batch.carries import Argmax, Buffer, Carry, Reduction
+from hloeval.passes.loop_to_batch.solver import CarrySolver, sparse_term
 
 _FREE = traits.VIEWS | {traits.SLICE, "stablehlo.reverse"}
-_TILE_BYTES = (2**23, 2**20, 2**15, 2**9)
 
 
 def widest_bytes(body: Body) -> int:
@@ -27,18 +27,20 @@ def widest_bytes(body: Body) -> int:
     return max((result.type.bytes for result in results), default=0) or 1
 
 
-def tile_sizes(body: Body, memory_budget: int) -> list[int]:
+def tile_sizes(body: Body, memory_budget: int, target: Target) -> list[int]:
     """Powers of two, the largest first, at which the widest value fills a cache or the budget."""
-    fitting = (min(room, memory_budget // 4) // widest_bytes(body) for room in _TILE_BYTES)
+    fitting = (min(room, memory_budget // 4) // widest_bytes(body) for room in target.tile_bytes)
     sizes = {1 << (size.bit_length() - 1) for size in fitting if size >= 2}
     return sorted((size for size in sizes if 2 * size <= body.lanes), reverse=True)
 
 
-def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int) -> Plan:
+def solve_in_tiles(
+    body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int
+) -> CarrySolver:
     """Declines where the arithmetic needs more than counters, invariants and first reads."""
-    plan = Plan(body, carries, batch)
-    stacked, summed = _demands(plan)
-    sources = _sources(plan, [*stacked, *(term for _, term, _ in summed)])
+    solver = CarrySolver(body, carries, batch)
+    stacked, summed = _demands(solver)
+    sources = _sources(solver, [*stacked, *(term for _, term, _ in summed)])
     stacked = [value for value in stacked if value not in sources]
     if not stacked and not summed:
         raise Declined("there is no arithmetic to tile")
@@ -51,14 +53,14 @@ def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int
                 lanes = views.reshape(lanes, (batch.size, *row))
                 lanes = slices.dynamic_slice(lanes, [first, *[0] * len(row)], (size, *row))
                 lanes = views.reshape(lanes, (size, *value.shape))
-            batcher.give(value, Lanes(lanes, varies))
+            batcher.give(value, Batched(lanes, varies))
         results = [
             slices.update_slice(stack, batcher.spread(value), [first, *[0] * value.rank])
             for value, stack in zip(stacked, carried, strict=False)
         ]
-        for (combiner, term, contract), so_far in zip(summed, carried[len(stacked) :], strict=True):
-            part = sums.total(combiner, batcher.spread(term), [0], None, contract)
-            results.append(build.apply(combiner, so_far, part))
+        for (combiner, term, signed), so_far in zip(summed, carried[len(stacked) :], strict=True):
+            part = totals.total(batch, combiner, batcher.spread(term), [0], None, signed)
+            results.append(ops.elementwise(combiner, so_far, part))
         return results
 
     def step(trip: Value, *carried: Value) -> list[Value]:
@@ -71,16 +73,16 @@ def tiled_plan(body: Body, carries: Mapping[int, Carry], batch: Batch, tile: int
     if rest:
         results = run(rest, tiles * tile, results)
     for value, result in zip(stacked, results, strict=False):
-        plan.batcher.give(value, Lanes(result))
+        solver.batcher.give(value, Batched(result))
     for (combiner, term, _), result in zip(summed, results[len(stacked) :], strict=True):
-        plan.totals[combiner, term] = result
-    return plan.solve()
+        solver.totals[combiner, term] = result
+    return solver.solve()
 
 
-def _demands(plan: Plan) -> tuple[list[Value], list[tuple[str, Value, bool]]]:
+def _demands(solver: CarrySolver) -> tuple[list[Value], list[tuple[str, Value, bool]]]:
     """The values needed for every trip, and the terms needed only in total."""
     stacked, summed = [], []
-    for position, carry in plan.carries.items():
+    for position, carry in solver.carries.items():
         if isinstance(carry, Buffer):
             stacked += [write.update for write in carry.writes.values()]
         elif isinstance(carry, Reduction):
@@ -88,17 +90,17 @@ def _demands(plan: Plan) -> tuple[list[Value], list[tuple[str, Value, bool]]]:
                 if (write := sparse_term(carry.combiner, term)) is not None:
                     stacked.append(write.update)
                 else:
-                    summed.append((carry.combiner, term, plan.may_contract(position)))
+                    summed.append((carry.combiner, term, solver.sign_matters(position)))
         else:
-            stacked.append(carry.candidate if isinstance(carry, Contest) else carry.value)
+            stacked.append(carry.candidate if isinstance(carry, Argmax) else carry.value)
     sources = (views.view_of(value).source for value in stacked)
-    return [v for v in dict.fromkeys(sources) if plan.batcher.of(v).varies], summed
+    return [v for v in dict.fromkeys(sources) if solver.batcher.of(v).varies], summed
 
 
-def _sources(plan: Plan, values: Sequence[Value]) -> dict[Value, Lanes]:
+def _sources(solver: CarrySolver, values: Sequence[Value]) -> dict[Value, Batched]:
     """Where the tiles start from: what is there for all trips without any arithmetic."""
-    whole, sources = plan.batcher, {}
-    given = set(whole.lanes) & {*plan.body.block.arguments, plan.body.is_active}
+    whole, sources = solver.batcher, {}
+    given = set(whole.lanes) & {*solver.body.block.arguments, solver.body.is_active}
 
     def is_computed(value: Value) -> bool:
         if not whole.is_inside(value):
@@ -111,7 +113,7 @@ def _sources(plan: Plan, values: Sequence[Value]) -> dict[Value, Lanes]:
             return False
         return True
 
-    states = {s for c in plan.carries.values() if isinstance(c, Buffer) for s in c.states}
+    states = {s for c in solver.carries.values() if isinstance(c, Buffer) for s in c.states}
     producers(values, is_computed)
     for value in given:
         assert value is not None

@@ -10,12 +10,13 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.passes.batching import boxes
-from hloeval.passes.batching.lanes import Batch
+from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.siblings import Families, Stacker, in_slice_order
-from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.builders import reductions, slices, views
 from hloeval.passes.core import traits
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Value
-from hloeval.passes.core.rewriter import Declined
+from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.types import Shape
 from hloeval.passes.reduce_slice_fusion.chains import Term
 
@@ -29,8 +30,8 @@ class Group(NamedTuple):
     stacked: Value
     """The terms, without their sign, along the first `lead` dimensions."""
     lead: int
-    starts: tuple[Value, ...] = ()
-    """What the reduces among the terms started from."""
+    inits: tuple[Value, ...] = ()
+    """The init values of the reduces among the terms."""
 
 
 class _Cut(NamedTuple):
@@ -44,7 +45,7 @@ class _Cut(NamedTuple):
     term_shape: Shape
 
 
-def slice_groups(terms: Sequence[Term], combiner: str) -> list[Group]:
+def slice_groups(terms: Sequence[Term], combiner: str, takes_stencils: bool) -> list[Group]:
     """Of terms that are slices, or reduces of slices, seen through any view."""
     found = defaultdict(list)
     for term in terms:
@@ -62,15 +63,15 @@ def slice_groups(terms: Sequence[Term], combiner: str) -> list[Group]:
         corners = unique if is_idempotent else corners[np.lexsort(corners.T[::-1])]
         if len(unique) < 2:
             continue
-        if boxes.is_stencil(corners, cut.shape, cut.strides):
+        if not takes_stencils and boxes.is_stencil(corners, cut.shape, cut.strides):
             reason = _STENCIL
             continue
         contents = boxes.read_boxes(cut.source, corners, cut.shape, cut.strides)
         lead = contents.rank - cut.source.rank
         dims = [*range(lead), *(None if dim is None else dim + lead for dim in cut.dims)]
         stacked = views.arrange(contents, dims, contents.shape[:lead] + cut.term_shape)
-        starts = tuple(dict.fromkeys(start for _, _, start in members if start is not None))
-        groups.append(Group([term for term, _, _ in members], stacked, lead, starts))
+        inits = tuple(dict.fromkeys(init for _, _, init in members if init is not None))
+        groups.append(Group([term for term, _, _ in members], stacked, lead, inits))
     if reason and not groups:
         raise Declined(reason)
     return groups
@@ -81,19 +82,19 @@ def _as_slices(
 ) -> tuple[_Cut, Array | list[Shape], Value | None] | None:
     source, dims, _ = views.view_of(value)
     reduced: list[int] = []
-    start = None
+    init = None
     found = reductions.as_reduce(source)
     if found and found[1] == combiner and source.user_count == 1 and value.user_count == 1:
-        (operand, start), axes = found[0].operands, found[0]["dimensions"]
+        (operand, init), axes = found[0].operands, found[0]["dimensions"]
         source, origins, _ = views.view_of(operand)
         if source.type.size != operand.type.size or not operand.type.size:
             return None
-        kept = build.free_dims(operand.rank, axes)
+        kept = free_dims(operand.rank, axes)
         dims = tuple(None if dim is None else origins[kept[dim]] for dim in dims)
         reduced = [origin for axis in axes if (origin := origins[axis]) is not None]
     if op := source.made_by(traits.SLICE):
         source, box = op.operands[0], slices.box_of(op)
-    elif start is not None:
+    elif init is not None:
         box = slices.whole(source.shape)
     else:
         return None
@@ -103,9 +104,9 @@ def _as_slices(
     if not source.rank or prod(len(box[dim]) for dim in reduced) > _CORNER_LIMIT:
         return None
     if not reduced:
-        return cut, [tuple(part.start for part in box)], start
+        return cut, [tuple(part.start for part in box)], init
     along = [part if dim in reduced else part[:1] for dim, part in enumerate(box)]
-    return cut, np.stack(np.meshgrid(*along, indexing="ij"), -1).reshape(-1, len(box)), start
+    return cut, np.stack(np.meshgrid(*along, indexing="ij"), -1).reshape(-1, len(box)), init
 
 
 def mapped_groups(terms: Sequence[Term], families: Families, batch: Batch) -> list[Group]:

@@ -1,4 +1,6 @@
-"""The pass `simplify`. Every pattern in it is exact, for floats too."""
+"""The pass `simplify`. It is exact, except that `reduce_in_place` and `swap_dot` can change the
+order in which the backend sums. They say so, and --strict-fp stops them.
+"""
 
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.simplify import algebra, movement, redundancy
@@ -7,4 +9,5 @@ PASS = Pass(
     "simplify",
     "Fold constants, shorten data movement, and drop repeated and dead work.",
     (redundancy.dead_code, *algebra.PATTERNS, *movement.PATTERNS, *redundancy.SHARING),
+    looks_at="operands",
 )

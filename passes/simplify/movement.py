@@ -1,14 +1,14 @@
 """Ops that move data, drafted again in their shortest form."""
 
-from hloeval.passes.analysis.indices import known
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.builders import reductions, slices, views
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.attributes import DotDims
-from hloeval.passes.core.drafts import is_unplaced, remake, signature
+from hloeval.passes.core.drafts import is_unplaced, signature
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.ops.numerics import dot_shape
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.types import Type
+from hloeval.passes.core.types import Type, is_inexact
 
 
 def _replace_if_new(op: Op, rewriter: Rewriter, value: Value) -> None:
@@ -62,30 +62,6 @@ def constant_start(op: Op, rewriter: Rewriter) -> None:
         rewriter.replace(op, shortest)
 
 
-@matches(traits.DYNAMIC_SLICE, traits.UPDATE_SLICE, traits.GATHER, traits.SCATTER)
-def signed_start(op: Op, rewriter: Rewriter) -> None:
-    """a constant unsigned start with its top bit set, which XLA misreads -> a signed one"""
-    first = 2 if op.name == traits.UPDATE_SLICE else len(op.results)
-    end = first + 1 if op.name == traits.SCATTER else len(op.operands)
-    starts = op.operands[first:end]
-    if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in starts):
-        operands = [*op.operands[:first], *slices.start_indices(starts), *op.operands[end:]]
-        rewriter.replace(op, *remake(op, operands).results)
-
-
-def _holds_top_bit(indices: Value) -> bool:
-    """Whether some element is known to. XLA finds a constant within a vector of indices too."""
-    pending, seen = [indices], {indices}
-    for piece in pending:
-        if (numbers := known(piece)) is not None:
-            if numbers.size and int(numbers.max()) >> (8 * indices.dtype.itemsize - 1):
-                return True
-        elif (op := piece.made_by(traits.CONCATENATE, *traits.VIEWS)) is not None:
-            pending += set(op.operands) - seen
-            seen.update(op.operands)
-    return False
-
-
 @matches(traits.CONCATENATE)
 def merge_pieces(op: Op, rewriter: Rewriter) -> None:
     """concatenate(x[0:2], x[2:4]) -> x[0:4]; nested concatenations -> one"""
@@ -101,42 +77,37 @@ def idle_move(op: Op, rewriter: Rewriter) -> None:
         rewriter.replace(op, op.operands[0])
 
 
-@matches(traits.REDUCE)
+def _reorders_sum(reduce: Op) -> bool:
+    value, combiner = reduce.operands[0], reductions.combiner_of(reduce.blocks[0])
+    is_idle = all(value.shape[dim] == 1 for dim in reduce["dimensions"])
+    return is_inexact(value.dtype) and combiner in (traits.ADD, traits.MULTIPLY) and not is_idle
+
+
+@matches(traits.REDUCE, reassociates=_reorders_sum)
 def reduce_in_place(op: Op, rewriter: Rewriter) -> None:
     """reduce(transpose(x)) -> reduce(x); a reduce over one element -> that element"""
     found = reductions.as_reduce(op.results[0])
     if found is None or not op.operands[0].type.size:
         return
-    (value, start), dims = op.operands, op["dimensions"]
+    (value, init), dims = op.operands, op["dimensions"]
     source = views.view_of(value).source
     is_view = source is not value and source.type.size == value.type.size
     is_idle = all(value.shape[dim] == 1 for dim in dims)
-    if is_idle or (is_view and not rewriter.strict_fp and not reductions.as_reduce(source)):
-        shortest = reductions.reduce(found[1], value, dims, start)
+    if is_idle or (is_view and not reductions.as_reduce(source)):
+        shortest = reductions.reduce(found[1], value, dims, init)
         if is_idle or shortest.made_by(traits.REDUCE) or value.user_count == 1:
             rewriter.replace(op, shortest)
-
-
-@matches(traits.REDUCE)
-def start_outside(op: Op, rewriter: Rewriter) -> None:
-    """reduce(x, start, maximum) -> maximum(start, reduce(x)), so that XLA cannot lose the start"""
-    found = reductions.as_reduce(op.results[0])
-    if found and op.operands[0].type.size and reductions.could_be_lost(found[1], op.operands[1]):
-        value, start = op.operands
-        rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], start))
 
 
 @matches("stablehlo.dot")
 def general_dot(op: Op, rewriter: Rewriter) -> None:
     """dot -> dot_general"""
     dims = DotDims((), (), (op.operands[0].rank - 1,), (0,))
-    attributes = {"dot_dimension_numbers": dims}
-    if precision := op.get("precision_config"):
-        attributes["precision_config"] = precision
-    rewriter.replace(op, Op(traits.DOT, op.operands, [op.result.type], attributes).result)
+    attributes = op.attributes | {"dot_dimension_numbers": dims}
+    rewriter.replace(op, ops.create(traits.DOT, op.operands, [op.result.type], **attributes).result)
 
 
-@matches(traits.TRANSPOSE)
+@matches(traits.TRANSPOSE, reassociates=True)
 def swap_dot(op: Op, rewriter: Rewriter) -> None:
     """transpose(dot(a, b)) -> dot(b, a)"""
     (product,) = op.operands
@@ -154,9 +125,9 @@ def swap_dot(op: Op, rewriter: Rewriter) -> None:
         dims.rhs_contracting_dimensions,
         dims.lhs_contracting_dimensions,
     )
-    type_ = Type(build.dot_shape(rhs.shape, lhs.shape, swapped), product.dtype)
+    type_ = Type(dot_shape(rhs.shape, lhs.shape, swapped), product.dtype)
     precision = dot.get("precision_config", ())[::-1] or None
-    new = remake(
+    new = ops.clone(
         dot, [rhs, lhs], [type_], dot_dimension_numbers=swapped, precision_config=precision
     )
     rewriter.replace(op, new.result)
@@ -166,11 +137,9 @@ PATTERNS = (
     merge_views,
     narrow_slice,
     constant_start,
-    signed_start,
     merge_pieces,
     idle_move,
     reduce_in_place,
-    start_outside,
     general_dot,
     swap_dot,
 )

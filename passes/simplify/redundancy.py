@@ -14,7 +14,7 @@ def dead_code(op: Op, rewriter: Rewriter) -> None:
         if result.user_count:
             return
     if is_simple(op):
-        rewriter._erase(op)
+        rewriter.erase(op)
 
 
 @matches(CONSTANT)
@@ -22,8 +22,7 @@ def hoist_constant(op: Op, rewriter: Rewriter) -> None:
     """a constant in a loop or a branch -> the same in front of it"""
     outermost = _with_ancestors(op)[-1]
     if outermost is not op:
-        rewriter._move(op, outermost)
-        rewriter._touched.append(op)
+        rewriter.move(op, before=outermost)
 
 
 class _Seen(dict[tuple[Block | None, object], Op]):
@@ -35,14 +34,14 @@ def common_subexpression(op: Op, rewriter: Rewriter) -> None:
     """f(x), f(x) -> f(x)"""
     if op.name in CONTROL_FLOW or not is_simple(op):
         return
-    seen, key = rewriter._share(_Seen), (op.operands, signature(op))
+    seen, key = rewriter.analysis(_Seen), (op.operands, signature(op))
     for ancestor in [op] if is_expansion(op) else _with_ancestors(op):
         twin = seen.get((ancestor.parent, key))
         if twin is None or twin is op or twin.parent is not ancestor.parent:
             continue
         if twin.operands != op.operands:
             continue
-        if rewriter._module.precedes(twin, ancestor):
+        if twin.is_before(ancestor):
             rewriter.replace(op, *twin.results)
             return
         if ancestor is op:
@@ -58,4 +57,4 @@ def _with_ancestors(op: Op) -> list[Op]:
     return chain
 
 
-SHARING = (hoist_constant, common_subexpression)
+SHARING = (common_subexpression, hoist_constant)

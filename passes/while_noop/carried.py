@@ -1,13 +1,12 @@
 """Carried values that need not be carried."""
 
-from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.analysis.trips import count_as, counter_after, trip_count
+from hloeval.passes.analysis.trips import count_as, draft_trip_count, induction_value
 from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import inputs_of, producers, signature, substitute
-from hloeval.passes.core.graph import CONSTANT, Op, Value, home_of
+from hloeval.passes.core.graph import CONSTANT, Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import drop_carried, open_loop
@@ -29,7 +28,7 @@ def unchanged_carry(op: Op, rewriter: Rewriter) -> None:
 @matches(traits.WHILE, any_types=True)
 def dead_carry(op: Op, rewriter: Rewriter) -> None:
     """carried values that reach no used result, no condition and no effect -> nothing"""
-    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    loop, ranges = open_loop(op), rewriter.analysis(Ranges)
     pending = [loop.body.returns[r.index] for r in op.results if r.user_count or r.type.opaque]
     pending += [*loop.condition.returns, *(a for a in loop.body.arguments if a.type.opaque)]
     inner_ops = [inner for block in op.blocks for inner in block.ops]
@@ -38,7 +37,7 @@ def dead_carry(op: Op, rewriter: Rewriter) -> None:
     live = {result.index for result in op.results if result.user_count}
     while pending:
         value = pending.pop()
-        if home_of(value) not in op.blocks:
+        if value.defining_block not in op.blocks:
             continue
         if value.op is None and value.index not in live:
             live.add(value.index)
@@ -73,17 +72,17 @@ def duplicate_carry(op: Op, rewriter: Rewriter) -> None:
     for block in op.blocks:
         own = {old: new for old, new in mapping.items() if old.block is block}
         if any(user is not block.terminator for old in own for user in old.users):
-            rewriter._redirect(own, block.all_ops[0])
+            rewriter.replace_uses(own, before=block.all_ops[0])
     if own := {old: new for old, new in mapping.items() if old.op is op}:
-        rewriter._redirect(own, op)
+        rewriter.replace_uses(own, before=op)
 
 
 def _history(loop: Loop, position: int) -> object:
     """Equal for carried values that are equal on every trip, but for a counter's constant start."""
     initial, new = loop.op.operands[position], loop.body.returns[position]
-    if position in loop.counters:
+    if position in loop.induction_variables:
         start = None if build.integer_of(initial) is not None else initial
-        return initial.type, start, loop.counters[position].step
+        return initial.type, start, loop.induction_variables[position].step
     own = loop.body.arguments[position]
     start_key = signature(initial.op) if initial.op and initial.op.name == CONSTANT else initial
     if (
@@ -105,29 +104,31 @@ def _gap(a: Value, b: Value) -> int:
 @matches(traits.WHILE, any_types=True)
 def closed_form(op: Op, rewriter: Rewriter) -> None:
     """the result of for i: s += c -> s + trips * c; of for i: v = f(i) -> f(last i)"""
-    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    loop, ranges = open_loop(op), rewriter.analysis(Ranges)
     used = [result for result in op.results if result.user_count and not result.type.opaque]
-    if not used or (count := trip_count(loop, ranges)) is None:
+    if not used or (count := draft_trip_count(loop, ranges)) is None:
         return
-    forms = {result: _final(loop, result.index, count, rewriter.strict_fp) for result in used}
+    forms = {result: _final(loop, result.index, count, rewriter) for result in used}
     if found := {result: form for result, form in forms.items() if form is not None}:
-        rewriter._redirect(found, op)
+        rewriter.replace_uses(found, before=op)
 
 
-def _final(loop: Loop, position: int, count: Value, strict_fp: bool) -> Value | None:
-    if position in loop.counters:
-        return counter_after(loop, position, count)
+def _final(loop: Loop, position: int, count: Value, rewriter: Rewriter) -> Value | None:
+    if position in loop.induction_variables:
+        return induction_value(loop, position, count)
     own, new = loop.body.arguments[position], loop.body.returns[position]
     initial = loop.op.operands[position]
-    final = _repeated(loop, own, new, count, strict_fp)
+    final = _repeated(loop, own, new, count, rewriter.may_reassociate(own.dtype))
     if final is None:
         final = _last_trip(loop, own, new, count)
-    if final is None or loop.trips:
+    if final is None or loop.trip_count:
         return final
-    return build.select(build.compare("GT", count, build.like(count, 0)), final, initial)
+    return ops.select(ops.compare("GT", count, build.like(count, 0)), final, initial)
 
 
-def _repeated(loop: Loop, own: Value, new: Value, count: Value, strict_fp: bool) -> Value | None:
+def _repeated(
+    loop: Loop, own: Value, new: Value, count: Value, may_reassociate: bool
+) -> Value | None:
     """The same invariant, combined with the value once or more."""
     op, initial = new.made_by(*traits.ASSOCIATIVE, traits.SUBTRACT), loop.op.operands[own.index]
     if op is None or own not in op.operands[: 1 if op.name == traits.SUBTRACT else 2]:
@@ -137,18 +138,18 @@ def _repeated(loop: Loop, own: Value, new: Value, count: Value, strict_fp: bool)
         return None
     (term,) = substitute([term], {}, loop.body)
     if reductions.is_idempotent(op.name, own.dtype):
-        return build.apply(op.name, initial, term)
+        return ops.elementwise(op.name, initial, term)
     if op.name == traits.XOR:
-        is_odd = build.compare(
-            "NE", build.apply(traits.AND, count, build.like(count, 1)), build.like(count, 0)
+        is_odd = ops.compare(
+            "NE", ops.elementwise(traits.AND, count, build.like(count, 1)), build.like(count, 0)
         )
-        return build.select(is_odd, build.apply(op.name, initial, term), initial)
+        return ops.select(is_odd, ops.elementwise(op.name, initial, term), initial)
     # Narrow floats stop growing after a few hundred trips, and (n + 0j) * inf is not a sum.
     is_countable = own.dtype.kind in "iu" or (own.dtype.kind == "f" and own.dtype.itemsize >= 4)
-    if op.name == traits.MULTIPLY or not is_countable or (strict_fp and is_inexact(own.dtype)):
+    if op.name == traits.MULTIPLY or not is_countable or not may_reassociate:
         return None
     times = views.broadcast(count_as(count, own.dtype), own.shape)
-    return build.apply(op.name, initial, build.multiply(term, times))
+    return ops.elementwise(op.name, initial, build.multiply(term, times))
 
 
 def _is_invariant(loop: Loop, value: Value) -> bool:
@@ -157,7 +158,7 @@ def _is_invariant(loop: Loop, value: Value) -> bool:
 
 def _arguments_behind(loop: Loop, values: list[Value]) -> set[Value] | None:
     """None unless all ops on the way may be run outside the loop."""
-    ops = producers(values, lambda value: home_of(value) is loop.body)
+    ops = producers(values, lambda value: value.defining_block is loop.body)
     inputs = [*values, *(value for op in ops for value in inputs_of(op))]
     return {v for v in inputs if v.block is loop.body} if all(map(traits.is_simple, ops)) else None
 
@@ -171,9 +172,11 @@ def _last_trip(loop: Loop, own: Value, new: Value, count: Value) -> Value | None
             break
         buffer, sources = write.operands[0], [*sources, write.operands[1]]
     arguments = _arguments_behind(loop, sources if buffer is own else [new])
-    if arguments is None or any(argument.index not in loop.counters for argument in arguments):
+    if arguments is None or any(
+        argument.index not in loop.induction_variables for argument in arguments
+    ):
         return None
-    mapping = {a: counter_after(loop, a.index, _minus_one(count)) for a in arguments}
+    mapping = {a: induction_value(loop, a.index, _minus_one(count)) for a in arguments}
     return substitute([new], mapping | {own: loop.op.operands[own.index]}, loop.body)[0]
 
 

@@ -86,7 +86,7 @@ def write_back(op: Op, rewriter: Rewriter) -> None:
         return
     windows = read_windows(read)
     if windows.sizes == write.windows.sizes == read.result.shape:
-        if _box_within(windows, write.windows, rewriter._share(Ranges)) is not None:
+        if _box_within(windows, write.windows, rewriter.analysis(Ranges)) is not None:
             rewriter.replace(op, op.operands[0])
 
 
@@ -97,11 +97,11 @@ def overwritten_write(op: Op, rewriter: Rewriter) -> None:
     later = _single(op) if buffer.made_by(*WRITES) and in_loop(op) else None
     if later is None or later.combiner or buffer.op is None or not (earlier := _single(buffer.op)):
         return
-    ranges = rewriter._share(Ranges)
+    ranges = rewriter.analysis(Ranges)
     drop_together = not earlier.windows.clamps and _same_starts(earlier.windows, later.windows)
     if drop_together or _always_lands(later.windows, ranges):
         if _box_within(earlier.windows, later.windows, ranges) is not None:
-            rewriter._set_operand(op, 0, buffer.op.operands[0])
+            rewriter.set_operand(op, 0, buffer.op.operands[0])
 
 
 def _same_starts(a: Windows, b: Windows) -> bool:
@@ -118,9 +118,9 @@ def read_after_write(op: Op, rewriter: Rewriter) -> None:
     write = _single(buffer.op) if buffer.op and op.result.type.size and in_loop(op) else None
     if write is None or buffer.op is None:
         return
-    ranges, windows = rewriter._share(Ranges), read_windows(op)
+    ranges, windows = rewriter.analysis(Ranges), read_windows(op)
     if _are_apart(windows, write.windows, ranges):
-        rewriter._set_operand(op, 0, buffer.op.operands[0])
+        rewriter.set_operand(op, 0, buffer.op.operands[0])
     elif write.combiner is None and windows.sizes == op.result.shape:
         box = _box_within(windows, write.windows, ranges)
         if box is not None and _always_lands(write.windows, ranges):
@@ -143,7 +143,10 @@ def unchanging_write(op: Op, rewriter: Rewriter) -> None:
             and read.operands[0] is initial
             and read.result.shape == write.windows.sizes
         ):
-            if _box_within(read_windows(read), write.windows, rewriter._share(Ranges)) is not None:
+            if (
+                _box_within(read_windows(read), write.windows, rewriter.analysis(Ranges))
+                is not None
+            ):
                 rewriter.replace(new.op, new.op.operands[0])
                 return
 

@@ -8,7 +8,6 @@ from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import build
 from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import copy_ops
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
@@ -21,7 +20,7 @@ def _pass_through(
     """Replace the op by the first operand that it is proved to equal."""
     if not is_integer(op.result.dtype) or not in_loop(op):
         return
-    ranges = rewriter._share(Ranges)
+    ranges = rewriter.analysis(Ranges)
     for value in candidates:
         if value.type == op.result.type and (
             is_result(ranges, value) or _always_equal(ranges, op.result, value)
@@ -106,7 +105,7 @@ def noop_convert(op: Op, rewriter: Rewriter) -> None:
     if inner is None or not in_loop(op):
         return
     if all(map(is_integer, (inner.operands[0].dtype, middle.dtype, dtype))):
-        low, high = rewriter._share(Ranges).of(inner.operands[0])
+        low, high = rewriter.analysis(Ranges).of(inner.operands[0])
         if np.iinfo(middle.dtype).min <= low and high <= np.iinfo(middle.dtype).max:
             rewriter.replace(op, build.convert(inner.operands[0], dtype))
 
@@ -115,7 +114,7 @@ def noop_convert(op: Op, rewriter: Rewriter) -> None:
 def decided_value(op: Op, rewriter: Rewriter) -> None:
     """i < n -> true, where that holds on every trip; so too i / n -> 0"""
     if op.operands[0].dtype.kind in "iub" and in_loop(op):
-        number = _decided(rewriter._share(Ranges), op.result)
+        number = _decided(rewriter.analysis(Ranges), op.result)
         if number is not None:
             rewriter.replace(op, build.like(op.result, number))
 
@@ -124,7 +123,7 @@ def decided_value(op: Op, rewriter: Rewriter) -> None:
 def noop_select(op: Op, rewriter: Rewriter) -> None:
     """select(p, a, b) -> a, where p holds on every trip, or a is b where it does not"""
     if in_loop(op):
-        chosen = _decided(rewriter._share(Ranges), op.operands[0])
+        chosen = _decided(rewriter.analysis(Ranges), op.operands[0])
         if chosen is not None:
             rewriter.replace(op, op.operands[2 - chosen])
         else:
@@ -134,19 +133,17 @@ def noop_select(op: Op, rewriter: Rewriter) -> None:
 @matches(traits.IF, traits.CASE, any_types=True)
 def decided_branch(op: Op, rewriter: Rewriter) -> None:
     """if (p) a else b -> a, where p holds on every trip"""
-    steer, last = op.operands[0], len(op.blocks) - 1
-    if build.integer_of(steer) is None and not in_loop(op):
+    selector, last = op.operands[0], len(op.blocks) - 1
+    if build.integer_of(selector) is None and not in_loop(op):
         return
-    ranges = rewriter._share(Ranges)
-    (low, high), taken = ranges.of(steer), _decided(ranges, steer)
+    ranges = rewriter.analysis(Ranges)
+    (low, high), taken = ranges.of(selector), _decided(ranges, selector)
     if op.name == traits.IF:
         taken = None if taken is None else 1 - taken
     elif high < 0 or low >= last or not last or (taken is not None and not 0 <= taken <= last):
         taken = last
     if taken is not None:
-        mapping: dict[Value, Value] = {}
-        copies = copy_ops(op.blocks[taken].ops, mapping)
-        rewriter._replace(op, [mapping.get(v, v) for v in op.blocks[taken].returns], copies)
+        rewriter.replace(op, *rewriter.inline(op.blocks[taken], [], before=op))
 
 
 PATTERNS = (

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.core.drafts import close_block, copy_ops, remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Block, Op, Value
-from hloeval.passes.core.rewriter import Declined, Rewriter
+from hloeval.passes.core.rewriter import Rewriter
 
 
 def open_loop(op: Op) -> Loop:
@@ -36,7 +37,8 @@ def drop_carried(
     smaller = remake(op, operands, [value.type for value in operands], blocks)
     results = dict(zip((op.results[position] for position in kept), smaller.results, strict=True))
     values = [finals.get(result.index, result) for result in op.results]
-    rewriter._replace(op, [results.get(value, value) for value in values], [smaller])
+    rewriter.insert(smaller, before=op)
+    rewriter.replace(op, *(results.get(value, value) for value in values))
 
 
 def in_loop(op: Op) -> bool:

@@ -2,8 +2,8 @@
 
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import copy_ops, inputs_of, is_expansion, producers
-from hloeval.passes.core.graph import Block, Op, home_of
+from hloeval.passes.core.drafts import inputs_of, is_expansion, producers
+from hloeval.passes.core.graph import Block, Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import open_loop
@@ -12,17 +12,15 @@ from hloeval.passes.while_noop.rebuild import open_loop
 @matches(traits.WHILE, any_types=True)
 def short_loop(op: Op, rewriter: Rewriter) -> None:
     """a loop of no trips -> its initial values; of one trip -> its body"""
-    loop, ranges = open_loop(op), rewriter._share(Ranges)
-    if loop.trips != 1 and ranges.most_trips(loop) != 0:
+    loop, ranges = open_loop(op), rewriter.analysis(Ranges)
+    if loop.trip_count != 1 and ranges.max_trip_count(loop) != 0:
         return
     if not all(map(ranges.is_removable, loop.condition.ops)):
         rewriter.decline("its condition has effects")
-    if loop.trips != 1:
-        rewriter._replace(op, op.operands)
+    if loop.trip_count != 1:
+        rewriter.replace(op, *op.operands)
         return
-    mapping = dict(zip(loop.body.arguments, op.operands, strict=True))
-    copies = copy_ops(loop.body.ops, mapping)
-    rewriter._replace(op, [mapping.get(value, value) for value in loop.body.returns], copies)
+    rewriter.replace(op, *rewriter.inline(loop.body, op.operands, before=op))
 
 
 @matches(*traits.CONTROL_FLOW, any_types=True)
@@ -30,25 +28,27 @@ def unused_loop(op: Op, rewriter: Rewriter) -> None:
     """a loop whose results are not used -> nothing"""
     if any(result.user_count for result in op.results):
         return
-    if not rewriter._share(Ranges).is_removable(op):
+    if not rewriter.analysis(Ranges).is_removable(op):
         rewriter.decline("it has effects, is marked to be kept, or is not proved to end")
-    rewriter._erase(op)
+    rewriter.erase(op)
 
 
 @matches(traits.WHILE, any_types=True)
 def hoist_invariant(op: Op, rewriter: Rewriter) -> None:
     """for i: f(x) -> y = f(x); for i: y"""
-    loop, ranges = open_loop(op), rewriter._share(Ranges)
+    loop, ranges = open_loop(op), rewriter.analysis(Ranges)
     for block in op.blocks:
-        for inner in _invariant_work(block, ranges, is_run=bool(loop.trips)):
-            rewriter._move(inner, op)
+        for inner in _invariant_work(block, ranges, is_run=bool(loop.trip_count)):
+            rewriter.move(inner, before=op)
 
 
 def _invariant_work(block: Block, ranges: Ranges, is_run: bool) -> list[Op]:
     """A broadcast leaves only with work that needs it. A loop leaves only if it was to run."""
     invariant: dict[Op | None, None] = {}
     for op in block.ops:
-        if all(home_of(value) is not block or value.op in invariant for value in inputs_of(op)):
+        if all(
+            value.defining_block is not block or value.op in invariant for value in inputs_of(op)
+        ):
             if traits.is_simple(op) or (is_run and ranges.is_removable(op)):
                 invariant[op] = None
     work = [result for op in invariant if op and not is_expansion(op) for result in op.results]

@@ -1,18 +1,23 @@
 """Is a StableHLO rewrite right, and is it worth it?
 
-The names exported here and by `hloeval.testing` are the public API. All else is private.
+The names exported here, by `hloeval.ops` and by `hloeval.testing` are the public API.
+All else is private.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hloeval import ops as ops
     from hloeval.common.errors import UserError as UserError
     from hloeval.evaluator.api.functions import compare as compare
     from hloeval.evaluator.api.functions import evaluate as evaluate
     from hloeval.evaluator.api.functions import rewrite as rewrite
     from hloeval.evaluator.api.result import Result as Result
     from hloeval.evaluator.optimize import optimize as optimize
+    from hloeval.passes.analysis.loops import Loop as Loop
+    from hloeval.passes.analysis.ranges import Ranges as Ranges
+    from hloeval.passes.core.graph import Block as Block
     from hloeval.passes.core.graph import Op as Op
     from hloeval.passes.core.graph import Value as Value
     from hloeval.passes.core.patterns import Pass as Pass
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
     from hloeval.passes.core.rewriter import Rewriter as Rewriter
     from hloeval.passes.registry import define_pass as define_pass
     from hloeval.passes.registry import pattern as pattern
+    from hloeval.passes.registry import rule as rule
     from hloeval.programs.declare import Input as Input
     from hloeval.programs.declare import program as program
 
@@ -30,6 +36,10 @@ _HOMES = {
     "compare": "hloeval.evaluator.api.functions",
     "evaluate": "hloeval.evaluator.api.functions",
     "Result": "hloeval.evaluator.api.result",
+    "Block": "hloeval.passes.core.graph",
+    "Loop": "hloeval.passes.analysis.loops",
+    "Ranges": "hloeval.passes.analysis.ranges",
+    "rule": "hloeval.passes.registry",
     "Op": "hloeval.passes.core.graph",
     "Value": "hloeval.passes.core.graph",
     "Pass": "hloeval.passes.core.patterns",
@@ -41,10 +51,12 @@ _HOMES = {
     "program": "hloeval.programs.declare",
     "UserError": "hloeval.common.errors",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "ops"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "ops":
+        return import_module("hloeval.ops")
     if name not in _HOMES:
         raise AttributeError(f"module 'hloeval' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -78,7 +78,7 @@ func.func @main(%arg0: tensor<2x3xf32>) -> (tensor<f32>, tensor<f32>) {
 // -----
 
 // Refused: overlapping siblings
-// RUN: slice_to_batch --force
+// RUN: slice_to_batch
 // NEVER: batch_siblings
 // DECLINES: overlap
 func.func @main(%arg0: tensor<4xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
@@ -91,10 +91,37 @@ func.func @main(%arg0: tensor<4xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
 
 // -----
 
-// Refused: nothing is saved
+// Forced: overlapping siblings
 // RUN: slice_to_batch --force
+// FIRES: batch_siblings
+// CHECK-LABEL: @main
+// CHECK: stablehlo.slice
+func.func @main(%arg0: tensor<4xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
+  %0 = stablehlo.slice %arg0 [0:3] : (tensor<4xf32>) -> tensor<3xf32>
+  %1 = stablehlo.sine %0 : tensor<3xf32>
+  %2 = stablehlo.slice %arg0 [1:4] : (tensor<4xf32>) -> tensor<3xf32>
+  %3 = stablehlo.sine %2 : tensor<3xf32>
+  return %1, %3 : tensor<3xf32>, tensor<3xf32>
+}
+
+// -----
+
+// Refused: nothing is saved
+// RUN: slice_to_batch
 // NEVER: batch_concatenate
 // DECLINES: save no op
+func.func @main(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> (tensor<4xf32>) {
+  %0 = stablehlo.slice %arg0 [0:2] : (tensor<4xf32>) -> tensor<2xf32>
+  %1 = stablehlo.slice %arg1 [0:2] : (tensor<4xf32>) -> tensor<2xf32>
+  %2 = stablehlo.concatenate %0, %1, dim = 0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<4xf32>
+  return %2 : tensor<4xf32>
+}
+// -----
+
+// Refused: even --force needs an op to batch
+// RUN: slice_to_batch --force
+// NEVER: batch_concatenate
+// DECLINES: no op to batch
 func.func @main(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> (tensor<4xf32>) {
   %0 = stablehlo.slice %arg0 [0:2] : (tensor<4xf32>) -> tensor<2xf32>
   %1 = stablehlo.slice %arg1 [0:2] : (tensor<4xf32>) -> tensor<2xf32>

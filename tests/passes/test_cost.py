@@ -8,9 +8,12 @@ from jaxlib.mlir import ir
 
 from hloeval.common.mlir import new_context
 from hloeval.passes.core.module import Module
-from hloeval.passes.cost import model
+from hloeval.passes.core.target import Surroundings
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
+from hloeval.passes.targets import cpu
+from hloeval.passes.targets.cpu import model
+from hloeval.passes.targets.cpu.kinds import Work
 
 
 def test_a_short_chain_over_the_innermost_dimension_is_left_unless_forced():
@@ -28,11 +31,11 @@ def test_a_loop_of_matrix_vector_products_is_batched():
 def test_reads_count_towards_splitting_a_kernel_among_threads(size, is_split):
     with new_context(), ir.Location.unknown():
         (body,) = Module(lowered(jnp.subtract, of(size), of(size))).functions["main"].blocks
-        work = model.priced_work(body.ops, body.returns, model.Setting())
-    assert ("threaded kernel" in work) == is_split
+        work = model.priced_work(body.ops, body.returns, Surroundings())
+    assert (Work.THREADED_KERNEL in work) == is_split
 
 
 def test_a_saving_must_clearly_outweigh_what_it_adds():
-    old = {"trip": 100e-6, "byte": 50e-6}
-    assert model.is_better({"byte": 100e-6}, old)
-    assert not model.is_better({"byte": 145e-6}, old)
+    old = {Work.TRIP: 100e-6, Work.BYTE: 50e-6}
+    assert cpu.TARGET.costs.is_better({Work.BYTE: 100e-6}, old)
+    assert not cpu.TARGET.costs.is_better({Work.BYTE: 145e-6}, old)

@@ -6,6 +6,7 @@ import pytest
 
 from hloeval import UserError, define_pass, pattern
 from hloeval.passes import registry
+from hloeval.passes.core.patterns import matches
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import PassError
 from hloeval.passes.settings import Settings
@@ -25,7 +26,7 @@ def own_passes():
 
 
 def run(rewrite, **settings):
-    return run_pipeline(MODULE, pattern("stablehlo.subtract")(rewrite).name, Settings(**settings))
+    return run_pipeline(MODULE, matches("stablehlo.subtract")(rewrite), Settings(**settings))
 
 
 def subtract_self(op, rewriter):

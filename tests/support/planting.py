@@ -8,6 +8,8 @@ from functools import cache, reduce
 from importlib import import_module
 from types import CodeType
 
+from hloeval.passes.rules.rule import RuleSet
+
 
 @dataclass(frozen=True)
 class Mutant:
@@ -23,10 +25,21 @@ class Mutant:
     """Where to search, if not in all that concerns the pass."""
 
 
-def target_of(mutant):
+def named_by(mutant):
     module, name = mutant.function.split(":")
-    found = reduce(getattr, name.split("."), import_module(f"hloeval.passes.{module}"))
-    return getattr(found, "rewrite", found)  # a pattern wraps its function
+    return reduce(getattr, name.split("."), import_module(f"hloeval.passes.{module}"))
+
+
+def target_of(mutant):
+    found = named_by(mutant)
+    return getattr(found, "function", found)  # a pattern wraps its function
+
+
+def give_code(mutant, code):
+    """The function object stays, so every module that imported it gets the code."""
+    target_of(mutant).__code__ = code
+    if isinstance(rules := getattr(named_by(mutant), "rewrite", None), RuleSet):
+        rules.__init__(rules.function)  # trace it again
 
 
 @cache
@@ -48,8 +61,7 @@ def mutated_code(mutant):
 
 
 def plant(mutant):
-    """The function object stays, so every module that imported it gets the fault."""
-    target_of(mutant).__code__ = mutated_code(mutant)
+    give_code(mutant, mutated_code(mutant))
 
 
 @contextmanager
@@ -59,4 +71,4 @@ def planted(mutant):
     try:
         yield
     finally:
-        target_of(mutant).__code__ = original
+        give_code(mutant, original)

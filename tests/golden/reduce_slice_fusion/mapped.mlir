@@ -77,9 +77,27 @@ func.func @main(%arg0: tensor<3x2xf32>, %arg1: tensor<2x4xf32>) -> (tensor<3x4xf
 // -----
 
 // Refused: a filter over overlapping windows
-// RUN: reduce_slice_fusion --force
+// RUN: reduce_slice_fusion
 // NEVER: fuse_mapped_slices
 // DECLINES: stencil
+func.func @main(%arg0: tensor<4xf32>) -> tensor<3xf32> {
+  %0 = stablehlo.slice %arg0 [0:3] : (tensor<4xf32>) -> tensor<3xf32>
+  %cst = stablehlo.constant dense<2.000000e+00> : tensor<3xf32>
+  %1 = stablehlo.multiply %cst, %0 : tensor<3xf32>
+  %2 = stablehlo.slice %arg0 [1:4] : (tensor<4xf32>) -> tensor<3xf32>
+  %cst_0 = stablehlo.constant dense<3.000000e+00> : tensor<3xf32>
+  %3 = stablehlo.multiply %cst_0, %2 : tensor<3xf32>
+  %4 = stablehlo.add %1, %3 : tensor<3xf32>
+  return %4 : tensor<3xf32>
+}
+
+// -----
+
+// Forced: a filter over overlapping windows
+// RUN: reduce_slice_fusion --force
+// FIRES: fuse_mapped_slices
+// CHECK-LABEL: @main
+// CHECK: stablehlo.{{reduce|dot_general}}
 func.func @main(%arg0: tensor<4xf32>) -> tensor<3xf32> {
   %0 = stablehlo.slice %arg0 [0:3] : (tensor<4xf32>) -> tensor<3xf32>
   %cst = stablehlo.constant dense<2.000000e+00> : tensor<3xf32>

@@ -324,9 +324,25 @@ func.func @main(%arg0: tensor<4xf32>) -> (tensor<f32>, tensor<f32>) {
 // -----
 
 // Refused: a stencil
-// RUN: reduce_slice_fusion --force
+// RUN: reduce_slice_fusion
 // NEVER: fuse_slices
 // DECLINES: stencil
+func.func @main(%arg0: tensor<5xf32>) -> (tensor<3xf32>) {
+  %0 = stablehlo.slice %arg0 [0:3] : (tensor<5xf32>) -> tensor<3xf32>
+  %1 = stablehlo.slice %arg0 [1:4] : (tensor<5xf32>) -> tensor<3xf32>
+  %2 = stablehlo.add %0, %1 : tensor<3xf32>
+  %3 = stablehlo.slice %arg0 [2:5] : (tensor<5xf32>) -> tensor<3xf32>
+  %4 = stablehlo.add %2, %3 : tensor<3xf32>
+  return %4 : tensor<3xf32>
+}
+
+// -----
+
+// Forced: a stencil
+// RUN: reduce_slice_fusion --force
+// FIRES: fuse_slices
+// CHECK-LABEL: @main
+// CHECK: stablehlo.reduce
 func.func @main(%arg0: tensor<5xf32>) -> (tensor<3xf32>) {
   %0 = stablehlo.slice %arg0 [0:3] : (tensor<5xf32>) -> tensor<3xf32>
   %1 = stablehlo.slice %arg0 [1:4] : (tensor<5xf32>) -> tensor<3xf32>
@@ -376,10 +392,11 @@ func.func @main(%arg0: tensor<3xi32>) -> (tensor<i32>) {
 
 // -----
 
-// Refused: a large sum whose zero is divided by
+// A large sum whose zero is divided by has its sign repaired
 // RUN: reduce_slice_fusion --force
-// NEVER: fuse_slices
-// DECLINES: sign of a zero
+// FIRES: fuse_slices
+// CHECK-LABEL: @main
+// CHECK: stablehlo.bitcast_convert
 func.func @main(%arg0: tensor<2x4096xf32>) -> tensor<4096xf32> {
   %0 = stablehlo.slice %arg0 [0:1, 0:4096] : (tensor<2x4096xf32>) -> tensor<1x4096xf32>
   %1 = stablehlo.reshape %0 : (tensor<1x4096xf32>) -> tensor<4096xf32>

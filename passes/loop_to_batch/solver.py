@@ -1,6 +1,6 @@
 """Works out the final value of each carried value that needs no loop."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -8,47 +8,49 @@ from itertools import combinations
 
 import numpy as np
 
+from hloeval.common.dtypes import DType
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
-from hloeval.passes.analysis.arithmetic import is_inexact, is_integer
+from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.placement import are_disjoint, may_precede, place
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.analysis.sensitivity import zero_sign_matters
-from hloeval.passes.analysis.trips import count_as, counter_after
-from hloeval.passes.batching import rules, sums, writes
+from hloeval.passes.analysis.trips import count_as, induction_value
+from hloeval.passes.batching import rules, sums, totals, writes
+from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.batching.batcher import Batcher
-from hloeval.passes.batching.lanes import Batch, Lanes
 from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Value
-from hloeval.passes.core.rewriter import Declined
 from hloeval.passes.core.types import I32, I64
-from hloeval.passes.loop_to_batch import winners
+from hloeval.passes.loop_to_batch import argmax
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import (
+    Argmax,
     Buffer,
     Carry,
-    Contest,
     Latest,
     Reduction,
+    as_argmax,
     classify,
-    contest_in,
 )
 
 
-def classify_all(body: Body, strict_fp: bool) -> tuple[dict[int, Carry], dict[int, str]]:
+def classify_all(
+    body: Body, may_reassociate: Callable[[DType], bool]
+) -> tuple[dict[int, Carry], dict[int, str]]:
     """The carried values other than counters, and why the rest are of no kind."""
     carries, reasons = {}, {}
     for position, argument in enumerate(body.block.arguments):
-        if position not in body.loop.counters and body.yields[position] is not argument:
+        if position not in body.loop.induction_variables and body.yields[position] is not argument:
             try:
-                carries[position] = classify(body, position, strict_fp)
+                carries[position] = classify(body, position, may_reassociate(argument.dtype))
             except Declined as declined:
                 reasons[position] = str(declined)
     return carries, reasons
 
 
-class Plan:
+class CarrySolver:
     def __init__(self, body: Body, carries: Mapping[int, Carry], batch: Batch) -> None:
         self.body, self.carries, self.batch = body, carries, batch
         self.batcher = Batcher(batch, body.block)
@@ -56,13 +58,14 @@ class Plan:
         self.reasons: dict[int, str] = {}
         self.totals: dict[tuple[str, Value], Value] = {}
         """Of terms over all trips, where the caller has them already."""
+        self._may_reassociate = batch.rewriter.may_reassociate
         self._initial = body.loop.op.operands
-        self._winners: dict[frozenset[Value], Value] = {}
-        self._give_counters()
+        self._best_trips: dict[frozenset[Value], Value] = {}
+        self._give_induction_variables()
         self._give_first_reads()
 
-    def solve(self) -> "Plan":
-        """Carried values depend on each other, so go round while that helps."""
+    def solve(self) -> "CarrySolver":
+        """A fixpoint: carried values depend on each other, so retry while one more is solved."""
         behind = {
             p: self.body.carried_behind(self.body.yields[p]).bit_count() for p in self.carries
         }
@@ -94,26 +97,27 @@ class Plan:
                 return False
             if any(self.body.carried_behind(value) & carried for value in used):
                 return False
-        return self.body.is_active is None and not self.batch.strict_fp
+        dtypes = (self._initial[position].dtype for position in self.carries)
+        return self.body.is_active is None and all(map(self._may_reassociate, dtypes))
 
-    def _give_counters(self) -> None:
+    def _give_induction_variables(self) -> None:
         body, size = self.body, self.batch.size
         for position, argument in enumerate(body.block.arguments):
-            counter = body.loop.counters.get(position)
+            counter = body.loop.induction_variables.get(position)
             if body.yields[position] is argument or (counter and not counter.step):
-                self.batcher.give(argument, Lanes(self._initial[position], False))
+                self.batcher.give(argument, Batched(self._initial[position], False))
                 self.finals[position] = self._initial[position]
             elif counter is not None:
                 is_roomy = size <= np.iinfo(argument.dtype).max
                 trips = build.iota((size,), 0, argument.dtype if is_roomy else I64)
-                if body.is_turned:
+                if body.is_reversed:
                     trips = build.subtract(build.like(trips, size - 1), trips)
-                self.batcher.give(argument, Lanes(counter_after(body.loop, position, trips)))
-                self.finals[position] = counter_after(body.loop, position, body.count)
+                self.batcher.give(argument, Batched(induction_value(body.loop, position, trips)))
+                self.finals[position] = induction_value(body.loop, position, body.count)
         if body.is_active is not None:
             count = views.broadcast(count_as(body.count, I32), (size,))
             self.batcher.give(
-                body.is_active, Lanes(build.compare("LT", build.iota((size,), 0), count))
+                body.is_active, Batched(ops.compare("LT", build.iota((size,), 0), count))
             )
 
     def _give_first_reads(self) -> None:
@@ -150,33 +154,34 @@ class Plan:
                 return self._buffer(position, list(carry.writes.values()))
             case Reduction():
                 return self._reduction(position, carry)
-            case Contest():
-                trip = self._hold(carry, initial)
-                return winners.value_on(trip, self.batcher.spread(carry.candidate), initial)
+            case Argmax():
+                trip = self._argmax(carry, initial)
+                return argmax.value_on(trip, self.batcher.spread(carry.candidate), initial)
         lanes = self.batcher.spread(carry.value)
         if not carry.guards:
-            self.batcher.give(argument, Lanes(sums.delayed(initial, lanes)))
+            self.batcher.give(argument, Batched(sums.delayed(initial, lanes)))
             return slices.element_at(lanes, 0, self.batch.size - 1)
-        if (won := self._winners.get(frozenset(carry.guards))) is None:
+        if (won := self._best_trips.get(frozenset(carry.guards))) is None:
             mask = self._mask(carry.guards)
-            won = winners.last_true(mask)
+            won = argmax.last_true(mask)
             if mask.rank == 1:
-                self.batcher.give(argument, Lanes(winners.filled_forward(lanes, mask, initial)))
-        return winners.value_on(won, lanes, initial)
+                self.batcher.give(argument, Batched(argmax.filled_forward(lanes, mask, initial)))
+        return argmax.value_on(won, lanes, initial)
 
     def _mask(self, guards: Sequence[Value], shape: tuple[int, ...] = ()) -> Value:
         masks = [self.batcher.spread(guard) for guard in guards]
         widest = max((self.batch.size, *shape), *(mask.shape for mask in masks), key=len)
         return reduce(
-            lambda a, b: build.apply(traits.AND, a, b), (views.broadcast(m, widest) for m in masks)
+            lambda a, b: ops.elementwise(traits.AND, a, b),
+            (views.broadcast(m, widest) for m in masks),
         )
 
-    def _hold(self, contest: Contest, initial: Value) -> Value:
-        if any(guard.shape not in ((), initial.shape) for guard in contest.guards):
+    def _argmax(self, reduction: Argmax, initial: Value) -> Value:
+        if any(guard.shape not in ((), initial.shape) for guard in reduction.guards):
             raise Declined("the guards of a comparison differ in shape")
-        mask = self._mask(contest.guards, initial.shape) if contest.guards else None
-        trip = winners.winning_trip(contest, self.batcher.spread(contest.candidate), initial, mask)
-        self._winners[frozenset((contest.test, *contest.guards))] = trip
+        mask = self._mask(reduction.guards, initial.shape) if reduction.guards else None
+        trip = argmax.best_trip(reduction, self.batcher.spread(reduction.candidate), initial, mask)
+        self._best_trips[frozenset((reduction.test, *reduction.guards))] = trip
         return trip
 
     def _reduction(self, position: int, carry: Reduction) -> Value:
@@ -189,9 +194,9 @@ class Plan:
             wanted = ("GT", "GE") if combiner == traits.MAXIMUM else ("LT", "LE")
             tests = (g for c in self.carries.values() if isinstance(c, Latest) for g in c.guards)
             for test in tests:
-                contest = contest_in(test, argument, carry.terms[0], (), False)
-                if contest is not None and contest.direction in wanted:
-                    self._hold(contest, initial)
+                reduction = as_argmax(test, argument, carry.terms[0], (), False)
+                if reduction is not None and reduction.direction in wanted:
+                    self._argmax(reduction, initial)
         return final
 
     def _fold(self, position: int, combiner: str, so_far: Value, term: Value) -> Value:
@@ -201,35 +206,42 @@ class Plan:
         if (write := sparse_term(combiner, term)) is not None and term.op is not None:
             background = self.batcher.of(term.op.operands[0]).value
             return reductions.combine(combiner, so_far, self._write(position, background, write))
-        lanes, contract = self.batcher.spread(term), self.may_contract(position)
-        if reductions.may_start(combiner, so_far):
-            is_zero = combiner == traits.ADD and not reductions.is_identity(combiner, so_far)
-            start = reductions.scalar_of(so_far)
-            return sums.total(combiner, lanes, [0], start, is_zero or not is_inexact(term.dtype))
-        return build.apply(combiner, so_far, sums.total(combiner, lanes, [0], None, contract))
+        lanes, sign_matters = self.batcher.spread(term), self.sign_matters(position)
+        if reductions.may_be_init(combiner, so_far):
+            init = reductions.scalar_of(so_far)
+            return totals.total(self.batch, combiner, lanes, [0], init, sign_matters)
+        total = totals.total(self.batch, combiner, lanes, [0], None, sign_matters)
+        return ops.elementwise(combiner, so_far, total)
 
-    def may_contract(self, position: int) -> bool:
-        return not zero_sign_matters([self.body.loop.op.results[position]])
+    def sign_matters(self, position: int) -> bool:
+        """Whether the total of a carried value's terms must give a zero the right sign."""
+        carry = self.carries[position]
+        if isinstance(carry, Reduction):
+            if totals.starts_at_plus_zero(carry.combiner, self._initial[position]):
+                return False
+        return self.batch.sign_matters(self.body.loop.op.results[position])
 
     def _give_prefix(self, argument: Value, initial: Value, carry: Reduction) -> None:
         """For whatever else reads the running value. If nothing does, this draft is dropped."""
-        term = self.batcher.of(reduce(lambda a, b: build.apply(carry.combiner, a, b), carry.terms))
+        term = self.batcher.of(
+            reduce(lambda a, b: ops.elementwise(carry.combiner, a, b), carry.terms)
+        )
         terms = self.batch.spread(term)
         start = views.insert_dim(initial, 0, self.batch.size)
         if carry.combiner == traits.ADD and not term.varies and is_integer(terms.dtype):
             trips = build.convert(build.iota(terms.shape, 0), terms.dtype)
-            self.batcher.give(argument, Lanes(build.add(build.multiply(trips, terms), start)))
+            self.batcher.give(argument, Batched(build.add(build.multiply(trips, terms), start)))
             return
         running = reductions.combine(
             carry.combiner, start, sums.running_total(carry.combiner, terms)
         )
-        self.batcher.give(argument, Lanes(sums.delayed(initial, running)))
-        self.batcher.give(self.body.yields[argument.index], Lanes(running))
+        self.batcher.give(argument, Batched(sums.delayed(initial, running)))
+        self.batcher.give(self.body.yields[argument.index], Batched(running))
 
     def _buffer(self, position: int, chain: list[Write]) -> Value:
         windows = [self._windows(write.windows) for write in chain]
         for (a, earlier), (b, later) in combinations(zip(chain, windows, strict=True), 2):
-            rounds = is_inexact(a.update.dtype) and self.batch.strict_fp
+            rounds = not self._may_reassociate(a.update.dtype)
             commute = a.combiner is not None and a.combiner == b.combiner and not rounds
             if not commute and may_precede(later, earlier, same_trip=False):
                 raise Declined("its writes overlap from trip to trip")
@@ -240,12 +252,12 @@ class Plan:
 
     def _write(self, position: int, buffer: Value, write: Write) -> Value:
         windows = self._windows(write.windows)
-        if self.batch.strict_fp and write.combiner in (traits.ADD, traits.MULTIPLY):
-            if is_inexact(buffer.dtype) and not _never_overlap(windows):
+        if write.combiner in (traits.ADD, traits.MULTIPLY):
+            if not self._may_reassociate(buffer.dtype) and not _never_overlap(windows):
                 raise Declined("its updates would be reordered, and --strict-fp is set")
         mask = write.guard and views.broadcast(self.batcher.spread(write.guard), windows.grid)
-        update, contract = self.batcher.spread(write.update), self.may_contract(position)
-        return writes.write(buffer, windows, update, write.combiner, mask, contract)
+        update, sign_matters = self.batcher.spread(write.update), self.sign_matters(position)
+        return writes.write(self.batch, buffer, windows, update, write.combiner, mask, sign_matters)
 
 
 def _never_overlap(windows: Windows) -> bool:
@@ -259,7 +271,7 @@ def sparse_term(combiner: str, term: Value) -> Write | None:
     if op is None or combiner != traits.ADD or (write := as_write(op)) is None:
         return None
     background = op.operands[0]
-    if build.splat_of(background) is None or not reductions.may_start(combiner, background):
+    if background.splat is None or not reductions.may_be_init(combiner, background):
         return None
     sets_once = write.combiner is None and not write.windows.grid
     return replace(write, combiner=combiner) if sets_once or write.combiner == combiner else None

@@ -3,18 +3,35 @@
 import re
 from collections import defaultdict
 from math import ceil, log, log2, prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hloeval.passes.builders import views
 from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import is_expansion, producers
 from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.cost.kernels import SLOW, TREE_WIDTH, Kernel
+from hloeval.passes.targets.cpu.kinds import Work
+from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel
 
-Work: TypeAlias = defaultdict[str, float]
+Amounts: TypeAlias = defaultdict[Work, float]
 
-FLOPS = "flops"
-"""By XLA's own estimate, which ignores trip counts."""
+
+class _Style(NamedTuple):
+    """The kinds of work of one form of library reduce."""
+
+    op: Work
+    row: Work
+
+
+_STYLES = {
+    (place, of_broadcasts): _Style(
+        *(
+            Work[f"{unit}_{place}_REDUCE{'_OF_BROADCASTS' * of_broadcasts}"]
+            for unit in ("OP_IN", "ROW_OF")
+        )
+    )
+    for place in ("INNER", "MIDDLE", "OUTER")
+    for of_broadcasts in (False, True)
+}
 
 _VECTOR_BYTES = 64
 _SMALL_CONVOLUTION_BYTES = 2**13
@@ -24,8 +41,8 @@ _VECTORIZED = frozenset(
 """The other transcendental functions are called element by element."""
 
 
-def count_ops(kernel: Kernel) -> Work:
-    work: Work = defaultdict(float)
+def count_ops(kernel: Kernel) -> Amounts:
+    work: Amounts = defaultdict(float)
     by_rows = any(map(_breaks_rows, kernel.ops))
     style = _library_style(kernel) if kernel.in_library else None
     for op in kernel.ops:
@@ -44,12 +61,12 @@ def count_ops(kernel: Kernel) -> Work:
     return work
 
 
-def _library_style(kernel: Kernel) -> str:
+def _library_style(kernel: Kernel) -> _Style:
     """The library's speed depends on which dimension is reduced, and on broadcasts before it."""
     along, dims = views.long_dims(kernel.root.operands[0].shape), kernel.root.get("dimensions")
     is_inner = not dims or along[-1] in dims
-    place = "inner" if is_inner else "outer" if along[0] in dims else "middle"
-    return f"{place} reduce{' of broadcasts' * any(map(_breaks_rows, kernel.ops[1:]))}"
+    place = "INNER" if is_inner else "OUTER" if along[0] in dims else "MIDDLE"
+    return _STYLES[place, any(map(_breaks_rows, kernel.ops[1:]))]
 
 
 def _breaks_rows(op: Op) -> bool:
@@ -73,45 +90,51 @@ def _vectors(value: Value, by_rows: bool = True) -> float:
     return _rows(value) * ceil(_innermost(value) * value.dtype.itemsize / _VECTOR_BYTES)
 
 
-def _count_elementwise(op: Op, style: str | None, by_rows: bool, work: Work) -> None:
+def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amounts) -> None:
     result = op.result
-    work[FLOPS] += result.type.size
-    kind = "function" if op.name in _VECTORIZED else "division" if op.name in SLOW else "op"
-    if op.name in traits.TRANSCENDENTAL and kind == "op":
-        work["slow function"] += result.type.size
-    elif result.type.size == 1:
-        work[f"scalar {kind}"] += 1
-    elif style is None:
-        work[f"vector {kind}"] += _vectors(result, by_rows)
-        work["latency of a function"] += kind != "op"
+    work[Work.FLOPS] += result.type.size
+    if op.name in _VECTORIZED:
+        scalar, vector, library = Work.SCALAR_FUNCTION, Work.VECTOR_FUNCTION, Work.LIBRARY_FUNCTION
+    elif op.name in SLOW:
+        scalar, vector, library = Work.SCALAR_DIVISION, Work.VECTOR_DIVISION, Work.LIBRARY_DIVISION
+    elif op.name in traits.TRANSCENDENTAL:
+        work[Work.SLOW_FUNCTION] += result.type.size
+        return
     else:
-        work[f"op in {style}" if kind == "op" else f"library {kind}"] += _vectors(result)
+        scalar, vector, library = Work.SCALAR_OP, Work.VECTOR_OP, None
+    if result.type.size == 1:
+        work[scalar] += 1
+    elif style is None:
+        work[vector] += _vectors(result, by_rows)
+        work[Work.LATENCY_OF_A_FUNCTION] += library is not None
+    else:
+        work[library or style.op] += _vectors(result)
 
 
-def _count_reduce(op: Op, style: str | None, work: Work) -> None:
+def _count_reduce(op: Op, style: _Style | None, work: Amounts) -> None:
     value, dims = op.operands[0], op["dimensions"]
-    work[FLOPS] += value.type.size
+    work[Work.FLOPS] += value.type.size
     if style is not None:
-        work[f"op in {style}"] += _vectors(value)
-        work[f"row of {style}"] += _rows(value)
+        work[style.op] += _vectors(value)
+        work[style.row] += _rows(value)
     elif len(op.results) > 1:
-        work["element of a paired reduce"] += value.type.size
+        work[Work.ELEMENT_OF_A_PAIRED_REDUCE] += value.type.size
     else:
         longest = max((value.shape[dim] for dim in dims), default=1)
-        work["kernel"] += max(ceil(log(max(longest, 1), TREE_WIDTH) - 1e-9) - 1, 0)
-        work["latency of a reduce"] += 1
+        work[Work.KERNEL] += max(ceil(log(max(longest, 1), TREE_WIDTH) - 1e-9) - 1, 0)
+        work[Work.LATENCY_OF_A_REDUCE] += 1
         is_inner = set(views.long_dims(value.shape)[-1:]) <= set(dims)
-        way = "along a row" if is_inner else "across rows"
-        work[f"element reduced {'in a tree' if longest > TREE_WIDTH else way}"] += value.type.size
+        flat = Work.ELEMENT_REDUCED_ALONG_A_ROW if is_inner else Work.ELEMENT_REDUCED_ACROSS_ROWS
+        work[Work.ELEMENT_REDUCED_IN_A_TREE if longest > TREE_WIDTH else flat] += value.type.size
 
 
-def _count_dot(op: Op, work: Work) -> None:
+def _count_dot(op: Op, work: Amounts) -> None:
     (lhs, rhs), dims = op.operands, op["dot_dimension_numbers"]
     depth = max(prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions), 1)
     batch = max(prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions), 1)
     rows, columns = sorted(value.type.size // (depth * batch) for value in (lhs, rhs))
     products = batch * rows * columns * depth * lhs.dtype.itemsize / 4
-    work[FLOPS] += 2 * products
+    work[Work.FLOPS] += 2 * products
     for value, shared, summed in (
         (lhs, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions),
         (rhs, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions),
@@ -121,21 +144,21 @@ def _count_dot(op: Op, work: Work) -> None:
             for d in views.long_dims(value.shape)
         ]
         if not re.fullmatch("b*(s*f*|f*s*)", "".join(roles)):  # no matrix as it lies
-            work["transposed element"] += value.type.size
+            work[Work.TRANSPOSED_ELEMENT] += value.type.size
     if lhs.dtype.kind != "f":
-        work["product without library"] += products
+        work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     elif depth == 1:
-        work["vector op"] += _vectors(op.result)
+        work[Work.VECTOR_OP] += _vectors(op.result)
     elif rows > 1:
-        work["library call"] += 1
-        work["matrix in a batch"] += batch
-        work["matrix product"] += products * max(8 / rows, 1) * max(16 / columns, 1)
+        work[Work.LIBRARY_CALL] += 1
+        work[Work.MATRIX_IN_A_BATCH] += batch
+        work[Work.MATRIX_PRODUCT] += products * max(8 / rows, 1) * max(16 / columns, 1)
     else:
-        work["matrix-vector product"] += products
-        work["matrix in a batch"] += batch * (columns > 1 < batch)
-        work["short dot"] += batch * columns * (depth < 16)
+        work[Work.MATRIX_VECTOR_PRODUCT] += products
+        work[Work.MATRIX_IN_A_BATCH] += batch * (columns > 1 < batch)
+        work[Work.SHORT_DOT] += batch * columns * (depth < 16)
         matrix = max(op.operands, key=lambda value: value.type.size)
-        work["scalar op in a dot"] += matrix.type.size * _ops_after_transposing(matrix)
+        work[Work.SCALAR_OP_IN_A_DOT] += matrix.type.size * _ops_after_transposing(matrix)
 
 
 def _ops_after_transposing(matrix: Value) -> int:
@@ -147,22 +170,22 @@ def _ops_after_transposing(matrix: Value) -> int:
     return sum(4 if op.name in traits.TRANSCENDENTAL else 1 for op in ops)
 
 
-def _count_move(op: Op, style: str | None, work: Work) -> None:
+def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
     result = op.result
     if op.name == traits.GATHER:
-        work["gathered row"] += result.type.size / max(prod(op["slice_sizes"]), 1)
+        work[Work.GATHERED_ROW] += result.type.size / max(prod(op["slice_sizes"]), 1)
     elif result.type.size == 1:
-        work["scalar move"] += op.name not in traits.VIEWS
+        work[Work.SCALAR_MOVE] += op.name not in traits.VIEWS
     elif op.name == traits.BROADCAST and _breaks_rows(op) and style is None:
-        work["row"] += _rows(result)
+        work[Work.ROW] += _rows(result)
     elif op.name in (traits.CONCATENATE, "stablehlo.pad", "stablehlo.reverse"):
-        work["placed row"] += _rows(result)
-        work["vector op"] += 2 * _vectors(result)
+        work[Work.PLACED_ROW] += _rows(result)
+        work[Work.VECTOR_OP] += 2 * _vectors(result)
     if _is_strided(op):
         moved = op.operands[1] if op.name == traits.UPDATE_SLICE else result
         moved = op.operands[0] if op.name == traits.BROADCAST else moved
         is_near = op.name == traits.SLICE and _innermost(op.operands[0]) <= 8
-        work["strided element, near" if is_near else "strided element"] += moved.type.size
+        work[Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT] += moved.type.size
 
 
 def _is_strided(op: Op) -> bool:
@@ -179,37 +202,37 @@ def _is_strided(op: Op) -> bool:
     return False
 
 
-def _count_other(op: Op, work: Work) -> None:
+def _count_other(op: Op, work: Amounts) -> None:
     result = op.results[0]
-    work[FLOPS] += (op.operands[-1] if op.name == traits.SCATTER else result).type.size
+    work[Work.FLOPS] += (op.operands[-1] if op.name == traits.SCATTER else result).type.size
     if op.name == traits.SCATTER:
         update, dims = op.operands[-1], op["scatter_dimension_numbers"]
         window = max(prod(update.shape[dim] for dim in dims.update_window_dims), 1)
         if update.type.size > window:
-            work["scattered row"] += update.type.size / window
-            work["scattered element"] += update.type.size
+            work[Work.SCATTERED_ROW] += update.type.size / window
+            work[Work.SCATTERED_ELEMENT] += update.type.size
         else:  # becomes an update in place, behind a check of its bounds
-            work["checked update"] += 1
+            work[Work.CHECKED_UPDATE] += 1
     elif op.name == "stablehlo.sort":
         length = result.shape[op.get("dimension", -1)]
-        work["sorted element"] += result.type.size * log2(max(length, 2))
+        work[Work.SORTED_ELEMENT] += result.type.size * log2(max(length, 2))
     elif op.name == "stablehlo.reduce_window":
         window = prod(op["window_dimensions"])
         is_scan = window > 16 and result.shape == op.operands[0].shape
-        work["window element"] += result.type.size * (16 if is_scan else window)
-        work["kernel"] += is_scan * log2(max(window, 1))
+        work[Work.WINDOW_ELEMENT] += result.type.size * (16 if is_scan else window)
+        work[Work.KERNEL] += is_scan * log2(max(window, 1))
     elif op.name == "stablehlo.convolution":
         _count_convolution(op, work)
     else:
-        work["other element"] += max(value.type.size for value in (result, *op.operands))
+        work[Work.OTHER_ELEMENT] += max(value.type.size for value in (result, *op.operands))
 
 
-def _count_convolution(op: Op, work: Work) -> None:
+def _count_convolution(op: Op, work: Amounts) -> None:
     features = max(op.result.shape[op["dimension_numbers"].output_feature_dimension], 1)
     products = op.result.type.size * op.operands[1].type.size / features
     if max(value.type.bytes for value in (op.result, *op.operands)) < _SMALL_CONVOLUTION_BYTES:
-        work["product without library"] += products
+        work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     else:
-        work["library call"] += op["feature_group_count"]
-        work["patch element"] += products / features * op["feature_group_count"]
-        work["matrix product"] += products
+        work[Work.LIBRARY_CALL] += op["feature_group_count"]
+        work[Work.PATCH_ELEMENT] += products / features * op["feature_group_count"]
+        work[Work.MATRIX_PRODUCT] += products

@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
+from hloeval.passes.analysis.zero_signs import ZeroSigns
 from hloeval.passes.builders import views
 from hloeval.passes.core.graph import Value
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.target import Bug
 from hloeval.passes.core.types import Shape
 
 
-class Lanes(NamedTuple):
+class Batched(NamedTuple):
+    """The values of all lanes, a lane being one trip of a loop or one of several siblings."""
+
     value: Value
     varies: bool = True
     """If so, `value` has a leading dimension of lanes. If not, it is the value in all of them."""
@@ -24,11 +29,24 @@ LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 
 @dataclass(frozen=True)
 class Batch:
-    size: int
+    """How to batch."""
+
+    rewriter: Rewriter
+    """For its settings, target and analyses. Batching only drafts."""
+    size: int = 0
     layout: Layout = "lanes first"
-    strict_fp: bool = False
     as_stored: bool = False
     """Compute in the order in which the operands lie. For lanes that are only reduced."""
+
+    @property
+    def bugs(self) -> frozenset[Bug]:
+        return self.rewriter.target.bugs
+
+    def sign_matters(self, value: Value) -> bool:
+        """Whether a zero in the value must keep its sign."""
+        if self.rewriter.may_assume("no-signed-zeros"):
+            return False
+        return self.rewriter.analysis(ZeroSigns).matter(value)
 
     @property
     def lanes_last(self) -> bool:
@@ -41,7 +59,7 @@ class Batch:
             return sorted(order, key=shape.__getitem__)
         return sorted(order, key=lambda dim: dim == 0) if self.lanes_last else order
 
-    def spread(self, lanes: Lanes) -> Value:
+    def spread(self, lanes: Batched) -> Value:
         """With a dimension of lanes, whether they differ or not."""
         return lanes.value if lanes.varies else views.insert_dim(lanes.value, 0, self.size)
 

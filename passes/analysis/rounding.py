@@ -1,24 +1,13 @@
-"""Whether a harmless difference in a float turns into a large one further on.
-
-Both questions look a short way ahead only, and need live values.
-"""
+"""Whether an outer recurrence amplifies the rounding of a loop's result."""
 
 from collections.abc import Iterable, Iterator
 
-from hloeval.passes.analysis.arithmetic import is_inexact
 from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.types import is_inexact
 
-_TELLING = frozenset(
-    f"stablehlo.{name}"
-    for name in ("atan2", "bitcast_convert", "custom_call", "power", "rsqrt", "sort", "complex")
-) | {"func.call", "chlo.digamma", "chlo.next_after"}
 _SEARCH_LIMIT = 400
-
-
-def zero_sign_matters(values: Iterable[Value]) -> bool:
-    """As it does to `1 / x`."""
-    return any(user.name in _TELLING or _divides_by(user, value) for value, user in _uses(values))
+"""This is a heuristic: reordering is allowed in any case. So it looks only a short way ahead."""
 
 
 def rounding_compounds(result: Value) -> bool:

@@ -1,14 +1,15 @@
-"""How XLA's CPU backend is likely to group ops into kernels."""
+"""How XLA is likely to fuse ops into kernels. The generic target borrows these rules of the CPU."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hloeval.passes.batching.workarounds import LIBRARY_ELEMENTS
+from hloeval.passes.analysis.accesses import READS, WRITES
 from hloeval.passes.builders import reductions
 from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import inputs_of, is_expansion
 from hloeval.passes.core.graph import CONSTANT, Op, Value
+from hloeval.passes.targets.bugs import LIBRARY_ELEMENTS
 
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
 TREE_WIDTH = 32
@@ -31,6 +32,25 @@ class Kernel:
     @property
     def is_free(self) -> bool:
         return all(op.name in (traits.RESHAPE, CONSTANT) for op in self.ops)
+
+    def read_bytes(self) -> int:
+        """A slice reads only its part, and an update in place does not read its buffer."""
+        members, reads = set(self.ops), dict[object, int]()
+        for op in self.ops:
+            for value in op.operands[is_in_place(op) :]:
+                if value.op not in members and not value.made_by(CONSTANT):
+                    is_part = op.name in READS and value is op.operands[0]
+                    reads[op if is_part else value] = (op.result if is_part else value).type.bytes
+        return sum(reads.values())
+
+    def written_bytes(self) -> list[int]:
+        root = self.root
+        update = root.operands[1 if root.name == traits.UPDATE_SLICE else -1 :][:1]
+        return [value.type.bytes for value in (update if is_in_place(root) else root.results)]
+
+
+def is_in_place(op: Op) -> bool:
+    return op.name in WRITES and len(op.results) == 1
 
 
 def kernels_of(ops: Sequence[Op], outputs: Sequence[Value]) -> list[Kernel]:

@@ -1,0 +1,175 @@
+"""Picks among the legal rewrites of one place, and records why."""
+
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from math import prod
+from typing import TypeAlias
+
+from hloeval.common.dtypes import DType
+from hloeval.passes.core import traits
+from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
+from hloeval.passes.core.errors import Declined
+from hloeval.passes.core.graph import Op, Value, tick
+from hloeval.passes.core.module import Module
+from hloeval.passes.core.target import Surroundings, Target
+from hloeval.passes.outcome import KEEP, Decision
+from hloeval.passes.settings import Settings
+
+Alternatives: TypeAlias = Mapping[str, Callable[[], Value | Sequence[Value]]]
+
+
+class Chooser:
+    """Behind `Rewriter.choose`."""
+
+    def __init__(self, module: Module, settings: Settings, target: Target) -> None:
+        self._module, self._settings, self._target = module, settings, target
+        self.decisions: list[Decision] = []
+        self.module_flops: float | None = None
+        """Counted once for each run of a pass."""
+        self._declined: dict[object, tuple[int, str]] = {}
+
+    def choose(
+        self,
+        op: Op,
+        alternatives: Alternatives,
+        replaces: Sequence[Op],
+        memory_budget: int | None,
+        tune_only: Collection[str],
+    ) -> Sequence[Value]:
+        if not alternatives or KEEP in alternatives:
+            raise ValueError(f"choose needs an alternative, and none may be called {KEEP!r}")
+        # Drafting is most of a pass's time, so a refusal stands until one of the ops changes.
+        place = (op, *alternatives, *replaces)
+        time, reason = self._declined.get(place, (-1, ""))
+        if replaces and all(old._changed < time for old in replaces):
+            raise Declined(reason)
+        try:
+            drafts = self._legal(op, alternatives, memory_budget)
+            if self._settings.force:
+                return next(iter(drafts.values()))
+            return self._cheapest(op, drafts, replaces, tune_only, next(iter(alternatives)))
+        except Declined as declined:
+            self._declined[place] = tick(), str(declined)
+            raise
+
+    def _legal(
+        self, op: Op, alternatives: Alternatives, memory_budget: int | None
+    ) -> dict[str, Sequence[Value]]:
+        drafts, reason = {}, None
+        for name, draft in alternatives.items():
+            try:
+                made = draft()
+                values = [made] if isinstance(made, Value) else made
+                self._check(_needed(op, values), memory_budget)
+            except Declined as declined:
+                reason = reason or str(declined)
+                continue
+            drafts[name] = values
+            if self._settings.force:
+                break
+        if not drafts:
+            raise Declined(reason)
+        return drafts
+
+    def _check(self, values: Sequence[Value], memory_budget: int | None) -> None:
+        if memory_budget is None and not self._target.rounds_matmuls:
+            return
+        drafts = producers(values, is_unplaced)
+        if self._target.rounds_matmuls:
+            if any(_starts_rounding(inner) for draft in drafts for inner in draft.walk()):
+                raise Declined(
+                    "a matrix-vector product would become a matrix product, which this backend "
+                    "may round to TF32; give it the precision HIGHEST to allow that"
+                )
+        if memory_budget is not None:
+            if (added := self._target.costs.peak_bytes(drafts, values)) > memory_budget:
+                raise Declined(f"it needs {added:,} bytes; memory_budget is {memory_budget:,}")
+
+    def _cheapest(
+        self,
+        op: Op,
+        drafts: dict[str, Sequence[Value]],
+        replaces: Sequence[Op],
+        tune_only: Collection[str],
+        kind: str,
+    ) -> Sequence[Value]:
+        model, first = self._target.costs, next(iter(drafts.values()))
+        saved = ops_saved(replaces, producers(first, is_unplaced), first) if replaces else [op]
+        inside = set(saved)
+        outputs = [r for old in saved for r in old.results if not inside.issuperset(r._users)]
+        if self.module_flops is None:
+            self.module_flops = model.flops(list(self._module.functions.values()))
+        trips = prod(map(model.expected_trips, _loops_around(op)))
+        around = Surroundings(self.module_flops - model.flops(saved), trips)
+        costs, best = {KEEP: model.estimate(saved, outputs, around)}, KEEP
+        for name, values in drafts.items():
+            needed = _needed(op, values)
+            costs[name] = model.estimate(producers(needed, is_unplaced), needed, around)
+            is_best = all(model.is_better(costs[name], costs[rival]) for rival in (best, KEEP))
+            if is_best and name not in tune_only:
+                best = name
+        site = _site(op, kind)
+        chosen = self._settings.choices.get(site, best)
+        chosen = chosen if chosen in costs else best
+        seconds = {name: sum(cost.values()) for name, cost in costs.items()}
+        parts = {
+            name: str(max(cost, key=cost.__getitem__, default="nothing"))
+            for name, cost in costs.items()
+        }
+        self.decisions.append(Decision(site, seconds, chosen, parts))
+        if chosen == KEEP:
+            raise Declined("no rewrite is expected to be faster; --force overrules that")
+        return drafts[chosen]
+
+
+def ops_saved(freed: Sequence[Op], drafts: Sequence[Op], values: Sequence[Value]) -> list[Op]:
+    """Those of `freed` that neither the drafts nor the new values still need."""
+    inside = set(freed)
+    used = [*values, *(value for draft in drafts for value in inputs_of(draft))]
+    needed = set(producers(used, lambda value: value.op in inside))
+    return [op for op in freed if op not in needed]
+
+
+def _starts_rounding(draft: Op) -> bool:
+    old = draft.origin
+    if old is None or draft.name != traits.DOT or old.name != traits.DOT or not draft.plain:
+        return False
+    is_single = any(value.dtype.name in ("float32", "complex64") for value in draft.operands)
+    is_pinned = set(draft.get("precision_config", ())) == {"HIGHEST"} or draft.get("algorithm")
+    return is_single and not is_pinned and _is_matmul(draft) and not _is_matmul(old)
+
+
+def _is_matmul(dot: Op) -> bool:
+    """Whether it sums, and both operands have a free dimension."""
+    (lhs, rhs), dims = dot.operands, dot["dot_dimension_numbers"]
+    depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
+    batch = prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions)
+    return depth > 1 and min(lhs.type.size, rhs.type.size) > depth * batch
+
+
+def _loops_around(op: Op) -> list[Op]:
+    loops = []
+    while op.parent is not None and op.parent.owner is not None:
+        op = op.parent.owner
+        loops += [op] * (op.name == traits.WHILE)
+    return loops
+
+
+def _needed(op: Op, values: Sequence[Value]) -> list[Value]:
+    """A loop's unused results, such as its induction variable, cost nothing in any form."""
+    if op.name != traits.WHILE or len(values) != len(op.results):
+        return list(values)
+    return [value for value, result in zip(values, op.results, strict=True) if result._users]
+
+
+def _site(op: Op, kind: str) -> str:
+    """The same in every run on the same module, whatever was chosen elsewhere."""
+    content = [(o.name, [(r.shape, _name_of(r.dtype)) for r in o.results]) for o in op.walk()]
+    return f"{op.location} {zlib.crc32(repr((kind, content)).encode()):08x}"
+
+
+@cache
+def _name_of(dtype: DType) -> str:
+    """NumPy works the name out anew each time."""
+    return dtype.name

@@ -1,0 +1,162 @@
+"""Ops that move data."""
+
+from collections.abc import Sequence
+from math import prod
+
+from hloeval.passes.core.attributes import GatherDims
+from hloeval.passes.core.errors import OperandError
+from hloeval.passes.core.expressions import symbolic
+from hloeval.passes.core.graph import Value
+from hloeval.passes.core.ops.arithmetic import Operand
+from hloeval.passes.core.ops.basic import check_dims, constant, create, free_dims, single
+from hloeval.passes.core.types import I32, Type
+
+
+def _per_dim(name: str, operand: Value, numbers: Sequence[int]) -> tuple[int, ...]:
+    if len(numbers) != len(operand.shape):
+        raise OperandError(f"{name} needs a number for each dimension of {operand}, not {numbers}")
+    return tuple(map(int, numbers))
+
+
+@symbolic("reshape")
+def reshape(operand: Value, shape: Sequence[int]) -> Value:
+    shape = tuple(map(int, shape))
+    if prod(shape) != prod(operand.shape) or (shape and min(shape) < 0):
+        raise OperandError(f"reshape: {operand} does not have the size of {shape}")
+    return single("reshape", (operand,), Type(shape, operand.dtype))
+
+
+@symbolic("transpose")
+def transpose(operand: Value, permutation: Sequence[int]) -> Value:
+    order = check_dims("transpose", _per_dim("transpose", operand, permutation), operand.rank)
+    shape = tuple([operand.shape[dim] for dim in order])
+    return single("transpose", (operand,), Type(shape, operand.dtype), permutation=order)
+
+
+def broadcast_in_dim(operand: Value, shape: Sequence[int], dims: Sequence[int] = ()) -> Value:
+    """Dimension `d` of the operand becomes `dims[d]` of the result."""
+    shape, name = tuple(map(int, shape)), "broadcast_in_dim"
+    dims = check_dims(name, _per_dim(name, operand, dims), len(shape))
+    for size, dim in zip(operand.shape, dims, strict=True):
+        if size != 1 and size != shape[dim]:
+            raise OperandError(f"{name}: {operand} does not fit {shape} along {dims}")
+    return single(name, (operand,), Type(shape, operand.dtype), broadcast_dimensions=dims)
+
+
+@symbolic("reverse")
+def reverse(operand: Value, dimensions: Sequence[int]) -> Value:
+    dims = check_dims("reverse", dimensions, operand.rank)
+    return single("reverse", (operand,), operand.type, dimensions=dims)
+
+
+def slice(
+    operand: Value,
+    start_indices: Sequence[int],
+    limit_indices: Sequence[int],
+    strides: Sequence[int] | None = None,
+) -> Value:
+    starts, limits = (_per_dim("slice", operand, ends) for ends in (start_indices, limit_indices))
+    steps = (1,) * operand.rank if strides is None else _per_dim("slice", operand, strides)
+    for start, limit, step, size in zip(starts, limits, steps, operand.shape, strict=True):
+        if not 0 <= start <= limit <= size or step < 1:
+            raise OperandError(f"slice: {start}:{limit}:{step} does not lie within {operand}")
+    type_ = Type(tuple(map(len, map(range, starts, limits, steps))), operand.dtype)
+    return single(
+        "slice", (operand,), type_, start_indices=starts, limit_indices=limits, strides=steps
+    )
+
+
+def concatenate(operands: Sequence[Value], dimension: int) -> Value:
+    first = operands[0]
+    (dim,) = check_dims("concatenate", [dimension], first.rank)
+    before, after = first.shape[:dim], first.shape[dim + 1 :]
+    for value in operands:
+        if value.type != Type((*before, *value.shape[dim : dim + 1], *after), first.dtype):
+            raise OperandError(f"concatenate: {first} and {value} do not join along {dim}")
+    shape = (*before, sum(value.shape[dim] for value in operands), *after)
+    return single("concatenate", operands, Type(shape, first.dtype), dimension=dim)
+
+
+def pad(
+    operand: Value,
+    padding_value: Operand,
+    low: Sequence[int],
+    high: Sequence[int],
+    interior: Sequence[int] | None = None,
+) -> Value:
+    if not isinstance(padding_value, Value):
+        padding_value = constant(padding_value, operand.dtype)
+    interior = (0,) * operand.rank if interior is None else interior
+    low, high, interior = (_per_dim("pad", operand, each) for each in (low, high, interior))
+    edges = zip(operand.shape, low, high, interior, strict=True)
+    shape = tuple(a + size + max(size - 1, 0) * gap + b for size, a, b, gap in edges)
+    return single(
+        "pad",
+        (operand, padding_value),
+        Type(shape, operand.dtype),
+        edge_padding_low=low,
+        edge_padding_high=high,
+        interior_padding=interior,
+    )
+
+
+def _indices(name: str, operand: Value, starts: Sequence[Value | int]) -> list[Value]:
+    """Python integers take the type of the other indices."""
+    dtype = next((start.dtype for start in starts if isinstance(start, Value)), I32)
+    values = [start if isinstance(start, Value) else constant(start, dtype) for start in starts]
+    if len(values) != operand.rank or any(value.type != Type((), dtype) for value in values):
+        raise OperandError(f"{name} needs a scalar of one type for each dimension of {operand}")
+    return values
+
+
+def dynamic_slice(
+    operand: Value, start_indices: Sequence[Value | int], sizes: Sequence[int]
+) -> Value:
+    starts = _indices("dynamic_slice", operand, start_indices)
+    sizes = _per_dim("dynamic_slice", operand, sizes)
+    return single(
+        "dynamic_slice", [operand, *starts], Type(sizes, operand.dtype), slice_sizes=sizes
+    )
+
+
+def dynamic_update_slice(
+    operand: Value, update: Value, start_indices: Sequence[Value | int]
+) -> Value:
+    name = "dynamic_update_slice"
+    if update.rank != operand.rank or update.dtype != operand.dtype:
+        raise OperandError(f"{name}: {update} is no window of {operand}")
+    return single(name, [operand, update, *_indices(name, operand, start_indices)], operand.type)
+
+
+def gather(
+    operand: Value,
+    start_indices: Value,
+    dimension_numbers: GatherDims,
+    slice_sizes: Sequence[int],
+    indices_are_sorted: bool | None = None,
+) -> Value:
+    dims, sizes = dimension_numbers, _per_dim("gather", operand, slice_sizes)
+    kept = free_dims(operand.rank, dims.collapsed_slice_dims, dims.operand_batching_dims)
+    if len(kept) != len(dims.offset_dims):
+        raise OperandError(f"gather: windows of {len(kept)} dimensions need as many offset_dims")
+    shape = [n for d, n in enumerate(start_indices.shape) if d != dims.index_vector_dim]
+    for position, dim in zip(dims.offset_dims, kept, strict=True):
+        shape.insert(position, sizes[dim])
+    return create(
+        "stablehlo.gather",
+        [operand, start_indices],
+        [Type(tuple(shape), operand.dtype)],
+        dimension_numbers=dims,
+        slice_sizes=sizes,
+        indices_are_sorted=indices_are_sorted,
+    ).result
+
+
+def get_dimension_size(operand: Value, dimension: int) -> Value:
+    (dim,) = check_dims("get_dimension_size", [dimension], operand.rank)
+    return single("get_dimension_size", [operand], Type((), I32), dimension=dim)
+
+
+def optimization_barrier(operands: Sequence[Value]) -> tuple[Value, ...]:
+    types = [value.type for value in operands]
+    return create("stablehlo.optimization_barrier", operands, types).results

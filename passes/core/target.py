@@ -1,0 +1,66 @@
+"""What passes may know of the backend that they optimize for. See `hloeval.passes.targets`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Protocol, TypeAlias
+
+from hloeval.passes.core.graph import Op, Value
+
+Cost: TypeAlias = dict[StrEnum, float]
+"""Seconds, by the kind of work. Each cost model has its own enum of kinds."""
+
+
+class Surroundings(NamedTuple):
+    """Of the ops that are priced."""
+
+    other_flops: float = 0
+    """Of the rest of the program, as `CostModel.flops` counts them."""
+    trips: float = 1
+    """Of the loops around them."""
+
+
+class CostModel(Protocol):
+    """It is given ops, live or drafts, each after its inputs, and the values needed of them."""
+
+    def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
+        """The time that they take."""
+
+    def is_better(self, new: Cost, old: Cost) -> bool:
+        """Whether the gain is larger than the model's error."""
+
+    def peak_bytes(self, ops: Sequence[Op], outputs: Sequence[Value]) -> int:
+        """The most memory that their temporaries take at once."""
+
+    def flops(self, ops: Sequence[Op]) -> float:
+        """Their arithmetic, with each loop's body counted once."""
+
+    def expected_trips(self, loop: Op) -> float:
+        """How often the body of a `while` is assumed to run."""
+
+
+@dataclass(frozen=True)
+class Bug:
+    """A valid form of StableHLO that XLA miscompiles."""
+
+    name: str
+    summary: str
+    fixed_in: tuple[int, ...] | None = None
+    """The first jaxlib without it. Every supported one before that has it."""
+    cpu_only: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    costs: CostModel
+    bugs: frozenset[Bug]
+    tile_bytes: tuple[int, ...]
+    """A tile of a batched loop is sized so that its widest value takes one of these."""
+    cache_bytes: int
+    """A batch that is no larger gains little from tiles."""
+    rounds_matmuls: bool = False
+    """By default it rounds the f32 operands of a matrix product, as to TF32, but not those of a
+    matrix-vector product."""
+    notice: str | None = None
+    """For the user, whenever its cost model has made a choice."""

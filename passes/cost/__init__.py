@@ -1,1 +1,0 @@
-"""Whether a rewrite pays. Legality is decided elsewhere."""

@@ -1,0 +1,12 @@
+"""Rules: patterns that are given as a left side, a right side and a guard."""
+
+from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.rules.rule import RuleFunction as RuleFunction
+from hloeval.passes.rules.rule import RuleSet
+
+
+def as_rule(function: RuleFunction) -> Pattern:
+    """`hloeval.rule`, without making the pattern a pass that can be named."""
+    rules = RuleSet(function)
+    summary = (function.__doc__ or "").strip().partition("\n")[0] or str(rules)
+    return Pattern(function.__name__, summary, rules.op_names, rules)

@@ -1,0 +1,47 @@
+"""A rule's expressions as they were written, for `evaluate list` and --explain."""
+
+from typing import Any
+
+from hloeval.passes.core.expressions import PROPERTIES, Expr
+
+_INFIX = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "remainder": "%",
+    "power": "**",
+    "matmul": "@",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "shift_left": "<<",
+    "EQ": "==",
+    "NE": "!=",
+    "LT": "<",
+    "LE": "<=",
+    "GT": ">",
+    "GE": ">=",
+}
+_PREFIX = {"negate": "-", "not": "~"}
+
+
+def show(expression: Any, is_operand: bool = False) -> str:
+    if not isinstance(expression, Expr):
+        return str(expression)
+    head, arguments = expression.head, expression.arguments
+    if head == "compare" and len(arguments) == 3:
+        head, arguments = arguments[0], arguments[1:]
+    if head == "variable":
+        return str(arguments[0])
+    if head in (*PROPERTIES, "T"):
+        return f"{show(arguments[0], True)}.{head}"
+    if head == "item":
+        return f"{show(arguments[0], True)}[{show(arguments[1])}]"
+    if head in _PREFIX:
+        text = _PREFIX[head] + show(arguments[0], True)
+    elif head in _INFIX:
+        text = f" {_INFIX[head]} ".join(show(argument, True) for argument in arguments)
+    else:
+        return f"{head}({', '.join(map(show, arguments))})"
+    return f"({text})" if is_operand else text

@@ -1,0 +1,114 @@
+"""Traces the function of a rule, and applies what it states."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from hloeval.common.errors import UserError
+from hloeval.passes.core import ops
+from hloeval.passes.core.errors import Declined, OperandError
+from hloeval.passes.core.expressions import Expr
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.rules import evaluation, matching
+from hloeval.passes.rules.evaluation import Bindings
+from hloeval.passes.rules.printing import show
+
+RuleFunction: TypeAlias = Callable[..., Any]
+
+
+class Rule:
+    def __init__(self, left: Expr, right: object, guard: object = True) -> None:
+        self.left, self.right, self.guard = left, right, guard
+        self.op_name = matching.op_name(left)
+        self._match = matching.compiled(left)
+
+    def bindings(self, value: Value) -> list[Bindings]:
+        """Each way in which the value is the left side and the guard holds."""
+        matches = self._match(value, {})
+        return matches and [b for b in matches if matching.fits(b) and self._allows(b)]
+
+    def draft(self, bindings: Bindings, like: Value) -> Value:
+        try:
+            new = evaluation.evaluate(self.right, bindings)
+            if not isinstance(new, Value):
+                new = ops.constant(evaluation.number_as(new, like.dtype), like.dtype, like.shape)
+        except OperandError as error:
+            raise Declined(f"the right side cannot be built: {error}") from None
+        if new.type != like.type:
+            raise Declined(f"the right side is {new}, where the left is {like}")
+        return new
+
+    def _allows(self, bindings: Bindings) -> bool:
+        if callable(self.guard):
+            names = inspect.signature(self.guard).parameters
+            return bool(self.guard(*(bindings[name] for name in names)))
+        return evaluation.is_certain(self.guard, bindings)
+
+    def __str__(self) -> str:
+        guard = f", where {show(self.guard)}" if isinstance(self.guard, Expr) else ""
+        return f"{show(self.left)} -> {show(self.right)}{guard}"
+
+
+class RuleSet:
+    """The rules of one function, as the `rewrite` of a pattern. The first that applies wins."""
+
+    def __init__(self, function: RuleFunction) -> None:
+        if not callable(function):
+            raise UserError("@rule goes above a function, and takes its options by keyword.")
+        self.function = function
+        self.rules = _traced(function)
+        self.op_names = frozenset(rule.op_name for rule in self.rules)
+
+    def __call__(self, op: Op, rewriter: Rewriter) -> None:
+        refusal = None
+        for rule in self.rules:
+            if rule.op_name == op.name:
+                for bindings in rule.bindings(op.results[0]):
+                    try:
+                        rewriter.replace(op, rule.draft(bindings, op.result))
+                        return
+                    except Declined as declined:
+                        refusal = refusal or declined
+        if refusal is not None:
+            raise refusal
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.rules))
+
+
+def variables_of(expression: object) -> list[str]:
+    found = expression.walk() if isinstance(expression, Expr) else []
+    return list(dict.fromkeys(each.arguments[0] for each in found if each.head == "variable"))
+
+
+def _traced(function: RuleFunction) -> list[Rule]:
+    try:
+        stated = function(*(Expr("variable", (n,)) for n in inspect.signature(function).parameters))
+        return [
+            _checked(each) for each in ([stated] if isinstance(stated, tuple) else _all(stated))
+        ]
+    except UserError as error:
+        raise UserError(f"rule {function.__name__}: {error}") from None
+    except (TypeError, AttributeError) as error:
+        raise UserError(
+            f"rule {function.__name__}: {error}. A rule takes Python's operators and the "
+            "elementwise builders, reshape, transpose and reverse of hloeval.ops. "
+            "For other ops, write a @pattern."
+        ) from error
+
+
+def _all(stated: Any) -> list[Any]:
+    return list(stated) if inspect.isgenerator(stated) or isinstance(stated, list) else [stated]
+
+
+def _checked(stated: object) -> Rule:
+    if not isinstance(stated, tuple) or len(stated) not in (2, 3):
+        raise UserError("it must return, or yield, `left, right` or `left, right, guard`.")
+    rule = Rule(*stated)
+    is_function = callable(rule.guard)
+    guarded = inspect.signature(stated[2]).parameters if is_function else variables_of(rule.guard)
+    for name in (*variables_of(rule.right), *guarded):
+        if name not in matching.bound_variables(rule.left):
+            raise UserError(f"{name} is used, but the left side does not give it a value.")
+    return rule

@@ -1,0 +1,67 @@
+"""The CPU's cost model: work times price. scripts/calibrate_costs.py measures the prices."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+from jaxlib.version import __version_info__ as _JAXLIB
+
+from hloeval.passes.analysis.trips import expected_trips
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.target import Cost, Surroundings
+from hloeval.passes.targets.cpu.kinds import Work
+from hloeval.passes.targets.cpu.work import count_work
+from hloeval.passes.targets.fusion import kernels_of
+from hloeval.passes.targets.sizes import peak_bytes, static_flops
+
+# XLA changed which loops it compiles into a single kernel, and with that what batching gains.
+PROFILE, _SMALL_LOOP_BYTES = ("0.10", 1024.0) if _JAXLIB < (0, 11) else ("0.12", float("inf"))
+_INLINE_FLOPS = 1000
+"""A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
+_IN_TURN = 8
+"""Up to this many kernels run one after another; more are spread over a thread pool."""
+_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.1, 0.03, 1e-6
+"""The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
+
+
+def shipped_prices(profile: str = PROFILE) -> dict[Work, float]:
+    """Nanoseconds for each unit of each kind of work."""
+    table = json.loads(files(__package__).joinpath("prices.json").read_text())
+    guess, fitted = ({Work[k]: price for k, price in table[p].items()} for p in ("guess", profile))
+    # A hand-over is nearly free on an idle machine, as when prices are measured, and else dear.
+    return guess | fitted | {Work.HAND_OVER: guess[Work.HAND_OVER]}
+
+
+def priced_work(
+    ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
+) -> dict[Work, float]:
+    """The amount of each kind of work that has a price."""
+    kernels = kernels_of(ops, outputs)
+    work = count_work(kernels, _SMALL_LOOP_BYTES)
+    work.pop(Work.TOUCHED, None)
+    flops = around.other_flops + work.pop(Work.FLOPS, 0)
+    if around.trips == 1 and flops >= _INLINE_FLOPS:
+        launches = sum(not kernel.is_free for kernel in kernels)
+        work[Work.KERNEL_ON_THE_THREAD_POOL] = max(launches - _IN_TURN, 0)
+    found = {kind: amount * around.trips for kind, amount in work.items() if amount}
+    return found | ({Work.HAND_OVER: 1} if around.other_flops < _INLINE_FLOPS <= flops else {})
+
+
+@dataclass(frozen=True)
+class CpuCosts:
+    prices: Mapping[Work, float]
+
+    peak_bytes = staticmethod(peak_bytes)
+    flops = staticmethod(static_flops)
+    expected_trips = staticmethod(expected_trips)
+
+    def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
+        work = priced_work(ops, outputs, around)
+        return {kind: amount * self.prices[kind] * 1e-9 for kind, amount in work.items()}
+
+    def is_better(self, new: Cost, old: Cost) -> bool:
+        """Work of the same kind cancels, and with it the error in its price."""
+        shared = sum(min(seconds, old.get(kind, 0.0)) for kind, seconds in new.items())
+        added, saved = sum(new.values()) - shared, sum(old.values()) - shared
+        return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS

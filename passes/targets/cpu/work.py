@@ -1,0 +1,79 @@
+"""Counts the kinds of work that ops amount to on a CPU. The model puts a price on each kind."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hloeval.passes.analysis.trips import expected_trips
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import CONSTANT, Op
+from hloeval.passes.targets.cpu.kinds import Work
+from hloeval.passes.targets.cpu.op_work import Amounts, count_ops
+from hloeval.passes.targets.fusion import Kernel, is_in_place, kernels_of
+
+_THREADED_SHARE = 0.6
+"""Of its arithmetic, what a kernel that is split among threads takes in time."""
+_LAST_CACHE_BYTES = 2**24
+_NEVER_IN_ONE_KERNEL = (
+    Work.LIBRARY_CALL,
+    Work.SCATTERED_ROW,
+    Work.SORTED_ELEMENT,
+    Work.OTHER_ELEMENT,
+    Work.THREADED_KERNEL,
+)
+_SHARED_BY_THREADS = frozenset(
+    kind for kind in Work if kind.name.startswith(("VECTOR", "ELEMENT", "SLOW", "STRIDED"))
+)
+_COMPILED_IN = {Work.KERNEL: Work.KERNEL_IN_COMPILED_LOOP, Work.TRIP: Work.TRIP_OF_COMPILED_LOOP}
+
+
+def count_work(kernels: Sequence[Kernel], small_loop_bytes: float) -> Amounts:
+    """A loop whose body touches fewer than `small_loop_bytes` is compiled into one kernel."""
+    work: Amounts = defaultdict(float)
+    for kernel in kernels:
+        if kernel.root.name in traits.CONTROL_FLOW:
+            _count_control_flow(kernel.root, small_loop_bytes, work)
+        elif not kernel.is_free:
+            _count_kernel(kernel, work)
+    return work
+
+
+def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
+    is_loop = op.name == traits.WHILE
+    blocks = op.blocks[1:] if is_loop else op.blocks
+    times = expected_trips(op) if is_loop else 1 / len(blocks)
+    for block in blocks:
+        inner = count_work(kernels_of(block.ops, block.returns), small_loop_bytes)
+        inner[Work.TRIP] += 1
+        is_small = is_loop and inner[Work.TOUCHED] < small_loop_bytes
+        is_small &= not any(inner[kind] for kind in _NEVER_IN_ONE_KERNEL)
+        for kind, amount in inner.items():
+            total = amount if kind in (Work.TOUCHED, Work.FLOPS) else amount * times
+            work[_COMPILED_IN.get(kind, kind) if is_small else kind] += total
+    if is_loop:  # a constant that the loop writes into has to be made first
+        work[Work.FILLED_BYTE] += sum(v.type.bytes for v in op.operands if v.made_by(CONSTANT))
+
+
+def _count_kernel(kernel: Kernel, work: Amounts) -> None:
+    root, written = kernel.root, kernel.written_bytes()
+    touched = kernel.read_bytes() + sum(written)
+    own = count_ops(kernel)
+    is_library = kernel.in_library or Work.LIBRARY_CALL in own
+    is_threaded = not is_library and _is_threaded(root, own[Work.FLOPS], touched)
+    work[Work.TOUCHED] += touched
+    work[Work.LIBRARY_BYTE if is_library else Work.THREADED_BYTE if is_threaded else Work.BYTE] += (
+        touched
+    )
+    work[Work.UPDATED_BYTE] += sum(written) * is_in_place(root)
+    work[Work.FRESH_BYTE] += sum(size for size in written if size > _LAST_CACHE_BYTES)
+    work[Work.LIBRARY_CALL if kernel.in_library else Work.KERNEL] += 1
+    work[Work.THREADED_KERNEL] += is_threaded
+    for kind, amount in own.items():
+        is_shared = is_threaded and kind in _SHARED_BY_THREADS
+        work[kind] += amount * (_THREADED_SHARE if is_shared else 1)
+
+
+def _is_threaded(root: Op, flops: float, touched: int) -> bool:
+    """XLA splits a kernel if each thread gets enough arithmetic, or else enough bytes."""
+    if root.name not in traits.ELEMENTWISE | traits.MOVES | {traits.REDUCE} or is_in_place(root):
+        return False
+    return flops + 10 * touched >= 200_000 if flops > touched else touched >= 2**19

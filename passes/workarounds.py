@@ -1,0 +1,79 @@
+"""The pass `workarounds`: forms that XLA miscompiles become forms that it does not.
+
+It runs last, after any pipeline of shipped passes that has changed the module. So the other passes
+need not avoid these forms, and cannot bring them back.
+"""
+
+from hloeval.common.dtypes import kind_of
+from hloeval.passes.analysis.indices import known
+from hloeval.passes.builders import reductions, slices
+from hloeval.passes.core import ops, traits
+from hloeval.passes.core.drafts import producers
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.targets import bugs
+
+_INDEXED = (traits.DYNAMIC_SLICE, traits.UPDATE_SLICE, traits.GATHER, traits.SCATTER)
+
+
+def _index_positions(op: Op) -> slice:
+    first = 2 if op.name == traits.UPDATE_SLICE else len(op.results)
+    return slice(first, first + 1 if op.name == traits.SCATTER else None)
+
+
+@matches(*_INDEXED)
+def signed_start(op: Op, rewriter: Rewriter) -> None:
+    """a constant unsigned start index with its top bit set -> a signed one"""
+    operands, positions = list(op.operands), _index_positions(op)
+    if bugs.UNSIGNED_START_MISREAD in rewriter.target.bugs:
+        if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in operands[positions]):
+            operands[positions] = slices.start_indices(operands[positions])
+            rewriter.replace(op, *ops.clone(op, operands).results)
+
+
+def _holds_top_bit(indices: Value) -> bool:
+    """Whether some element is known to. XLA finds a constant within a vector of indices too."""
+    pending, seen = [indices], {indices}
+    for piece in pending:
+        if (numbers := known(piece)) is not None:
+            if numbers.size and int(numbers.max()) >> (8 * indices.dtype.itemsize - 1):
+                return True
+        elif (op := piece.made_by(traits.CONCATENATE, *traits.VIEWS)) is not None:
+            pending += set(op.operands) - seen
+            seen.update(op.operands)
+    return False
+
+
+@matches(traits.GATHER, traits.SCATTER)
+def index_without_abs(op: Op, rewriter: Rewriter) -> None:
+    """x[abs(i)] -> x[max(i, -i)]"""
+    if bugs.ABS_ASSUMED_NONNEGATIVE in rewriter.target.bugs:
+        for source in producers(op.operands[_index_positions(op)], _is_index_arithmetic):
+            if source.name == "stablehlo.abs":
+                (index,) = source.operands
+                rewriter.replace(source, ops.maximum(index, ops.negate(index)))
+
+
+def _is_index_arithmetic(value: Value) -> bool:
+    op = value.op
+    is_local = op is not None and op.plain and not op.blocks
+    return is_local and kind_of(value.dtype) in ("signed", "unsigned")
+
+
+@matches(traits.REDUCE)
+def start_outside(op: Op, rewriter: Rewriter) -> None:
+    """reduce(x, init, maximum) -> maximum(init, reduce(x)), and so for minimum, and, or"""
+    found = reductions.as_reduce(op.results[0])
+    if found is None or bugs.SPLIT_REDUCE_MISCOUNTS_INIT not in rewriter.target.bugs:
+        return
+    value, init = op.operands
+    if value.type.size and reductions.needs_init(found[1], init):
+        rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], init))
+
+
+PASS = Pass(
+    "workarounds",
+    "Avoid the forms that XLA is known to miscompile.",
+    (signed_start, index_without_abs, start_outside),
+)
