@@ -61,6 +61,8 @@ class PassFlags:
     """Passes with options, as in 'a,b{key=value}'. `run` and `gate` take several."""
     opt_cmd: Annotated[str | None, Parameter(metavar="COMMAND")] = None
     """An outside optimizer instead. It reads the module from standard input, or from {}."""
+    patterns: Annotated[tuple[str, ...], Parameter(metavar="NAMES|FILE")] = ()
+    """The patterns of --opt-cmd, for blame. {enabled} or {disabled} in COMMAND lists them."""
     plugin: Plugins = ()
     force: bool = False
     """Apply every legal rewrite, profitable or not."""
@@ -71,21 +73,23 @@ class PassFlags:
 
     def optimizers(self) -> list["Optimizer"]:
         """One for each pipeline. Names are checked later, where the plugins are loaded."""
-        from hloeval.evaluator.optimizers.opt_cmd import parse_command
+        from hloeval.evaluator.optimizers.opt_cmd import Command, pattern_names
         from hloeval.evaluator.optimizers.optimizer import Optimizer
 
         if bool(self.passes) + bool(self.pipeline) + (self.opt_cmd is not None) > 1:
             raise UserError("give only one of --pass, --pipeline and --opt-cmd.")
+        steps, disabled = None, [name.replace("-", "_") for name in self.disable]
         if self.opt_cmd is not None:
-            parse_command(self.opt_cmd)
+            steps = Command.parse(self.opt_cmd, pattern_names(self.patterns, [self.opt_cmd]))
+            disabled = list(self.disable)
         settings = Settings(
             force=self.force,
             strict_fp=self.strict_fp,
-            disabled=frozenset(name.replace("-", "_") for name in self.disable),
+            disabled=frozenset(disabled),
             options=pass_options(),
         )
         specs = self.pipeline or (",".join(self.passes or ("default",)),)
-        return [Optimizer(spec, settings, self.plugin, self.opt_cmd) for spec in specs]
+        return [Optimizer(spec, settings, self.plugin, self.opt_cmd, steps=steps) for spec in specs]
 
     def optimizer(self) -> "Optimizer":
         """For commands that apply one pipeline."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.listed import configured
 from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.report.progress import tracked
@@ -87,7 +88,7 @@ class Session:
         self.local.run_on(backends)
         with self.local.borrowed() as worker:
             refs, optimizers = prepare(worker, specs, optimizers, load, backends)
-        if jobs := sweep.jobs(refs, optimizers, method):
+        if jobs := sweep.jobs(configured(refs), optimizers, method):
             check_not_inputs([self._json] if self._json else [], inputs_of(jobs))
             return jobs
         raise UserError(f"none of the programs has the mode {sweep.modes[0]}.")

@@ -1,25 +1,13 @@
 """How a check behaves. Plain data, so that it crosses process boundaries. Imports no JAX."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast, get_args
 
-from hloeval.common.errors import UserError, unknown_name
-from hloeval.evaluator.results.records import Assumption
-
-ASSUMPTIONS: tuple[Assumption, ...] = get_args(Assumption)
-
-
-def assumptions(names: str | Iterable[str]) -> frozenset[Assumption]:
-    """Each name may itself be a list with commas."""
-    listed = names if isinstance(names, str) else ",".join(names)
-    words = listed.replace(",", " ").replace("_", "-").lower().split()
-    for word in words:
-        if word not in ASSUMPTIONS:
-            raise unknown_name("assumption", word, ASSUMPTIONS)
-    return cast(frozenset[Assumption], frozenset(words))
+from hloeval.common.assumptions import ASSUMPTIONS as ASSUMPTIONS
+from hloeval.common.assumptions import Assumption
+from hloeval.common.assumptions import assumptions as assumptions
+from hloeval.common.errors import UserError
 
 
 @dataclass(frozen=True)

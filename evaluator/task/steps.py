@@ -17,11 +17,11 @@ from hloeval.evaluator.results.records import Phase, Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import work
+from hloeval.evaluator.task import outside, work
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.places import placed
 from hloeval.evaluator.timing.plan import with_timing
-from hloeval.passes.outcome import Outcome, PassError, PassRun
+from hloeval.passes.outcome import KEEP, Outcome, PassError, PassRun
 from hloeval.programs.subject import Subject
 
 
@@ -64,10 +64,12 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
     try:
         if job.method.tune is not None:
             outcome = worker.call(work.tune, job, subject)
-        elif job.candidate is None:
-            outcome = worker.call(job.optimizer, subject.text)
-        else:
+        elif job.candidate is not None:
             outcome = worker.call(work.load_candidate, job, subject.text)
+        elif job.optimizer.command is not None:
+            outcome = worker.call(outside.rewrite, job, subject.text)
+        else:
+            outcome = worker.call(job.optimizer, subject.text)
     except Exception as error:
         result = replace(result, baseline=Side(ir=bounded_ir(subject.text)))
         return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"))
@@ -78,7 +80,10 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
 def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
     rewritten = rewrite(worker, job)
     if rewritten.pair is None:
-        return rewritten
+        if job.optimizer.command is None or rewritten.result.fault != "pass":
+            return rewritten
+        subject = worker.call(work.load_subject, job)
+        return Evaluation(outside.explain_failure(worker, job, subject, rewritten.result))
     return replace(rewritten, result=judge(worker, job, rewritten.pair, rewritten.result))
 
 
@@ -94,6 +99,10 @@ def judge(worker: Worker, job: Job, pair: Pair, result: Result, shrinks: bool = 
         return result
     optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
     try:
+        if optimizer is not None and optimizer.command is not None:
+            return outside.explain(
+                worker, job, pair.subject, pair.candidate, verdict.witness, result
+            )
         found = explain(
             worker,
             pair.subject,
@@ -178,6 +187,7 @@ def with_outcome(result: Result, subject: Subject, outcome: Outcome) -> Result:
         applied=tuple(sorted({each.pattern for each in outcome.trace if not each.supporting})),
         passes=tuple(Phase(run.name, run.seconds, run.ops_after) for run in outcome.passes),
         remarks=outcome.remarks,
+        declined=any(decision.chosen == KEEP for decision in outcome.decisions),
         baseline=Side(outcome.ops_before, ir=bounded_ir(subject.text)),
         candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if changed else None),
     )
