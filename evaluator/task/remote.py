@@ -53,6 +53,7 @@ def bring_home(job: Job, parcel: Parcel) -> Evaluation:
             content = json.dumps(localized(json.loads(content)), indent=2).encode()
         write_file((job.method.failures or Path()) / path, content)
     result = replace(parcel.evaluation.result, message=here(parcel.evaluation.result.message))
+    result = replace(result, file=result.file and here(result.file))
     if (found := result.counterexample) and found.folder and found.command:
         command = str(localized(found.command, "command"))
         found = replace(found, folder=here(found.folder), command=command)
