@@ -1,8 +1,9 @@
-"""Which assumptions rule an input out, and how to move a drawn input inside them."""
+"""Whether an input meets the user's assumptions and the baseline's own promises."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum
 from functools import cached_property
 
 import numpy as np
@@ -24,38 +25,63 @@ _NARROWINGS = ((16, 0), (7, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 0), (1, 1), 
 """How many low bits of each integer to keep, and what to add: some languages count from 1."""
 
 
+class Drop(Enum):
+    """Why an input shows nothing. Each value completes "the baseline ..."."""
+
+    ENDLESS = "does not end soon"
+    UNDEFINED = "breaks its promise of unique or sorted indices"
+    ASSUMED = "breaks an assumption"
+    COSTLY = "is too large to tell rounding from a fault so far from its example"
+
+
 class Assumptions:
     def __init__(self, judge: Judge) -> None:
         self._judge, self._baseline = judge, judge.pair.baseline
         self._rng = np.random.default_rng(judge.options.seed)
+        self._valid: dict[frozenset[Assumption], Trial] = {}
+        """The first input that met these assumptions."""
 
     def broken_by(self, inputs: Arrays) -> set[Assumption]:
         """Those that the baseline's run breaks. Raises NoOracle if that cannot be told."""
         variant = self._baseline.sanitized()
-        if not variant or not (run := variant(inputs)):
-            return set()
-        *outputs, mask = run
-        is_finite = all(np.isfinite(exact(x)).all() for x in outputs if is_inexact(x.dtype))
-        return violations_in(mask) | (set() if is_finite else {"finite"})
+        return violations_in(run[0]) if variant and (run := variant(inputs)) else set()
 
-    def kept(self, trial: Trial, assumed: frozenset[Assumption]) -> Trial | None:
-        """The trial if it breaks none of these; else one with smaller integers, if that helps."""
-        if assumed <= {"no-signed-zeros"}:
+    def objection(self, inputs: Arrays, assumed: frozenset[Assumption]) -> Drop | None:
+        if "finite" in assumed and not _are_finite(inputs):
+            return Drop.ASSUMED
+        if assumed - {"no-signed-zeros"} and self.broken_by(inputs) & assumed:
+            return Drop.ASSUMED
+        return Drop.UNDEFINED if self._baseline.breaks_promise(inputs) else None
+
+    def admitted(self, trial: Trial, assumed: frozenset[Assumption]) -> Trial | Drop:
+        """Drawn integers seldom make valid indices. Others are tried before the floats are lost."""
+        why = self.objection(trial.arrays, assumed)
+        if why is None:
+            self._valid.setdefault(assumed, trial)
             return trial
-        for each in self._narrowed(trial):
-            if not (broken := self.broken_by(each.arrays) & assumed):
+        others = self._with_other_integers(trial, assumed)
+        for each in others if trial.origin in (Origin.ORDINARY, Origin.DRAWN) else ():
+            if self.objection(each.arrays, assumed) is None:
+                self._valid.setdefault(assumed, each)
                 return each
-            if broken == {"finite"}:
-                break
-        return None
+        return why
 
-    def _narrowed(self, trial: Trial) -> Iterator[Trial]:
-        yield trial
-        pairs = list(zip(trial.arrays, self._judge.domains, strict=True))
-        for bits, offset in _NARROWINGS if trial.origin in (Origin.ORDINARY, Origin.DRAWN) else ():
-            arrays = tuple(self._low_bits(*each, bits, offset) for each in pairs)
-            if any(new is not old for new, old in zip(arrays, trial.arrays, strict=True)):
-                yield replace(trial, name=f"{trial.name}, narrowed", arrays=arrays)
+    def _with_other_integers(self, trial: Trial, assumed: frozenset[Assumption]) -> Iterator[Trial]:
+        if "finite" in assumed and not _are_finite(trial.arrays):
+            return
+        valid, pairs = (
+            self._valid.get(assumed),
+            list(zip(trial.arrays, self._judge.domains, strict=True)),
+        )
+        if assumed & {"in-bounds", "no-wrap"} and (valid is None or self._baseline.is_cheap):
+            for bits, offset in _NARROWINGS:
+                arrays = tuple(self._low_bits(*each, bits, offset) for each in pairs)
+                if any(new is not old for new, old in zip(arrays, trial.arrays, strict=True)):
+                    yield replace(trial, name=f"{trial.name}, narrowed", arrays=arrays)
+        if valid is not None and len({is_inexact(x.dtype) for x in trial.arrays}) > 1:
+            both = zip(trial.arrays, valid.arrays, strict=True)
+            arrays = tuple(new if is_inexact(new.dtype) else old for new, old in both)
+            yield replace(trial, name=f"{trial.name}, valid indices", arrays=arrays)
 
     def _low_bits(self, array: Array, domain: Domain | None, bits: int, offset: int) -> Array:
         if kind_of(array.dtype) not in ("signed", "unsigned"):
@@ -85,3 +111,7 @@ class Assumptions:
         baseline, candidate = unsigned(pair.baseline), unsigned(pair.candidate)
         is_blind = baseline is pair.baseline.plain and candidate is pair.candidate.plain
         return None if is_blind else Pair(baseline, candidate)
+
+
+def _are_finite(arrays: Arrays) -> bool:
+    return all(np.isfinite(each).all() for each in arrays if is_inexact(each.dtype))

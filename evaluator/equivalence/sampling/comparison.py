@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from enum import Enum
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from hloeval.evaluator.equivalence.expected import worst_miss
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Proof
 from hloeval.evaluator.equivalence.sampling.arbiter import Arbiter, Oracle, Ruling
-from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions
+from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions, Drop
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
@@ -32,16 +31,6 @@ _LEAST_SECONDS = 20.0
 _COMPILATIONS = 4
 """No further input is begun after those seconds or, if longer, the time of so many compilations."""
 _OPTIONAL = (Origin.NEARBY, Origin.DRAWN)
-_CHEAP_BYTES = 2**20
-
-
-class _Drop(Enum):
-    """Why an input shows nothing. Each value completes "the baseline ..."."""
-
-    ENDLESS = "does not end soon"
-    UNDEFINED = "breaks its promise of unique or sorted indices"
-    ASSUMED = "breaks an assumption"
-    COSTLY = "is too large to tell rounding from a fault so far from its example"
 
 
 class _BaselineMiscompiled(Exception):
@@ -129,11 +118,9 @@ class _Comparison:
             subject, pair.baseline.facts | pair.candidate.facts, arbiter.judge.options
         )
         self._evidence = Evidence(arbiter.judge.responds)
-        executable = pair.baseline.executable
-        self._is_cheap = executable.memory_bytes <= _CHEAP_BYTES
         self._notices: list[str] = []
         self._doubts: list[str] = []
-        self._dropped = Counter[_Drop]()
+        self._dropped = Counter[Drop]()
         self._shown_by: tuple[Trial, Ruling] | None = None
         self._put_off: Trial | None = None
 
@@ -175,8 +162,8 @@ class _Comparison:
         if self._doubts:
             return Verdict("inconclusive", self._doubts[0])
         if not evidence.compared:
-            causes = (_Drop.ENDLESS, _Drop.ASSUMED)
-            why = next((each for each in causes if self._dropped[each]), _Drop.UNDEFINED)
+            causes = (Drop.ENDLESS, Drop.ASSUMED)
+            why = next((each for each in causes if self._dropped[each]), Drop.UNDEFINED)
             if why in causes or not self._is_proved:
                 message = f"the baseline {why.value} on every input tried. Give one with --inputs"
                 return Verdict("inconclusive", message)
@@ -191,7 +178,11 @@ class _Comparison:
 
     def _trials(self) -> Iterator[Trial]:
         inputs, evidence, tried = self._inputs, self._evidence, list[str]()
-        first = inputs.few(self._is_cheap) if self._is_proved else inputs.trials(self._proof.hints)
+        first = (
+            inputs.few(self._baseline.is_cheap)
+            if self._is_proved
+            else inputs.trials(self._proof.hints)
+        )
         for trials, is_search in ((first, False), (inputs.search(), True)):
             for trial in trials:
                 is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
@@ -207,13 +198,14 @@ class _Comparison:
                 tried.append(trial.name)
                 yield trial
 
-    def _try(self, drawn: Trial) -> Verdict | None:
-        is_free = self._is_proved and not self._proof.is_conditional
-        if (trial := drawn if is_free else self._assumptions.kept(drawn, self._assumed)) is None:
-            self._dropped[_Drop.ASSUMED] += 1
-            return None
+    def _try(self, trial: Trial) -> Verdict | None:
+        if not self._is_proved or self._proof.is_conditional:
+            if isinstance(found := self._assumptions.admitted(trial, self._assumed), Drop):
+                self._dropped[found] += 1
+                return None
+            trial = found
         if not self._baseline.ends(trial.arrays, trial.fuel):
-            self._dropped[_Drop.ENDLESS] += 1
+            self._dropped[Drop.ENDLESS] += 1
             return None
         if not self._is_proved and not self._candidate.ends(
             trial.arrays, trial.fuel, generous=True
@@ -231,7 +223,7 @@ class _Comparison:
             if (ruling := self._rule(trial, a, b)) is None:
                 return None
         except TooCostly:
-            self._dropped[_Drop.COSTLY] += 1
+            self._dropped[Drop.COSTLY] += 1
             return None
         except NoOracle as error:
             self._doubts.append(f"the modules cannot be compared on {_named(trial)}, since {error}")
@@ -263,15 +255,12 @@ class _Comparison:
         mismatches = Mismatches.of(a, b)
         if self._is_proved and not mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest)):
             return Ruling(Judgement(not mismatches, max_error=largest_error(mismatches, a)), a, b)
-        if self._is_proved and self._assumptions.kept(trial, self._assumed) is not trial:
-            self._dropped[_Drop.ASSUMED] += 1
+        if self._is_proved and (why := self._assumptions.objection(trial.arrays, self._assumed)):
+            self._dropped[why] += 1
             return None
         if "no-signed-zeros" in self._assumed and mismatches.far_apart(a):
             if self._assumptions.is_zero_sign(trial.arrays, a, b):
                 return Ruling(Judgement(), a, b)
-        if self._baseline.breaks_promise(trial.arrays):
-            self._dropped[_Drop.UNDEFINED] += 1
-            return None
         if mismatches.far_apart(a) and far_apart(a, self._baseline(trial.arrays)):
             if not self._baseline.is_plain:
                 raise _BaselineMiscompiled
@@ -280,7 +269,7 @@ class _Comparison:
             )
             return None
         is_thorough = not self._baseline.compiles_slowly and (
-            self._is_cheap or trial.origin is not Origin.DRAWN
+            self._baseline.is_cheap or trial.origin is not Origin.DRAWN
         )
         ruling = self._arbiter.rule(trial.arrays, a, b, is_thorough)
         if not ruling.judgement.faults and self._candidate.breaks_promise(trial.arrays):

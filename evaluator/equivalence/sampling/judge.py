@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -40,7 +39,6 @@ _LESS_ACCURATE = 16
 """How many times the baseline's error the candidate's may be."""
 _WIDE_SHARE = 2.0**-19
 """Of the error of an f32 run, f64 keeps 2^-29. This is that, with a margin of 1,000."""
-_STEADY_RUNS = 4
 _BASELINE, _CANDIDATE = 0, 1
 _NONE = Mismatches([])
 
@@ -183,7 +181,7 @@ class _Case:
 
         mismatches = mismatches.beyond(rounding).where(lambda each: np.isfinite(each.size))
         is_moved = False
-        for near in islice(self._noise(wide_a).nearby(self._judge.domains), _STEADY_RUNS):
+        for near in self._noise(wide_a).nearby(self._judge.domains):
             if not mismatches or not (runs := self._pair.run_both(Form(self._pair.limit), near)):
                 return _NONE
             mismatches, is_moved = mismatches.where(partial(_is_as_large, *runs)), True

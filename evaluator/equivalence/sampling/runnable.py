@@ -11,7 +11,7 @@ import numpy as np
 from jaxlib import version
 
 from hloeval.common.dtypes import Array
-from hloeval.common.modules import count_ops, inlined
+from hloeval.common.modules import inlined
 from hloeval.evaluator.equivalence.sampling.facts import Facts, facts_of
 from hloeval.evaluator.equivalence.sampling.sites import Sites
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import (
@@ -41,20 +41,18 @@ PLAIN: Options = {
 }
 """XLA without the optimizations that are known to change results."""
 _QUICK_TO_COMPILE: Options = {
-    "xla_backend_optimization_level": 0,
     "xla_cpu_parallel_codegen_split_count": 1,
     **({"xla_cpu_use_fusion_emitters": False} if version.__version_info__ < (0, 11) else {}),
 }
-"""Two to five times quicker to compile, and slower to run."""
 _ELEMENTS_AN_OP = 2**16
-"""With more work than this, a module's runs take longer than its compilation."""
-_MOST_UNFUSED_OPS = 1000
+"""With less work than this, LLVM's optimizations take more time than they save in the runs."""
 
 AMPLE_FUEL = 2**30
 """About a second of work."""
 _LEAST_FUEL = 2**23
 _HEADROOM = 16
-_MANY_OPS = 500
+_MANY_OPS = 300
+_CHEAP_BYTES = 2**20
 _SLOWER = 20
 """How many times as long as its module a variant may take to compile."""
 _USUAL_LIMIT = 60.0
@@ -202,8 +200,12 @@ class Runnable:
 
     @property
     def compiles_slowly(self) -> bool:
-        """A variant with noise has several times the ops, and would then take minutes."""
+        """A variant with noise has several times the ops, and would then take long."""
         return self.facts.ops > _MANY_OPS
+
+    @property
+    def is_cheap(self) -> bool:
+        return self.executable.memory_bytes <= _CHEAP_BYTES
 
     def ends(self, inputs: Arrays, fuel: int | None = None, generous: bool = False) -> bool:
         """Whether a run is known to end. With its own `fuel`, the input counts as ordinary."""
@@ -243,11 +245,9 @@ class Runnable:
     def unfused(self) -> Variant | None:
         """A kernel for each op, as near as XLA comes to an interpreter. Slow to compile."""
 
-        def text() -> str | None:
-            is_small = count_ops(self.text) <= _MOST_UNFUSED_OPS
-            return with_explicit_padding(self.text) if is_small else None
-
-        return self._optional("no fusion", text, is_fused=False)
+        if self.compiles_slowly:
+            return None
+        return self._optional("no fusion", lambda: with_explicit_padding(self.text), is_fused=False)
 
     def _optional(
         self, name: str, make_text: Callable[[], str | None], is_fused: bool = True
@@ -287,8 +287,10 @@ def _plainly(text: str, source: Runnable, is_fused: bool = True) -> Executable:
     text = with_paired_features(text) if source.facts.has_depthwise else text
     options = dict(PLAIN)
     facts = source.facts
-    if source.runner.backend == "cpu" and facts.work < _ELEMENTS_AN_OP * facts.ops:
+    if source.runner.backend == "cpu":
         options |= _QUICK_TO_COMPILE
+        if facts.work < _ELEMENTS_AN_OP * facts.ops:
+            options["xla_backend_optimization_level"] = 0
     if not is_fused:
         options["xla_disable_hlo_passes"] = f"{options['xla_disable_hlo_passes']},fusion"
     return Executable(text, source.runner.backend, **options)

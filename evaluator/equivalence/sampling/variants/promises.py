@@ -1,4 +1,4 @@
-"""A module that also says whether it kept its promises of unique or sorted indices.
+"""A module that says whether it kept its promises of unique or sorted indices.
 
 Where it breaks one, StableHLO leaves its results undefined.
 """
@@ -16,6 +16,8 @@ from hloeval.common.modules import (
     flattened,
     make,
     reduced,
+    returned,
+    set_returned,
     splat,
     tensor,
     text_of,
@@ -36,11 +38,12 @@ def promises_of(op: ir.Operation) -> list[str]:
 
 
 def with_promises_checked(text: str) -> str | None:
-    """Adds a last result, which is true if a promise was broken."""
+    """It has one result, which is true if a promise was broken."""
     with flattened(text) as main:
         with ir.InsertionPoint.at_block_begin(body(main)):
             is_broken = splat("false", tensor((), _BOOL))
         _Checker().through(body(main), is_broken)
+        set_returned(body(main), returned(body(main))[-1:])
         return text_of(main)
 
 

@@ -1,4 +1,4 @@
-"""A module that also says which assumptions its run has broken, as a sanitizer would."""
+"""A module that says which assumptions its run has broken, as a sanitizer would."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,9 +18,12 @@ from hloeval.common.modules import (
     named,
     operations,
     reduced,
+    returned,
+    set_returned,
     size_of,
     splat,
     tensor,
+    terminator,
     text_of,
 )
 from hloeval.evaluator.equivalence.elements import is_inexact
@@ -38,12 +41,16 @@ _RING = named("add multiply return")
 
 
 def with_violations_reported(text: str) -> str | None:
-    """Adds a last result, which `violations_in` reads."""
+    """It has one result, which `violations_in` reads."""
     with flattened(text) as main:
         with ir.InsertionPoint.at_block_begin(body(main)):
             mask = splat(0, tensor((), _MASK))
             mask = _noting(mask, "finite", _not_finite(body(main).arguments))
         _Sanitizer(mask).through(body(main), mask)
+        *results, mask = returned(body(main))
+        with ir.InsertionPoint(terminator(body(main))):
+            mask = _noting(mask, "finite", _not_finite(results))
+        set_returned(body(main), [mask])
         return text_of(main)
 
 
