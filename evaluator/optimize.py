@@ -111,14 +111,15 @@ class _Rewrite:
                 return self._tuned(text, name, backend)
             except (BackendError, UserError) as error:
                 warnings.warn(f"{name} is not tuned: {error}", RuntimeWarning, stacklevel=1)
-        return run_pipeline(text, self.pipeline, self.optimizer.settings).text
+        return run_pipeline(text, self.pipeline, self.optimizer.on(backend).settings).text
 
     def _tuned(self, text: str, name: str, backend: str) -> str:
         if "sdy.sharding_constraint" in text:  # loading would drop them
             raise UserError("it is sharded, and tuning measures on one device.")
         subject = load_text(text, name, LoadOptions(backend=backend))
+        optimizer = self.optimizer.on(backend)
         with jax.ensure_compile_time_eval():  # the measurements are no part of a trace
-            return tuned(subject, self.optimizer, self._options(backend), TUNE_SECONDS).text
+            return tuned(subject, optimizer, self._options(backend), TUNE_SECONDS).text
 
     def _objection(self, text: str, candidate: str, name: str, backend: str) -> str | None:
         before, after = (

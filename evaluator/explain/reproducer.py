@@ -71,7 +71,7 @@ class Manifest:
         plugins = tuple(folder / p if (folder / p).exists() else Path(p) for p in stored.plugins)
         return Optimizer(
             stored.pipeline, replace(settings, choices=stored.choices), plugins, stored.opt_cmd
-        )
+        ).on(self.backend, frozenset(self.assume))
 
 
 def folder_for(parent: Path, program: str, baseline: str, candidate: str) -> Path:

@@ -73,6 +73,7 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
     except Exception as error:
         result = replace(result, baseline=Side(ir=bounded_ir(subject.text)))
         return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"))
+    result = replace(result, notices=result.notices + outcome.notices)
     dumps = tuple(run for run in outcome.passes if run.ir is not None)
     return Evaluation(with_outcome(result, subject, outcome), Pair(subject, outcome.text), dumps)
 
