@@ -1,0 +1,154 @@
+"""Mutators of attributes and constants."""
+
+from typing import Any
+
+import numpy as np
+
+from hloeval.evaluator.fuzz.generate.values import combiners, is_inexact, kind
+from hloeval.evaluator.fuzz.mutate.graph import Op
+from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
+from hloeval.evaluator.fuzz.mutate.repair import Stuck
+from hloeval.evaluator.fuzz.mutate.rules.elementwise import COMPARISONS, ORDERS, cast, extremes
+from hloeval.evaluator.fuzz.mutate.rules.regions import limit_of
+from hloeval.evaluator.fuzz.mutate.types import lower_limit
+
+MUTATORS = Mutators()
+
+_PRECISIONS = [f"#stablehlo<precision {name}>" for name in ("DEFAULT", "HIGHEST")]
+_WORDS = {
+    "comparison_direction": COMPARISONS,
+    "compare_type": ORDERS,
+    "precision_config": [f"[{a}, {b}]" for a in _PRECISIONS for b in _PRECISIONS],
+    "exponent_bits": [f"{bits} : i32" for bits in (2, 5, 8, 11)],
+    "mantissa_bits": [f"{bits} : i32" for bits in (0, 2, 7, 10, 23, 52)],
+    # Promises are only withdrawn: on most inputs a new one would be broken.
+    "unique_indices": ["false"],
+    "indices_are_sorted": ["false"],
+    "is_stable": ["true"],
+    "lower": ["true", "false"],
+    "unit_diagonal": ["true", "false"],
+}
+_OPTIONAL = {"compare": "compare_type", "dot_general": "precision_config"}
+
+
+@MUTATORS.add(14)
+def change_attribute(m: Mutation) -> None:
+    vary(m, m.pick(op for op in m.ops() if op.name == "reshape" or _mutable(m, op)))
+
+
+def _mutable(m: Mutation, op: Op) -> list[str]:
+    has_rule = op.name in m.rules
+    names = [
+        name
+        for name, value in op.attributes.items()
+        if name in _WORDS or (has_rule and isinstance(value, int | tuple))
+    ]
+    return [*names, _OPTIONAL[op.name]] if op.name in _OPTIONAL else names
+
+
+def vary(m: Mutation, op: Op) -> None:
+    """Change one attribute, or draw them all anew. The op's rule mends what is then invalid."""
+    names, lead = _mutable(m, op), m.choose.below(min(len(op.operands), 2) or 1)
+    if op.name in m.rules and (not names or m.choose.one_in(6)):
+        for name in names:
+            op.attributes.pop(name, None)
+        m.fit(op, afresh=bool(op.operands))
+        return
+    asked = [name for name in names if name in m.aim.attributes]
+    name = m.pick(asked if asked and m.choose.one_in(2) else names)
+    old = op.attributes.get(name)
+    if name in _WORDS:
+        op.attributes[name] = m.pick(word for word in _WORDS[name] if word != old)
+    else:
+        op.attributes[name] = _varied(m, list(old)) if isinstance(old, tuple) else _number(m, old)
+    m.fit(op, lead if op.name in ("dot_general", "concatenate") else 0)
+
+
+def _number(m: Mutation, old: Any) -> int | None:
+    """None leaves the choice to the op's rule."""
+    if not isinstance(old, int):
+        return None
+    return m.pick((old + 1, old - 1, old + 1, -1, m.near(old), -m.near(old), None))
+
+
+def _varied(m: Mutation, entries: list[Any]) -> tuple[Any, ...]:
+    how = m.pick(("change", "change", "change", "swap", "swap", "add", "drop")) if entries else "add"
+    here, there = (m.choose.below(len(entries) or 1) for _ in range(2))
+    if how == "add":
+        entries.insert(here, None)
+    elif how == "drop":
+        del entries[here]
+    elif how == "swap" and here != there:
+        entries[here], entries[there] = entries[there], entries[here]
+    else:
+        entries[here] = _number(m, entries[here])
+    return tuple(entries)
+
+
+@MUTATORS.add(3)
+def shift_slice(m: Mutation) -> None:
+    op = m.pick(op for op in m.ops() if op.name == "slice")
+    shift(m, op, m.pick((1, -1, 2)))
+
+
+def shift(m: Mutation, op: Op, distance: int | None = None) -> None:
+    """Move a slice along one axis; by default, to just behind where it is."""
+    starts, limits = (list(op.attributes[name]) for name in ("start_indices", "limit_indices"))
+    axis = m.pick(range(len(starts)))
+    distance = limits[axis] - starts[axis] if distance is None else max(distance, -starts[axis])
+    starts[axis] += distance
+    limits[axis] += distance
+    shape, element = type_ = op.operands[0].type
+    op.attributes |= {"start_indices": tuple(starts), "limit_indices": tuple(limits)}
+    if limits[axis] > shape[axis]:
+        larger = type_._replace(shape=tuple(map(max, shape, limits)))
+        if not m.retype(op.operands[0], larger):
+            raise Stuck
+        for other in m.main.walk():  # their limits are not to follow the new size
+            if other.name == "slice" and other.operands == op.operands:
+                other.fitted = [larger]
+    m.fit(op)
+
+
+@MUTATORS.add(4)
+def change_constant(m: Mutation) -> None:
+    around = (value.op for op in m.ops() for value in op.operands if value not in m.frozen)
+    fill(m, m.pick(op for op in around if op and op.name == "constant"))
+
+
+def fill(m: Mutation, op: Op) -> None:
+    """Give a constant telling values: one for all elements, one odd one out, or a mixture."""
+    type_ = op.results[0].type
+    if not type_.is_tensor:
+        raise Stuck
+    small = (0, 1, -1, 2, 3, -2, *((0.5, -2.5) if is_inexact(type_.element) else (7, 8)))
+    edges = [size + step for size in m.sizes() for step in (-1, 0, 1)]
+    pools = [small, small, extremes(type_.element), edges, m.aim.numbers]
+    pool = m.pick(each for each in pools if each)
+    numbers = [m.pick(pool)]
+    if 1 < type_.size <= 64 and m.choose.one_in(3):
+        mixture = [m.pick(pool) for _ in range(type_.size)]
+        odd_one_out = [*numbers * (type_.size - 1), m.pick(small)]
+        numbers = m.pick((mixture, odd_one_out, list(range(type_.size))))
+    is_exact = kind(type_.element) != "float" and all(isinstance(n, int) for n in numbers)
+    op.attributes["value"] = cast(np.array(numbers, object if is_exact else float), type_.element)
+
+
+@MUTATORS.add(1)
+def change_combiner(m: Mutation) -> None:
+    """Of a reduction or a scatter. Repair gives a new one its identity as the init value."""
+    op = m.pick(op for op in m.ops() if op.name in ("reduce", "reduce_window", "scatter"))
+    if len(op.results) != 1:
+        raise Stuck
+    inner = op.regions[0].ops
+    if len(inner) == 1 and inner[0].name in combiners("i1") and m.choose.one_in(3):
+        inner[0].operands.reverse()
+        return
+    op.regions = []
+    m.fit(op)
+
+
+@MUTATORS.add(1)
+def shorten_loop(m: Mutation) -> None:
+    limits = (limit_of(op) for op in m.main.walk() if op.name == "while")
+    lower_limit(m.pick(filter(None, limits)), lambda old: m.pick((old - 1, 1, 0, 2)))

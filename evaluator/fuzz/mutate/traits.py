@@ -1,0 +1,38 @@
+"""What is unusual about some ops of a module. A module with a new trait is worth breeding."""
+
+from collections.abc import Container, Iterator
+
+import numpy as np
+
+from hloeval.evaluator.fuzz.mutate.graph import Op, Region
+
+
+def traits(main: Region, names: Container[str]) -> set[str]:
+    used = main.used()
+    return {
+        f"{op.name} {trait}"
+        for op in main.walk()
+        if op.name in names
+        for trait in (*_of_types(op), *_of_attributes(op), f"{min(used.count(op.results[0]), 2)} users")
+        if op.results
+    }
+
+
+def _of_types(op: Op) -> Iterator[str]:
+    yield f"{min(len(op.operands), 4)} operands, {len(set(op.operands)) < len(op.operands)}"
+    for position, value in enumerate([*op.results[:1], *op.operands[:2]]):
+        shape, element = value.type
+        yield f"{position} {element}"
+        yield f"{position} rank {len(shape)}, {len(set(shape)) == 1}"
+        yield from (f"{position} size {size if size < 2 else size > 32}" for size in shape)
+
+
+def _of_attributes(op: Op) -> Iterator[str]:
+    for name, value in op.attributes.items():
+        if isinstance(value, tuple) and all(isinstance(n, int) for n in value):
+            yield f"{name} {min(len(value), 2)}, {list(value) == sorted(value)}"
+            yield from (f"{name} has {min(max(n, -1), 2)}" for n in value)
+        elif isinstance(value, np.ndarray):
+            yield f"{name} {value.item() if value.size == 1 and value.item() in (0, 1, -1) else value.size > 1}"
+        else:
+            yield f"{name} {value}"

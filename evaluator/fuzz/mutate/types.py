@@ -1,0 +1,141 @@
+"""Mutators of sizes, ranks and element types."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from hloeval.evaluator.fuzz.generate.values import (
+    ELEMENTS,
+    INTEGERS,
+    inserted,
+    kind,
+    resized,
+    without,
+)
+from hloeval.evaluator.fuzz.mutate.graph import Op, Type, Value
+from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
+from hloeval.evaluator.fuzz.mutate.repair import Stuck
+from hloeval.evaluator.fuzz.mutate.rules.elementwise import cast
+from hloeval.evaluator.fuzz.mutate.rules.regions import limit_of
+
+MUTATORS = Mutators()
+
+_POSITIONS = ("start_indices", "limit_indices", "slice_sizes")
+_FREE_SHAPE = ("constant", "iota", "broadcast_in_dim")
+_DISTINCT_ELEMENTS = tuple(dict.fromkeys(ELEMENTS))
+
+
+def _change(m: Mutation, value: Value, type_: Type) -> None:
+    if type_ == value.type or min(type_.shape, default=0) < 0:
+        raise Stuck
+    m.retype(value, type_)
+
+
+@MUTATORS.add(6)
+def resize(m: Mutation) -> None:
+    value = m.pick(value for value in m.values() if value.type.rank)
+    shape, element = value.type
+    axis = m.choose.below(len(shape))
+    _change(m, value, Type(resized(shape, axis, m.near(shape[axis])), element))
+
+
+@MUTATORS.add(3)
+def add_dimension(m: Mutation) -> None:
+    value = m.pick(value for value in m.values() if value.type.rank < 5)
+    shape, element = value.type
+    axis = len(shape) - m.choose.below(len(shape) + 1) * m.choose.one_in(2)
+    _change(m, value, Type(inserted(shape, axis, m.pick((2, 3, 1, *shape))), element))
+
+
+@MUTATORS.add(1)
+def drop_dimension(m: Mutation) -> None:
+    value = m.pick(value for value in m.values() if value.type.rank)
+    shape, element = value.type
+    _change(m, value, Type(without(shape, [m.choose.below(len(shape))]), element))
+
+
+@MUTATORS.add(2)
+def change_element(m: Mutation) -> None:
+    value = m.pick(m.values())
+    _change(m, value, Type(value.type.shape, m.pick(_DISTINCT_ELEMENTS)))
+
+
+@MUTATORS.add(3)
+def change_element_everywhere(m: Mutation) -> None:
+    old = m.pick(m.values()).type.element
+    new = m.pick(m.pick((_DISTINCT_ELEMENTS, INTEGERS)))
+    _retype_sources(m, lambda type_: Type(type_.shape, new) if type_.element == old else type_)
+
+
+@MUTATORS.add(3)
+def make_sizes_equal(m: Mutation) -> None:
+    size, least = m.pick((2, 3, 4)), m.pick((2, 2, 0))
+    rescale(m, {old: size for old in m.sizes() if old >= least}, with_positions=False)
+
+
+@MUTATORS.add(2)
+def change_size_everywhere(m: Mutation) -> None:
+    old = m.pick(m.sizes())
+    rescale(m, {old: max(m.near(old), 0)})
+
+
+@MUTATORS.add(1)
+def enlarge(m: Mutation) -> None:
+    """Past the sizes at which code usually takes another path."""
+    extra = m.pick((8, 16, 32, 64, 128))
+    rescale(m, {old: old + extra for old in m.choose.subset(m.sizes())})
+
+
+@MUTATORS.add(2)
+def outgrow_integers(m: Mutation) -> None:
+    """Make an integer type so narrow, and dimensions so long, that it cannot count them."""
+    value = m.pick(value for value in m.values() if value.type.element in INTEGERS)
+    element, extra = m.pick((("i8", 128), ("ui8", 256)))
+    m.retype(value, Type(value.type.shape, element))
+    m.settle()
+    axis = m.pick((0, 0, 1, -1))
+    shapes = (each.type.shape for each in m.main.used())
+    longer = {shape[axis] for shape in shapes if len(shape) > max(axis, 0)}
+    rescale(m, {old: old + extra for old in longer if old > 1})
+
+
+def miniaturize(m: Mutation) -> None:
+    """Small sizes, in the order of the old ones. They are quicker to prove and to read."""
+    positions = (op.attributes.get(name, ()) for op in m.main.walk() for name in _POSITIONS)
+    numbers = sorted({n for each in (m.sizes(), *positions) for n in each if n > 1})
+    rescale(m, {old: min(new, 12) for new, old in enumerate(numbers, 2)})
+
+
+def rescale(m: Mutation, table: dict[int, int], with_positions: bool = True) -> None:
+    """Replace sizes throughout, so that those that were equal stay so."""
+    if all(old == new for old, new in table.items()):
+        raise Stuck
+    for op in m.main.walk():
+        if op.name == "while" and (limit := limit_of(op)):
+            lower_limit(limit, lambda old: table.get(old, old))
+        elif with_positions and m.frozen.isdisjoint(op.results):
+            for name in op.attributes.keys() & _POSITIONS:
+                op.attributes[name] = tuple(table.get(n, n) for n in op.attributes[name])
+                op.fitted = None
+    _retype_sources(m, lambda old: Type(tuple(table.get(n, n) for n in old.shape), old.element))
+
+
+def lower_limit(limit: Op, lower: Callable[[int], int]) -> None:
+    old = limit.attributes["value"]
+    new = np.array([min(int(old.item()), lower(int(old.item())))])
+    limit.attributes["value"] = cast(new, limit.results[0].type.element)
+
+
+def _retype_sources(m: Mutation, changed: Callable[[Type], Type]) -> None:
+    """Change the values whose type no operand dictates. Repair does the rest."""
+    for value in filter(m.is_flexible, m.main.parameters):
+        value.type = changed(value.type)
+    for op in list(m.main.walk()):
+        if op.name in (*_FREE_SHAPE, "convert", "reshape") and m.is_flexible(op.results[0]):
+            result, type_ = op.results[0], changed(op.results[0].type)
+            if op.operands:
+                result.type, op.fitted = type_, None
+            elif kind(type_.element) != "bool" or op.name == "constant":
+                with suppress(Stuck):
+                    m.fit(op, old=type_)
