@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Group, Parameter
@@ -13,72 +14,96 @@ from hloeval.evaluator.cli.options import (
     FileFlags,
     Json,
     PassFlags,
+    Programs,
     Scheduler,
     TimingFlags,
     WorkerFlags,
 )
 from hloeval.evaluator.cli.values import POSITIVE
-from hloeval.evaluator.results.records import Document, Status
+from hloeval.evaluator.results.records import Document, Result, Status
+from hloeval.evaluator.runtime.errors import WorkerFailure
 
-_SEARCH = Parameter(group=Group("Search", sort_key=-1), metavar="N")
+_GROUP = Group("Search", sort_key=-1)
+_SEARCH = Parameter(group=_GROUP, metavar="N")
 
 
 def command(
-    *,
+    *programs: Programs,
     minutes: Annotated[float, POSITIVE, _SEARCH] = 1.0,
     examples: Annotated[int | None, POSITIVE, _SEARCH] = None,
     findings: Annotated[int, POSITIVE, _SEARCH] = 1,
     kind: Annotated[tuple[str, ...], _SEARCH, Parameter(metavar="KIND")] = (),
+    require_fired: Annotated[bool, Parameter(group=_GROUP)] = False,
     passes: PassFlags = PassFlags(),
+    files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
     json: Json = None,
     backend: Backend = "cpu",
     workers: WorkerFlags = WorkerFlags(),
     scheduler: Scheduler = None,
 ) -> Status:
-    """Search generated modules for one that a pass gets wrong, and shrink it.
+    """Search for a module that a pass gets wrong, and shrink it.
 
-    The same --seed gives the same modules. Add --force to test unprofitable rewrites too.
+    PROGRAMS are seeds to mutate. Without any, it generates modules, and builds others around the
+    ops that the patterns name. The same --seed gives the same search. Add --force to test
+    unprofitable rewrites too.
 
     Args:
         minutes: Stop after this long.
         examples: Stop after this many modules.
         findings: Stop after this many modules that go wrong.
         kind: Generate only this kind of module, as named in the report. Repeatable.
+        require_fired: Exit with status 3 if a pattern never fired.
     """
-    from hloeval.evaluator.cli.session import context_of, method_of, results_claimed
-    from hloeval.evaluator.fuzz.findings import explained
-    from hloeval.evaluator.fuzz.report import kind_results, print_search, watched
-    from hloeval.evaluator.fuzz.search import Search, kinds_named, patterns_of
+    from hloeval.evaluator.cli.session import context_of, inputs_of, method_of, results_claimed
+    from hloeval.evaluator.fuzz.findings import as_found, explained
+    from hloeval.evaluator.fuzz.report import follow, kind_results, print_search
+    from hloeval.evaluator.fuzz.search import Search, kinds_named
+    from hloeval.evaluator.fuzz.tally import Tally
+    from hloeval.evaluator.fuzz.trials import targets_of
     from hloeval.evaluator.results.files import STANDARD
+    from hloeval.evaluator.results.outputs import check_not_inputs
     from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.runtime.executor import LocalExecutor, jobs_on, open_executor
     from hloeval.evaluator.task.catalog import prepare
+    from hloeval.evaluator.task.sweep import Sweep
 
     if checking.inputs is not None:
         raise UserError("--inputs fits one signature, and every generated module has its own.")
-    method = method_of(FileFlags(), checking, TimingFlags(no_timing=True), passes.strict_fp)
+    method = method_of(files, checking, TimingFlags(no_timing=True), passes.strict_fp).on(backend)
     optimizer, kinds = passes.optimizer(), kinds_named(kind)
     with (
         results_claimed(json),
         LocalExecutor(1, workers.limits()) as local,
         local.borrowed() as worker,
     ):
-        _, (optimizer,) = prepare(worker, (), [optimizer], backends=() if scheduler else (backend,))
-        patterns = worker.call(patterns_of, optimizer)
-        search = Search(optimizer, method.on(backend), kinds, minutes * 60, examples, findings)
+        backends = () if scheduler else (backend,)
+        refs, (optimizer,) = prepare(worker, programs, [optimizer], method.load, backends)
+        seeds = Sweep(backends=(backend,)).jobs(refs, [optimizer], method) if programs else []
+        check_not_inputs([json] if json else [], inputs_of(seeds))
+        targets = worker.call(targets_of, optimizer)
+        method = replace(method, load=replace(method.load, entry=None, shapes=()))
+        search = Search(optimizer, method, targets, seeds, kinds, minutes * 60, examples, findings)
+        tally = Tally([target.name for target in targets], require_fired)
         if backend != "cpu":
             worker.restart()  # it holds the device
-        with open_executor(
-            jobs_on([backend], workers.jobs), workers.limits(), scheduler
-        ) as executor:
-            tally = watched(search, executor)
-        found = [explained(worker, job, result) for job, result in tally.findings]
+        found: list[Result] = []
+        interruption: BaseException | None = None
+        try:
+            jobs = jobs_on([backend], workers.jobs)
+            with open_executor(jobs, workers.limits(), scheduler) as executor:
+                follow(search.run(executor), tally)
+            for trial in tally.findings:
+                found.append(explained(worker, trial.job, trial.result))
+        except (KeyboardInterrupt, SystemExit, WorkerFailure) as error:
+            interruption = error
+            found += [as_found(worker, trial) for trial in tally.findings[len(found) :]]
         if json is not None:
-            context = context_of("fuzz", checking.seed, passes, checking)
-            undecided = (result for _, result in tally.undecided)
-            results = (*found, *undecided, *kind_results(search, tally))
-            write_results(json, Document(context, results))
+            context = context_of("fuzz", checking.seed, passes, files, checking)
+            others = (*tally.unloaded, *(trial.result for trial in tally.undecided))
+            write_results(json, Document(context, (*found, *others, *kind_results(search, tally))))
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):
-        print_search(tally, patterns, found)
+        print_search(tally, found)
+    if interruption is not None:
+        raise interruption
     return tally.status

@@ -7,9 +7,10 @@ from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness
 from hloeval.evaluator.explain.counterexample import blame, explain
-from hloeval.evaluator.explain.reproducer import BASELINE, folder_for
+from hloeval.evaluator.explain.reproducer import BASELINE, folder_for, write_reproducer
 from hloeval.evaluator.explain.shrink.failures import shrink, shrink_error
 from hloeval.evaluator.explain.shrink.search import minimize
+from hloeval.evaluator.fuzz.cases import Trial
 from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
@@ -37,11 +38,31 @@ def explained(worker: Worker, job: Job, result: Result) -> Result:
             result = steps.noting(result, "it did not happen again: is the pass deterministic?")
     except (PassError, WorkerFailure) as error:
         result = steps.noting(result, f"it could not be shrunk: {error}")
+    return _saved(job, subject.text, result)
+
+
+def as_found(worker: Worker, trial: Trial) -> Result:
+    """The finding saved as it is, which takes no time."""
+    job, result, pair = trial.job, trial.result, trial.pair
+    if pair is None or trial.witness is None:
+        return _saved(job, trial.specimen.text, result) if trial.specimen else result
+    options, texts = job.method.check, pair.texts
+    found = explain(worker, pair.subject, pair.candidate, trial.witness, options)
     if (parent := job.method.failures) is not None:
-        path = folder_for(parent, subject.name, subject.text, "") / BASELINE
-        write_file(path, subject.text)
+        folder = folder_for(parent, job.ref.name, *texts)
+        command = write_reproducer(
+            folder, job.ref.name, texts, trial.witness, options, job.optimizer
+        )
+        found = replace(found, folder=str(folder), command=command)
+    return steps.noting(replace(result, counterexample=found), "not shrunk: see `evaluate shrink`")
+
+
+def _saved(job: Job, text: str, result: Result) -> Result:
+    if (parent := job.method.failures) is not None:
+        path = folder_for(parent, job.ref.name, text, "") / BASELINE
+        write_file(path, text)
         result = steps.noting(result, f"the module is in {path}")
-    return replace(result, baseline=Side(ir=bounded_ir(subject.text)))
+    return replace(result, baseline=Side(ir=bounded_ir(text)))
 
 
 def _verdict(worker: Worker, job: Job, subject: Subject) -> Verdict | None:

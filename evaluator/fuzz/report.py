@@ -11,54 +11,54 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.fuzz.search import Search, Tally
+from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.search import Search
+from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.report.rows import explanation, problem
 from hloeval.evaluator.report.terminal import print_table
 from hloeval.evaluator.report.text import counted, printable, printable_lines
 from hloeval.evaluator.results.records import Result, Status
-from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.task.job import Job
 from hloeval.programs.ref import ProgramRef
 
 _UNDECIDED_SHOWN = 5
 
 
-def watched(search: Search, executor: Executor) -> Tally:
-    """Run the search, with its progress on a terminal."""
-    tally, console = Tally(), Console(stderr=True, quiet=not sys.stderr.isatty())
+def follow(trials: Iterable[Trial], tally: Tally) -> None:
+    """Count the trials as they come, with the progress on a terminal."""
+    console = Console(stderr=True, quiet=not sys.stderr.isatty())
     with console.status("Fuzzing", refresh_per_second=2) as status:
-        for job, result in search.run(executor):
-            tally.add(job, result)
+        for trial in trials:
+            tally.add(trial)
             status.update(f"Fuzzing: {_totals(tally)}")
-    return tally
 
 
-def print_search(tally: Tally, patterns: Sequence[str], findings: Sequence[Result]) -> None:
-    undecided = Counter(job.ref.family for job, _ in tally.undecided)
-    wrong = Counter(job.ref.family for job, _ in tally.findings)
-    counts = [tally.tried, tally.rewritten, tally.passed, tally.proved, undecided, wrong]
-    heads = ("kind", "modules", "rewritten", "passed", "proved", "undecided", "wrong")
+def print_search(tally: Tally, findings: Sequence[Result]) -> None:
+    undecided = Counter(trial.kind for trial in tally.undecided)
+    wrong = Counter(trial.kind for trial in tally.findings)
+    counts = [tally.tried, tally.rewritten, tally.passed, tally.proved, tally.run, undecided, wrong]
+    heads = ("kind", "modules", "rewritten", "passed", "proved", "run", "undecided", "wrong")
     print_table(_table(heads, sorted(tally.tried), counts))
-    if patterns:
+    if tally.patterns:
         print()
-        firings = sum(tally.fired.values(), Counter[str]())
-        print_table(_table(("pattern", "fired", "modules"), patterns, [firings, tally.modules]))
-    for result in [*(result for _, result in tally.undecided[:_UNDECIDED_SHOWN]), *findings]:
+        counts = [sum(tally.fired.values(), Counter[str]()), tally.modules]
+        print_table(_table(("pattern", "fired", "modules"), tally.patterns, counts))
+    others = [*tally.unloaded, *(trial.result for trial in tally.undecided)]
+    for result in [*others[:_UNDECIDED_SHOWN], *findings]:
         shown = explanation(result)
         if result.status == Status.FINDING and not result.counterexample:
             shown = "\n".join([shown, *result.notices, "", (result.baseline.ir or "").rstrip()])
-        print(f"\n{result.program}: {problem(result)}")
+        print(f"\n{printable(result.program)}: {problem(result)}")
         print(textwrap.indent(printable_lines(shown), "  "))
     print(f"\n{_totals(tally)}.")
-    idle = [printable(name) for name in patterns if not tally.modules[name]]
     if tally.findings:
         return
     if not tally.rewritten:
         print("No pattern fired, so nothing was tested. Try --force, or more --minutes.")
-    elif tally.status != Status.OK:
+    elif tally.is_mostly_undecided:
         print("Too few rewrites could be checked to say that the pass is right.")
-    elif idle:
-        print(f"Never fired, so not tested: {', '.join(idle)}.")
+    if tally.idle and (tally.rewritten or tally.require_fired):
+        print(f"Never fired, so not tested: {', '.join(map(printable, tally.idle))}.")
 
 
 def kind_results(search: Search, tally: Tally) -> list[Result]:
@@ -87,6 +87,7 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
 def _totals(tally: Tally) -> str:
     parts = [counted(tally.tried.total(), "module"), f"{tally.rewritten.total():,} rewritten"]
     parts += [f"{len(tally.undecided):,} undecided"] if tally.undecided else []
+    parts += [f"{counted(len(tally.unloaded), 'seed')} not loaded"] if tally.unloaded else []
     return ", ".join([*parts, counted(len(tally.findings), "finding")])
 
 

@@ -1,120 +1,143 @@
-"""The fuzzer: evaluates generated modules until its time is up. Imports no JAX."""
+"""The fuzzer: tries modules until its time is up, and aims by what it sees. Imports no JAX."""
 
+import random
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count, islice
+from dataclasses import dataclass, field, replace
 
 from hloeval.common.errors import unknown_name
-from hloeval.evaluator.equivalence.isolated import check_in
-from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
+from hloeval.evaluator.fuzz.cases import AIMED, INSTANCES, MUTANTS, SEEDS, Case, Target, Trial
+from hloeval.evaluator.fuzz.corpus import Pool, cost_of
+from hloeval.evaluator.fuzz.generate.kinds import FUZZED
+from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.optimizers.optimizer import Optimizer
-from hloeval.evaluator.results.records import Result, Status
+from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.executor import Executor
-from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job, Method
-from hloeval.programs.ref import ProgramRef
 
-_QUEUED = 200
-"""Modules handed to the executor at a time."""
+_FIRST_ROUND, _LARGEST_ROUND = 12, 200
+_RUN_ONE_IN = 40
+"""Of the proved modules. A run also shows what XLA makes of a rewrite, and checks the prover."""
 
 
 @dataclass(frozen=True)
 class Search:
     optimizer: Optimizer
     method: Method = field(default_factory=Method)
-    kinds: Sequence[str] = tuple(KINDS)
+    targets: Sequence[Target] = ()
+    seeds: Sequence[Job] = ()
+    kinds: Sequence[str] = ()
+    """The only kinds to generate. Without seeds and kinds, it takes every source of modules."""
     seconds: float = float("inf")
     examples: int | None = None
     findings: int = 1
     """It stops at the first of these three limits."""
 
-    def jobs(self) -> Iterator[Job]:
-        seed = self.method.check.seed
-        cases = ((kind, number) for number in count() for kind in self.kinds)
-        for kind, number in islice(cases, self.examples):
-            text = sample(kind, seed, number).encode()
-            ref = ProgramRef(f"{kind}_{seed}_{number}", "module", data=text, family=kind)
-            yield Job(ref, self.optimizer, self.method)
-
-    def run(self, executor: Executor) -> Iterator[tuple[Job, Result]]:
-        deadline, jobs, found = time.monotonic() + self.seconds, self.jobs(), 0
-        while queued := list(islice(jobs, _QUEUED)):
-            for job, result in executor.map(attempt, queued):
-                yield job, result
-                found += result.status == Status.FINDING
+    def run(self, executor: Executor) -> Iterator[Trial]:
+        """In rounds. Each learns from the earlier ones only, so --jobs does not change them."""
+        deadline, planner = time.monotonic() + self.seconds, _Planner(self)
+        planned = found = 0
+        while self.examples is None or planned < self.examples:
+            size = min(max(_FIRST_ROUND, planned // 8), _LARGEST_ROUND)
+            size = min(size, (self.examples or planned + size) - planned)
+            plans = list(filter(None, map(planner.next, range(planned, planned + size))))
+            trials, planned = {}, planned + len(plans)
+            if not plans:  # no seed could be loaded
+                return
+            for case, trial in executor.map(attempt, [case for case, _ in plans]):
+                trials[case.name] = trial
+                if trial is not None:
+                    yield trial
+                    found += trial.result.status == Status.FINDING
                 if found >= self.findings or time.monotonic() >= deadline:
                     return
+            for case, pool in plans:
+                planner.learn(case, pool, trials[case.name])
 
 
 def kinds_named(names: Sequence[str]) -> tuple[str, ...]:
-    """Every kind, if there are no names."""
     kinds = tuple(dict.fromkeys(name.replace("-", "_") for name in names))
     for kind in kinds:
-        if kind not in KINDS:
-            raise unknown_name("kind", kind, KINDS)
-    return kinds or tuple(KINDS)
+        if kind not in FUZZED:
+            raise unknown_name("kind", kind, FUZZED)
+    return kinds
 
 
-def patterns_of(optimizer: Optimizer) -> tuple[str, ...]:
-    """The patterns that could fire. This needs JAX and the plugins, so call it in a worker."""
-    from hloeval.passes.pipeline import parse_pipeline
+class _Planner:
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.rng = random.Random(search.method.check.seed)
+        self.patterns = {target.name: Pool(target) for target in search.targets}
+        self.lineages = [Pool(seed=seed) for seed in search.seeds]
+        self.untried = self.rng.sample(self.lineages, len(self.lineages))
+        self.kinds = search.kinds or (() if search.seeds else tuple(FUZZED))
+        self.builds = not (search.kinds or search.seeds)
+        """Whether to make modules around the patterns' ops."""
+        self.general = Pool()
+        """For an outside optimizer, whose patterns are not known."""
+        self.counts: Counter[str] = Counter()
+        self.generated = 0
 
-    if optimizer.command is not None:
-        return ()
-    names = parse_pipeline(optimizer.pipeline).pattern_names
-    return tuple(name for name in names if name not in optimizer.settings.disabled)
+    def next(self, number: int) -> tuple[Case, Pool] | None:
+        """A case, and the pool that pays for it. None while there is nothing to mutate."""
+        grown = [pool for pool in self.lineages if pool.entries]
+        # Of many seeds, some are mutated before the last has had its turn.
+        if self.untried and (number % 2 == 0 or not grown):
+            pool = self.untried.pop()
+            assert pool.seed is not None
+            return replace(self._case(SEEDS, pool), seed=pool.seed), pool
+        patterns = list(self.patterns.values()) or [self.general]
+        if not self.builds:
+            patterns = [pool for pool in patterns if pool.entries]
+        if self.kinds and (
+            number % (4 if self.patterns and self.builds else 2) == 0 or not patterns
+        ):
+            kind = self.kinds[self.generated % len(self.kinds)]
+            self.generated += 1
+            return self._case(kind, self.general), self.general
+        pools = grown if grown and (not patterns or self.rng.random() < 0.6) else patterns
+        if not pools:
+            return None
+        pool = self.rng.choices(pools, [each.priority for each in pools])[0]
+        if self.builds and (not pool.entries or self.rng.random() < (0.25 if pool.fired else 0.6)):
+            return self._case(
+                INSTANCES if pool.target and pool.target.is_rule else AIMED, pool
+            ), pool
+        return self._offspring(pool), pool
 
+    def _offspring(self, pool: Pool) -> Case:
+        entry = pool.parent(self.rng)
+        parent = entry.specimen
+        # Changing a generator's decisions keeps all that it guarantees, and suits loops better.
+        by_decisions = parent.decisions and (not self.builds or self.rng.random() < 0.7)
+        case = replace(self._case(parent.kind if by_decisions else MUTANTS, pool), parent=parent)
+        fired = [self.patterns[name].target for name in entry.fired if name in self.patterns]
+        return replace(case, target=self.rng.choice(fired)) if fired and not pool.target else case
 
-def attempt(worker: Worker, job: Job) -> Result:
-    """Rewrite one module, and check it if it changed."""
-    rewritten = steps.rewrite(worker, job)
-    result, pair = rewritten.result, rewritten.pair
-    if pair is not None and result.rewrites:
-        try:
-            verdict = check_in(worker, pair.subject, pair.candidate, job.method.check)
-            result = steps.judged(result, verdict)
-        except Exception as error:
-            result = steps.failed(result, error, "run")
-    return result
+    def _case(self, kind: str, pool: Pool) -> Case:
+        search, seed = self.search, pool.seed
+        name = f"{kind}_{search.method.check.seed}_{self.counts[kind]}"
+        self.counts[kind] += 1
+        runs = self.counts.total() % _RUN_ONE_IN == 0
+        case = Case(name, kind, search.optimizer, search.method, pool.target, always_runs=runs)
+        if seed is None:
+            return case
+        method = replace(search.method, check=seed.method.check)
+        return replace(
+            case, name=f"{seed.ref.name}_{name}", optimizer=seed.optimizer, method=method
+        )
 
-
-@dataclass
-class Tally:
-    """What a search exercised. Its first four fields count modules by kind."""
-
-    tried: Counter[str] = field(default_factory=Counter)
-    rewritten: Counter[str] = field(default_factory=Counter)
-    passed: Counter[str] = field(default_factory=Counter)
-    """Rewritten, and shown to be equivalent."""
-    proved: Counter[str] = field(default_factory=Counter)
-    rewrites: Counter[str] = field(default_factory=Counter)
-    fired: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    """For each kind, the firings of each pattern."""
-    modules: Counter[str] = field(default_factory=Counter)
-    """For each pattern, the modules in which it fired."""
-    undecided: list[tuple[Job, Result]] = field(default_factory=list)
-    findings: list[tuple[Job, Result]] = field(default_factory=list)
-
-    def add(self, job: Job, result: Result) -> None:
-        kind = job.ref.family
-        self.tried[kind] += 1
-        if result.rewrites:
-            self.rewritten[kind] += 1
-            self.passed[kind] += result.passed
-            self.proved[kind] += result.passed and result.is_proved
-            self.rewrites[kind] += result.rewrites
-            self.fired[kind].update(result.fired)
-            self.modules.update(result.fired.keys())
-        if result.status != Status.OK:
-            is_finding = result.status == Status.FINDING
-            (self.findings if is_finding else self.undecided).append((job, result))
-
-    @property
-    def status(self) -> Status:
-        """A search that checked no rewrite has shown nothing."""
-        if self.findings:
-            return Status.FINDING
-        return Status.OK if self.passed.total() > len(self.undecided) else Status.UNDECIDED
+    def learn(self, case: Case, pool: Pool, trial: Trial | None) -> None:
+        pool.spent += cost_of(trial)
+        if trial is None:
+            return
+        pool.findings += trial.result.status == Status.FINDING
+        for name, sighting in sorted(trial.sightings.items()):
+            if name in self.patterns:
+                self.patterns[name].learn(trial, sighting)
+        if pool.seed or (pool is self.general and not self.patterns):
+            pool.fired += bool(trial.result.rewrites)
+            seen = trial.sightings.items()
+            features: set[object] = {(name, each) for name, s in seen for each in s.features}
+            pool.offer(trial, features, is_seed=case.seed is not None)

@@ -50,11 +50,27 @@ class Choices(ABC):
 class Seeded(Choices):
     """The same decisions for the same seed, on every machine."""
 
-    def __init__(self, seed: str) -> None:
+    def __init__(self, seed: str, given: dict[int, float] | None = None) -> None:
         self._random = random.Random(seed)
+        self._given = given or {}
+        self.drawn: list[float] = []
+        """One number from 0 to 1 for each decision."""
 
     def below(self, count: int) -> int:
-        return int(self._random.random() * count)  # the one method that Python keeps stable
+        position = len(self.drawn)
+        # random() is the one method that Python keeps stable.
+        self.drawn.append(self._given.get(position) or self._random.random())
+        return int(self.drawn[-1] * count)
+
+    @classmethod
+    def like(cls, drawn: Sequence[float], seed: str) -> "Seeded":
+        """The decisions `drawn` with a few changed, which gives a related module."""
+        choose, given = cls(f"{seed} edits"), dict(enumerate(drawn))
+        for _ in range(choose.pick((1, 2, 4, 8))):
+            start = choose.below(len(drawn))
+            for position in range(start, start + choose.pick((1, 1, 1, 2, 8))):
+                given.pop(position, None)
+        return cls(seed, given)
 
 
 class Tape(Choices):

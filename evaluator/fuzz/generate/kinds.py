@@ -9,6 +9,7 @@ from hloeval.evaluator.fuzz.generate.chains import slice_chain
 from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
+from hloeval.evaluator.fuzz.generate.hazards import hazard
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
 from hloeval.evaluator.fuzz.generate.values import Value
@@ -25,11 +26,13 @@ KINDS: dict[str, Generator] = {
     "counted_loops": loops,
     "near_miss_loops": partial(loops, near_miss=True),
 }
+"""StableHLO defines the results of these on every input."""
+FUZZED = KINDS | {"hazards": hazard}
 
 
 def generate(kind: str, choices: Choices) -> str:
     builder = Builder(choices)
-    return builder.module(KINDS[kind](builder))
+    return builder.module(FUZZED[kind](builder))
 
 
 def sample(kind: str, seed: int, number: int) -> str:

@@ -126,14 +126,13 @@ class Writer:
         used = set(_NAME.findall(block.text() + names(results)))
         return [value for value in self.visible()[::-1] if value.name in used]
 
-    def call(self, block: Block, returned: Sequence[Value]) -> list[Value]:
+    def call(self, block: Block, returned: Sequence[Value], attributes: str = "") -> list[Value]:
         """Make a closed block a private function, as JAX does, and call it."""
         parameters, name = self.captured(block, returned), f"@part{len(self._functions)}"
         self._functions.append(_function(f"private {name}", parameters, block, returned))
         results = [self.like(value) for value in returned]
-        self.emit(
-            results, f"func.call {name}({names(parameters)}) : {signature(parameters, results)}"
-        )
+        head = f"func.call {name}({names(parameters)})" + (attributes and f" {{{attributes}}}")
+        self.emit(results, f"{head} : {signature(parameters, results)}")
         return results
 
     def module(self, results: Sequence[Value]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hloeval.evaluator.fuzz.generate.values import combiners, is_inexact, kind
-from hloeval.evaluator.fuzz.mutate.graph import Op
+from hloeval.evaluator.fuzz.mutate.graph import Op, Type
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
 from hloeval.evaluator.fuzz.mutate.repair import Stuck
 from hloeval.evaluator.fuzz.mutate.rules.elementwise import COMPARISONS, ORDERS, cast, extremes
@@ -72,7 +72,9 @@ def _number(m: Mutation, old: Any) -> int | None:
 
 
 def _varied(m: Mutation, entries: list[Any]) -> tuple[Any, ...]:
-    how = m.pick(("change", "change", "change", "swap", "swap", "add", "drop")) if entries else "add"
+    how = (
+        m.pick(("change", "change", "change", "swap", "swap", "add", "drop")) if entries else "add"
+    )
     here, there = (m.choose.below(len(entries) or 1) for _ in range(2))
     if how == "add":
         entries.insert(here, None)
@@ -98,10 +100,10 @@ def shift(m: Mutation, op: Op, distance: int | None = None) -> None:
     distance = limits[axis] - starts[axis] if distance is None else max(distance, -starts[axis])
     starts[axis] += distance
     limits[axis] += distance
-    shape, element = type_ = op.operands[0].type
+    shape, element = op.operands[0].type
     op.attributes |= {"start_indices": tuple(starts), "limit_indices": tuple(limits)}
     if limits[axis] > shape[axis]:
-        larger = type_._replace(shape=tuple(map(max, shape, limits)))
+        larger = Type(tuple(map(max, shape, limits)), element)
         if not m.retype(op.operands[0], larger):
             raise Stuck
         for other in m.main.walk():  # their limits are not to follow the new size

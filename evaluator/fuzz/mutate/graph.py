@@ -143,14 +143,14 @@ class Region:
 
 def loop_controls(main: Region) -> set[Value]:
     """The values on which the end of some loop depends. A mutation of one could make it endless."""
-    carried: dict[Value, list[Value]] = {}
+    carried: dict[Value, tuple[Value, ...]] = {}
     pending: list[Value] = []
     for loop in (op for op in main.walk() if op.name == "while"):
         condition, body = loop.regions
         pending += condition.returns
         roles = loop.results, condition.parameters, body.parameters, loop.operands, body.returns
         for values in zip(*roles, strict=True):
-            carried |= dict.fromkeys(values[:3], [*values])
+            carried |= dict.fromkeys(values[:3], values)
     found: set[Value] = set()
     while pending:
         if (value := pending.pop()) not in found:

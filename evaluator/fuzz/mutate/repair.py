@@ -212,7 +212,9 @@ class Fit:
         """An attribute with a number for each dimension: what is valid, and what is drawn."""
         old = dict(enumerate(self.attributes.get(name, ())))
         self.attributes[name] = values = tuple(
-            old[axis] if old.get(axis) is not None and old[axis] in valid else self.choose.pick(drawn)
+            old[axis]
+            if old.get(axis) is not None and old[axis] in valid
+            else self.choose.pick(drawn)
             for axis, (valid, drawn) in enumerate(options)
         )
         return values

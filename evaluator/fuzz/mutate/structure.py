@@ -181,7 +181,9 @@ def share_operand(m: Mutation) -> None:
     old = op.operands[position]
     alike = [value for value in op.region.visible(op) if value.type == old.type]
     near = [value for value in op.operands if value.type.is_tensor] * 2
-    value = m.pick(each for each in (*alike, *near) if each is not old and each.type.rank == old.type.rank)
+    value = m.pick(
+        each for each in (*alike, *near) if each is not old and each.type.rank == old.type.rank
+    )
     m.set_operand(op, position, value)
 
 
@@ -217,7 +219,9 @@ def change_op(m: Mutation) -> None:
     """One elementwise op becomes another."""
     op = m.pick(op for op in m.ops() if op.name in SAME_TYPE)
     own = kind(op.results[0].type.element)
-    names = [n for n, (count, kinds) in SAME_TYPE.items() if count == len(op.operands) and own in kinds]
+    names = [
+        n for n, (count, kinds) in SAME_TYPE.items() if count == len(op.operands) and own in kinds
+    ]
     aimed = [name for name in names if name in m.aim.ops and name != op.name]
     op.name = m.pick(aimed if aimed and m.choose.one_in(2) else names)
 
@@ -243,7 +247,9 @@ def move_op(m: Mutation) -> None:
     ops.remove(op)
     inputs, results = set(op.inputs()), set(op.results)
     first = max((i + 1 for i, other in enumerate(ops) if inputs & set(other.results)), default=0)
-    last = min((i for i, other in enumerate(ops) if results & set(other.inputs())), default=len(ops))
+    last = min(
+        (i for i, other in enumerate(ops) if results & set(other.inputs())), default=len(ops)
+    )
     ops.insert(m.pick((first, last)), op)
 
 

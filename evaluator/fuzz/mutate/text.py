@@ -18,12 +18,24 @@ from hloeval.evaluator.fuzz.mutate.graph import Op, Region, Type, Value
 
 # The fields of dimension numbers are attributes of their own here, so that each can be mutated.
 _STRUCTS = {
-    "dot_general": ("dot_dimension_numbers", "dot", "lhs_batching_dimensions rhs_batching_dimensions "
-"lhs_contracting_dimensions rhs_contracting_dimensions"),
-    "gather": ("dimension_numbers", "gather", "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims "
-"start_index_map"),
-    "scatter": ("scatter_dimension_numbers", "scatter", "update_window_dims inserted_window_dims input_batching_dims "
-"scatter_indices_batching_dims scatter_dims_to_operand_dims"),
+    "dot_general": (
+        "dot_dimension_numbers",
+        "dot",
+        "lhs_batching_dimensions rhs_batching_dimensions "
+        "lhs_contracting_dimensions rhs_contracting_dimensions",
+    ),
+    "gather": (
+        "dimension_numbers",
+        "gather",
+        "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims "
+        "start_index_map",
+    ),
+    "scatter": (
+        "scatter_dimension_numbers",
+        "scatter",
+        "update_window_dims inserted_window_dims input_batching_dims "
+        "scatter_indices_batching_dims scatter_dims_to_operand_dims",
+    ),
 }
 _LAYOUTS = ("input_layout", "kernel_layout", "output_layout")
 
@@ -79,7 +91,9 @@ def _decoded(op: Op, raw: ir.Operation, name: str) -> dict[str, Any]:
         return {name: attribute.value}
     if name == "padding":
         pairs = np.asarray(attribute).reshape(-1, 2).tolist() if len(attribute) else []
-        return {f"padding_{end}": tuple(p[i] for p in pairs) for i, end in enumerate(("low", "high"))}
+        return {
+            f"padding_{end}": tuple(p[i] for p in pairs) for i, end in enumerate(("low", "high"))
+        }
     text = str(attribute)
     if op.name == "convolution" and name == "dimension_numbers":
         layouts = (tuple(found.split(", ")) for found in re.findall(r"\[(.*?)\]", text))
@@ -100,14 +114,17 @@ def _body(region: Region, terminator: str, names: dict[Value, str]) -> str:
             f"{{\n^bb0({_declared(inner, names)}):\n{_body(inner, 'stablehlo.return', names)}}}"
             for inner in op.regions
         )
+        name = op.name if "." in op.name else f"stablehlo.{op.name}"
         lines.append(
             f"{_listed(op.results, names)} = "
-            f'"{op.name if "." in op.name else "stablehlo." + op.name}"({_listed(op.operands, names)}) '
+            f'"{name}"({_listed(op.operands, names)}) '
             + (f"({regions}) " if regions else "")
             + f"{{{_attributes(op)}}} : ({_types(op.operands)}) -> ({_types(op.results)})\n"
         )
     returns = region.returns
-    return "".join(lines) + f'"{terminator}"({_listed(returns, names)}) : ({_types(returns)}) -> ()\n'
+    return (
+        "".join(lines) + f'"{terminator}"({_listed(returns, names)}) : ({_types(returns)}) -> ()\n'
+    )
 
 
 def _listed(values: list[Value], names: dict[Value, str]) -> str:
@@ -129,13 +146,18 @@ def _attributes(op: Op) -> str:
         taken = {field: left.pop(field) for field in fields.split()}
         if op.name != "dot_general":
             taken["index_vector_dim"] = left.pop("index_vector_dim")
-        listed = (f"{k} = {v if isinstance(v, int) else list(v)}" for k, v in taken.items() if v != ())
+        listed = (
+            f"{k} = {v if isinstance(v, int) else list(v)}" for k, v in taken.items() if v != ()
+        )
         left[name] = f"#stablehlo.{mnemonic}<{', '.join(listed)}>"
     if op.name == "convolution":
         layouts = (f"[{', '.join(left.pop(name))}]" for name in _LAYOUTS)
         left["dimension_numbers"] = "#stablehlo.conv<{}x{}->{}>".format(*layouts)
     if "padding_low" in left:
-        pairs = [list(pair) for pair in zip(left.pop("padding_low"), left.pop("padding_high"), strict=True)]
+        pairs = [
+            list(pair)
+            for pair in zip(left.pop("padding_low"), left.pop("padding_high"), strict=True)
+        ]
         left["padding"] = f"dense<{pairs or ''}> : tensor<{len(pairs)}x2xi64>"
     return ", ".join(f'"{name}" = {_encoded(value, op)}' for name, value in left.items())
 

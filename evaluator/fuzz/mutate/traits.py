@@ -13,7 +13,11 @@ def traits(main: Region, names: Container[str]) -> set[str]:
         f"{op.name} {trait}"
         for op in main.walk()
         if op.name in names
-        for trait in (*_of_types(op), *_of_attributes(op), f"{min(used.count(op.results[0]), 2)} users")
+        for trait in (
+            *_of_types(op),
+            *_of_attributes(op),
+            f"{min(used.count(op.results[0]), 2)} users",
+        )
         if op.results
     }
 
@@ -33,6 +37,7 @@ def _of_attributes(op: Op) -> Iterator[str]:
             yield f"{name} {min(len(value), 2)}, {list(value) == sorted(value)}"
             yield from (f"{name} has {min(max(n, -1), 2)}" for n in value)
         elif isinstance(value, np.ndarray):
-            yield f"{name} {value.item() if value.size == 1 and value.item() in (0, 1, -1) else value.size > 1}"
+            is_special = value.size == 1 and value.item() in (0, 1, -1)
+            yield f"{name} {value.item() if is_special else value.size > 1}"
         else:
             yield f"{name} {value}"

@@ -74,7 +74,10 @@ def gather(f: Fit) -> Type:
     f.follow("slice_sizes")
     options = window_sizes(x.shape)
     for axis in dropped:
-        options[axis] = range(min(x.shape[axis], 1), min(x.shape[axis], 1) + 1), [min(x.shape[axis], 1)]
+        options[axis] = (
+            range(min(x.shape[axis], 1), min(x.shape[axis], 1) + 1),
+            [min(x.shape[axis], 1)],
+        )
     window = without(f.each("slice_sizes", options), dropped)
     return Type(_interleaved(f, _GATHER, batch, window), x.element)
 

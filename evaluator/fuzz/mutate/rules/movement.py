@@ -24,7 +24,9 @@ def _factored(f: Fit, shape: Shape) -> Shape:
         head, tail = shape[:axis], shape[axis:]
         options = [inserted(shape, axis, 1), tuple(n for n in shape if n != 1), shape[::-1]]
         options += [(*head, tail[0] * tail[1], *tail[2:])] * 2 if len(tail) > 1 else []
-        options += [(*head, n, tail[0] // n, *tail[1:]) for n in (2, 3) if tail and tail[0] % n == 0]
+        options += [
+            (*head, n, tail[0] // n, *tail[1:]) for n in (2, 3) if tail and tail[0] % n == 0
+        ]
         shape = f.choose.pick(options)
     return shape
 

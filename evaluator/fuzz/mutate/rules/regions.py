@@ -96,7 +96,9 @@ def sort(f: Fit) -> list[Type]:
         f.repair.fit(test)
         f.op.regions, region.returns = [region], [*test.results]
     region = f.op.regions[0]
-    region.parameters += [Value(types[-1].scalar) for _ in range(2 * len(f) - len(region.parameters))]
+    region.parameters += [
+        Value(types[-1].scalar) for _ in range(2 * len(f) - len(region.parameters))
+    ]
     for test in region.ops if len(region.ops) == 1 else ():
         test.attributes["compare_type"] = ORDERS[0]  # under FLOAT, a NaN leaves the order open
         test.fitted = None

@@ -1,0 +1,79 @@
+"""What the search asks a worker to try, and what comes back. Plain data. Imports no JAX."""
+
+from dataclasses import dataclass, field
+
+from hloeval.evaluator.equivalence.verdict import Witness
+from hloeval.evaluator.fuzz.aim import Aim, Wish
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.results.records import Result
+from hloeval.evaluator.task.job import Job, Method
+from hloeval.evaluator.task.steps import Pair
+from hloeval.programs.ref import ProgramRef
+
+# Where a module comes from, if not from a generator.
+SEEDS, MUTANTS, AIMED, INSTANCES = "seeds", "mutants", "aimed", "rule_instances"
+
+
+@dataclass(frozen=True)
+class Target:
+    """A pattern under test."""
+
+    name: str
+    aim: Aim
+    is_rule: bool = False
+    assumes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A module that can be bred."""
+
+    text: str
+    kind: str
+    decisions: tuple[float, ...] = ()
+    """Those from which the generator `kind` makes it."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    """It also seeds the random choices."""
+    kind: str
+    optimizer: Optimizer
+    method: Method
+    target: Target | None = None
+    parent: Specimen | None = None
+    seed: Job | None = None
+    """A program to try as it is."""
+    always_runs: bool = False
+    """Compile and run it even if it is proved."""
+
+    def job(self, text: str) -> Job:
+        ref = ProgramRef(self.name, "module", data=text.encode(), family=self.kind)
+        return Job(ref, self.optimizer, self.method)
+
+
+@dataclass
+class Sighting:
+    """What one pattern did with one module."""
+
+    features: set[object] = field(default_factory=set)
+    """Branches that it took, reasons that it gave, and traits of the ops that it rewrote."""
+    wishes: set[Wish] = field(default_factory=set)
+    attributes: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Trial:
+    job: Job
+    result: Result
+    specimen: Specimen | None = None
+    """None if the module could not be loaded."""
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    was_run: bool = False
+    pair: Pair | None = None
+    witness: Witness | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.specimen.kind if self.specimen else SEEDS

@@ -1,0 +1,77 @@
+"""The modules worth breeding, and the choice of what to try next. Imports no JAX.
+
+As in any coverage-guided fuzzer, a module is kept if it shows something new. Costs are counted,
+not timed, so that a seed gives the same search on every machine.
+"""
+
+import random
+from dataclasses import dataclass, field, replace
+
+from hloeval.evaluator.fuzz.cases import Sighting, Specimen, Target, Trial
+from hloeval.evaluator.results.records import Status
+from hloeval.evaluator.task.job import Job
+
+_RUN_COST = 12
+"""Compiling and running a small module, in units of rewriting and proving one."""
+_TYPICAL_LENGTH = 1500
+_MOST_ENTRIES = 400
+
+
+@dataclass(eq=False)
+class Entry:
+    specimen: Specimen
+    fired: tuple[str, ...]
+    cost: float
+    picks: int = 0
+
+
+@dataclass(eq=False)
+class Pool:
+    """The modules kept for one pattern, or for one seed."""
+
+    target: Target | None = None
+    seed: Job | None = None
+    entries: list[Entry] = field(default_factory=list)
+    features: set[object] = field(default_factory=set)
+    fired: int = 0
+    """Modules in which the pattern fired; for a seed, its mutants that were rewritten."""
+    spent: float = 0
+    findings: int = 0
+
+    @property
+    def priority(self) -> float:
+        """Highest for a pattern that rarely fires. It falls with effort, since some never do."""
+        rarity = 1 / (8 + self.fired) if self.target else 1 / (8 + self.spent)
+        return float(rarity / (8 + self.spent) ** 0.5 / (1 + 30 * self.findings))
+
+    def parent(self, rng: random.Random) -> Entry:
+        """Mostly one that is cheap, little used, and was rewritten."""
+
+        def weight(entry: Entry) -> float:
+            is_hit = self.target.name in entry.fired if self.target else bool(entry.fired)
+            return float((4 if is_hit else 1) / entry.cost / (1 + entry.picks) ** 0.5)
+
+        entry = rng.choices(self.entries, list(map(weight, self.entries)))[0]
+        entry.picks += 1
+        return entry
+
+    def offer(self, trial: Trial, features: set[object], is_seed: bool = False) -> None:
+        is_new = not features <= self.features or not self.entries
+        self.features |= features
+        if is_new and trial.specimen and (trial.result.status == Status.OK or is_seed):
+            self.entries.append(Entry(trial.specimen, tuple(trial.result.fired), cost_of(trial)))
+        if len(self.entries) > _MOST_ENTRIES:
+            self.entries.remove(max(self.entries[1:], key=lambda entry: entry.picks * entry.cost))
+
+    def learn(self, trial: Trial, sighting: Sighting) -> None:
+        assert self.target is not None
+        aim = self.target.aim.knowing(sighting.wishes, sighting.attributes)
+        self.target = replace(self.target, aim=aim)
+        self.fired += self.target.name in trial.result.fired
+        self.offer(trial, sighting.features)
+
+
+def cost_of(trial: Trial | None) -> float:
+    if trial is None or trial.specimen is None:
+        return 1
+    return (1 + len(trial.specimen.text) / _TYPICAL_LENGTH) * (_RUN_COST if trial.was_run else 1)

@@ -1,0 +1,48 @@
+"""Makes the module of a case. This needs MLIR, so it belongs in a worker."""
+
+from hloeval.common.dtypes import DTYPES
+from hloeval.evaluator.fuzz.aim import Aim
+from hloeval.evaluator.fuzz.cases import INSTANCES, MUTANTS, Case, Specimen
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
+from hloeval.evaluator.fuzz.generate.kinds import FUZZED, generate
+from hloeval.evaluator.fuzz.mutate.breed import built_for, mutant
+from hloeval.evaluator.fuzz.watching import patterns_of
+from hloeval.passes.core.patterns import Pattern
+
+_ATTEMPTS = 40
+
+
+def made(case: Case) -> Specimen | None:
+    """None if no such module could be made."""
+    parent, target = case.parent, case.target
+    choose, aim = Seeded(case.name), target.aim if target else Aim()
+    if case.kind in FUZZED:
+        choose = Seeded.like(parent.decisions, case.name) if parent else choose
+        return Specimen(generate(case.kind, choose), case.kind, tuple(choose.drawn))
+    if case.kind == MUTANTS and parent:
+        text = mutant(parent.text, choose, aim)
+    elif case.kind == INSTANCES and target:
+        rule = next(each for each in patterns_of(case.optimizer) if each.name == target.name)
+        text = _instance(rule, choose)
+    else:
+        text = built_for(aim, choose)
+    return Specimen(text, case.kind) if text else None
+
+
+def _instance(rule: Pattern, choose: Choices) -> str | None:
+    """The rule's left side, on variables of one type, or of several where it takes that."""
+    b = Builder(choose)
+    for _ in range(_ATTEMPTS):
+        shape, dtype = b.any_shape(), DTYPES[b.any_element()]
+        shape = shape[:1] * len(shape) if choose.one_in(2) else shape
+        types = [
+            (
+                b.any_shape() if choose.one_in(6) else shape,
+                DTYPES["i1"] if choose.one_in(6) else dtype,
+            )
+            for _ in rule.variables
+        ]
+        if text := rule.instance(types):
+            return text
+    return None

@@ -1,0 +1,163 @@
+"""Runs an optimizer, and notes what each pattern asks and which of its branches it takes.
+
+This needs JAX and the plugins, so it belongs in a worker.
+"""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+from zlib import crc32
+
+from hloeval.passes.core.recording import recording
+
+from hloeval.common.mlir import context_for
+from hloeval.evaluator.fuzz.aim import Aim, Wish, short_name
+from hloeval.evaluator.fuzz.cases import Sighting, Target
+from hloeval.evaluator.fuzz.mutate.text import read
+from hloeval.evaluator.fuzz.mutate.traits import traits
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.plugins import load_plugins
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.outcome import Outcome
+from hloeval.passes.pipeline import parse_pipeline
+
+_OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
+
+
+def patterns_of(optimizer: Optimizer) -> list[Pattern]:
+    """Those that could fire."""
+    if optimizer.command is not None:
+        return []
+    load_plugins(optimizer.plugins)
+    patterns = parse_pipeline(optimizer.pipeline).patterns
+    return [each for each in patterns if each.name not in optimizer.settings.disabled]
+
+
+def targets_of(optimizer: Optimizer) -> list[Target]:
+    targets = []
+    for pattern in patterns_of(optimizer):
+        literals = [each for function in pattern.code for each in _literals(function, 2)]
+        names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
+        aim = Aim(
+            roots=tuple(sorted(map(short_name, pattern.op_names))),
+            mentioned=tuple(sorted(set(map(short_name, filter(_exists, names))))),
+            numbers=tuple(sorted({n for n in literals if type(n) in (int, float) and n == n})),
+        )
+        targets.append(
+            Target(pattern.name, aim, bool(pattern.variables), frozenset(pattern.assumes))
+        )
+    return targets
+
+
+def _exists(name: str) -> bool:
+    return bool(context_for("").is_registered_operation(name))
+
+
+def _literals(source: Any, depth: int, names: dict[str, Any] | None = None) -> Iterator[Any]:
+    """The constants in a function, and in the globals and the helpers that it names."""
+    if isinstance(source, tuple | list | set | frozenset | dict):
+        for item in source:
+            yield from _literals(item, 0, names)
+    elif isinstance(source, CodeType) and names is not None:
+        for item in source.co_consts:
+            yield from _literals(item, depth, names)
+        for item in (names.get(name) for name in source.co_names) if depth else ():
+            if getattr(item, "__globals__", names) is names:
+                yield from _literals(item, depth - 1, names)
+    elif hasattr(source, "__code__") and hasattr(source, "__globals__"):
+        yield from _literals(source.__code__, depth, source.__globals__)
+    elif isinstance(source, str | int | float):
+        yield source
+
+
+def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sighting]]:
+    """An outside optimizer shows only what it changed, and counts as one pattern."""
+    if optimizer.command is not None:
+        outcome = optimizer(text)
+        return outcome, {name: _from_outside(text, outcome.text) for name in outcome.fired}
+    recorder, tracer = _Recorder(), sys.gettrace()
+    try:
+        with recording(recorder):
+            outcome = optimizer(text)
+    finally:
+        sys.settrace(tracer)
+    if outcome.fired:
+        main = read(text)
+        for name in outcome.fired:
+            recorder.sightings[name].features |= traits(main, recorder.rewritten[name])
+    return outcome, dict(recorder.sightings)
+
+
+def _from_outside(before: str, after: str) -> Sighting:
+    old, new = (Counter(map(short_name, _OP_NAME.findall(text))) for text in (before, after))
+    changes = [*(f"fewer {name}" for name in old - new), *(f"more {name}" for name in new - old)]
+    return Sighting({*changes, *traits(read(before), (old - new) or old)})
+
+
+class _Recorder:
+    def __init__(self) -> None:
+        self.sightings: defaultdict[str, Sighting] = defaultdict(Sighting)
+        self.rewritten: defaultdict[str, set[str]] = defaultdict(set)
+        """For each pattern, the names of the ops that it looked at when it fired."""
+        self._name, self._sighting = "", Sighting()
+        self._seen: list[Op] = []
+        self._folders: set[Path] = set()
+        self._tracer = sys.gettrace()
+
+    def trying(self, pattern: Pattern, op: Op) -> None:
+        self._name, self._sighting, self._seen = pattern.name, self.sightings[pattern.name], [op]
+        codes = (getattr(function, "__code__", None) for function in pattern.code)
+        self._folders = {_folder(code.co_filename) for code in codes if code}
+        sys.settrace(self._enter)
+
+    def made_by(self, value: Value, names: Sequence[str]) -> None:
+        for user in self._seen[:8]:
+            for position, operand in enumerate(user.operands[:4]):
+                if operand is value:
+                    wishes = (Wish(short_name(user.name), position, short_name(n)) for n in names)
+                    self._sighting.wishes.update(wishes)
+        if value.op is not None and value.op.name in names:
+            self._seen.append(value.op)
+
+    def attribute(self, op: Op, name: str) -> None:
+        self._sighting.attributes.add(name)
+
+    def tried(self, fired: bool, reason: str | None) -> None:
+        sys.settrace(self._tracer)
+        self._sighting.features.add((fired, reason and re.sub(r"\d+", "", reason)[:40]))
+        if fired:
+            self.rewritten[self._name].update(short_name(op.name) for op in self._seen)
+        self._sighting, self._seen = Sighting(), []
+
+    def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
+        """Branch coverage, as pairs of consecutive lines, of the code beside the pattern."""
+        file = frame.f_code.co_filename
+        if _folder(file) not in self._folders:
+            return None
+        features, key, last = self._sighting.features, _key(file), 0
+
+        def step(frame: FrameType, event: str, argument: object) -> Any:
+            nonlocal last
+            line = frame.f_lineno if event == "line" else 0
+            features.add((key, last, line))
+            last = line
+            return step
+
+        return step
+
+
+@cache
+def _folder(file: str) -> Path:
+    return Path(file).absolute().parent if not file.startswith("<") else Path(file)
+
+
+@cache
+def _key(file: str) -> int:
+    """Alike on every machine of a cluster."""
+    return crc32(Path(file).name.encode(errors="replace"))
