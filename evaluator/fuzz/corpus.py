@@ -13,7 +13,7 @@ from hloeval.evaluator.task.job import Job
 
 _RUN_COST = 12
 """Compiling and running a small module, in units of rewriting and proving one."""
-_TYPICAL_LENGTH = 1500
+_TYPICAL_LENGTH = 500
 _MOST_ENTRIES = 400
 
 
@@ -74,4 +74,4 @@ class Pool:
 def cost_of(trial: Trial | None) -> float:
     if trial is None or trial.specimen is None:
         return 1
-    return (1 + len(trial.specimen.text) / _TYPICAL_LENGTH) * (_RUN_COST if trial.was_run else 1)
+    return (len(trial.specimen.text) / _TYPICAL_LENGTH) * (_RUN_COST if trial.was_run else 1)

@@ -1,5 +1,6 @@
 """Mutators of attributes and constants."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,11 @@ _WORDS = {
     "lower": ["true", "false"],
     "unit_diagonal": ["true", "false"],
 }
+_AXES = re.compile(r"((?<!window_)dimensions|_dims|_map|_layout)$")
 _OPTIONAL = {"compare": "compare_type", "dot_general": "precision_config"}
 
 
-@MUTATORS.add(14)
+@MUTATORS.add(22)
 def change_attribute(m: Mutation) -> None:
     vary(m, m.pick(op for op in m.ops() if op.name == "reshape" or _mutable(m, op)))
 
@@ -59,31 +61,33 @@ def vary(m: Mutation, op: Op) -> None:
     old = op.attributes.get(name)
     if name in _WORDS:
         op.attributes[name] = m.pick(word for word in _WORDS[name] if word != old)
+    elif isinstance(old, tuple):
+        op.attributes[name] = _varied(m, name, list(old))
     else:
-        op.attributes[name] = _varied(m, list(old)) if isinstance(old, tuple) else _number(m, old)
+        op.attributes[name] = _number(m, old, is_signed=op.name == "sort")
     m.fit(op, lead if op.name in ("dot_general", "concatenate") else 0)
 
 
-def _number(m: Mutation, old: Any) -> int | None:
+def _number(m: Mutation, old: Any, is_signed: bool = False) -> int | None:
     """None leaves the choice to the op's rule."""
     if not isinstance(old, int):
         return None
-    return m.pick((old + 1, old - 1, old + 1, -1, m.near(old), -m.near(old), None))
+    negative = (-1, -1, -2) if is_signed else ()
+    return m.pick((old + 1, old - 1, old + 1, m.near(old), None, *negative))
 
 
-def _varied(m: Mutation, entries: list[Any]) -> tuple[Any, ...]:
-    how = (
-        m.pick(("change", "change", "change", "swap", "swap", "add", "drop")) if entries else "add"
-    )
-    here, there = (m.choose.below(len(entries) or 1) for _ in range(2))
+def _varied(m: Mutation, name: str, entries: list[Any]) -> tuple[Any, ...]:
+    ways = ("change", "swap", "add", "drop") if _AXES.search(name) else ("change",) * 5 + ("swap",)
+    how = "swap" if name == "permutation" else m.pick(ways) if entries else "add"
+    here, there, *_ = [*m.choose.shuffled(range(len(entries))), 0, 0]
     if how == "add":
         entries.insert(here, None)
     elif how == "drop":
         del entries[here]
     elif how == "swap" and here != there:
         entries[here], entries[there] = entries[there], entries[here]
-    else:
-        entries[here] = _number(m, entries[here])
+    elif entries:
+        entries[here] = _number(m, entries[here], name.endswith(("_low", "_high")))
     return tuple(entries)
 
 

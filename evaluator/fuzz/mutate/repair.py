@@ -30,6 +30,8 @@ Backward: TypeAlias = Callable[["Fit", Type], object]
 ANY = ("bool", "signed", "unsigned", "float", "complex")
 INTEGER = ("signed", "unsigned")
 _ROUNDS = 6
+_HUGE = 1 << 20
+"""Elements. A rule may make a list as long as a dimension, or fill a constant."""
 
 
 class Stuck(Exception):
@@ -94,6 +96,9 @@ class Repair:
             return
         if old is None and op.results and not afresh:
             old = op.results[0].type
+        given = [value.type for value in op.operands] or [old]
+        if op.name not in CONTROL_FLOW and any(each and each.size > _HUGE for each in given):
+            raise Stuck
         found = self.rules[op.name].forward(Fit(self, op, lead, old))
         types = found if isinstance(found, list) else [found]
         op.results += [Value(type_, op) for type_ in types[len(op.results) :]]

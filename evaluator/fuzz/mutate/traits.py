@@ -8,18 +8,15 @@ from hloeval.evaluator.fuzz.mutate.graph import Op, Region
 
 
 def traits(main: Region, names: Container[str]) -> set[str]:
-    used = main.used()
-    return {
-        f"{op.name} {trait}"
-        for op in main.walk()
-        if op.name in names
-        for trait in (
-            *_of_types(op),
-            *_of_attributes(op),
-            f"{min(used.count(op.results[0]), 2)} users",
-        )
-        if op.results
-    }
+    used, found = main.used(), set()
+    for op in main.walk():
+        if op.name in names and op.results:
+            # The inner op of pad(pad(x)) plays another part than the outer.
+            is_outer = any(value.op and value.op.name in names for value in op.operands)
+            users = f"{min(used.count(op.results[0]), 2)} users"
+            own = (*_of_types(op), *_of_attributes(op), users)
+            found |= {f"{op.name} {is_outer} {trait}" for trait in own}
+    return found
 
 
 def _of_types(op: Op) -> Iterator[str]:

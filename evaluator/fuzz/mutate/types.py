@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from operator import itemgetter
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def resize(m: Mutation) -> None:
     _change(m, value, Type(resized(shape, axis, m.near(shape[axis])), element))
 
 
-@MUTATORS.add(3)
+@MUTATORS.add(5)
 def add_dimension(m: Mutation) -> None:
     value = m.pick(value for value in m.values() if value.type.rank < 5)
     shape, element = value.type
@@ -68,7 +69,7 @@ def change_element_everywhere(m: Mutation) -> None:
     _retype_sources(m, lambda type_: Type(type_.shape, new) if type_.element == old else type_)
 
 
-@MUTATORS.add(3)
+@MUTATORS.add(5)
 def make_sizes_equal(m: Mutation) -> None:
     size, least = m.pick((2, 3, 4)), m.pick((2, 2, 0))
     rescale(m, {old: size for old in m.sizes() if old >= least}, with_positions=False)
@@ -87,17 +88,18 @@ def enlarge(m: Mutation) -> None:
     rescale(m, {old: old + extra for old in m.choose.subset(m.sizes())})
 
 
-@MUTATORS.add(2)
+@MUTATORS.add(4)
 def outgrow_integers(m: Mutation) -> None:
     """Make an integer type so narrow, and dimensions so long, that it cannot count them."""
-    value = m.pick(value for value in m.values() if value.type.element in INTEGERS)
+    integers = [value for value in m.values() if value.type.element in INTEGERS]
+    counters = [value for value in integers if value.op and value.op.name == "iota"]
+    value = m.pick(counters * 4 + integers)
     element, extra = m.pick((("i8", 128), ("ui8", 256)))
     m.retype(value, Type(value.type.shape, element))
     m.settle()
-    axis = m.pick((0, 0, 1, -1))
-    shapes = (each.type.shape for each in m.main.used())
-    longer = {shape[axis] for shape in shapes if len(shape) > max(axis, 0)}
-    rescale(m, {old: old + extra for old in longer if old > 1})
+    shapes = [each.type.shape for each in m.main.used() if each.type.rank]
+    longer = set(map(m.pick((max, itemgetter(0), max, itemgetter(0), itemgetter(-1))), shapes))
+    rescale(m, {old: old + extra for old in longer})
 
 
 def miniaturize(m: Mutation) -> None:
@@ -117,7 +119,7 @@ def rescale(m: Mutation, table: dict[int, int], with_positions: bool = True) -> 
         elif with_positions and m.frozen.isdisjoint(op.results):
             for name in op.attributes.keys() & _POSITIONS:
                 op.attributes[name] = tuple(table.get(n, n) for n in op.attributes[name])
-                op.fitted = None
+                op.fitted = []
     _retype_sources(m, lambda old: Type(tuple(table.get(n, n) for n in old.shape), old.element))
 
 
@@ -135,7 +137,7 @@ def _retype_sources(m: Mutation, changed: Callable[[Type], Type]) -> None:
         if op.name in (*_FREE_SHAPE, "convert", "reshape") and m.is_flexible(op.results[0]):
             result, type_ = op.results[0], changed(op.results[0].type)
             if op.operands:
-                result.type, op.fitted = type_, None
+                result.type, op.fitted = type_, []
             elif kind(type_.element) != "bool" or op.name == "constant":
                 with suppress(Stuck):
                     m.fit(op, old=type_)

@@ -101,7 +101,7 @@ def sort(f: Fit) -> list[Type]:
     ]
     for test in region.ops if len(region.ops) == 1 else ():
         test.attributes["compare_type"] = ORDERS[0]  # under FLOAT, a NaN leaves the order open
-        test.fitted = None
+        test.fitted = []
     f.region(0, [type_.scalar for type_ in types for _ in range(2)], [_PREDICATE])
     return types
 
