@@ -45,6 +45,8 @@ class Case:
     parent: Specimen | None = None
     seed: Job | None = None
     """A program to try as it is."""
+    covered: frozenset[object] = frozenset()
+    """Traits that the target has met. Of a few tries, a module with another is preferred."""
     always_runs: bool = False
     """Compile and run it even if it is proved."""
 

@@ -7,10 +7,14 @@ from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED, generate
 from hloeval.evaluator.fuzz.mutate.breed import built_for, mutant
+from hloeval.evaluator.fuzz.mutate.text import read
+from hloeval.evaluator.fuzz.mutate.traits import traits
 from hloeval.evaluator.fuzz.watching import patterns_of
 from hloeval.passes.core.patterns import Pattern
 
 _ATTEMPTS = 40
+_TRIES = 4
+"""Making a module costs a tenth of trying it."""
 
 
 def made(case: Case) -> Specimen | None:
@@ -20,14 +24,21 @@ def made(case: Case) -> Specimen | None:
     if case.kind in FUZZED:
         choose = Seeded.like(parent.decisions, case.name) if parent else choose
         return Specimen(generate(case.kind, choose), case.kind, tuple(choose.drawn))
-    if case.kind == MUTANTS and parent:
-        text = mutant(parent.text, choose, aim)
-    elif case.kind == INSTANCES and target:
-        rule = next(each for each in patterns_of(case.optimizer) if each.name == target.name)
-        text = _instance(rule, choose)
-    else:
-        text = built_for(aim, choose)
+    text = None
+    for _ in range(_TRIES if case.covered else 1):
+        text = _bred(case, choose, aim) or text
+        if text and case.covered and not traits(read(text), aim.ops) <= case.covered:
+            break
     return Specimen(text, case.kind) if text else None
+
+
+def _bred(case: Case, choose: Choices, aim: Aim) -> str | None:
+    if case.kind == MUTANTS and case.parent:
+        return mutant(case.parent.text, choose, aim)
+    if case.kind == INSTANCES and (target := case.target):
+        rule = next(each for each in patterns_of(case.optimizer) if each.name == target.name)
+        return _instance(rule, choose)
+    return built_for(aim, choose)
 
 
 def _instance(rule: Pattern, choose: Choices) -> str | None:

@@ -100,7 +100,7 @@ class _Planner:
         if not pools:
             return None
         pool = self.rng.choices(pools, [each.priority for each in pools])[0]
-        if self.builds and (not pool.entries or self.rng.random() < (0.25 if pool.fired else 0.6)):
+        if self.builds and (not pool.entries or self.rng.random() < (0.35 if pool.fired else 0.6)):
             return self._case(
                 INSTANCES if pool.target and pool.target.is_rule else AIMED, pool
             ), pool
@@ -121,6 +121,8 @@ class _Planner:
         self.counts[kind] += 1
         runs = self.counts.total() % _RUN_ONE_IN == 0
         case = Case(name, kind, search.optimizer, search.method, pool.target, always_runs=runs)
+        if pool.target and pool.fired and self.rng.random() < 0.5:
+            case = replace(case, covered=frozenset(f for f in pool.features if isinstance(f, str)))
         if seed is None:
             return case
         method = replace(search.method, check=seed.method.check)

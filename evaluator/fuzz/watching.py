@@ -25,7 +25,6 @@ from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.outcome import Outcome
-from hloeval.passes.pipeline import parse_pipeline
 
 _OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
 
@@ -35,7 +34,7 @@ def patterns_of(optimizer: Optimizer) -> list[Pattern]:
     if optimizer.command is not None:
         return []
     load_plugins(optimizer.plugins)
-    patterns = parse_pipeline(optimizer.pipeline).patterns
+    patterns = optimizer.parsed().patterns
     return [each for each in patterns if each.name not in optimizer.settings.disabled]
 
 

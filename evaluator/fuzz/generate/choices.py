@@ -73,6 +73,16 @@ class Seeded(Choices):
         return cls(seed, given)
 
 
+class Sparse(Choices):
+    """Mostly the simplest alternative, so that one or two things are unusual and not all."""
+
+    def __init__(self, source: Choices) -> None:
+        self._source = source
+
+    def below(self, count: int) -> int:
+        return self._source.below(count) if self._source.one_in(3) else 0
+
+
 class Tape(Choices):
     """Repeats its decisions after each `rewind`, to build the same ops on other operands."""
 

@@ -87,6 +87,10 @@ def built_for(aim: Aim, choose: Choices) -> str | None:
             main.returns = [*root.results]
             structure.grant_wishes(mutation, root)
             main.prune()
+            for mutator in (structure.share_with_producer, structure.undo_producer):
+                with suppress(Inapplicable):
+                    if choose.one_in(4):
+                        _apply(mutator, main, choose, aim)
             if found := _finished(main):
                 return found
     return None

@@ -60,8 +60,8 @@ class Mutation(Repair):
 
     def any_type(self, least_rank: int = 0) -> Type:
         """Sizes often coincide, so that a mixed-up dimension still type-checks."""
-        rank = max(least_rank, self.pick((2, 1, 2, 3, 1, 3, 2, 0, 4)))
-        sizes = self.pick(((2, 3, 4, 5, 6, 1), (2,), (3,), (4,), (2, 3, 4)))
+        rank = max(least_rank, self.pick((2, 1, 2, 3, 1, 3, 2, 0, 4, 4)))
+        sizes = self.pick(((2, 3, 4, 5, 6, 1), (2,), (3,), (4,), (2, 3, 4), (1, 2, 3), (6, 8)))
         return Type(tuple(self.pick(sizes) for _ in range(rank)), self.pick(ELEMENTS))
 
     def set_operand(self, op: Op, position: int, value: Value) -> None:

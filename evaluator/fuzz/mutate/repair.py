@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
-from hloeval.evaluator.fuzz.generate.choices import Choices
+from hloeval.evaluator.fuzz.generate.choices import Choices, Sparse
 from hloeval.evaluator.fuzz.generate.values import ELEMENTS, Shape, kind
 from hloeval.evaluator.fuzz.mutate.graph import (
     CONTROL_FLOW,
@@ -70,6 +70,7 @@ class Repair:
 
     def __init__(self, main: Region, rules: Rules, choose: Choices) -> None:
         self.main, self.rules, self.choose = main, rules, choose
+        self.for_attributes = Sparse(choose) if choose.one_in(3) else choose
         self.frozen = loop_controls(main)
         self.pinned = set(self.frozen)
 
@@ -216,10 +217,11 @@ class Fit:
     def each(self, name: str, options: Iterable[tuple[range, Sequence[int]]]) -> Shape:
         """An attribute with a number for each dimension: what is valid, and what is drawn."""
         old = dict(enumerate(self.attributes.get(name, ())))
+        choose = self.repair.for_attributes
         self.attributes[name] = values = tuple(
             old[axis]
             if old.get(axis) is not None and old[axis] in valid
-            else self.choose.pick(drawn)
+            else choose.pick(drawn)
             for axis, (valid, drawn) in enumerate(options)
         )
         return values

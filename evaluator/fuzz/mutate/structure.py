@@ -6,6 +6,7 @@ from hloeval.evaluator.fuzz.mutate.graph import CONTROL_FLOW, Op, Region, Type, 
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
 from hloeval.evaluator.fuzz.mutate.repair import Stuck
 from hloeval.evaluator.fuzz.mutate.rules.elementwise import SAME_TYPE
+from hloeval.evaluator.fuzz.mutate.types import DISTINCT_ELEMENTS
 
 MUTATORS = Mutators()
 
@@ -13,6 +14,8 @@ _COMMON = (
     "reshape transpose slice broadcast_in_dim convert pad concatenate reverse iota constant "
     "add multiply subtract negate select reduce dot_general"
 )
+_ANY_ELEMENT = ("compare", "convert", "bitcast_convert", "is_finite")
+"""Their operands' element type does not follow from their result's."""
 _DEEPEST = 3
 _EXCERPT = 12
 
@@ -23,7 +26,10 @@ def can_build(m: Mutation, name: str) -> bool:
 
 def new_op(m: Mutation, name: str, type_: Type, region: Region, before: Op | None) -> Op:
     """An op on new arguments, which are like `type_` as far as the op allows."""
-    operands = [m.spare(type_, region, before) for _ in range(m.rules[name].operands)]
+    count = m.pick((2, 2, 3, 4)) if name == "concatenate" else m.rules[name].operands
+    if name in _ANY_ELEMENT:
+        type_ = Type(type_.shape, m.pick(DISTINCT_ELEMENTS))
+    operands = [m.spare(type_, region, before) for _ in range(count)]
     if name in ("dot_general", "select", "clamp") and m.choose.one_in(2):
         operands[name == "dot_general"].type = Type(type_.shape[: m.choose.below(3)], type_.element)
     pinned = set(m.pinned)
@@ -185,6 +191,36 @@ def share_operand(m: Mutation) -> None:
         each for each in (*alike, *near) if each is not old and each.type.rank == old.type.rank
     )
     m.set_operand(op, position, value)
+
+
+@MUTATORS.add(2)
+def share_with_producer(m: Mutation) -> None:
+    """An op takes its producer's last operands: it reads where that wrote, or pads alike."""
+    op, producer = m.pick(
+        (op, value.op)
+        for op in m.ops()
+        for value in op.operands
+        if value.op and len(op.operands) > 1 and len(value.op.operands) > 1
+    )
+    for back in range(1, min(len(op.operands), len(producer.operands))):
+        old, new = op.operands[-back], producer.operands[-back]
+        if old.type == new.type and old.op is not producer and not m.choose.one_in(5):
+            op.operands[-back] = new
+
+
+@MUTATORS.add(2)
+def undo_producer(m: Mutation) -> None:
+    """Give an op's result the type of an operand of its producer, as in a round trip."""
+    result, earlier = m.pick(
+        (op.results[0], earlier)
+        for op in m.ops()
+        for value in op.operands
+        if value.op and m.is_flexible(op.results[0])
+        for earlier in value.op.operands[:2]
+        if earlier.type != op.results[0].type and earlier.type.is_tensor
+    )
+    m.pinned.add(earlier)
+    m.retype(result, earlier.type)
 
 
 @MUTATORS.add(2)

@@ -21,10 +21,12 @@ def traits(main: Region, names: Container[str]) -> set[str]:
 
 def _of_types(op: Op) -> Iterator[str]:
     yield f"{min(len(op.operands), 4)} operands, {len(set(op.operands)) < len(op.operands)}"
+    if op.name == "convert":
+        yield f"{op.operands[0].type.element} to {op.results[0].type.element}"
     for position, value in enumerate([*op.results[:1], *op.operands[:2]]):
         shape, element = value.type
         yield f"{position} {element}"
-        yield f"{position} rank {len(shape)}, {len(set(shape)) == 1}"
+        yield f"{position} rank {len(shape)}, {len(set(shape)) == 1}, {1 in shape}"
         yield from (f"{position} size {size if size < 2 else size > 32}" for size in shape)
 
 
@@ -32,6 +34,7 @@ def _of_attributes(op: Op) -> Iterator[str]:
     for name, value in op.attributes.items():
         if isinstance(value, tuple) and all(isinstance(n, int) for n in value):
             yield f"{name} {min(len(value), 2)}, {list(value) == sorted(value)}"
+            yield f"{name} {value[:4] if name == 'permutation' else ''}"
             yield from (f"{name} has {min(max(n, -1), 2)}" for n in value)
         elif isinstance(value, np.ndarray):
             is_special = value.size == 1 and value.item() in (0, 1, -1)

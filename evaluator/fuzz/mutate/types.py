@@ -24,7 +24,7 @@ MUTATORS = Mutators()
 
 _POSITIONS = ("start_indices", "limit_indices", "slice_sizes")
 _FREE_SHAPE = ("constant", "iota", "broadcast_in_dim")
-_DISTINCT_ELEMENTS = tuple(dict.fromkeys(ELEMENTS))
+DISTINCT_ELEMENTS = tuple(dict.fromkeys(ELEMENTS))
 
 
 def _change(m: Mutation, value: Value, type_: Type) -> None:
@@ -59,13 +59,13 @@ def drop_dimension(m: Mutation) -> None:
 @MUTATORS.add(2)
 def change_element(m: Mutation) -> None:
     value = m.pick(m.values())
-    _change(m, value, Type(value.type.shape, m.pick(_DISTINCT_ELEMENTS)))
+    _change(m, value, Type(value.type.shape, m.pick(DISTINCT_ELEMENTS)))
 
 
 @MUTATORS.add(3)
 def change_element_everywhere(m: Mutation) -> None:
     old = m.pick(m.values()).type.element
-    new = m.pick(m.pick((_DISTINCT_ELEMENTS, INTEGERS)))
+    new = m.pick(m.pick((DISTINCT_ELEMENTS, INTEGERS)))
     _retype_sources(m, lambda type_: Type(type_.shape, new) if type_.element == old else type_)
 
 

@@ -68,7 +68,7 @@ def constant(f: Fit) -> Type:
     if isinstance(values, str):
         raise Stuck
     if values is None or not values.size:
-        values = np.array([f.choose.pick((0, 1, 2, 0, 1, -1, 3))])
+        values = np.array([f.choose.pick((0, 1, 0, 1, 0, -1, 2))])
     if values.size != 1:
         values = np.resize(values, f.old.size)
     f.attributes["value"] = cast(values, f.old.element)
