@@ -8,6 +8,7 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.audit import ToolFlags
 from hloeval.evaluator.cli.options import (
     Backend,
     CheckFlags,
@@ -35,6 +36,7 @@ def command(
     kind: Annotated[tuple[str, ...], _SEARCH, Parameter(metavar="KIND")] = (),
     require_fired: Annotated[bool, Parameter(group=_GROUP)] = False,
     passes: PassFlags = PassFlags(),
+    tools: ToolFlags = ToolFlags(),
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
     json: Json = None,
@@ -44,7 +46,7 @@ def command(
 ) -> Status:
     """Search for a module that a pass gets wrong, and shrink it.
 
-    PROGRAMS are seeds to mutate. Without any, it generates modules, and builds others around the
+    PROGRAMS are seeds to mutate; with --tool, lit tests. Without any, it generates modules, and builds others around the
     ops that the patterns name. The same --seed gives the same search. Add --force to test
     unprofitable rewrites too.
 
@@ -55,12 +57,15 @@ def command(
         kind: Generate only this kind of module, as named in the report. Repeatable.
         require_fired: Exit with status 3 if a pattern never fired.
     """
+    from hloeval.evaluator.cli.listed import configured
     from hloeval.evaluator.cli.session import context_of, inputs_of, method_of, results_claimed
     from hloeval.evaluator.fuzz.findings import as_found, explained
     from hloeval.evaluator.fuzz.report import follow, kind_results, print_search
     from hloeval.evaluator.fuzz.search import Search, kinds_named
+    from hloeval.evaluator.fuzz.seeds import seeds_in
     from hloeval.evaluator.fuzz.tally import Tally
     from hloeval.evaluator.fuzz.trials import targets_of
+    from hloeval.evaluator.optimizers.optimizer import Optimizer
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.outputs import check_not_inputs
     from hloeval.evaluator.results.store import write_results
@@ -72,18 +77,31 @@ def command(
         raise UserError("--inputs fits one signature, and every generated module has its own.")
     method = method_of(files, checking, TimingFlags(no_timing=True), passes.strict_fp).on(backend)
     optimizer, kinds = passes.optimizer(), kinds_named(kind)
+    has_tests = bool(tools.tool or tools.lower)
+    if has_tests and (passes.passes or passes.pipeline or passes.opt_cmd is not None or kinds):
+        raise UserError(
+            "with --tool, each test's RUN line says what to run. "
+            "Leave out --pass, --pipeline, --opt-cmd and --kind."
+        )
     with (
         results_claimed(json),
         LocalExecutor(1, workers.limits()) as local,
         local.borrowed() as worker,
     ):
-        backends = () if scheduler else (backend,)
-        refs, (optimizer,) = prepare(worker, programs, [optimizer], method.load, backends)
-        seeds = Sweep(backends=(backend,)).jobs(refs, [optimizer], method) if programs else []
+        backends, specs = () if scheduler else (backend,), () if has_tests else programs
+        refs, (optimizer,) = prepare(worker, specs, [optimizer], method.load, backends)
+        seeds = (
+            Sweep(backends=(backend,)).jobs(configured(refs), [optimizer], method) if specs else []
+        )
+        if has_tests:
+            tests = tools.tests(programs, method.load, passes.patterns)
+            seeds, optimizer = seeds_in(worker, tests, method, tools.lowering()), Optimizer("tests")
         check_not_inputs([json] if json else [], inputs_of(seeds))
-        targets = worker.call(targets_of, optimizer)
+        targets = [] if has_tests else worker.call(targets_of, optimizer)
         method = replace(method, load=replace(method.load, entry=None, shapes=()))
-        search = Search(optimizer, method, targets, seeds, kinds, minutes * 60, examples, findings)
+        search = Search(
+            optimizer, method, targets, seeds, kinds, minutes * 60, examples, findings, has_tests
+        )
         tally = Tally([target.name for target in targets], require_fired)
         if backend != "cpu":
             worker.restart()  # it holds the device
@@ -94,12 +112,12 @@ def command(
             with open_executor(jobs, workers.limits(), scheduler) as executor:
                 follow(search.run(executor), tally)
             for trial in tally.findings:
-                found.append(explained(worker, trial.job, trial.result))
+                found.append(explained(worker, trial, found))
         except (KeyboardInterrupt, SystemExit, WorkerFailure) as error:
             interruption = error
             found += [as_found(worker, trial) for trial in tally.findings[len(found) :]]
         if json is not None:
-            context = context_of("fuzz", checking.seed, passes, files, checking)
+            context = context_of("fuzz", checking.seed, passes, tools, files, checking)
             others = (*tally.unloaded, *(trial.result for trial in tally.undecided))
             write_results(json, Document(context, (*found, *others, *kind_results(search, tally))))
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):

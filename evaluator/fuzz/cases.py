@@ -47,6 +47,8 @@ class Case:
     """A program to try as it is."""
     covered: frozenset[object] = frozenset()
     """Traits that the target has met. Of a few tries, a module with another is preferred."""
+    is_test: bool = False
+    """It stems from a lit test, which may be in another dialect or change the signature."""
     always_runs: bool = False
     """Compile and run it even if it is proved."""
 

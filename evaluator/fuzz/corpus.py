@@ -58,7 +58,8 @@ class Pool:
     def offer(self, trial: Trial, features: set[object], is_seed: bool = False) -> None:
         is_new = not features <= self.features or not self.entries
         self.features |= features
-        if is_new and trial.specimen and (trial.result.status == Status.OK or is_seed):
+        is_sound = trial.result.status == Status.OK and not trial.result.skipped
+        if is_new and trial.specimen and (is_sound or is_seed):
             self.entries.append(Entry(trial.specimen, tuple(trial.result.fired), cost_of(trial)))
         if len(self.entries) > _MOST_ENTRIES:
             self.entries.remove(max(self.entries[1:], key=lambda entry: entry.picks * entry.cost))

@@ -1,12 +1,13 @@
 """Makes what the fuzzer found small, and explains it. It only steers a worker."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness
-from hloeval.evaluator.explain.counterexample import blame, explain
+from hloeval.evaluator.explain.counterexample import annotated, blame, explain
 from hloeval.evaluator.explain.reproducer import BASELINE, folder_for, write_reproducer
 from hloeval.evaluator.explain.shrink.failures import shrink, shrink_error
 from hloeval.evaluator.explain.shrink.search import minimize
@@ -15,30 +16,44 @@ from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import steps, work
+from hloeval.evaluator.task import outside, steps, work
 from hloeval.evaluator.task.job import Job
 from hloeval.passes.outcome import PassError
+from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Subject
 
 _SHRINK_SECONDS = 30.0
 
 
-def explained(worker: Worker, job: Job, result: Result) -> Result:
-    """The same finding, on a smaller module, which is saved under the job's folder of failures."""
+def explained(worker: Worker, trial: Trial, earlier: Sequence[Result] = ()) -> Result:
+    """The same finding, on a smaller module, which is saved under the job's folder of failures.
+
+    Shrinking is slow, so it is left out where an `earlier` finding has the same pattern to blame.
+    """
+    job, result = trial.job, trial.result
     subject = worker.call(work.load_subject, job)
-    verdict = _verdict(worker, job, subject)
+    known = {name for each in earlier for name in _culprits(each)}
     try:
-        if verdict is None:
-            subject = shrink_error(worker, subject, job.optimizer, _SHRINK_SECONDS)
-        elif verdict.witness is not None:
-            return _wrong_result(worker, job, subject, verdict.witness, result)
+        if trial.pair and trial.witness:
+            return _wrong_result(worker, trial, trial.pair, trial.witness, known)
+        if (verdict := _verdict(worker, job, subject)) is None:
+            if job.optimizer.command is not None:
+                result = outside.explain_failure(worker, job, subject, result, shrinks=False)
+            if not (result.blamed and known.issuperset(result.blamed)):
+                subject = shrink_error(worker, subject, job.optimizer, _SHRINK_SECONDS)
         elif not verdict.passed:
             subject = _unusable_output(worker, job, subject, verdict)
         else:
             result = steps.noting(result, "it did not happen again: is the pass deterministic?")
     except (PassError, WorkerFailure) as error:
-        result = steps.noting(result, f"it could not be shrunk: {error}")
+        found = as_found(worker, replace(trial, result=result))
+        return steps.noting(found, f"it could not be shrunk: {error}")
     return _saved(job, subject.text, result)
+
+
+def _culprits(result: Result) -> Sequence[str]:
+    found = result.counterexample
+    return result.blamed or ([found.pattern] if found and found.pattern else [])
 
 
 def as_found(worker: Worker, trial: Trial) -> Result:
@@ -54,7 +69,7 @@ def as_found(worker: Worker, trial: Trial) -> Result:
             folder, job.ref.name, texts, trial.witness, options, job.optimizer
         )
         found = replace(found, folder=str(folder), command=command)
-    return steps.noting(replace(result, counterexample=found), "not shrunk: see `evaluate shrink`")
+    return steps.noting(replace(result, counterexample=found), "`evaluate shrink` can shrink it")
 
 
 def _saved(job: Job, text: str, result: Result) -> Result:
@@ -74,28 +89,41 @@ def _verdict(worker: Worker, job: Job, subject: Subject) -> Verdict | None:
 
 
 def _wrong_result(
-    worker: Worker, job: Job, subject: Subject, witness: Witness, result: Result
+    worker: Worker, trial: Trial, pair: steps.Pair, witness: Witness, known: set[str]
 ) -> Result:
-    optimizer, options = job.optimizer, job.method.check
-    culprit = blame(worker, subject, optimizer, witness, options)
-    pattern = culprit.pattern if culprit else None
+    job, result, subject = trial.job, trial.result, pair.subject
+    optimizer, options, pattern = job.optimizer, job.method.check, None
+    if optimizer.command is not None:
+        unsaved = replace(job, method=replace(job.method, failures=None))
+        result = outside.explain(
+            worker, unsaved, subject, pair.candidate, witness, result, False, known
+        )
+        culprits = result.blamed
+    else:
+        culprit = blame(worker, subject, optimizer, witness, options)
+        pattern = culprit.pattern if culprit else None
+        culprits = (pattern,) if pattern else ()
+    if culprits and known.issuperset(culprits):
+        result = as_found(worker, replace(trial, result=result))
+        assert result.counterexample is not None
+        return replace(
+            result, counterexample=replace(result.counterexample, pattern=", ".join(culprits))
+        )
     small = shrink(worker, subject, optimizer, witness, options, _SHRINK_SECONDS, pattern)
-    found = explain(
-        worker,
-        small.subject,
-        small.candidate,
-        small.witness,
-        options,
-        optimizer,
-        job.method.failures,
-    )
-    return replace(
-        result,
+    result = replace(
+        trial.result,
         message=str(small.witness),
-        counterexample=found,
         baseline=Side(small.ops, ir=bounded_ir(small.subject.text)),
         candidate=Side(ir=bounded_ir(small.candidate)),
     )
+    evidence = small.subject, small.candidate, small.witness
+    if optimizer.command is None:
+        found = explain(worker, *evidence, options, optimizer, job.method.failures)
+        return replace(result, counterexample=found)
+    job = replace(job, ref=ProgramRef(job.ref.name, "module", data=small.subject.text.encode()))
+    result = outside.explain(worker, job, *evidence, result, False, culprits)
+    assert result.counterexample is not None
+    return replace(result, counterexample=replace(result.counterexample, module=annotated(small)))
 
 
 def _unusable_output(worker: Worker, job: Job, subject: Subject, first: Verdict) -> Subject:

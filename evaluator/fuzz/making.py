@@ -1,5 +1,7 @@
 """Makes the module of a case. This needs MLIR, so it belongs in a worker."""
 
+from random import Random
+
 from hloeval.common.dtypes import DTYPES
 from hloeval.evaluator.fuzz.aim import Aim
 from hloeval.evaluator.fuzz.cases import INSTANCES, MUTANTS, Case, Specimen
@@ -11,8 +13,9 @@ from hloeval.evaluator.fuzz.mutate.text import read
 from hloeval.evaluator.fuzz.mutate.traits import traits
 from hloeval.evaluator.fuzz.watching import patterns_of
 from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.rules.instances import instance, rules_of
 
-_ATTEMPTS = 40
+_ATTEMPTS = 4
 _TRIES = 4
 """Making a module costs a tenth of trying it."""
 
@@ -37,23 +40,14 @@ def _bred(case: Case, choose: Choices, aim: Aim) -> str | None:
         return mutant(case.parent.text, choose, aim)
     if case.kind == INSTANCES and (target := case.target):
         rule = next(each for each in patterns_of(case.optimizer) if each.name == target.name)
-        return _instance(rule, choose)
+        return _instance(rule, choose, Random(choose.below(1 << 30)))
     return built_for(aim, choose)
 
 
-def _instance(rule: Pattern, choose: Choices) -> str | None:
-    """The rule's left side, on variables of one type, or of several where it takes that."""
-    b = Builder(choose)
+def _instance(pattern: Pattern, choose: Choices, random: Random) -> str | None:
+    """The left side of one of its rules. Most rules take only some element types."""
+    rule, b = choose.pick(rules_of(pattern)), Builder(choose)
     for _ in range(_ATTEMPTS):
-        shape, dtype = b.any_shape(), DTYPES[b.any_element()]
-        shape = shape[:1] * len(shape) if choose.one_in(2) else shape
-        types = [
-            (
-                b.any_shape() if choose.one_in(6) else shape,
-                DTYPES["i1"] if choose.one_in(6) else dtype,
-            )
-            for _ in rule.variables
-        ]
-        if text := rule.instance(types):
+        if text := instance(rule, b.any_shape(), DTYPES[b.any_element()], random):
             return text
     return None

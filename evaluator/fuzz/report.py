@@ -88,6 +88,7 @@ def _totals(tally: Tally) -> str:
     parts = [counted(tally.tried.total(), "module"), f"{tally.rewritten.total():,} rewritten"]
     parts += [f"{len(tally.undecided):,} undecided"] if tally.undecided else []
     parts += [f"{counted(len(tally.unloaded), 'seed')} not loaded"] if tally.unloaded else []
+    parts += [f"{count:,} skipped ({cause})" for cause, count in sorted(tally.skipped.items())]
     return ", ".join([*parts, counted(len(tally.findings), "finding")])
 
 

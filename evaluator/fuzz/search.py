@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hloeval.common.errors import unknown_name
+from hloeval.evaluator.equivalence.options import assumptions
 from hloeval.evaluator.fuzz.cases import AIMED, INSTANCES, MUTANTS, SEEDS, Case, Target, Trial
 from hloeval.evaluator.fuzz.corpus import Pool, cost_of
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED
@@ -33,6 +34,8 @@ class Search:
     examples: int | None = None
     findings: int = 1
     """It stops at the first of these three limits."""
+    has_tests: bool = False
+    """The seeds are lit tests."""
 
     def run(self, executor: Executor) -> Iterator[Trial]:
         """In rounds. Each learns from the earlier ones only, so --jobs does not change them."""
@@ -86,7 +89,10 @@ class _Planner:
         if self.untried and (number % 2 == 0 or not grown):
             pool = self.untried.pop()
             assert pool.seed is not None
-            return replace(self._case(SEEDS, pool), seed=pool.seed), pool
+            case = self._case(SEEDS, pool)
+            method = replace(pool.seed.method, check=case.method.check)
+            seed = replace(pool.seed, optimizer=case.optimizer, method=method)
+            return replace(case, seed=seed), pool
         patterns = list(self.patterns.values()) or [self.general]
         if not self.builds:
             patterns = [pool for pool in patterns if pool.entries]
@@ -116,18 +122,25 @@ class _Planner:
         return replace(case, target=self.rng.choice(fired)) if fired and not pool.target else case
 
     def _case(self, kind: str, pool: Pool) -> Case:
-        search, seed = self.search, pool.seed
+        search, seed, rng = self.search, pool.seed, self.rng
         name = f"{kind}_{search.method.check.seed}_{self.counts[kind]}"
         self.counts[kind] += 1
-        runs = self.counts.total() % _RUN_ONE_IN == 0
-        case = Case(name, kind, search.optimizer, search.method, pool.target, always_runs=runs)
-        if pool.target and pool.fired and self.rng.random() < 0.5:
-            case = replace(case, covered=frozenset(f for f in pool.features if isinstance(f, str)))
-        if seed is None:
-            return case
-        method = replace(search.method, check=seed.method.check)
-        return replace(
-            case, name=f"{seed.ref.name}_{name}", optimizer=seed.optimizer, method=method
+        optimizer, check = search.optimizer, search.method.check
+        if seed is not None:
+            name, optimizer, check = f"{seed.ref.name}_{name}", seed.optimizer, seed.method.check
+        # A pattern fires only under its own assumptions, and the others must do without them.
+        if target := pool.target or (rng.choice(search.targets) if search.targets else None):
+            check = replace(check, assume=check.assume | assumptions(target.assumes))
+        is_picky = pool.target and pool.fired and rng.random() < 0.5
+        return Case(
+            name,
+            kind,
+            optimizer.on(check.backend, check.assume),
+            replace(search.method, check=check),
+            pool.target,
+            covered=frozenset(f for f in pool.features if isinstance(f, str) and is_picky),
+            is_test=search.has_tests,
+            always_runs=self.counts.total() % _RUN_ONE_IN == 0,
         )
 
     def learn(self, case: Case, pool: Pool, trial: Trial | None) -> None:

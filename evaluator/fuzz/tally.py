@@ -28,6 +28,8 @@ class Tally:
     """For each pattern, the modules in which it fired."""
     undecided: list[Trial] = field(default_factory=list)
     findings: list[Trial] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    """By cause."""
     unloaded: list[Result] = field(default_factory=list)
     """Seeds that could not be loaded."""
 
@@ -42,7 +44,9 @@ class Tally:
             self.rewrites[kind] += result.rewrites
             self.fired[kind].update(result.fired)
             self.modules.update(result.fired.keys())
-        if trial.specimen is None:
+        if result.skipped:
+            self.skipped[result.skipped] += 1
+        elif trial.specimen is None:
             self.unloaded.append(result)
         elif result.status != Status.OK:
             is_finding = result.status == Status.FINDING

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.audit.pairing import skipped
 from hloeval.evaluator.equivalence.isolated import check_in, prove_in
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.fuzz.cases import Case, Sighting, Specimen, Target, Trial
+from hloeval.evaluator.optimizers.opt_cmd import is_foreign_output
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Side, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
@@ -26,13 +28,18 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
             job = case.job(specimen.text)
         subject = worker.call(work.load_subject, job)
     except (UserError, WorkerFailure) as error:
-        return job and case.seed and Trial(job, steps.failed(job.blank_result(), error, "input"))
+        if case.seed is None or case.is_test:
+            return None
+        return Trial(case.seed, steps.failed(case.seed.blank_result(), error, "input"))
     specimen = specimen or Specimen(subject.text, case.kind)
     result = replace(job.blank_result(), baseline=Side(ir=bounded_ir(subject.text)))
     try:
         outcome, sightings = worker.call(_watched, job.optimizer, subject.text)
     except Exception as error:
-        return Trial(job, steps.failed(result, error, "pass"), specimen)
+        result = steps.failed(result, error, "pass")
+        if is_foreign_output(result.message):
+            result = skipped(result, "other dialect in the output", result.message)
+        return Trial(job, result, specimen)
     trial = Trial(job, steps.with_outcome(result, subject, outcome), specimen, sightings)
     if not outcome.rewrites:
         return trial
@@ -41,6 +48,8 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
     except Exception as error:
         return replace(trial, result=steps.failed(trial.result, error, "run"))
     result = steps.judged(trial.result, verdict)
+    if case.is_test and verdict.equivalence == "different" and verdict.witness is None:
+        result = skipped(result, "signature changed", result.message)
     pair = steps.Pair(subject, outcome.text) if verdict.witness else None
     return Trial(job, result, specimen, sightings, was_run, pair, verdict.witness)
 

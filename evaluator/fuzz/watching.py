@@ -13,8 +13,6 @@ from types import CodeType, FrameType
 from typing import Any
 from zlib import crc32
 
-from hloeval.passes.core.recording import recording
-
 from hloeval.common.mlir import context_for
 from hloeval.evaluator.fuzz.aim import Aim, Wish, short_name
 from hloeval.evaluator.fuzz.cases import Sighting, Target
@@ -24,7 +22,9 @@ from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.core.recording import recording
 from hloeval.passes.outcome import Outcome
+from hloeval.passes.rules.instances import rules_of
 
 _OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
 
@@ -41,16 +41,14 @@ def patterns_of(optimizer: Optimizer) -> list[Pattern]:
 def targets_of(optimizer: Optimizer) -> list[Target]:
     targets = []
     for pattern in patterns_of(optimizer):
-        literals = [each for function in pattern.code for each in _literals(function, 2)]
+        literals = [each for each in _literals(pattern.function, 2)]
         names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
         aim = Aim(
             roots=tuple(sorted(map(short_name, pattern.op_names))),
             mentioned=tuple(sorted(set(map(short_name, filter(_exists, names))))),
             numbers=tuple(sorted({n for n in literals if type(n) in (int, float) and n == n})),
         )
-        targets.append(
-            Target(pattern.name, aim, bool(pattern.variables), frozenset(pattern.assumes))
-        )
+        targets.append(Target(pattern.name, aim, bool(rules_of(pattern)), pattern.assumes))
     return targets
 
 
@@ -106,22 +104,23 @@ class _Recorder:
         """For each pattern, the names of the ops that it looked at when it fired."""
         self._name, self._sighting = "", Sighting()
         self._seen: list[Op] = []
-        self._folders: set[Path] = set()
+        self._folder: Path | None = None
         self._tracer = sys.gettrace()
 
     def trying(self, pattern: Pattern, op: Op) -> None:
-        self._name, self._sighting, self._seen = pattern.name, self.sightings[pattern.name], [op]
-        codes = (getattr(function, "__code__", None) for function in pattern.code)
-        self._folders = {_folder(code.co_filename) for code in codes if code}
+        self._name, self._sighting = pattern.name, self.sightings[pattern.name]
+        self._seen = [op, *(value.op for value in op.operands[:4] if value.op)]
+        code = getattr(pattern.function, "__code__", None)
+        self._folder = _folder(code.co_filename) if code else None
         sys.settrace(self._enter)
 
     def made_by(self, value: Value, names: Sequence[str]) -> None:
-        for user in self._seen[:8]:
+        for user in self._seen[:12]:
             for position, operand in enumerate(user.operands[:4]):
                 if operand is value:
                     wishes = (Wish(short_name(user.name), position, short_name(n)) for n in names)
                     self._sighting.wishes.update(wishes)
-        if value.op is not None and value.op.name in names:
+        if value.op is not None and value.op.name in names and value.op not in self._seen[:12]:
             self._seen.append(value.op)
 
     def attribute(self, op: Op, name: str) -> None:
@@ -137,7 +136,7 @@ class _Recorder:
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         """Branch coverage, as pairs of consecutive lines, of the code beside the pattern."""
         file = frame.f_code.co_filename
-        if _folder(file) not in self._folders:
+        if _folder(file) != self._folder:
             return None
         features, key, last = self._sighting.features, _key(file), 0
 

@@ -219,9 +219,7 @@ class Fit:
         old = dict(enumerate(self.attributes.get(name, ())))
         choose = self.repair.for_attributes
         self.attributes[name] = values = tuple(
-            old[axis]
-            if old.get(axis) is not None and old[axis] in valid
-            else choose.pick(drawn)
+            old[axis] if old.get(axis) is not None and old[axis] in valid else choose.pick(drawn)
             for axis, (valid, drawn) in enumerate(options)
         )
         return values

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hloeval.testing.strategies import counted_loops as counted_loops
     from hloeval.testing.strategies import expressions as expressions
     from hloeval.testing.strategies import modules as modules
+    from hloeval.testing.strategies import mutations as mutations
     from hloeval.testing.strategies import near_misses as near_misses
     from hloeval.testing.strategies import op_graphs as op_graphs
     from hloeval.testing.strategies import sibling_ops as sibling_ops
@@ -20,6 +21,7 @@ __all__ = [
     "counted_loops",
     "expressions",
     "modules",
+    "mutations",
     "near_misses",
     "op_graphs",
     "sibling_ops",

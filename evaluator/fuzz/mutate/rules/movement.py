@@ -103,9 +103,13 @@ def reverse(f: Fit) -> Type:
 def slice_(f: Fit) -> Type:
     shape, element = f.take(0)
     f.follow("limit_indices")
-    starts = f.each("start_indices", ((range(n or 1), [0] * (n // 2) + [*range(n or 1)]) for n in shape))
+    starts = f.each(
+        "start_indices", ((range(n or 1), [0] * (n // 2) + [*range(n or 1)]) for n in shape)
+    )
     ends = (range(start, n + 1) for start, n in zip(starts, shape, strict=True))
-    limits = f.each("limit_indices", ((end, [end[-1]] * (len(end) // 2 or 1) + [*end[1:]]) for end in ends))
+    limits = f.each(
+        "limit_indices", ((end, [end[-1]] * (len(end) // 2 or 1) + [*end[1:]]) for end in ends)
+    )
     strides = f.each("strides", [STEPS] * len(shape))
     return Type(tuple(len(range(*r)) for r in zip(starts, limits, strides, strict=True)), element)
 
