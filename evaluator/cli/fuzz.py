@@ -46,9 +46,9 @@ def command(
 ) -> Status:
     """Search for a module that a pass gets wrong, and shrink it.
 
-    PROGRAMS are seeds to mutate; with --tool, lit tests. Without any, it generates modules, and builds others around the
-    ops that the patterns name. The same --seed gives the same search. Add --force to test
-    unprofitable rewrites too.
+    PROGRAMS are seeds to mutate; with --tool, lit tests. Without any, it generates modules, and
+    builds others around the ops that the patterns name. The same --seed gives the same search.
+    Add --force to test unprofitable rewrites too.
 
     Args:
         minutes: Stop after this long.

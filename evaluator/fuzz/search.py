@@ -18,6 +18,8 @@ from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.task.job import Job, Method
 
 _FIRST_ROUND, _LARGEST_ROUND = 12, 200
+_MOST_EMPTY_ROUNDS = 20
+"""In a row. Then no seed can be loaded or mutated."""
 _RUN_ONE_IN = 40
 """Of the proved modules. A run also shows what XLA makes of a rewrite, and checks the prover."""
 
@@ -40,18 +42,17 @@ class Search:
     def run(self, executor: Executor) -> Iterator[Trial]:
         """In rounds. Each learns from the earlier ones only, so --jobs does not change them."""
         deadline, planner = time.monotonic() + self.seconds, _Planner(self)
-        planned = found = 0
-        while self.examples is None or planned < self.examples:
+        planned = tried = found = empty_rounds = 0
+        while tried != self.examples and empty_rounds < _MOST_EMPTY_ROUNDS:
             size = min(max(_FIRST_ROUND, planned // 8), _LARGEST_ROUND)
-            size = min(size, (self.examples or planned + size) - planned)
+            size = size if self.examples is None else min(size, self.examples - tried)
             plans = list(filter(None, map(planner.next, range(planned, planned + size))))
-            trials, planned = {}, planned + len(plans)
-            if not plans:  # no seed could be loaded
-                return
+            trials, planned, empty_rounds = {}, planned + size, empty_rounds + 1
             for case, trial in executor.map(attempt, [case for case, _ in plans]):
                 trials[case.name] = trial
                 if trial is not None:
                     yield trial
+                    tried, empty_rounds = tried + 1, 0
                     found += trial.result.status == Status.FINDING
                 if found >= self.findings or time.monotonic() >= deadline:
                     return

@@ -41,7 +41,7 @@ def patterns_of(optimizer: Optimizer) -> list[Pattern]:
 def targets_of(optimizer: Optimizer) -> list[Target]:
     targets = []
     for pattern in patterns_of(optimizer):
-        literals = [each for each in _literals(pattern.function, 2)]
+        literals = list(_literals(pattern.function, 2))
         names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
         aim = Aim(
             roots=tuple(sorted(map(short_name, pattern.op_names))),

@@ -13,7 +13,7 @@ from hloeval.common.mlir import new_context
 from hloeval.evaluator.fuzz.generate.choices import Seeded, Tape
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 
-STRATEGIES = [name for name in testing.__all__ if not name.startswith("assert_")]
+STRATEGIES = [name for name in testing.__all__ if not re.match("assert_|mutations", name)]
 QUICK = settings(derandomize=True, database=None, deadline=None)
 
 RULED_OPS = """abs add and atan2 bitcast_convert broadcast_in_dim case cbrt ceil cholesky clamp compare

@@ -56,7 +56,7 @@ class Op:
     regions: list[Region] = field(default_factory=list)
     results: list[Value] = field(default_factory=list)
     fitted: list[Type] | None = None
-    """The types of the operands when the op was last valid. None marks a new op, [] a changed one."""
+    """The operands' types when the op was last valid. None marks a new op, [] a changed one."""
 
     def inputs(self) -> list[Value]:
         """Its operands, and every value that its regions use."""

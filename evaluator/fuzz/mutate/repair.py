@@ -97,7 +97,7 @@ class Repair:
             return
         if old is None and op.results and not afresh:
             old = op.results[0].type
-        given = [value.type for value in op.operands] or [old]
+        given: list[Type | None] = [value.type for value in op.operands] or [old]
         if op.name not in CONTROL_FLOW and any(each and each.size > _HUGE for each in given):
             raise Stuck
         found = self.rules[op.name].forward(Fit(self, op, lead, old))
@@ -234,11 +234,13 @@ class Fit:
     ) -> Shape:
         """An attribute that lists distinct axes. A missing one is mostly drawn as `usual`."""
         free = list(pool)
-        if (old := self.attributes.get(name)) is None:
-            is_usual = usual is not None and not self.choose.one_in(4)
-            old = usual if is_usual else self.choose.shuffled(free)
-            if count is None and not is_usual:
-                old = old[: self.choose.pick((1, 1, 2, 1, 3, 0))]
+        if name in self.attributes:
+            old = self.attributes[name]
+        elif usual is not None and not self.choose.one_in(4):
+            old = usual
+        else:
+            length = self.choose.pick((1, 1, 2, 1, 3, 0)) if count is None else count
+            old = self.choose.shuffled(free)[:length]
         kept: list[int | None] = []
         for axis in old:
             if axis in free or axis is None:  # a mutator asks for another axis with None

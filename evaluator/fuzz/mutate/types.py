@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from operator import itemgetter
 
 import numpy as np
 
@@ -98,7 +97,8 @@ def outgrow_integers(m: Mutation) -> None:
     m.retype(value, Type(value.type.shape, element))
     m.settle()
     shapes = [each.type.shape for each in m.main.used() if each.type.rank]
-    longer = set(map(m.pick((max, itemgetter(0), max, itemgetter(0), itemgetter(-1))), shapes))
+    axis = m.pick((None, 0, None, 0, -1))
+    longer = {max(shape) if axis is None else shape[axis] for shape in shapes}
     rescale(m, {old: old + extra for old in longer})
 
 

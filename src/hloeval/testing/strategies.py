@@ -1,15 +1,19 @@
 """Hypothesis strategies that yield the text of valid StableHLO modules.
 
-The modules are small, end on every input, and avoid what StableHLO leaves to the backend.
+Generated modules are small, end on every input, and avoid what StableHLO leaves to the backend.
 """
 
 from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 from typing import TypeVar
 
 from hypothesis import strategies as st
 
+from hloeval.evaluator.fuzz.aim import Aim
 from hloeval.evaluator.fuzz.generate.choices import Choices
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, generate
+from hloeval.evaluator.results.files import read_file
 
 T = TypeVar("T")
 
@@ -47,6 +51,28 @@ def op_graphs() -> st.SearchStrategy[str]:
 def modules() -> st.SearchStrategy[str]:
     """Modules of every kind."""
     return st.one_of([_of_kind(kind) for kind in KINDS])
+
+
+def mutations(module: str | PathLike[str]) -> st.SearchStrategy[str]:
+    """Modules like this one, given as text or a path, with other sizes, types, attributes and ops.
+
+    Unlike generated modules, they may do what StableHLO leaves to the backend.
+    """
+    from hloeval.programs.load import load_text
+
+    is_text = isinstance(module, str) and ("\n" in module or "{" in module)
+    data = module if is_text and isinstance(module, str) else read_file(Path(module))
+    return _mutants(load_text(data, "module" if is_text else str(module)).text)
+
+
+@st.composite
+def _mutants(draw: st.DrawFn, text: str) -> str:
+    from hloeval.evaluator.fuzz.mutate.breed import mutant
+
+    choose = _Drawn(draw)
+    for _ in range(choose.pick((0, 1, 1, 1, 2, 2, 3))):  # so it shrinks towards the module itself
+        text = mutant(text, choose, Aim()) or text
+    return _Text(text)
 
 
 class _Text(str):
