@@ -3,7 +3,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Unsatisfiable
 
-from hloeval import UserError, define_pass, pattern
+from hloeval import Input, UserError, define_pass, pattern
 from hloeval.passes import registry
 from hloeval.testing import assert_equivalent, assert_pass_preserves, expressions
 
@@ -70,13 +70,29 @@ def test_the_wrong_pattern_of_a_pass_is_named():
         assert_pass_preserves("both", module("maximum %x, %x", "abs %0", "maximum %1, %1"))
 
 
+def test_the_assertions_take_functions_lists_and_tolerances_and_carry_the_result():
+    @pattern("stablehlo.multiply")
+    def drop_factor(op, rewriter):
+        rewriter.replace(op, op.operands[0])
+
+    scaled, args = lambda x: x * 1.001, [Input(2, between=(1, 2))]
+    assert assert_pass_preserves([drop_factor, "simplify"], scaled, args=args, rtol=0.01)
+    with pytest.raises(AssertionError, match=r"(?s)pattern: drop_factor.*rewritten:") as caught:
+        assert_pass_preserves([drop_factor, "simplify"], scaled, args=args)
+    assert caught.value.result.counterexample.pattern == "drop_factor"
+    with pytest.raises(AssertionError, match="are not proved equal") as caught:
+        assert_equivalent(scaled, lambda x: x, args=args, rtol=0.01, require_proof=True)
+    assert caught.value.result.equivalence == "equivalent"
+
+
 def test_a_pass_that_raises_fails_the_test():
     @pattern("stablehlo.add")
     def broken(op, rewriter):
         raise KeyError("oops")
 
-    with pytest.raises(AssertionError, match="pass broken: KeyError"):
+    with pytest.raises(AssertionError, match="pass broken: KeyError") as caught:
         assert_pass_preserves(broken, module("add %x, %y"))
+    assert caught.value.result.fault == "pass"
 
 
 def test_hypothesis_finds_a_fault_and_prints_the_module_as_text():

@@ -1,99 +1,79 @@
 """Assertions for pytest. Modules run in a worker, so a crash or a hang only fails the test."""
 
-import atexit
 from collections import Counter
-from dataclasses import replace
-from functools import cache
+from typing import Unpack
 
 import hypothesis
 
-from hloeval.evaluator.equivalence.isolated import check_in
-from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.verdict import Verdict
-from hloeval.evaluator.explain.blame import first_bad_rewrite
-from hloeval.evaluator.explain.counterexample import abbreviated
-from hloeval.evaluator.runtime.worker import Worker
-from hloeval.passes.driver import run_pipeline
+from hloeval.evaluator.api.options import Checking, parse_options
+from hloeval.evaluator.api.programs import Args, ProgramLike
+from hloeval.evaluator.api.result import Result, details
+from hloeval.evaluator.api.task import Task, compared
+from hloeval.evaluator.results.records import Status
 from hloeval.passes.outcome import PassError
-from hloeval.passes.patterns import Pattern
-from hloeval.passes.settings import Settings
-from hloeval.programs.load import load_text
+from hloeval.passes.pipeline import PipelineLike
 
 
 def assert_equivalent(
-    baseline: str,
-    candidate: str,
-    *,
-    seed: int = 0,
-    strict_fp: bool = False,
-    rtol: float | None = None,
-    atol: float | None = None,
-    ulp: int | None = None,
+    baseline: ProgramLike, candidate: ProgramLike, *, args: Args = None, **options: Unpack[Checking]
 ) -> None:
-    """Fail unless two modules compute the same, as `evaluate diff --no-timing` judges it.
+    """Fail unless two programs compute the same, as `hloeval.compare` judges it, with its options.
 
-    A check that cannot decide fails too. Under Hypothesis it discards the example instead.
+    A check that cannot decide fails too. Under Hypothesis it discards the example instead. The
+    error's `result` is the `hloeval.Result`.
     """
     __tracebackhide__ = True
-    options = CheckOptions(seed=seed, strict_fp=strict_fp, rtol=rtol, atol=atol, ulp=ulp)
-    subject, text = load_text(baseline, "baseline"), load_text(candidate, "candidate").text
-    _require(check_in(_worker(), subject, text, options), "the modules")
+    _require(compared(baseline, candidate, args, parse_options(options, Checking)), "the modules")
 
 
 def assert_pass_preserves(
-    pipeline: str | Pattern,
-    module: str,
+    pipeline: PipelineLike,
+    module: ProgramLike,
     *,
+    args: Args = None,
     force: bool = True,
-    strict_fp: bool = False,
-    seed: int = 0,
+    **options: Unpack[Checking],
 ) -> Counter[str]:
-    """Fail unless the pass runs, makes valid IR, and keeps the module's results.
+    """Fail unless the pipeline runs, makes valid IR, and keeps the program's results.
 
-    `pipeline` is a pattern, a pass's name or a pipeline's spec. Returns how often each pattern
-    fired: if that is empty, nothing was tested.
+    It takes the pipelines, programs and options of `hloeval.evaluate`, and the error's `result` is
+    the `hloeval.Result`. Returns how often each pattern fired. If none did, nothing was tested.
     """
     __tracebackhide__ = True
-    spec = pipeline.name if isinstance(pipeline, Pattern) else pipeline
-    subject, settings = load_text(module, "module"), Settings(force=force, strict_fp=strict_fp)
+    task = Task.of(module, "module", pipeline, args, parse_options(options, Checking, force=force))
     try:
-        outcome = run_pipeline(subject.text, spec, settings)
+        outcome = task.rewrite()
     except PassError as error:
-        raise AssertionError(str(error)) from error
+        raise _failure(str(error), task.failure(error)) from error
     if not outcome.rewrites:
         return Counter()
     if hypothesis.currently_in_test_context():
         for name in outcome.fired:
             hypothesis.event(f"{name} fired")
-    options = CheckOptions(seed, strict_fp=strict_fp)
-    verdict = check_in(_worker(), subject, outcome.text, options)
-    details = [f"rewritten:\n{outcome.text}"]
-    if (witness := verdict.witness) and (
-        culprit := first_bad_rewrite(
-            lambda limit: run_pipeline(subject.text, spec, replace(settings, rewrite_limit=limit)),
-            lambda text: bool(check_in(_worker(), subject, text, options, witness.inputs).witness),
-        )
-    ):
-        details.insert(0, f"pattern: {culprit.pattern}")
-    _require(verdict, f"the module and its rewrite by {spec}", *details)
+    result = task.judge(outcome, shrinks=False)  # that takes seconds, and Hypothesis does its own
+    sides = f"the module and its rewrite by {result.pipeline}"
+    _require(result, sides, f"rewritten:\n{result.candidate.ir}")
     return outcome.fired
 
 
-@cache
-def _worker() -> Worker:
-    worker = Worker()
-    atexit.register(worker.close)
-    return worker
-
-
-def _require(verdict: Verdict, sides: str, *details: str) -> None:
+def _require(result: Result, sides: str, *modules: str) -> None:
     __tracebackhide__ = True
-    if verdict.passed:
+    if result:
         return
-    is_wrong = verdict.equivalence == "different" or verdict.fault == "pass"
-    if not is_wrong and hypothesis.currently_in_test_context():
+    if result.status == Status.FINDING:
+        verdict = "differ"
+    elif result.lacks_proof:
+        verdict = "are not proved equal"
+    elif hypothesis.currently_in_test_context():
         hypothesis.reject()
-    lines = [f"{sides} {'differ' if is_wrong else 'could not be compared'}: {verdict.message}"]
-    for position, array in enumerate(verdict.witness.inputs if verdict.witness else ()):
-        lines.append(f"input {position}: {abbreviated(array)}")
-    raise AssertionError("\n".join([*lines, *details]))
+    else:
+        verdict = "could not be compared"
+    (_, reason), *rest = details(result)
+    lines = [f"{sides} {verdict}: {reason}", *(f"{name}: {value}" for name, value in rest)]
+    raise _failure("\n".join([*lines, *modules]), result)
+
+
+def _failure(message: str, result: Result) -> AssertionError:
+    error = AssertionError(message)
+    error.result = result  # type: ignore[attr-defined]
+    return error

@@ -1,0 +1,1 @@
+"""`hloeval.rewrite`, `compare` and `evaluate`: the commands as Python functions."""

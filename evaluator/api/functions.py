@@ -1,0 +1,70 @@
+"""The public functions. docs/api.md describes their options."""
+
+from dataclasses import replace
+from typing import Unpack
+
+from hloeval.evaluator.api.options import Rewriting, Timing, parse_options
+from hloeval.evaluator.api.programs import Args, ProgramLike
+from hloeval.evaluator.api.result import Result
+from hloeval.evaluator.api.task import Task, compared
+from hloeval.passes.outcome import PassError
+from hloeval.passes.pipeline import PipelineLike
+
+
+def rewrite(
+    program: ProgramLike,
+    pipeline: PipelineLike = "default",
+    *,
+    args: Args = None,
+    force: bool = False,
+    **options: Unpack[Rewriting],
+) -> str:
+    """The program's StableHLO after the pipeline, unchecked, as `evaluate opt` writes it.
+
+    A program is StableHLO text, a path, a `jax.stages.Lowered`, or a JAX function with `args`. A
+    pipeline is a string, a pattern, a pass, or a list of those. The options `strict_fp`, `assume`,
+    `backend`, `entry` and `shape` mean what the flags of those names do.
+    """
+    parsed = parse_options(options, Rewriting, force=force)
+    method = replace(parsed.method, load=replace(parsed.method.load, runnable=False))
+    return (
+        Task.of(program, "program", pipeline, args, replace(parsed, method=method)).rewrite().text
+    )
+
+
+def compare(
+    a: ProgramLike,
+    b: ProgramLike,
+    *,
+    args: Args = None,
+    time: bool = False,
+    **options: Unpack[Timing],
+) -> Result:
+    """Whether `b` computes what `a` does and, with `time`, which is faster, as `evaluate diff`.
+
+    It takes the programs and options of `hloeval.evaluate`.
+    """
+    return compared(a, b, args, parse_options(options, Timing, time))
+
+
+def evaluate(
+    program: ProgramLike,
+    pipeline: PipelineLike = "default",
+    *,
+    args: Args = None,
+    time: bool = False,
+    force: bool = False,
+    **options: Unpack[Timing],
+) -> Result:
+    """Rewrite the program, check the result and, with `time`, time it, as `evaluate run` does.
+
+    It takes the programs, pipelines and options of `hloeval.rewrite`, and also `seed`, `rtol`,
+    `atol`, `ulp`, `proof_only`, `require_proof`, `timeout` and `time_budget`. A wrong rewrite or a
+    failing pass is a `Result`; bad arguments raise `UserError`.
+    """
+    task = Task.of(program, "program", pipeline, args, parse_options(options, Timing, time, force))
+    try:
+        outcome = task.rewrite()
+    except PassError as error:
+        return task.failure(error)
+    return task.judge(outcome)

@@ -1,0 +1,98 @@
+"""One call of the Python API, made of the same steps as the commands.
+
+Passes run in the caller's process, so that they can be defined in a notebook or a test and debugged
+there. Modules run in a worker, which is kept for the next call.
+"""
+
+import atexit
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import ParamSpec, Self, TypeVar
+
+from hloeval.common.errors import UserError
+from hloeval.common.modules import count_ops
+from hloeval.evaluator.api.options import Options
+from hloeval.evaluator.api.programs import Args, ProgramLike, loaded
+from hloeval.evaluator.api.result import Result
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.plugins import load_plugins
+from hloeval.evaluator.results import records
+from hloeval.evaluator.runtime.worker import Limits, Worker
+from hloeval.evaluator.task import steps
+from hloeval.evaluator.task.job import Job
+from hloeval.passes.outcome import Outcome, PassError
+from hloeval.passes.pipeline import PipelineLike
+from hloeval.programs.subject import Subject
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_one_caller = threading.Lock()
+
+
+class _ModuleWorker(Worker):
+    """Keeps in this process the calls that involve the passes, which may not pickle."""
+
+    def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        if any(isinstance(each, Optimizer | Job) for each in (function, *arguments)):
+            return function(*arguments, **keywords)
+        return super().call(function, *arguments, **keywords)
+
+
+@cache
+def _worker() -> Worker:
+    worker = _ModuleWorker()
+    atexit.register(worker.close)
+    return worker
+
+
+@dataclass(frozen=True)
+class Task:
+    job: Job
+    subject: Subject
+    limits: Limits
+
+    @classmethod
+    def of(
+        cls, program: ProgramLike, role: str, pipeline: PipelineLike, args: Args, options: Options
+    ) -> Self:
+        load_plugins()  # installed packages may define the pipeline, or the program
+        optimizer = Optimizer.of(pipeline, options.settings)
+        return cls(*loaded(program, role, args, optimizer, options.method), options.limits)
+
+    def rewrite(self) -> Outcome:
+        """Raises PassError."""
+        return self.job.optimizer(self.subject.text)
+
+    def failure(self, error: PassError) -> Result:
+        baseline = records.Side(ir=records.bounded_ir(self.subject.text))
+        return Result(**vars(steps.failed(replace(self._blank, baseline=baseline), error, "pass")))
+
+    def judge(self, outcome: Outcome, shrinks: bool = True) -> Result:
+        """Check the candidate, and time it if it passes and the method has a plan."""
+        pair = steps.Pair(self.subject, outcome.text)
+        result = steps.with_outcome(self._blank, self.subject, outcome)
+        with _one_caller:
+            worker = _worker()
+            worker.limits = self.limits
+            result = steps.judge(worker, self.job, pair, result, shrinks)
+            if result.passed:
+                result = steps.measure(worker, self.job, pair, result)
+        if result.fault == "input":
+            raise UserError(result.message)
+        return Result(**vars(result))
+
+    @property
+    def _blank(self) -> records.Result:
+        return replace(self.job.blank_result(), notices=self.subject.notices)
+
+
+def compared(baseline: ProgramLike, candidate: ProgramLike, args: Args, options: Options) -> Result:
+    (job, first), (other, second) = (
+        loaded(program, role, args, Optimizer(), options.method)
+        for program, role in ((baseline, "baseline"), (candidate, "candidate"))
+    )
+    task = Task(replace(job, candidate=other.ref), first, options.limits)
+    return task.judge(Outcome(second.text, count_ops(first.text), count_ops(second.text)))
