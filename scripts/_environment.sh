@@ -33,6 +33,7 @@ prepare() {
         --constraint "$root/constraints.txt" --editable "$root${extra:+[$extra]}" \
         ${HLOEVAL_JAX:+"jax==$HLOEVAL_JAX" "jaxlib==$HLOEVAL_JAX"} >&2 </dev/null
     # As pip does for a wheel. Where Python may not cache bytecode, every start would be slower.
-    "$venv/bin/python" -m compileall -q "$root"/{common,evaluator,passes,programs} >&2 || true
+    "$venv/bin/python" -m compileall -q "$root"/{src/hloeval/{common,testing},evaluator,passes,programs} \
+        >&2 || true
     echo "$wanted" | tee "$venv/.installed" >"$stamp"
 }
