@@ -1,5 +1,6 @@
 """The public functions. docs/api.md describes their options."""
 
+import warnings
 from dataclasses import replace
 from typing import Unpack
 
@@ -27,9 +28,11 @@ def rewrite(
     """
     parsed = parse_options(options, Rewriting, force=force)
     method = replace(parsed.method, load=replace(parsed.method.load, runnable=False))
-    return (
-        Task.of(program, "program", pipeline, args, replace(parsed, method=method)).rewrite().text
-    )
+    task = Task.of(program, "program", pipeline, args, replace(parsed, method=method))
+    outcome = task.rewrite()
+    for notice in (*task.subject.notices, *outcome.notices):
+        warnings.warn(notice, stacklevel=2)
+    return outcome.text
 
 
 def compare(

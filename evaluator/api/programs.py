@@ -18,10 +18,11 @@ from hloeval.evaluator.task.sweep import Sweep
 from hloeval.evaluator.task.work import load_subject
 from hloeval.programs import callbacks
 from hloeval.programs.declare import Input, Program
+from hloeval.programs.files.contents import module_refs
 from hloeval.programs.find import find
 from hloeval.programs.lower import lower
 from hloeval.programs.python_file import source_file, users_code
-from hloeval.programs.ref import LoadOptions, ProgramRef
+from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Argument, Subject, TensorType
 
 ProgramLike: TypeAlias = str | bytes | os.PathLike[str] | jax.stages.Lowered | Callable[..., Any]
@@ -36,11 +37,12 @@ def loaded(
     if isinstance(program, jax.stages.Lowered):
         program = program.as_text()
     if isinstance(program, os.PathLike) or (isinstance(program, str) and _is_name(program)):
-        ref = _found(os.fspath(program), method.load)
+        ref = _only(find([os.fspath(program)], method.load), os.fspath(program))
         (job,) = Sweep(backends=(method.check.backend,)).jobs([ref], [optimizer], method)
     elif isinstance(program, str | bytes):
         data = program.encode(errors="replace") if isinstance(program, str) else program
-        job = Job(ProgramRef(role, "module", Path(role), data=data), optimizer, method)
+        refs = module_refs(ProgramRef(role, "module", Path(role), data=data), method.load)
+        job = Job(_only(refs, f"the {role}"), optimizer, method)
     elif callable(program):
         return _lowered(program, role, inputs, optimizer, method)
     else:
@@ -65,9 +67,10 @@ def _is_name(text: str) -> bool:
     return bool(text.strip()) and not any(mark in text for mark in ("\n", "{", "func.func"))
 
 
-def _found(name: str, options: LoadOptions) -> ProgramRef:
-    refs = find([name], options)
-    if len(chosen := refs if len(refs) == 1 else [r for r in refs if r.entry == "main"]) != 1:
+def _only(refs: list[ProgramRef], name: str) -> ProgramRef:
+    """Of a module with several uncalled functions, `@main` is meant."""
+    chosen = refs if len(refs) == 1 else [ref for ref in refs if ref.entry == "main"]
+    if len(chosen) != 1:
         names = ", ".join(ref.name for ref in refs[:8]) + (", ..." if len(refs) > 8 else "")
         raise UserError(
             f"{name} holds {len(refs)} programs ({names}). Give one; entry= chooses a function."

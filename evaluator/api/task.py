@@ -74,6 +74,7 @@ class Task:
         """Check the candidate, and time it if it passes and the method has a plan."""
         pair = steps.Pair(self.subject, outcome.text)
         result = steps.with_outcome(self._blank, self.subject, outcome)
+        result = replace(result, notices=result.notices + outcome.notices)
         with _one_caller:
             worker = _worker()
             worker.limits = self.limits

@@ -27,11 +27,11 @@ def column_sum(x):
 
 
 def dropping(name):
-    @hloeval.pattern(f"stablehlo.{name}")
     def drop(op, rewriter):
         rewriter.replace(op, op.operands[0])
 
-    return drop
+    drop.__name__ = f"drop_{name}"
+    return hloeval.pattern(f"stablehlo.{name}")(drop)
 
 
 def test_every_kind_of_program_is_rewritten_alike(tmp_path):
@@ -84,9 +84,9 @@ def test_a_wrong_pattern_is_found_at_its_line_of_the_function():
 
     result = hloeval.evaluate(f, dropping("abs"), args=(Input(3),))
     assert not result
-    assert (result.equivalence, result.counterexample.pattern) == ("different", "drop")
+    assert (result.equivalence, result.counterexample.pattern) == ("different", "drop_abs")
     assert f"test_api.py:{f.__code__.co_firstlineno + 1}" in result.counterexample.location
-    assert "pattern: drop" in repr(result)
+    assert "pattern: drop_abs" in repr(result)
     assert "stablehlo.abs" in result.counterexample.module
 
 
@@ -106,6 +106,16 @@ def test_args_give_a_module_its_domain_and_its_example():
     texts = [jax.jit(f).lower(np.zeros(4, np.int32)) for f in (needle, lambda x: x[1])]
     found = hloeval.compare(*texts, args=[np.array([2000, 345, 40, 50])]).counterexample
     assert found.inputs == ("[2000, 345, 40, 50]",)
+
+
+def test_a_text_keeps_the_comments_that_a_file_would():
+    commented = "// hloeval: domain %v0 between 1 and 2\n" + chain("abs")
+    assert hloeval.compare(commented, chain())
+
+
+def test_what_loading_changes_is_a_warning():
+    with pytest.warns(UserWarning, match="mine.tag"):
+        hloeval.rewrite(NEGATIONS.replace("%v0 :", "%v0 {mine.tag = #mine.tag<1>} :"), "simplify")
 
 
 def test_tolerances_and_assumptions_reach_the_check():
