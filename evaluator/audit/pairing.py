@@ -57,10 +57,17 @@ class Pairing:
     lower: Command | None
 
     def cases(self) -> list[Case]:
+        """Whatever goes wrong with this test, the others still run."""
+        try:
+            return self._all_cases()
+        except Exception as error:
+            job = self._job(self.test.file)
+            return [Case(job, steps.failed(job.blank_result(), error, "run"))]
+
+    def _all_cases(self) -> list[Case]:
         test, run = self.test, self.test.run
         if test.file.error:
-            job, error = self._job(test.file), UserError(test.file.error)
-            return [Case(job, steps.failed(job.blank_result(), error, "input"))]
+            raise UserError(test.file.error)
         if run.skip:
             return [self._skip(test.file, run.skip, run.detail)]
         if not any(part.programs for part in test.parts):

@@ -90,7 +90,8 @@ def _files(paths: Sequence[str]) -> dict[Path, str]:
             raise UserError(f"{spec}: no such file or folder. Check the path.")
         for match in map(Path, matches):
             roots.append(_absolute(match if match.is_dir() else match.parent))
-            for path in module_files_below(match) if match.is_dir() else [match]:
+            below = [path for path in module_files_below(match) if path.suffix.lower() == ".mlir"]
+            for path in below if match.is_dir() else [match]:
                 found.setdefault(_absolute(path), path)
     if not found:
         raise UserError(f"{', '.join(paths)}: there is no .mlir file. Name a folder of lit tests.")

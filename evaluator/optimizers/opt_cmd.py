@@ -69,13 +69,12 @@ class Command:
         words = tuple(word.replace("{}", INPUT) for word in parse_command(line, flag))
         return cls((words,), patterns)
 
-    @property
-    def line(self) -> str | None:
+    def line(self, disabled: Collection[str]) -> str | None:
         """What --opt-cmd would take to do the same, if it can."""
         words, *others = self.steps
         if others or any(mark in word for word in words for mark in (OUTPUT, SCRATCH, "{}")):
             return None
-        return shlex.join(self._listed(word, ()).replace(INPUT, "{}") for word in words)
+        return shlex.join(self._listed(word, disabled).replace(INPUT, "{}") for word in words)
 
     def run(
         self, module: str | Path, disabled: Collection[str] | None = None, offer: Path | None = None
@@ -142,10 +141,6 @@ def outcome_of(baseline: str, rewritten: str, seconds: float) -> Outcome:
 def is_foreign_output(message: str) -> bool:
     """Whether a failure says only that the output is in a dialect that XLA does not run."""
     return "its output" in message and "belongs to the dialect" in message
-
-
-def run_command(command: str, text: str) -> bytes:
-    return Command.parse(command).run(text)
 
 
 def _run_step(words: list[str], given: Path, output: Path, environment: dict[str, str]) -> bytes:

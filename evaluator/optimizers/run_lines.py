@@ -25,8 +25,10 @@ Tools: TypeAlias = Mapping[str, Words]
 """From the name in a RUN line to the words that take its place."""
 
 _KEYWORD = re.compile(r"(?<![\w-])(RUN:|DEFINE:|REDEFINE:|END\.\s*$)(.*)")
-_EXPECTED_TO_FAIL = re.compile(r"^\W*XFAIL:|^\W*UNSUPPORTED:\s*(?:\*|true)\s*$", re.MULTILINE)
-_CONDITION = re.compile(r"^\W*((?:REQUIRES|UNSUPPORTED):.*)", re.MULTILINE)
+_EXPECTED_TO_FAIL = re.compile(
+    r"^[^\w\n]*XFAIL:|^[^\w\n]*UNSUPPORTED:\s*(?:\*|true)\s*$", re.MULTILINE
+)
+_CONDITION = re.compile(r"^[^\w\n]*((?:REQUIRES|UNSUPPORTED):.*)", re.MULTILINE)
 _TOKEN = re.compile(
     r"""\s*+(?:(?P<join>\|\||&&|\|&?|;|&(?!>))|(?P<redirect>&>>?|\d?(?:>>|>&|<|>))"""
     r"""|(?P<word>(?:[^\s'"\\|&;<>]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++))"""

@@ -59,7 +59,7 @@ def _case(result: Result) -> Element:
         case.set("line", str(result.line))
     if tag := _outcome(result):
         kind = problem(result) or tag
-        excuse = result.skipped or (kind == "known" and f"known ({result.known})")
+        excuse = result.skipped or (f"known ({result.known})" if kind == "known" else "")
         message = ": ".join(filter(None, [excuse, headline(result)])) or kind
         message = "; ".join(filter(None, [message, needs(result)]))
         outcome = SubElement(case, tag, message=text.printable(message))

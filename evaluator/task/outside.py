@@ -228,7 +228,7 @@ def _storable(optimizer: Optimizer) -> Optimizer | None:
     """A reproducer remembers one command line."""
     if optimizer.steps is None:
         return optimizer
-    line = optimizer.steps.line
+    line = optimizer.steps.line(optimizer.settings.disabled)
     return replace(optimizer, command=line, steps=None) if line else None
 
 
