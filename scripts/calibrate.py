@@ -25,8 +25,8 @@ import jax.numpy as jnp
 from scipy.stats import ttest_ind
 
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
-from hloeval.evaluator.gate.contest import Contest, race
-from hloeval.evaluator.gate.decision import Bar, GatePlan, Thresholds
+from hloeval.evaluator.gate.case import GateCase, time_case
+from hloeval.evaluator.gate.decision import CostLimit, GatePlan, Thresholds
 from hloeval.evaluator.results.context import hardware
 from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.executable import Executable
@@ -86,8 +86,8 @@ def by_run(worker, pair):
 
 
 def by_gate(worker, pair):
-    plan = GatePlan(bars=(Bar("run_time", Thresholds.run_time, GATED_PROGRAMS),))
-    result = race(worker, (Contest(JOB, pair, Result("", "", "", "", 0, "identical")), plan))
+    plan = GatePlan(limits=(CostLimit("run_time", Thresholds.run_time, GATED_PROGRAMS),))
+    result = time_case(worker, (GateCase(JOB, pair, Result("", "", "", "", 0, "identical")), plan))
     verdict = "slower" if result.regressions else "inconclusive" if result.unsettled else "same"
     return verdict, result.speedup
 

@@ -12,8 +12,8 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from hloeval.evaluator.gate.contest import decide
-from hloeval.evaluator.gate.decision import Bar, GatePlan, Thresholds
+from hloeval.evaluator.gate.case import decide
+from hloeval.evaluator.gate.decision import CostLimit, GatePlan, Thresholds
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.timing.plan import Plan, run_time_estimate
 
@@ -23,7 +23,7 @@ from synthetic_samples import Machine
 
 NOISES = (0.01, 0.03, 0.1)
 """The standard deviation of the logarithm of one compilation's time."""
-GATE = GatePlan(bars=(Bar("run_time", Thresholds.run_time),))
+GATE = GatePlan(limits=(CostLimit("run_time", Thresholds.run_time),))
 EQUIVALENT = Result("", "", "", "", equivalence="equivalent")
 
 
@@ -63,7 +63,7 @@ def main():
     row("`gate`: a slowdown of 10% fails", ruling, 1.1, [Status.FINDING], few)
     row("`gate`: a slowdown of 10% passes", ruling, 1.1, [Status.OK], few)
     row("`gate`: no change passes", ruling, 1, [Status.OK], few)
-    return int(false > GATE.bars[0].alpha)
+    return int(false > GATE.limits[0].alpha)
 
 
 if __name__ == "__main__":

@@ -38,8 +38,8 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Bar:
-    """What one cost must clear, as one of `comparisons`."""
+class CostLimit:
+    """How far one cost may grow. `comparisons` counts all the tests of this run of the gate."""
 
     cost: Cost
     threshold: float
@@ -52,10 +52,10 @@ class Bar:
 
     def rule(self, observations: Sequence[float]) -> Ruling:
         """`regressed` keeps its error rate only if it is acted on at no more than LOOKS counts."""
-        limit = 1 / (1 + self.threshold)
-        if estimate(observations).low > limit:
+        bound = 1 / (1 + self.threshold)
+        if estimate(observations).low > bound:
             return "clear"
-        return "regressed" if self._interval(observations).high < limit else "open"
+        return "regressed" if self._interval(observations).high < bound else "open"
 
     def is_suspect(self, observations: Sequence[float]) -> bool:
         found = estimate(observations)
@@ -68,12 +68,12 @@ class Bar:
         return "clear" if "clear" in (self.rule(second), self.rule([*first, *second])) else "open"
 
     def regression(self, observations: Sequence[float]) -> Regression:
-        return Regression(self.cost, f"{self._change(observations)}: past {self._limit}.")
+        return Regression(self.cost, f"{self._change(observations)}: past {self._threshold_text}.")
 
-    def doubt(self, observations: Sequence[float]) -> str:
+    def why_undecided(self, observations: Sequence[float]) -> str:
         return (
-            f"{self._change(observations)}: too noisy to tell whether that is past {self._limit}. "
-            "A larger --time-budget may decide it."
+            f"{self._change(observations)}: too noisy to tell whether that is past "
+            f"{self._threshold_text}. A larger --time-budget may decide it."
         )
 
     def observe(self, replicas: Sequence[Replica]) -> list[float]:
@@ -85,7 +85,7 @@ class Bar:
         return estimate(observations, self.alpha / LOOKS)
 
     @property
-    def _limit(self) -> str:
+    def _threshold_text(self) -> str:
         return f"the threshold of {100 * self.threshold:g}%"
 
     def _change(self, observations: Sequence[float]) -> str:
@@ -96,10 +96,10 @@ class Bar:
 
 @dataclass(frozen=True)
 class GatePlan(Plan):
-    """Sample until each bar is cleared, or is suspect; when `confirming`, until it is ruled on."""
+    """Sample until each cost is within its limit or suspect; if `confirming`, until a ruling."""
 
     seconds: float = 10.0
-    bars: tuple[Bar, ...] = ()
+    limits: tuple[CostLimit, ...] = ()
     confirming: bool = False
 
     def is_done(self, replicas: Sequence[Replica], elapsed: float) -> bool:
@@ -109,13 +109,13 @@ class GatePlan(Plan):
         return super().is_done(replicas, elapsed)
 
     def is_clear(self, replicas: Sequence[Replica]) -> bool:
-        return all(bar.rule(bar.observe(replicas)) == "clear" for bar in self.bars)
+        return all(limit.rule(limit.observe(replicas)) == "clear" for limit in self.limits)
 
     def decides(self, replicas: Sequence[Replica]) -> bool:
-        return all(self._decides(bar, bar.observe(replicas)) for bar in self.bars)
+        return all(self._decides(limit, limit.observe(replicas)) for limit in self.limits)
 
-    def _decides(self, bar: Bar, observations: Sequence[float]) -> bool:
-        ruling = bar.rule(observations)
+    def _decides(self, limit: CostLimit, observations: Sequence[float]) -> bool:
+        ruling = limit.rule(observations)
         if not self.confirming:
-            return ruling != "open" or bar.is_suspect(observations)
+            return ruling != "open" or limit.is_suspect(observations)
         return ruling == "clear" or (ruling == "regressed" and len(observations) in _INTERIM_LOOKS)

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hloeval.evaluator.gate.case import GateCase, settled
 from hloeval.evaluator.gate.checkout import Tree
-from hloeval.evaluator.gate.contest import Contest, settled
-from hloeval.evaluator.gate.decision import LOOKS, Bar
+from hloeval.evaluator.gate.decision import LOOKS, CostLimit
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.timing.plan import FEWEST_REPLICAS
 
@@ -17,38 +17,38 @@ _MOST_ROUNDS = FEWEST_REPLICAS + 2 * (LOOKS - 1)
 
 
 def judge_pass_time(
-    worker: Worker, old: Tree, contests: Sequence[Contest], bar: Bar
-) -> list[Contest]:
-    """The contests, of one optimizer and backend, with what pass times add to their results."""
+    worker: Worker, old: Tree, cases: Sequence[GateCase], limit: CostLimit
+) -> list[GateCase]:
+    """The cases, of one optimizer and backend, with what pass times add to their results."""
     first = {
         index: _observation(c.earlier.pass_seconds, sum(run.seconds for run in c.result.passes))
-        for index, c in enumerate(contests)
+        for index, c in enumerate(cases)
         if c.earlier and c.earlier.pass_seconds is not None
     }
     again: dict[int, list[float]] = {
-        index: [] for index, seen in first.items() if seen < -math.log1p(bar.threshold) / 2
+        index: [] for index, seen in first.items() if seen < -math.log1p(limit.threshold) / 2
     }
     trees, suspects = (old, replace(old, copy=old.root)), list(again)
     for count in range(1, _MOST_ROUNDS + 1):
         if not suspects:
             break
         optimizer, texts = (
-            contests[0].job.optimizer,
-            [contests[k].pair.subject.text for k in suspects],
+            cases[0].job.optimizer,
+            [cases[k].pair.subject.text for k in suspects],
         )
         order = (0, 1) if count % 2 else (1, 0)
-        backend = contests[0].job.key.backend
+        backend = cases[0].job.key.backend
         runs = {side: trees[side].rewrite(worker, optimizer, texts, backend, 1) for side in order}
         for index, before, after in zip(suspects, runs[0], runs[1], strict=True):
             if before and after:
                 again[index].append(_observation(before.pass_seconds, after.pass_seconds))
         if count >= FEWEST_REPLICAS and count % 2 == 0:
-            suspects = [k for k in suspects if len(again[k]) > 1 and bar.rule(again[k]) == "open"]
+            suspects = [k for k in suspects if len(again[k]) > 1 and limit.rule(again[k]) == "open"]
     return [
-        replace(contest, result=settled(contest.result, bar, [first[index]], again[index]))
+        replace(case, result=settled(case.result, limit, [first[index]], again[index]))
         if len(again.get(index, ())) > 1
-        else contest
-        for index, contest in enumerate(contests)
+        else case
+        for index, case in enumerate(cases)
     ]
 
 

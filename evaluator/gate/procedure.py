@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import TypeAlias, TypeVar
 
-from hloeval.evaluator.gate.checkout import CannotRun, Tree
-from hloeval.evaluator.gate.contest import (
-    Contest,
-    admit,
+from hloeval.evaluator.gate.case import (
+    GateCase,
+    check_earlier,
     memory_growth,
-    race,
     regressed,
     stopped_firing,
+    time_case,
 )
-from hloeval.evaluator.gate.decision import Bar, Cost, GatePlan, Thresholds
+from hloeval.evaluator.gate.checkout import CannotRun, Tree
+from hloeval.evaluator.gate.decision import Cost, CostLimit, GatePlan, Thresholds
 from hloeval.evaluator.gate.pass_time import judge_pass_time
 from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.report.progress import tracked
@@ -43,73 +43,73 @@ class Gate:
         return list(zip(jobs, self._each(rewrite_and_check, jobs, "Checking"), strict=True))
 
     def compare(self, checked: Sequence[tuple[Job, Evaluation]]) -> list[Result]:
-        contests = [
-            Contest(job, done.pair, done.result)
+        cases = [
+            GateCase(job, done.pair, done.result)
             for job, done in checked
             if done.pair is not None and done.result.passed
         ]
-        contests = self._each(admit, list(self._with_earlier(contests)), "Checking the baseline")
-        contests = self._timed(contests)
+        cases = self._each(check_earlier, list(self._with_earlier(cases)), "Checking the baseline")
+        cases = self._timed(cases)
         results = {job.key: done.result for job, done in checked}
-        for contest in contests:
-            result = regressed(contest.result, stopped_firing(contest))
+        for case in cases:
+            result = regressed(case.result, stopped_firing(case))
             results[result.key] = regressed(result, memory_growth(result, self.thresholds.memory))
         return list(results.values())
 
-    def _with_earlier(self, contests: Sequence[Contest]) -> Iterator[Contest]:
+    def _with_earlier(self, cases: Sequence[GateCase]) -> Iterator[GateCase]:
         if self.baseline is None:
-            yield from contests
+            yield from cases
             return
-        for group in _by_pipeline(contests):
+        for group in _by_pipeline(cases):
             try:
                 found = self._earlier(self.baseline, group)
             except CannotRun as error:
                 print(f"evaluate: the baseline's passes do not run: {error}", file=sys.stderr)
                 found = [None] * len(group)
-            for contest, earlier in zip(group, found, strict=True):
+            for case, earlier in zip(group, found, strict=True):
                 if earlier is None:
-                    yield contest.without_earlier("the baseline has no module for it")
+                    yield case.without_earlier("the baseline has no module for it")
                 else:
-                    yield replace(contest, earlier=earlier)
+                    yield replace(case, earlier=earlier)
 
     def _earlier(
-        self, baseline: Mapping[Key, Earlier] | Tree, group: Sequence[Contest]
+        self, baseline: Mapping[Key, Earlier] | Tree, group: Sequence[GateCase]
     ) -> list[Earlier | None]:
         if not isinstance(baseline, Tree):
-            return [baseline.get(contest.job.key) for contest in group]
-        texts = [contest.pair.subject.text for contest in group]
+            return [baseline.get(case.job.key) for case in group]
+        texts = [case.pair.subject.text for case in group]
         with self.executor.borrowed() as worker:
             job, jobs = group[0].job, self.executor.jobs
             return baseline.rewrite(worker, job.optimizer, texts, job.key.backend, jobs)
 
-    def _timed(self, contests: Sequence[Contest]) -> list[Contest]:
+    def _timed(self, cases: Sequence[GateCase]) -> list[GateCase]:
         if self.seconds is None:
-            return list(contests)
-        costs = [self._costs(contest) for contest in contests]
-        count = sum(map(len, costs)) + len(contests) * (self.thresholds.pass_time is not None)
+            return list(cases)
+        costs = [self._costs(case) for case in cases]
+        count = sum(map(len, costs)) + len(cases) * (self.thresholds.pass_time is not None)
         entries = [
-            (contest, GatePlan(self.seconds, tuple(Bar(*each, count) for each in own.items())))
-            for contest, own in zip(contests, costs, strict=True)
+            (case, GatePlan(self.seconds, tuple(CostLimit(*each, count) for each in own.items())))
+            for case, own in zip(cases, costs, strict=True)
             if own
         ]
-        raced = {result.key: result for result in self._each(race, entries, "Timing")}
-        contests = [
-            replace(c, result=raced.get(c.job.key) or replace(c.result, speed="same"))
-            for c in contests
+        timed = {result.key: result for result in self._each(time_case, entries, "Timing")}
+        cases = [
+            replace(c, result=timed.get(c.job.key) or replace(c.result, speed="same"))
+            for c in cases
         ]
         if self.thresholds.pass_time is None or not isinstance(self.baseline, Tree):
-            return contests
-        bar, old = Bar("pass_time", self.thresholds.pass_time, count), self.baseline
+            return cases
+        limit, old = CostLimit("pass_time", self.thresholds.pass_time, count), self.baseline
         with self.executor.borrowed() as worker:
-            groups = [judge_pass_time(worker, old, group, bar) for group in _by_pipeline(contests)]
-        return [contest for group in groups for contest in group]
+            groups = [judge_pass_time(worker, old, group, limit) for group in _by_pipeline(cases)]
+        return [case for group in groups for case in group]
 
-    def _costs(self, contest: Contest) -> dict[Cost, float]:
+    def _costs(self, case: GateCase) -> dict[Cost, float]:
         """The thresholds of those costs that can have changed."""
-        always, costs = contest.job.method.always_time, dict[Cost, float]()
-        if always or not contest.result.same_hlo:
+        always, costs = case.job.method.always_time, dict[Cost, float]()
+        if always or not case.result.same_hlo:
             costs["run_time"] = self.thresholds.run_time
-        if self.thresholds.compile_time is not None and (always or not contest.is_unchanged):
+        if self.thresholds.compile_time is not None and (always or not case.is_unchanged):
             costs["compile_time"] = self.thresholds.compile_time
         return costs
 
@@ -122,8 +122,8 @@ class Gate:
         return [by_index[index] for index in range(len(items))]
 
 
-def _by_pipeline(contests: Iterable[Contest]) -> list[list[Contest]]:
-    def pipeline(contest: Contest) -> tuple[str, str]:
-        return contest.job.key.pipeline, contest.job.key.backend
+def _by_pipeline(cases: Iterable[GateCase]) -> list[list[GateCase]]:
+    def pipeline(case: GateCase) -> tuple[str, str]:
+        return case.job.key.pipeline, case.job.key.backend
 
-    return [list(group) for _, group in groupby(sorted(contests, key=pipeline), pipeline)]
+    return [list(group) for _, group in groupby(sorted(cases, key=pipeline), pipeline)]

@@ -5,13 +5,13 @@ from functools import partial
 import pytest
 from synthetic_samples import Machine
 
-from hloeval.evaluator.gate.contest import decide
-from hloeval.evaluator.gate.decision import Bar, GatePlan
+from hloeval.evaluator.gate.case import decide
+from hloeval.evaluator.gate.decision import CostLimit, GatePlan
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.timing.plan import Replica
 
 EQUIVALENT = Result("p", "q", "cpu", "primal", 1, "equivalent")
-PLAN = GatePlan(bars=(Bar("run_time", 0.05, comparisons=40),))
+PLAN = GatePlan(limits=(CostLimit("run_time", 0.05, comparisons=40),))
 
 
 def statuses(machine, slowdown, trials):
@@ -36,16 +36,16 @@ def test_a_slowdown_of_a_tenth_fails():
 
 
 @dataclass(frozen=True)
-class LaxBar(Bar):
+class LaxLimit(CostLimit):
     alpha = 0.2  # so that a few hundred trials show the rate
 
 
 def test_a_slowdown_at_the_threshold_is_convicted_within_the_stated_rate():
     """Testing at the full rate at each of these 19 looks convicts 77 of the 200."""
-    bar, machine = LaxBar("run_time", 0.05), Machine(9, 0.1, samples=2)
-    plan = GatePlan(bars=(bar,), confirming=True)
-    rulings = Counter(bar.rule(bar.observe(machine.sample(plan, 1.05))) for _ in range(200))
-    assert 0 < rulings["regressed"] / 200 <= bar.alpha / 2  # the interval has two sides
+    limit, machine = LaxLimit("run_time", 0.05), Machine(9, 0.1, samples=2)
+    plan = GatePlan(limits=(limit,), confirming=True)
+    rulings = Counter(limit.rule(limit.observe(machine.sample(plan, 1.05))) for _ in range(200))
+    assert 0 < rulings["regressed"] / 200 <= limit.alpha / 2  # the interval has two sides
 
 
 def test_a_conviction_waits_for_a_scheduled_look():
@@ -74,12 +74,12 @@ def test_a_large_gain_costs_few_compilations(slowdown, compilations):
 
 def test_more_comparisons_demand_more_evidence():
     observations = [-0.09, -0.11, -0.08, -0.12, -0.10, -0.10]
-    assert Bar("run_time", 0.05, 1).rule(observations) == "regressed"
-    assert Bar("run_time", 0.05, 200).rule(observations) == "open"
+    assert CostLimit("run_time", 0.05, 1).rule(observations) == "regressed"
+    assert CostLimit("run_time", 0.05, 200).rule(observations) == "open"
 
 
 @pytest.mark.parametrize(("slowdown", "kinds"), [(1.0, []), (1.6, ["compile_time"])])
 def test_compile_time_is_judged_apart_from_run_time(slowdown, kinds):
-    plan = GatePlan(bars=(*PLAN.bars, Bar("compile_time", 0.2)))
+    plan = GatePlan(limits=(*PLAN.limits, CostLimit("compile_time", 0.2)))
     result = decide(EQUIVALENT, plan, partial(Machine(8).sample, compile_slowdown=slowdown))
     assert [regression.kind for regression in result.regressions] == kinds

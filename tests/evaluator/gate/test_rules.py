@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.gate.case import GateCase, stopped_firing
 from hloeval.evaluator.gate.checkout import Tree
-from hloeval.evaluator.gate.contest import Contest, stopped_firing
-from hloeval.evaluator.gate.decision import Bar
+from hloeval.evaluator.gate.decision import CostLimit
 from hloeval.evaluator.gate.pass_time import judge_pass_time
 from hloeval.evaluator.gate.saved import Earlier, read_baseline, save_baseline
 from hloeval.evaluator.optimizers.optimizer import Optimizer
@@ -40,7 +40,7 @@ RESULT = replace(
     ],
 )
 def test_when_a_rewrite_counts_as_stopped(earlier, changes, fails):
-    assert bool(stopped_firing(Contest(JOB, PAIR, replace(RESULT, **changes), earlier))) == fails
+    assert bool(stopped_firing(GateCase(JOB, PAIR, replace(RESULT, **changes), earlier))) == fails
 
 
 @pytest.mark.parametrize(("seconds_now", "kinds"), [(0.1, []), (0.5, ["pass_time"])])
@@ -50,9 +50,9 @@ def test_a_slow_pass_fails_only_if_it_is_slow_again(seconds_now, kinds, monkeypa
 
     monkeypatch.setattr(Tree, "rewrite", rewrite)
     result = replace(RESULT, passes=(Phase("a", 0.5),))
-    contest = Contest(JOB, PAIR, result, Earlier("old", pass_seconds=0.1))
+    case = GateCase(JOB, PAIR, result, Earlier("old", pass_seconds=0.1))
     old = Tree("HEAD", tmp_path, tmp_path / "copy")
-    (judged,) = judge_pass_time(None, old, [contest], Bar("pass_time", 0.2))
+    (judged,) = judge_pass_time(None, old, [case], CostLimit("pass_time", 0.2))
     assert [found.kind for found in judged.result.regressions] == kinds
     assert not judged.result.unsettled
 

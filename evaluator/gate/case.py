@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from hloeval.evaluator.equivalence.isolated import check_in
-from hloeval.evaluator.gate.decision import Bar, GatePlan
+from hloeval.evaluator.gate.decision import CostLimit, GatePlan
 from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir
 from hloeval.evaluator.runtime.worker import Worker
@@ -17,8 +17,8 @@ _INSTEAD = "so the unoptimized module stands in for it"
 
 
 @dataclass(frozen=True)
-class Contest:
-    """A candidate that is equivalent to its program, and what it is up against."""
+class GateCase:
+    """A candidate that is equivalent to its program, and the module that it is compared with."""
 
     job: Job
     pair: Pair
@@ -35,74 +35,76 @@ class Contest:
         old, new = self.texts
         return old.strip() == new.strip()
 
-    def without_earlier(self, why: str) -> "Contest":
+    def without_earlier(self, why: str) -> "GateCase":
         return replace(self, earlier=None, result=noting(self.result, f"{why}, {_INSTEAD}"))
 
 
-def admit(worker: Worker, contest: Contest) -> Contest:
+def check_earlier(worker: Worker, gated: GateCase) -> GateCase:
     """Put the earlier module in the result's baseline, unless it computes something else.
 
-    Else mending a wrong rewrite, or editing a program, would count as a regression.
+    Otherwise mending a wrong rewrite, or editing a program, would count as a regression.
     """
-    result, subject = contest.result, contest.pair.subject
-    old = contest.texts[0]
-    if contest.earlier is None or old.strip() == subject.text.strip():
-        return contest
-    if contest.is_unchanged:
+    result, subject = gated.result, gated.pair.subject
+    old = gated.texts[0]
+    if gated.earlier is None or old.strip() == subject.text.strip():
+        return gated
+    if gated.is_unchanged:
         side = replace(result.candidate, ir=None)
         result = replace(result, baseline=replace(side, ir=bounded_ir(old)), candidate=side)
-        return replace(contest, result=replace(result, same_hlo=True))
+        return replace(gated, result=replace(result, same_hlo=True))
     try:
-        verdict = check_in(worker, subject, old, contest.job.method.check)
+        verdict = check_in(worker, subject, old, gated.job.method.check)
         if verdict.equivalence in ("different", "error"):
-            return contest.without_earlier(
+            return gated.without_earlier(
                 f"the baseline's module does not compute this program ({verdict.message})"
             )
         side = Side(worker.call(work.count_ops, old), ir=bounded_ir(old))
     except Exception as error:
-        return contest.without_earlier(f"the baseline's module is unusable ({described(error)})")
+        return gated.without_earlier(f"the baseline's module is unusable ({described(error)})")
     baseline = compiled(side, verdict.candidate)
-    candidate = replace(result.candidate, ir=bounded_ir(contest.pair.candidate))
+    candidate = replace(result.candidate, ir=bounded_ir(gated.pair.candidate))
     same_hlo = baseline.hlo_digest is not None and baseline.hlo_digest == candidate.hlo_digest
     return replace(
-        contest, result=replace(result, baseline=baseline, candidate=candidate, same_hlo=same_hlo)
+        gated, result=replace(result, baseline=baseline, candidate=candidate, same_hlo=same_hlo)
     )
 
 
-def race(worker: Worker, entry: tuple[Contest, GatePlan]) -> Result:
-    contest, plan = entry
+def time_case(worker: Worker, entry: tuple[GateCase, GatePlan]) -> Result:
+    gated, plan = entry
 
     def sample(plan: GatePlan) -> list[Replica]:
         if plan.confirming:
-            worker.restart()  # a process has luck of its own, such as where its buffers lie
-        subject, options = contest.pair.subject, contest.job.method.check
-        return worker.call(work.time_pair, subject, contest.texts, options, plan)
+            worker.restart()  # speed varies between processes too, as with where buffers lie
+        subject, options = gated.pair.subject, gated.job.method.check
+        return worker.call(work.time_pair, subject, gated.texts, options, plan)
 
     try:
-        return decide(contest.result, plan, sample)
+        return decide(gated.result, plan, sample)
     except Exception as error:
-        result = untimed(contest.result, error)
-        return doubting(result, "its speed is unknown.") if result.passed else result
+        result = untimed(gated.result, error)
+        return undecided(result, "its speed is unknown.") if result.passed else result
 
 
 def decide(result: Result, plan: GatePlan, sample: Callable[[GatePlan], list[Replica]]) -> Result:
     """Measure, and measure again from scratch whatever is not clear."""
     first = sample(plan)
-    bars = tuple(bar for bar in plan.bars if bar.rule(bar.observe(first)) != "clear")
-    if not bars:
+    limits = tuple(limit for limit in plan.limits if limit.rule(limit.observe(first)) != "clear")
+    if not limits:
         return with_timing(result, first)
-    second = sample(replace(plan, bars=bars, confirming=True))
-    for bar in bars:
-        result = settled(result, bar, bar.observe(first), bar.observe(second))
+    second = sample(replace(plan, limits=limits, confirming=True))
+    for limit in limits:
+        result = settled(result, limit, limit.observe(first), limit.observe(second))
     return with_timing(result, second if result.regressions else first + second)
 
 
-def settled(result: Result, bar: Bar, first: Sequence[float], second: Sequence[float]) -> Result:
-    match bar.settle(first, second):
+def settled(
+    result: Result, limit: CostLimit, first: Sequence[float], second: Sequence[float]
+) -> Result:
+    match limit.settle(first, second):
         case "regressed":
-            return regressed(result, bar.regression(second))
+            return regressed(result, limit.regression(second))
         case "open":
-            return doubting(result, bar.doubt([*first, *second]))
+            return undecided(result, limit.why_undecided([*first, *second]))
     return result
 
 
@@ -110,17 +112,17 @@ def regressed(result: Result, regression: Regression | None) -> Result:
     return replace(result, regressions=(*result.regressions, regression)) if regression else result
 
 
-def doubting(result: Result, why: str) -> Result:
+def undecided(result: Result, why: str) -> Result:
     return replace(result, unsettled=True, message="\n".join(filter(None, [result.message, why])))
 
 
-def stopped_firing(contest: Contest) -> Regression | None:
-    earlier, result = contest.earlier, contest.result
-    if earlier is None or contest.is_unchanged:
+def stopped_firing(gated: GateCase) -> Regression | None:
+    earlier, result = gated.earlier, gated.result
+    if earlier is None or gated.is_unchanged:
         return None
     was_rewritten = earlier.rewrites
     if was_rewritten is None:
-        was_rewritten = earlier.text.strip() != contest.pair.subject.text.strip()
+        was_rewritten = earlier.text.strip() != gated.pair.subject.text.strip()
     lost = ", ".join(name for name in earlier.applied if name not in result.applied)
     if was_rewritten and not result.rewrites:
         named = f" ({lost})" if lost else ""
