@@ -47,10 +47,13 @@ class Job:
     """The file NAME.npz that stands beside the module NAME.mlir."""
 
     def __post_init__(self) -> None:
-        """What is assumed for this program alone joins what is assumed for all."""
+        """What is assumed for this program alone joins what is assumed for all. The optimizer
+        learns the backend and the assumptions from the check."""
         if not self.ref.assume <= self.method.check.assume:
             check = replace(self.method.check, assume=self.method.check.assume | self.ref.assume)
             object.__setattr__(self, "method", replace(self.method, check=check))
+        check = self.method.check
+        object.__setattr__(self, "optimizer", self.optimizer.on(check.backend, check.assume))
 
     @property
     def key(self) -> Key:
