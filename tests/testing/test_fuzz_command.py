@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from hloeval.evaluator.cli.main import evaluate
+from hloeval.evaluator.fuzz.tally import Tally
 
 PLUGIN = """
 import os
@@ -29,6 +30,12 @@ def idle(op, rewriter):
     pass
 
 define_pass("sound", [negate_by_subtracting, idle])
+"""
+NEGATION = """
+func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> {
+  %y = stablehlo.negate %x : tensor<2xi32>
+  return %y : tensor<2xi32>
+}
 """
 
 
@@ -77,6 +84,8 @@ def test_an_outside_optimizer_is_fuzzed_too(fuzz, capsys):
     [
         (["--kind", "counted_lops"], "counted_loops"),
         (["--pass", "sond"], "sound"),
+        (["missing.mlir"], "missing.mlir"),
+        (["--tool", "a=b", "--pass", "sound"], "RUN line"),
         (["--minutes", "0"], "--minutes"),
         (["--inputs", "mine.py"], "--inputs"),
     ],
@@ -84,3 +93,37 @@ def test_an_outside_optimizer_is_fuzzed_too(fuzz, capsys):
 def test_bad_usage_is_refused(fuzz, capsys, arguments, message):
     assert fuzz(*arguments) == 2
     assert message in capsys.readouterr().err
+
+
+def test_require_fired_fails_a_run_in_which_a_pattern_was_idle(fuzz, capsys):
+    Path("seed.mlir").write_text(NEGATION)
+    assert fuzz("seed.mlir", "--pass", "sound", "--examples", "2", "--require-fired") == 3
+    printed = capsys.readouterr().out
+    assert re.search(r"seeds +1 +1 +1", printed)
+    assert "Never fired, so not tested: idle." in printed
+
+
+def test_a_lit_test_is_a_seed_for_the_optimizer_of_its_run_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    script = r"s/stablehlo.negate \(%[a-z0-9]*\)/stablehlo.multiply \1, \1/"
+    Path("t.mlir").write_text(f"// RUN: my-opt '/i32/!{script}' %s | FileCheck %s\n{NEGATION}")
+    arguments = ["t.mlir", "--tool", "my-opt=sed", "--jobs", "1", "--json", "-"]
+    assert evaluate(["fuzz", *arguments]) == 1
+    found = json.loads(capsys.readouterr().out)["results"][0]
+    assert (found["equivalence"], found["family"]) == ("different", "mutants")
+
+
+def test_ctrl_c_keeps_the_findings_so_far(fuzz, capsys, monkeypatch):
+    add = Tally.add
+
+    def add_until_two_are_found(tally, trial):
+        add(tally, trial)
+        if len(tally.findings) == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Tally, "add", add_until_two_are_found)
+    with pytest.raises(KeyboardInterrupt):
+        fuzz("--opt-cmd", "sed s/o.subtract/o.add/", "--findings", "9", "--json", "r.json")
+    assert "2 findings" in capsys.readouterr().out
+    for found in json.loads(Path("r.json").read_text())["results"][:2]:
+        assert Path(found["counterexample"]["folder"], "inputs.npz").exists()

@@ -187,6 +187,7 @@ def _signed_zeros(b: Builder) -> Value:
 
 def _seeing_zero_sign(b: Builder, x: Value) -> Value:
     zero, one = b.full(0, x), b.full(1, x)
+    x = b.select(b.compare("EQ", x, x), x, one)  # IEEE 754 leaves the sign of a computed NaN open
     match b.choose.pick(("divide", "top_k", "compare", "chlo", "chlo_compare", "atan2", "bits")):
         case "divide":
             return b.op("divide", one, x)
