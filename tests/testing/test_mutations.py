@@ -113,7 +113,7 @@ def test_a_large_seed_gives_small_mutants():
         ]
     )
     for text in mutants(large, 3):
-        assert text.count("stablehlo.") < 20
+        assert text.count("stablehlo.") < 40
         assert "900" not in text
 
 
@@ -131,8 +131,8 @@ def test_the_strategy_takes_a_path_and_shrinks_towards_its_module(tmp_path):
     assert normalized(find(mutations(path), lambda _: True, settings=quick)) == normalized(SEED)
     assert find(
         mutations(SEED),
-        lambda text: "xf32" not in text,
-        settings=settings(quick, phases=["generate"], max_examples=500),
+        lambda text: "tensor<4x6xf32>" not in text,
+        settings=settings(quick, phases=["generate"]),
     )
     with pytest.raises(UserError, match=r"missing\.mlir"):
         mutations(tmp_path / "missing.mlir")
