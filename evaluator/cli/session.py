@@ -1,9 +1,11 @@
 """What the commands that evaluate programs share: workers, progress, saving and printing."""
 
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from hloeval.evaluator.cli.listed import configured
 from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.report.progress import tracked
+from hloeval.evaluator.report.text import printable, program_name
 from hloeval.evaluator.results.context import current_context
 from hloeval.evaluator.results.files import STANDARD, check_makeable, claimed, is_stream
 from hloeval.evaluator.results.outputs import Kind, check_not_inputs, check_output
@@ -105,15 +108,30 @@ class Session:
         rest = [job for job in jobs if job.key not in done]
         if resume:
             print(f"Resuming: {len(done)} of {len(jobs)} results are there.", file=sys.stderr)
-        try:
-            for job, evaluation in tracked(self._evaluations(rest), len(rest), "Evaluating"):
-                print_dumps(job.ref.name, evaluation.dumps)
-                done[job.key] = replace(evaluation.result, digest=digests[job.key])
+        saving = threading.Lock()
+
+        def save(result: Result) -> None:
+            with saving:
                 if file:
-                    file.add(done[job.key])
+                    file.add(result)
+
+        def announce(result: Result) -> None:
+            """It has no digest yet, so --resume would do it again."""
+            save(result)
+            if not result.passed:
+                line = f"{program_name(result.key)} is different: {result.message}"
+                print(f"{printable(line)}. Looking for the cause.", file=sys.stderr, flush=True)
+
+        try:
+            for job, each in tracked(self._evaluations(rest, announce), len(rest), "Evaluating"):
+                print_dumps(job.ref.name, each.dumps)
+                done[job.key] = replace(each.result, digest=digests[job.key])
+                save(done[job.key])
         finally:
-            if file:
-                file.close()
+            with saving:
+                if file:
+                    file.close()
+                file = None  # a worker's thread may announce one more
         return Document(context, tuple(done[job.key] for job in jobs))
 
     def with_devices(self, context: Context, jobs: Sequence[Job]) -> Context:
@@ -123,9 +141,11 @@ class Session:
             devices = {name: worker.call(work.device_kind, name) for name in sorted(backends)}
         return replace(context, hardware=replace(context.hardware, devices=devices))
 
-    def _evaluations(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, steps.Evaluation]]:
+    def _evaluations(
+        self, jobs: Sequence[Job], announce: steps.Announce
+    ) -> Iterator[tuple[Job, steps.Evaluation]]:
         if self._cluster is None:
-            return self.local.map(steps.evaluate, jobs)
+            return self.local.map(partial(steps.evaluate, announce=announce), jobs)
         answers = self._cluster.map(remote.evaluate_remotely, jobs)
         return ((job, remote.bring_home(job, answer)) for job, answer in answers)
 

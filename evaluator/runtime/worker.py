@@ -110,6 +110,15 @@ class _Stage:
     used: float = 0.0
 
 
+_running: dict["_Process", list[_Stage]] = {}
+
+
+def running_stages() -> list[str]:
+    """What each busy worker of this process is doing, for a progress bar."""
+    innermost = (stages[-1].name for stages in list(_running.values()))
+    return [str(name) for name in innermost if name]
+
+
 class _Process:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
@@ -129,7 +138,7 @@ class _Process:
 
     def call(self, call: bytes, worker: Worker) -> tuple[str, Any]:
         limits, turns = worker.limits, worker.turns
-        stages = [_Stage("", limits.timeout)]
+        stages = _running[self] = [_Stage("", limits.timeout)]
         try:
             setting = Path.cwd(), sys.path, dict(os.environ), limits.memory, self._scratch
             self.connection.send((*setting, call))
@@ -147,6 +156,8 @@ class _Process:
                         return kind, value
         except (EOFError, ConnectionError):
             raise WorkerFailure("crash", stages[-1].name, self._cause_of_death()) from None
+        finally:
+            del _running[self]
 
     def end(self) -> int:
         with self._lock:

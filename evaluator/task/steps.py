@@ -5,9 +5,10 @@ Imports no JAX.
 
 import os
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.isolated import check_in
@@ -44,11 +45,16 @@ class Evaluation:
     """What --print-ir-after asked for."""
 
 
-def evaluate(worker: Worker, job: Job) -> Evaluation:
-    """Every step: rewrite, check, and time."""
-    checked = rewrite_and_check(worker, job)
+Announce: TypeAlias = Callable[[Result], None]
+
+
+def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Evaluation:
+    """Every step: rewrite, check, and time. `announce` gets the verdict if slow steps follow."""
+    checked = rewrite_and_check(worker, job, announce)
     result = checked.result
     if checked.pair is not None and result.passed:
+        if announce and job.method.plan is not None:
+            announce(result)
         result = break_down(worker, job, checked.pair, measure(worker, job, checked.pair, result))
     return Evaluation(result, dumps=checked.dumps)
 
@@ -78,17 +84,25 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
     return Evaluation(with_outcome(result, subject, outcome), Pair(subject, outcome.text), dumps)
 
 
-def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
+def rewrite_and_check(worker: Worker, job: Job, announce: Announce | None = None) -> Evaluation:
     rewritten = rewrite(worker, job)
     if rewritten.pair is None:
         if job.optimizer.command is None or rewritten.result.fault != "pass":
             return rewritten
         subject = worker.call(work.load_subject, job)
         return Evaluation(outside.explain_failure(worker, job, subject, rewritten.result))
-    return replace(rewritten, result=judge(worker, job, rewritten.pair, rewritten.result))
+    result = judge(worker, job, rewritten.pair, rewritten.result, announce=announce)
+    return replace(rewritten, result=result)
 
 
-def judge(worker: Worker, job: Job, pair: Pair, result: Result, shrinks: bool = True) -> Result:
+def judge(
+    worker: Worker,
+    job: Job,
+    pair: Pair,
+    result: Result,
+    shrinks: bool = True,
+    announce: Announce | None = None,
+) -> Result:
     """Add the verdict on equivalence and, for a wrong candidate, what shows it."""
     options = job.method.check
     try:
@@ -99,6 +113,8 @@ def judge(worker: Worker, job: Job, pair: Pair, result: Result, shrinks: bool = 
     if verdict.equivalence != "different" or verdict.witness is None:
         return result
     optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
+    if announce and optimizer is not None:
+        announce(result)
     try:
         if optimizer is not None and optimizer.command is not None:
             return outside.explain(

@@ -1,6 +1,8 @@
 """What only a real process shows: its imports, and its end."""
 
 import json
+import os
+import pty
 import signal
 import subprocess
 import sys
@@ -53,3 +55,39 @@ def test_resume_redoes_what_has_changed_and_refuses_another_context(cli):
     before = Path("out.json").read_text()
     assert "--seed 0" in cli(f"{SWEEP} --resume --seed 1").err
     assert Path("out.json").read_text() == before
+
+
+SLOW_BLAME = """
+import os, time
+from hloeval import pattern
+from hloeval.evaluator.runtime.inside import stage
+
+@pattern("stablehlo.sine")
+def drop_sine(op, rewriter):
+    if os.path.exists("fired"):
+        with stage("dawdling"):
+            time.sleep(600)
+    open("fired", "w").close()
+    rewriter.replace(op, op.operands[0])
+"""
+
+
+def test_a_verdict_is_shown_and_saved_before_blame_and_the_bar_names_the_step(cli):
+    write(a=chain("sine"))
+    Path("mine.py").write_text(SLOW_BLAME)
+    ours, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "200"}
+    line = SWEEP.replace("b.mlir c.mlir", "").replace("hang", "drop_sine").split()
+    command = subprocess.Popen([*EVALUATE, *line], stderr=terminal, env=environment)
+    os.close(terminal)
+    try:
+        shown = b""
+        while b"dawdling" not in shown:
+            shown += os.read(ours, 4096)
+    finally:
+        command.kill()
+        command.wait()
+        os.close(ours)
+    assert b"a is different" in shown
+    (saved,) = json.loads(Path("out.json").read_text())["results"]
+    assert (saved["equivalence"], saved["digest"]) == ("different", "")

@@ -105,8 +105,9 @@ def depthwise(x, kernels):
 
 
 def test_widening_a_depthwise_convolution_spreads_no_nan():
-    assert verdict(filters, depthwise, of(6, 12_000), of(6, 129)).passed
-    off = verdict(filters, lambda *both: depthwise(*both) * 1.0001, of(6, 12_000), of(6, 129))
+    types = of(6, 12_000), of(6, 129)
+    assert verdict(filters, depthwise, *types, proves=False).passed
+    off = verdict(filters, lambda *both: depthwise(*both) * 1.0001, *types, proves=False)
     assert off.equivalence == "different"
 
 

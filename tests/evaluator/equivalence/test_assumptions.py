@@ -1,5 +1,8 @@
+import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax_pairs import of
+from jax_pairs import verdict as verdict_on
 
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import ASSUMPTIONS, CheckOptions, assumptions
@@ -182,3 +185,12 @@ def integers(values):
 def test_the_sanitizer_sees_each_violation(text, runs):
     sanitized = Runnable(Role.BASELINE, load_text(text, "module").text, Runner("cpu")).sanitized()
     assert [violations_in(sanitized(inputs)[-1]) for inputs, _ in runs] == [x for _, x in runs]
+
+
+def test_special_floats_meet_valid_indices():
+    """Few draws have unique indices, and only a NaN beside those shows that `x * 0` is not 0."""
+    types = of(200), of(30, dtype=np.int32)
+    doubled = lambda x, i: jnp.zeros_like(x).at[i].set(2, unique_indices=True) * x
+    picked = lambda x, i: jnp.zeros_like(x).at[i].set(2 * x[i], unique_indices=True)
+    found = verdict_on(doubled, picked, *types, proves=False, assume=frozenset({"in-bounds"}))
+    assert (found.equivalence, found.needs) == ("different", ("finite",))

@@ -30,6 +30,17 @@ def three(x):
     return lax.optimization_barrier(np.float32(3)) * x
 
 
+def repelled(step):
+    """Any noise in a particle's distance to itself makes its force explode."""
+
+    def moved(x):
+        distance = abs(x[:, None] - x + 2.5) - 2.5
+        force = jnp.where(distance != 0, 1 / (distance**6 + 1e-30 * x**2), 0).sum(1)
+        return 8 + x + step * jnp.log1p(force)
+
+    return moved
+
+
 FAULTS = {
     "a tie behind a shared rounding": (lambda x: x * 0.1 >= 2.7, lambda x: x * 0.1 > 2.7, X),
     "a tie beside a folded constant": (lambda x, y: jnp.where(x <= 6, three(5) * y, 0), lambda x, y: jnp.where(x < 6, 15 * y, 0), X, X),
@@ -45,6 +56,7 @@ FAULTS = {
     "zeros beside negative numbers": (lambda x, w: lax.top_k(reduce(jnp.add, x * w[:, None]), 1)[1], lambda x, w: lax.top_k(w @ x, 1)[1], of(40, 64), of(40)),
     "the sign of a zero in a reordered sum": (lambda x: 1 / (x[0] + x[1] + x[2]), lambda x: 1 / x.sum(0), of(3, 4)),
     "one entry of a table": (lambda i: jnp.arange(900, dtype=I32)[i], lambda i: jnp.arange(900, dtype=I32).at[714].set(0)[i], of(dtype=I32)),
+    "a step size beside a distance of zero": (repelled(1e-3), repelled(1.01e-3), of(4)),
     "one value in 2^32": (lambda n: n, lambda n: jnp.where(n * 1000003 == 77, 0, n), of(4, dtype=I32)),
 }  # fmt: skip
 

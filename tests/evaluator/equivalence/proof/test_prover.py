@@ -55,6 +55,17 @@ def bounded(n):
     return jnp.clip(n, 0, 8)
 
 
+def tabled(wrap):
+    table = np.arange(8, dtype=I32)[::-1]
+    read = lambda x, i: lax.dynamic_index_in_dim(x, i, keepdims=False, allow_negative_indices=False)
+    return lambda x: looped(10**6, lambda k, v: jnp.sin(v * read(x, wrap(read(table, k & 7)))), x)
+
+
+def stepped(pick, first=1):
+    body = lambda s: (s[0] + 1, s[1] + 1, jnp.sin(s[2] + pick(*s[:2])))
+    return lambda x, n: lax.while_loop(lambda s: s[0] < n, body, (I32(0), I32(first), x))[2]
+
+
 EXACT = {
     "data movement": (lambda x: x.T[::-1][1], lambda x: x[:, -2], of(3, 4)),
     "a commuted sum": (lambda x, y: x + y, lambda x, y: y + x, X, X),
@@ -71,6 +82,10 @@ EXACT = {
     "a loop with a run-time limit": (halved_until_small(lambda v: v / 2), halved_until_small(lambda v: v[::-1][::-1] * 0.5), X),
     "a count in closed form": (lambda n: looped(n, lambda _, s: s + 3, I32(0)), lambda n: 3 * jnp.maximum(n, 0), N),
     "a counter that doubles": (lambda x: lax.while_loop(lambda s: s[0] < 8, lambda s: (s[0] * 2, jnp.sin(s[1])), (1, x))[1], lambda x: jnp.sin(jnp.sin(jnp.sin(x))), X),
+    "a factor of one beside a shared value": (lambda x: (-x * jnp.sin(-x), -(x * 1.0) + 1), lambda x: (-x * jnp.sin(-x), -x + 1), X),
+    "an exponent that is folded": (lambda x: x ** (lax.optimization_barrier(np.float32(2)) - 1), lambda x: x, X),
+    "an index from a table, over a million trips": (tabled(lambda i: jnp.where(i < 0, i + 8, i)), tabled(lambda i: i), X),
+    "an induction variable one ahead of another": (stepped(lambda i, j: j), stepped(lambda i, j: i + 1), X, N),
     "case by case": (lambda x, n: looped(bounded(n), lambda _, v: jnp.sin(v), x), lambda x, n: lax.scan(lambda v, _: (jnp.sin(v), v), x, length=9)[1][bounded(n)], X, N),
     "the solver: twice a float": (lambda x: x + x, lambda x: 2 * x, X),
     "the solver: nested clamps": (lambda x: jnp.clip(jnp.clip(x, -2, 5), 0, 9), lambda x: jnp.clip(x, 0, 5), X),
@@ -223,3 +238,7 @@ def test_the_default_pipeline_is_proved_on_outside_modules(folder):
         if not prove(text, run_pipeline(text, "default", Settings(force=True)).text).holds:
             unproved.append(path.stem)
     assert set(unproved) <= {"loop_argmax"}
+
+
+def test_induction_variables_that_start_apart_stay_apart():
+    assert not proof(stepped(lambda i, j: j, 2), stepped(lambda i, j: i + 1), X, N).holds
