@@ -12,6 +12,7 @@ from hloeval.common.mlir import context_for
 from hloeval.passes import registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
 from hloeval.passes.core.module import Module
+from hloeval.passes.core.patterns import Pass
 from hloeval.passes.outcome import Outcome
 from hloeval.passes.pipeline import Pipeline, PipelineLike, Stage, as_pipeline, check_settings
 from hloeval.passes.settings import Settings
@@ -38,21 +39,26 @@ def run_pipeline(text: str, pipeline: PipelineLike, settings: Settings | None = 
 
 
 def _run(driver: Driver, pipeline: Pipeline) -> None:
-    """The workarounds come last, and only if shipped passes made what is to be compiled."""
+    """The workarounds follow a pipeline that holds shipped passes, all of which need simplify."""
+
+    def passes_of(stage: Stage) -> list[Pass]:
+        return [*(each for own in stage.passes for each in own.with_needs()[:-1]), *stage.passes]
 
     def run_stage(stage: Stage) -> bool:
-        needed = [each for own in stage.passes for each in own.with_needs()[:-1]]
-        order = [*needed, *stage.passes]
-        options = {own: pipeline.options_of(own, stage, driver.settings) for own in order}
-        driver.run(options, pipeline.pass_names)
-        return simplify.PASS in options
-
-    simplified = [run_stage(stage) for stage in pipeline.stages]
-    if any(simplified) and _has_rewritten(driver):
+        options = {
+            own: pipeline.options_of(own, stage, driver.settings) for own in passes_of(stage)
+        }
         count = len(driver.trace)
-        run_stage(Stage(workarounds.PASS.name))
-        if len(driver.trace) > count:
-            driver.run({simplify.PASS: simplify.PASS.options()}, ())
+        driver.run(options, pipeline.pass_names)
+        return len(driver.trace) > count
+
+    for stage in pipeline.stages:
+        run_stage(stage)
+    shipped = [stage for stage in pipeline.stages if simplify.PASS in passes_of(stage)]
+    last = Stage(workarounds.PASS.name)
+    if shipped and _has_rewritten(driver) and run_stage(last):
+        run_stage(shipped[-1])  # to clean up what the workarounds have added
+        run_stage(last)
 
 
 def _has_rewritten(driver: Driver) -> bool:

@@ -24,6 +24,8 @@ class Options:
 def inline_call(op: Op, rewriter: Rewriter) -> None:
     """call @f(x) -> the body of f"""
     functions, name = rewriter.functions, op[_CALLEE[op.name]]
+    if not rewriter.analysis(_Reachable).holds(op, functions):
+        return
     if name not in functions:
         rewriter.decline(f"@{name} has no body of one block")
     if op.get("no_inline") is not None or functions[name].get("no_inline") is not None:
@@ -46,6 +48,31 @@ def _lost_attributes(call: Op, function: Op) -> list[str]:
     return [name for name in names if name not in _STRUCTURAL and not name.startswith("jax.")]
 
 
+class _Reachable:
+    """Once @main has taken in its callees, most functions are dead, and not worth the work."""
+
+    def __init__(self) -> None:
+        self._functions: list[Op] | None = None
+
+    def holds(self, op: Op, functions: Mapping[str, Op]) -> bool:
+        while op.parent is not None and op.parent.owner is not None:
+            op = op.parent.owner
+        if op.get("sym_visibility") != "private":
+            return True
+        if self._functions is None:
+            self._functions = [
+                f for f in functions.values() if f.get("sym_visibility") != "private"
+            ]
+            for function in self._functions:
+                called = {functions.get(name) for name in _callees(function)} - {None}
+                self._functions += filter(None, called.difference(self._functions))
+        return op in self._functions
+
+
+def _callees(function: Op) -> list[str]:
+    return [op[_CALLEE[op.name]] for op in function.walk() if op.name in _CALLEE]
+
+
 class _Sizes:
     """The ops of each function, with those of all that it calls; infinite under recursion."""
 
@@ -58,8 +85,7 @@ class _Sizes:
             name, is_ready = pending.pop()
             if name not in functions or (name in self._sizes and not is_ready):
                 continue
-            ops = list(functions[name].walk())
-            callees = [op[_CALLEE[op.name]] for op in ops if op.name in _CALLEE]
+            ops, callees = functions[name].walk(), _callees(functions[name])
             if is_ready:
                 self._sizes[name] = len(ops) + sum(self._sizes.get(c, 0) for c in callees)
             else:

@@ -25,7 +25,7 @@ from hloeval.passes.core.types import Type
 def batch_concatenate(op: Op, rewriter: Rewriter) -> None:
     """concatenate(f(x[0]), f(x[1]), ...) -> f(x)"""
     runs = [list(run) for _, run in groupby(op.operands, _kind)]
-    if len(runs) == len(op.operands) or not op.result.type.size:
+    if len(runs) == len(op.operands) or not op.result.size:
         return
     freed = freed_by([op])
 
@@ -41,7 +41,7 @@ def batch_concatenate(op: Op, rewriter: Rewriter) -> None:
 def _kind(value: Value) -> object:
     """Equal for neighbouring pieces that may be worth batching."""
     source = views.view_of(value).source
-    if source.op is None or source.op.name not in rules.RULES or not value.type.size:
+    if source.op is None or source.op.name not in rules.RULES or not value.size:
         return value
     if not source.op.plain:
         return value

@@ -1,18 +1,19 @@
 """The pass `workarounds`: forms that XLA miscompiles become forms that it does not.
 
 It runs last, after any pipeline of shipped passes that has changed the module. So the other passes
-need not avoid these forms, and cannot bring them back.
+need not avoid these forms. These rewrites cost nothing at run time, so they are made for every
+backend and version. `targets/bugs.py` names the bugs.
 """
 
-from hloeval.common.dtypes import kind_of
+from hloeval.common.dtypes import integer_limits, kind_of
 from hloeval.passes.analysis.indices import known
+from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import reductions, slices
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import producers
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.targets import bugs
 
 _INDEXED = (traits.DYNAMIC_SLICE, traits.UPDATE_SLICE, traits.GATHER, traits.SCATTER)
 
@@ -26,10 +27,9 @@ def _index_positions(op: Op) -> slice:
 def signed_start(op: Op, rewriter: Rewriter) -> None:
     """a constant unsigned start index with its top bit set -> a signed one"""
     operands, positions = list(op.operands), _index_positions(op)
-    if bugs.UNSIGNED_START_MISREAD in rewriter.target.bugs:
-        if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in operands[positions]):
-            operands[positions] = slices.start_indices(operands[positions])
-            rewriter.replace(op, *ops.clone(op, operands).results)
+    if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in operands[positions]):
+        operands[positions] = slices.start_indices(operands[positions])
+        rewriter.replace(op, *ops.clone(op, operands).results)
 
 
 def _holds_top_bit(indices: Value) -> bool:
@@ -47,11 +47,11 @@ def _holds_top_bit(indices: Value) -> bool:
 
 @matches(traits.GATHER, traits.SCATTER)
 def index_without_abs(op: Op, rewriter: Rewriter) -> None:
-    """x[abs(i)] -> x[max(i, -i)]"""
-    if bugs.ABS_ASSUMED_NONNEGATIVE in rewriter.target.bugs:
-        for source in producers(op.operands[_index_positions(op)], _is_index_arithmetic):
-            if source.name == "stablehlo.abs":
-                (index,) = source.operands
+    """x[abs(i)] -> x[max(i, -i)], if i may be the least integer"""
+    for source in producers(op.operands[_index_positions(op)], _is_index_arithmetic):
+        if source.name == "stablehlo.abs":
+            (index,) = source.operands
+            if rewriter.analysis(Ranges).of(index)[0] == integer_limits(index.dtype)[0]:
                 rewriter.replace(source, ops.maximum(index, ops.negate(index)))
 
 
@@ -65,10 +65,10 @@ def _is_index_arithmetic(value: Value) -> bool:
 def start_outside(op: Op, rewriter: Rewriter) -> None:
     """reduce(x, init, maximum) -> maximum(init, reduce(x)), and so for minimum, and, or"""
     found = reductions.as_reduce(op.results[0])
-    if found is None or bugs.SPLIT_REDUCE_MISCOUNTS_INIT not in rewriter.target.bugs:
+    if found is None:
         return
     value, init = op.operands
-    if value.type.size and reductions.needs_init(found[1], init):
+    if value.size and reductions.needs_init(found[1], init):
         rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], init))
 
 

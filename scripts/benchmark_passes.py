@@ -1,12 +1,19 @@
-"""How the time of the passes grows with the chain, the trips and the module."""
+"""How the time of the passes grows with the chain, the trips and the module.
 
+Given programs, it compares the default pipeline's time on each with XLA's compile time instead.
+"""
+
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.programs.find import find
@@ -53,7 +60,28 @@ def series(what: str, pipeline: str, make: Callable[[int], str], sizes: list[int
         print(f"{pipeline}{' --force' * force}, {what} {figures} ({times[-1] / times[0]:.1f}x)")
 
 
+def clocked(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU time. XLA compiles on several threads."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def against_compiling(specs: list[str], repeats: int = 3) -> None:
+    """The two take turns, and each figure is the least of the repeats."""
+    print(f"{'program':<28}{'passes s':>9}{'XLA s':>8}{'ratio':>7}{'in CPU time':>13}")
+    for ref in find(specs):
+        text = load(ref).text
+        sides = (partial(run_pipeline, text, "default"), partial(Executable, text))
+        ours, xla = np.min([[clocked(side) for side in sides] for _ in range(repeats)], axis=0)
+        wall, cpu = ours / xla
+        print(f"{ref.name:<28}{ours[0]:>9.2f}{xla[0]:>8.2f}{wall:>7.2f}{cpu:>13.2f}", flush=True)
+
+
 def main() -> None:
+    if sys.argv[1:]:
+        against_compiling(sys.argv[1:])
+        return
     series("slices", "reduce_slice_fusion", chain, [3_000, 30_000])
     series("trips", "default", lambda trips: loops(1, trips), [1_000, 1_000_000])
     series("loops", "default", lambda count: loops(count, 1_000), [20, 200])

@@ -10,12 +10,15 @@ import argparse
 import statistics
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.fuzz.cases import Case
 from hloeval.evaluator.fuzz.findings import explained
-from hloeval.evaluator.fuzz.search import Search, attempt
+from hloeval.evaluator.fuzz.generate.kinds import sample
+from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Method
@@ -58,13 +61,14 @@ def hunt(name, seed, folder):
     optimizer = Optimizer(pass_name, Settings(force=True, disabled=disabled), (plugin,))
     method, kinds = Method(check=CheckOptions(seed)), mutant.kinds or KINDS_FOR[pass_name]
     with Worker() as worker:
-        for count, job in enumerate(
-            Search(optimizer, method, kinds, examples=MOST_MODULES).jobs(), 1
-        ):
-            if not shows_fault(job.ref.data.decode(), optimizer, mutant):
-                continue
-            if (result := attempt(worker, job)).equivalence == "different":
-                return count, explained(worker, job, result)
+        for count in range(MOST_MODULES):
+            number, position = divmod(count, len(kinds))
+            text = sample(kinds[position], seed, number)
+            if shows_fault(text, optimizer, mutant):
+                case = Case(name, kinds[position], optimizer, method)
+                trial = attempt(worker, replace(case, seed=case.job(text)))
+                if trial.result.equivalence == "different":
+                    return count + 1, explained(worker, trial)
     return None
 
 

@@ -75,7 +75,7 @@ def gathered_dims(op: Op) -> list[int]:
 def as_write(op: Op) -> Write | None:
     """None for a scatter with several buffers, or with a combiner that is not a single op."""
     buffer = op.operands[0]
-    if not op.plain or not all(value.type.size for value in op.operands):
+    if not op.plain or not all(value.size for value in op.operands):
         return None
     if op.name == traits.UPDATE_SLICE:
         update = op.operands[1]

@@ -35,7 +35,7 @@ def _known(value: Value, depth: int) -> Array | None:
         return None
     if (array := value.constant) is not None:
         return array if any(array.strides) else array[(slice(1),) * array.ndim + (...,)]
-    if value.type.size > KNOWN_LIMIT:
+    if value.size > KNOWN_LIMIT:
         return None
     arrays = []
     for operand in op.operands:
@@ -78,7 +78,7 @@ def per_trip(value: Value, counters: Mapping[Value, Array]) -> Array | None:
 
     def visit(value: Value, depth: int) -> Array | None:
         if value not in found:
-            found[value] = compute_one(value, depth) if depth and value.type.size == 1 else None
+            found[value] = compute_one(value, depth) if depth and value.size == 1 else None
         return found[value]
 
     def compute_one(value: Value, depth: int) -> Array | None:

@@ -68,7 +68,7 @@ class Loop:
     def induction_variables(self) -> dict[int, InductionVariable]:
         found = {}
         for position, argument in enumerate(self.body.arguments):
-            if is_integer(argument.dtype) and argument.type.size == 1:
+            if is_integer(argument.dtype) and argument.size == 1:
                 base, step = split_offset(self.body.returns[position])
                 if base is argument:
                     half = 2 ** (8 * argument.dtype.itemsize - 1)

@@ -178,7 +178,7 @@ class Ranges:
         op = value.op
         if op is None:
             return self._of_argument(value)
-        if not op.plain or not value.type.size:
+        if not op.plain or not value.size:
             return None
         if (array := value.constant) is not None:
             array = array if any(array.strides) else array.flat[:1]

@@ -33,9 +33,9 @@ _PASSING = op_names(
     "asin asinh atan atanh bessel_i1e broadcast_maximum broadcast_minimum erf erf_inv sinh tan",
 )
 """So do these on real numbers. On complex ones, the sign picks the side of a branch cut."""
-_ABSORBING = op_names("stablehlo", "abs cosine exponential is_finite log logistic") | op_names(
-    "chlo", "acos acosh cosh erfc is_inf is_neg_inf is_pos_inf lgamma square"
-)
+_ABSORBING = op_names(
+    "stablehlo", "abs cosine exp2 exponential is_finite log log2 logistic"
+) | op_names("chlo", "acos acosh cosh erfc is_inf is_neg_inf is_pos_inf lgamma square")
 """These give the same for both real zeros."""
 _APPLY_REGIONS = op_names("stablehlo", "map reduce reduce_window scatter select_and_scatter sort")
 _NEVER_NEGATIVE = op_names("stablehlo", "abs exponential logistic") | {"chlo.square"}

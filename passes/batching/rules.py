@@ -32,7 +32,7 @@ _SUMMING = frozenset(
 def batched(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     if op.name not in RULES or not op.plain:
         raise Declined(f"{op.name} has no batched form")
-    if not all(value.type.size for value in (*op.operands, *op.results)):
+    if not all(value.size for value in (*op.operands, *op.results)):
         raise Declined(f"{op.name} works on an empty tensor")
     dtypes = (value.dtype for value in (*op.operands, *op.results))
     if _has_free_order(op) and not all(map(batch.rewriter.may_reassociate, dtypes)):
@@ -155,7 +155,7 @@ def _reduce(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value
     if combiner == traits.ADD and not sign_matters:
         if product := sums.contraction(value, dims, shared_only=True):
             return [product]
-    if op.operands[0].type.size >= bugs.LIBRARY_ELEMENTS:  # batching exposes it to nothing new
+    if op.operands[0].size >= bugs.LIBRARY_ELEMENTS:  # batching exposes it to nothing new
         return [reductions.reduce(combiner, value, dims, init.value)]
     keeps_nan = not totals.is_softmax_shift(op)
     return [totals.total(batch, combiner, value, dims, init.value, sign_matters, False, keeps_nan)]

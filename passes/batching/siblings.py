@@ -116,7 +116,7 @@ def _form(op: Op) -> object:
 
 
 def _is_sibling_slice(first: Op, op: Op) -> bool:
-    if op.name != traits.SLICE or not op.plain or not op.result.type.size or not op.result.rank:
+    if op.name != traits.SLICE or not op.plain or not op.result.size or not op.result.rank:
         return False
     return op.operands == first.operands and op["strides"] == first["strides"]
 

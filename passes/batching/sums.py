@@ -141,7 +141,7 @@ def _two_sides(
     factors: list[Factor], summed: set[int], sizes: dict[int, int]
 ) -> tuple[Factor, Factor] | None:
     """Multiply factors together until two are left, without making any of them larger."""
-    factors = sorted(factors, key=lambda factor: -factor.value.type.size)
+    factors = sorted(factors, key=lambda factor: -factor.value.size)
     while len(factors) > 2:
         small = factors.pop()
         hosts = [i for i, host in enumerate(factors) if small.labels.keys() <= host.labels.keys()]
@@ -161,7 +161,7 @@ def _two_sides(
 def _dot_operands(
     op: Op, labels: dict[int, int], sizes: dict[int, int]
 ) -> tuple[Factor, Factor] | None:
-    if any(v.dtype != op.result.dtype or not v.type.size for v in op.operands):
+    if any(v.dtype != op.result.dtype or not v.size for v in op.operands):
         return None
     dims = op["dot_dimension_numbers"]
     of_result = iter(range(op.result.rank))

@@ -36,7 +36,7 @@ def total(
         if (product := sums.contraction(value, dims)) is not None:
             return product
     is_float = value.dtype.kind == "f" or value.dtype.name == "bfloat16"
-    if not is_float or value.type.size < bugs.LIBRARY_ELEMENTS:
+    if not is_float or value.size < bugs.LIBRARY_ELEMENTS:
         return reductions.reduce(combiner, value, dims, init)
     if sign_matters and _loses_sign(batch, combiner, value):
         found = _with_zero_sign(combiner, value, dims)

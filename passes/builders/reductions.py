@@ -55,7 +55,7 @@ def is_idempotent(combiner: str, dtype: DType) -> bool:
 def may_be_init(combiner: str, value: Value) -> bool:
     """Whether `reduce` can take it as its init value, which a backend may use many times."""
     if is_idempotent(combiner, value.dtype):
-        return views.view_of(value).source.type.size == 1 or value.splat is not None
+        return views.view_of(value).source.size == 1 or value.splat is not None
     element = value.splat
     return element is not None and bool(element == (combiner == MULTIPLY))
 
@@ -115,7 +115,7 @@ def reduce(combiner: str, value: Value, dims: Sequence[int], init: Value | None 
         return combine(combiner, views.broadcast(init, shape), views.drop_dims(value, dims))
     # Reduce what a transpose or a reshape shows, where it lies.
     source, origins, _ = views.view_of(value)
-    if source is not value and source.type.size == value.type.size:
+    if source is not value and source.size == value.size:
         inner = [origin for d in dims if (origin := origins[d]) is not None]
         left = free_dims(source.rank, inner)
         places = [None if (origin := origins[d]) is None else left.index(origin) for d in kept]
@@ -123,7 +123,7 @@ def reduce(combiner: str, value: Value, dims: Sequence[int], init: Value | None 
     if (found := as_reduce(value)) and found[1] == combiner and value.user_count <= 1:
         operand, inner_init = found[0].operands
         both = [s for s in (init, inner_init) if not is_identity(combiner, s)] or [init]
-        if value.type.size and (len(both) == 1 or _same(init, inner_init)):
+        if value.size and (len(both) == 1 or _same(init, inner_init)):
             survivors = free_dims(operand.rank, found[0]["dimensions"])
             dims = [*found[0]["dimensions"], *(survivors[d] for d in dims)]
             value, init = operand, both[0]

@@ -214,7 +214,7 @@ def dynamic_slice(value: Value, starts: Sequence[Value | int], sizes: Sequence[i
 def update_slice(buffer: Value, update: Value, starts: Sequence[Value | int]) -> Value:
     if update.shape == buffer.shape:
         return update
-    if not update.type.size:
+    if not update.size:
         return buffer
     return ops.dynamic_update_slice(buffer, update, start_indices(starts))
 

@@ -1,6 +1,7 @@
 """Reshapes, transposes and broadcasts, drafted in their shortest form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from hloeval.passes.builders import build
 from hloeval.passes.core import ops
+from hloeval.passes.core.attributes import Dims
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.traits import BROADCAST, RESHAPE, TRANSPOSE
 from hloeval.passes.core.types import Shape
 
+_DIMS = {TRANSPOSE: "permutation", BROADCAST: "broadcast_dimensions"}
 FOLD_LIMIT = 4096
 """Constants with more elements than this are not copied."""
 
@@ -30,22 +33,31 @@ class View(NamedTuple):
 
 def view_of(value: Value) -> View:
     """Looks through every op that only moves or repeats whole dimensions."""
-    source = value
-    dims: list[int | None] = [None if size == 1 else d for d, size in enumerate(value.shape)]
-    while source.type.size and (op := source.made_by(RESHAPE, TRANSPOSE, BROADCAST)):
+    source, dims = value, _own_dims(value.shape)
+    while (op := source.made_by(RESHAPE, TRANSPOSE, BROADCAST)) and source.size:
         if (step := operand_dims(op)) is None:
             break
-        source, dims = op.operands[0], [None if d is None else step.get(d) for d in dims]
-    return View(source, tuple(dims), value.shape)
+        source, dims = op.operands[0], tuple([None if d is None else step.get(d) for d in dims])
+    return View(source, dims, value.shape)
 
 
-def operand_dims(op: Op) -> dict[int, int] | None:
+@lru_cache(maxsize=4096)
+def _own_dims(shape: Shape) -> tuple[int | None, ...]:
+    return tuple(None if size == 1 else dim for dim, size in enumerate(shape))
+
+
+def operand_dims(op: Op) -> Mapping[int, int] | None:
     """For each dimension of a view's result that is not a repeat, the one of its operand."""
-    before, after = op.operands[0].shape, op.result.shape
-    if op.name == TRANSPOSE:
-        pairs = list(enumerate(op["permutation"]))
-    elif op.name == BROADCAST:
-        pairs = [(to, origin) for origin, to in enumerate(op["broadcast_dimensions"])]
+    dims = () if op.name == RESHAPE else op[_DIMS[op.name]]
+    return _operand_dims(op.name, dims, op.operands[0].shape, op.results[0].shape)
+
+
+@lru_cache(maxsize=4096)
+def _operand_dims(name: str, dims: Dims, before: Shape, after: Shape) -> Mapping[int, int] | None:
+    if name == TRANSPOSE:
+        pairs = list(enumerate(dims))
+    elif name == BROADCAST:
+        pairs = [(to, origin) for origin, to in enumerate(dims)]
     elif squeezed(before) == squeezed(after):
         pairs = list(zip(long_dims(after), long_dims(before), strict=True))
     else:
@@ -58,7 +70,7 @@ def long_dims(shape: Shape) -> list[int]:
 
 
 def squeezed(shape: Shape) -> Shape:
-    return tuple(size for size in shape if size != 1)
+    return tuple([size for size in shape if size != 1])
 
 
 def arrange(value: Value, dims: Sequence[int | None], shape: Sequence[int]) -> Value:
@@ -71,7 +83,7 @@ def arrange(value: Value, dims: Sequence[int | None], shape: Sequence[int]) -> V
     if (element := source.splat) is not None:
         return source if source.shape == shape else build.full(shape, element, source.dtype)
     used = [d for d in dims if d is not None]
-    if prod(shape) == source.type.size and used == sorted(used):
+    if prod(shape) == source.size and used == sorted(used):
         return _reshape(source, shape)
     if op := source.made_by("stablehlo.iota"):
         if op["iota_dimension"] not in dims:
@@ -87,7 +99,7 @@ def arrange(value: Value, dims: Sequence[int | None], shape: Sequence[int]) -> V
     for origin in reversed(range(source.rank)):
         targets[origin] = dims.index(origin) if origin in dims else spare.pop()
     size = prod(shape)
-    if len(shape) == source.rank and size == source.type.size:
+    if len(shape) == source.rank and size == source.size:
         permutation = tuple(targets.index(d) for d in range(source.rank))
         if source.constant is not None and size <= FOLD_LIMIT:
             return ops.constant(source.constant.transpose(permutation))
@@ -101,7 +113,7 @@ def reshape(value: Value, shape: Sequence[int]) -> Value:
         origins = dict(zip(long_dims(shape), long_dims(value.shape), strict=True))
         return arrange(value, [origins.get(d) for d in range(len(shape))], shape)
     view = view_of(value)
-    if view.source.type.size == 1 or not prod(shape):
+    if view.source.size == 1 or not prod(shape):
         return arrange(view.source, [None] * len(shape), shape)
     return _reshape(arrange(value, range(value.rank), value.shape), shape)
 
@@ -113,7 +125,7 @@ def _reshape(value: Value, shape: Shape) -> Value:
         return value
     if (element := value.splat) is not None:
         return build.full(shape, element, value.dtype)
-    if value.constant is not None and value.type.size <= FOLD_LIMIT:
+    if value.constant is not None and value.size <= FOLD_LIMIT:
         return ops.constant(np.reshape(value.constant, shape))
     return ops.reshape(value, shape)
 

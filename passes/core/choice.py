@@ -145,7 +145,7 @@ def _is_matmul(dot: Op) -> bool:
     (lhs, rhs), dims = dot.operands, dot["dot_dimension_numbers"]
     depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
     batch = prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions)
-    return depth > 1 and min(lhs.type.size, rhs.type.size) > depth * batch
+    return depth > 1 and min(lhs.size, rhs.size) > depth * batch
 
 
 def _loops_around(op: Op) -> list[Op]:

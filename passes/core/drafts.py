@@ -87,7 +87,7 @@ def is_expansion(op: Op) -> bool:
     """Next to its user such an op costs nothing. Outside the user's loop it would be stored."""
     if op.name not in ("stablehlo.broadcast_in_dim", "stablehlo.iota"):
         return False
-    return op.result.type.size > sum(operand.type.size for operand in op.operands)
+    return op.result.size > sum(operand.size for operand in op.operands)
 
 
 def new_block(types: Iterable[Type], body: Callable[..., Sequence[Value]]) -> Block:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from hloeval.passes.core.types import Shape, Type
 CONSTANT = "stablehlo.constant"
 _KEEP_SPLAT = ("stablehlo.broadcast_in_dim", "stablehlo.reshape")
 _SPLAT_SEARCH_LIMIT = 4096
+_SPACING = 2**100
 _POSITION = re.compile(r'"([^"]*)":(\d+):(\d+)')
 
 tick = count().__next__
@@ -33,7 +35,10 @@ tick = count().__next__
 class Value:
     """A result of an op, or an argument of a block."""
 
-    __slots__ = ("_raw", "_users", "block", "dtype", "elements", "index", "op", "shape", "type")
+    __slots__ = (
+        *("_raw", "_users"),
+        *("block", "dtype", "elements", "index", "op", "shape", "size", "type"),
+    )
 
     def __init__(
         self, type_: Type, op: Op | None = None, block: Block | None = None, index: int = 0
@@ -41,6 +46,7 @@ class Value:
         self.type = type_
         self.shape: Shape = type_.shape
         self.dtype: DType = type_.dtype
+        self.size: int = prod(self.shape)
         self.op = op
         self.block = block
         self.index = index
@@ -114,7 +120,7 @@ class Value:
 class Op:
     __slots__ = (
         *("_attributes", "_changed", "_created", "_decoded", "_derived", "_location", "_next"),
-        *("_origin", "_previous", "_raw"),
+        *("_order", "_origin", "_position", "_previous", "_raw"),
         *("blocks", "erased", "name", "operands", "parent", "plain", "results"),
     )
 
@@ -148,6 +154,9 @@ class Op:
         """Cached functions of the name, attributes and types, none of which ever change."""
         self._raw: ir.Operation | None = None
         self._location: ir.Location | None = None
+        self._position: str | None = None
+        self._order = 0
+        """Grows along the block. MLIR would renumber the block after every insertion."""
         self._origin: Op | None = None
         self._previous: Op | None = None
         self._next: Op | None = None
@@ -201,10 +210,11 @@ class Op:
     @property
     def location(self) -> str:
         """Where the op, or the one that it replaced, stands in the source."""
-        found = _POSITION.search(str(self._location or self._live().location))
-        if found is None:
-            return "unknown location"
-        return f"line {found[2]}" if found[1] == "-" else f"{found[1]}:{found[2]}"
+        if self._position is None:
+            found = _POSITION.search(str(self._location or self._live().location))
+            prefix = found and ("line " if found[1] == "-" else f"{found[1]}:")
+            self._position = f"{prefix}{found[2]}" if found else "unknown location"
+        return self._position
 
     def walk(self) -> list[Op]:
         """This op and all within it, terminators too, in pre-order."""
@@ -219,7 +229,7 @@ class Op:
             if other.parent is None or other.parent.owner is None:
                 return False
             other = other.parent.owner
-        return other is not self and bool(self._live().is_before_in_block(other._live()))
+        return self.parent is not None and self._order < other._order
 
     def _collect(self, found: list[Op]) -> None:
         for block in self.blocks:
@@ -296,6 +306,12 @@ class Block:
             self._last = op
         else:
             before._previous = op
+        low = 0 if previous is None else previous._order
+        high = low + (_SPACING << 8) if before is None else before._order
+        op._order = low + (high - low >> 8)  # most often, more ops follow at the same place
+        if op._order == low:
+            for number, each in enumerate(self.all_ops, 1):
+                each._order = number * _SPACING
 
     def _unlink(self, op: Op) -> None:
         if op._previous is None:

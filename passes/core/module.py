@@ -186,6 +186,8 @@ class Module:
             ).operation
         for value, result in zip(op.results, _items(raw.results), strict=True):
             value._raw = result
+        if op._origin is not None and origin is not None:
+            op._position = op._origin.location
         self._bind(op, raw)
         for index, block in enumerate(op.blocks):
             types = [self._types.write(argument.type) for argument in block.arguments]

@@ -45,9 +45,15 @@ class Bug:
 
     name: str
     summary: str
+    after: tuple[int, ...] | None = None
+    """The last jaxlib that is known not to have it yet."""
     fixed_in: tuple[int, ...] | None = None
-    """The first jaxlib without it. Every supported one before that has it."""
+    """The first jaxlib that is known to have mended it."""
     cpu_only: bool = False
+
+    def is_in(self, jaxlib: tuple[int, ...]) -> bool:
+        is_mended = self.fixed_in is not None and jaxlib >= self.fixed_in
+        return not is_mended and (self.after is None or jaxlib > self.after)
 
 
 @dataclass(frozen=True, eq=False)

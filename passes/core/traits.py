@@ -1,10 +1,18 @@
 """Families of ops."""
 
+from jaxlib.mlir.dialects import stablehlo
+
 from hloeval.passes.core.graph import Op
 
 
 def op_names(dialect: str, names: str) -> frozenset[str]:
     return frozenset(f"{dialect}.{name}" for name in names.split())
+
+
+def _if_known(names: str) -> frozenset[str]:
+    """Ops that only the newer of the supported versions of StableHLO have."""
+    known = (name for name in names.split() if hasattr(stablehlo, f"{name.capitalize()}Op"))
+    return op_names("stablehlo", " ".join(known))
 
 
 ADD, SUBTRACT, MULTIPLY = "stablehlo.add", "stablehlo.subtract", "stablehlo.multiply"
@@ -24,18 +32,23 @@ ASSOCIATIVE = frozenset({ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR})
 CONTROL_FLOW = frozenset({WHILE, IF, CASE})
 VIEWS = frozenset({RESHAPE, TRANSPOSE, BROADCAST})
 
-TRANSCENDENTAL = op_names(
-    "stablehlo",
-    """atan2 cbrt cosine exponential exponential_minus_one log log_plus_one logistic power sine
+TRANSCENDENTAL = (
+    op_names(
+        "stablehlo",
+        """atan2 cbrt cosine exponential exponential_minus_one log log_plus_one logistic power sine
     tan tanh""",
-) | op_names(
-    "chlo",
-    """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma polygamma
+    )
+    | op_names(
+        "chlo",
+        """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma polygamma
     sinh tan zeta""",
+    )
+    | _if_known("exp2 log2")
 )
 ELEMENTWISE = (
     ASSOCIATIVE
     | TRANSCENDENTAL
+    | _if_known("fma")
     | op_names(
         "stablehlo",
         """abs ceil clamp compare complex convert count_leading_zeros divide floor imag is_finite

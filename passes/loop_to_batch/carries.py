@@ -67,7 +67,7 @@ Carry: TypeAlias = Reduction | Latest | Argmax | Buffer
 def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
     """Raises Declined for a true recurrence."""
     own, new = body.block.arguments[position], body.yields[position]
-    if not own.type.size:
+    if not own.size:
         return Latest(body.loop.op.operands[position])
     if (buffer := _buffer(body, own, new, may_reassociate)) is not None and buffer.writes:
         return buffer
@@ -200,7 +200,7 @@ def _is_reshape(op: Op) -> bool:
         return True
     origins = list((views.operand_dims(op) or {}).items())
     in_order = sorted(origins) == sorted(origins, key=lambda pair: pair[1])
-    return in_order and op.result.type.size == op.operands[0].type.size
+    return in_order and op.result.size == op.operands[0].size
 
 
 def _buffer(body: Body, own: Value, new: Value, may_reassociate: bool) -> Buffer | None:
@@ -256,9 +256,7 @@ def _accumulating(
         found = value.made_by(*READS)
         if found is None or found.operands[0] is not op.operands[0]:
             return False
-        return value.type.size == update.type.size and _same_place(
-            read_windows(found), write.windows
-        )
+        return value.size == update.size and _same_place(read_windows(found), write.windows)
 
     found = _reduction(update, is_old, lambda value: body.depends(value, own))
     if found is None or (not may_reassociate and _rounds(found.combiner, own)):

@@ -84,7 +84,7 @@ def _is_arithmetic(op: Op) -> bool:
     """Not data movement, and not arithmetic on a single index."""
     if op.name in traits.MOVES or op.name == traits.SCATTER:
         return False
-    return not all(is_discrete(v.dtype) and v.type.size == 1 for v in (*op.operands, *op.results))
+    return not all(is_discrete(v.dtype) and v.size == 1 for v in (*op.operands, *op.results))
 
 
 def _after_arithmetic(body: Body, ops: Sequence[Op]) -> set[Value]:

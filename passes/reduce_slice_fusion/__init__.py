@@ -27,7 +27,7 @@ def _is_float_sum_or_product(op: Op) -> bool:
 @matches(*_LINKS, reassociates=_is_float_sum_or_product)
 def fuse_slices(op: Op, rewriter: Rewriter) -> None:
     """x[0] + x[1] + sum(x[2:n]) -> sum(x[0:n])"""
-    if op.result.type.size and chains.is_root(op):
+    if op.result.size and chains.is_root(op):
         terms = chains.terms_of(op)
         _fuse(op, rewriter, terms, slice_groups(terms, chains.combiner_of(op), rewriter.force))
 
@@ -35,7 +35,7 @@ def fuse_slices(op: Op, rewriter: Rewriter) -> None:
 @matches(*_LINKS, reassociates=_is_float_sum_or_product)
 def fuse_mapped_slices(op: Op, rewriter: Rewriter) -> None:
     """f(x[0], y[0]) + f(x[1], y[1]) + ... -> sum(f(x, y))"""
-    if op.result.type.size and chains.is_root(op):
+    if op.result.size and chains.is_root(op):
         terms, families = chains.terms_of(op), rewriter.analysis(Families)
         _fuse(op, rewriter, terms, mapped_groups(terms, families, Batch(rewriter)))
 

@@ -87,7 +87,7 @@ def _as_slices(
     if found and found[1] == combiner and source.user_count == 1 and value.user_count == 1:
         (operand, init), axes = found[0].operands, found[0]["dimensions"]
         source, origins, _ = views.view_of(operand)
-        if source.type.size != operand.type.size or not operand.type.size:
+        if source.size != operand.size or not operand.size:
             return None
         kept = free_dims(operand.rank, axes)
         dims = tuple(None if dim is None else origins[kept[dim]] for dim in dims)

@@ -69,10 +69,9 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
 
 def evaluate(expression: Any, bindings: Bindings) -> Any:
     """A draft, or a Python object where only types, shapes and numbers are involved."""
-    if isinstance(expression, tuple | list):
-        return tuple(evaluate(item, bindings) for item in expression)
     if not isinstance(expression, Expr):
-        return expression
+        is_sequence = isinstance(expression, tuple | list)
+        return tuple(evaluate(item, bindings) for item in expression) if is_sequence else expression
     head = expression.head
     if head == "variable":
         return bindings[expression.arguments[0]]

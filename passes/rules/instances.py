@@ -1,6 +1,7 @@
 """Modules that hold the left side of a rule, for the fuzzer."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 from random import Random
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.dtypes import DType, kind_of
+from hloeval.common.dtypes import DType
 from hloeval.common.mlir import context_for
 from hloeval.passes.core import ops
 from hloeval.passes.core.errors import Declined, OperandError
@@ -21,7 +22,7 @@ from hloeval.passes.rules.evaluation import Bindings, evaluate, number_as
 from hloeval.passes.rules.matching import ATTRIBUTES, is_op, is_variable, operands_of
 from hloeval.passes.rules.rule import Rule, RuleSet
 
-_ATTEMPTS = 40
+_ATTEMPTS = 60
 _NUMBERS = (0, 1, 2, 3, 4, 7, 8, 100, -1, -2, -5, 0.5, -0.0)
 _DTYPES = tuple(map(np.dtype, ("bool", "i1", "u1", "i4", "u4", "i8", "f2", "f4", "f8")))
 
@@ -58,6 +59,8 @@ class _Choices:
         self.random, self.dtype, self.freedom = random, dtype, freedom
         self.types: dict[str, Type] = {}
         self.numbers: dict[str, np.generic] = {}
+        self.clamped: dict[str, list[np.generic]] = {}
+        """The bounds of variables that are given a range, for a guard such as `x >= 0`."""
         self.attributes: Bindings = {}
         self._depth = random.randint(1, 4)
 
@@ -79,12 +82,18 @@ class _Choices:
         if name not in self.types:
             is_bool = is_predicate or (bool(self.types) and self._strays() and self._strays())
             self.types[name] = Type(shape, BOOL if is_bool else self.dtype)
+            dtype = self.types[name].dtype
             if self._strays():
-                self.numbers[name] = self._number(self.types[name].dtype)
+                self.numbers[name] = self._number(dtype)
+            elif self._strays() and dtype.kind in "iu":
+                self.clamped[name] = sorted((self._number(dtype), self._number(dtype)), key=int)
 
     def _number(self, dtype: DType) -> np.generic:
-        is_float = kind_of(dtype) in ("float", "complex")
-        return number_as(self.random.choice(_NUMBERS if is_float else _NUMBERS[:-2]), dtype)
+        fitting = []
+        for number in _NUMBERS:
+            with suppress(OperandError):
+                fitting.append(number_as(number, dtype))
+        return self.random.choice(fitting)
 
     def _matmul(self, node: Expr, shape: Shape) -> None:
         sizes = (self._depth, self.random.randint(1, 4), *shape[-1:])
@@ -123,6 +132,8 @@ def _module(rule: Rule, choices: _Choices) -> str | None:
 
     def left(*arguments: Value) -> list[Value]:
         bindings = choices.attributes | dict(zip(names, arguments, strict=True))
+        for name, (low, high) in choices.clamped.items():
+            bindings[name] = ops.clamp(int(low), bindings[name], int(high))
         for name, number in choices.numbers.items():
             bindings[name] = ops.constant(number, shape=choices.types[name].shape)
         return [evaluate(rule.left, bindings)]

@@ -78,6 +78,17 @@ def compiled(expression: Any, is_attribute: bool = False) -> Matcher:
     return match
 
 
+def prefilter(left: Expr) -> Callable[[Sequence[Value]], bool]:
+    """A cheap test of an op's operands, which every match passes and most ops fail."""
+    operands = operands_of(left)
+    if name := next((op_name(each) for each in operands if is_op(each)), None):
+        return lambda values: any(value.made_by(name) for value in values)
+    if not all(map(is_variable, operands)):
+        return lambda values: any(value.splat is not None for value in values)
+    distinct = len({variable.arguments[0] for variable in operands})
+    return lambda values: len(set(values)) <= distinct
+
+
 def fits(bindings: Bindings) -> bool:
     """Whether the numbers and attributes of the left side are those that were found."""
     for expression, found in bindings.get(_DEFERRED, ()):

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError
 from hloeval.passes.core import ops
+from hloeval.passes.core.drafts import is_unplaced, producers, signature
 from hloeval.passes.core.errors import Declined, OperandError
 from hloeval.passes.core.expressions import Expr
 from hloeval.passes.core.graph import Op, Value
@@ -21,6 +22,7 @@ class Rule:
     def __init__(self, left: Expr, right: object, guard: object = True) -> None:
         self.left, self.right, self.guard = left, right, guard
         self.op_name = matching.op_name(left)
+        self.may_match = matching.prefilter(left)
         self._match = matching.compiled(left)
 
     def bindings(self, value: Value) -> list[Bindings]:
@@ -37,6 +39,8 @@ class Rule:
             raise Declined(f"the right side cannot be built: {error}") from None
         if new.type != like.type:
             raise Declined(f"the right side is {new}, where the left is {like}")
+        if like.op and any(_repeats(like.op, op) for op in producers([new], is_unplaced)):
+            raise Declined("the right side holds the op itself, so the rule would never stop")
         return new
 
     def _allows(self, bindings: Bindings) -> bool:
@@ -45,7 +49,7 @@ class Rule:
             return bool(self.guard(*(bindings[name] for name in names)))
         return evaluation.is_certain(self.guard, bindings)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         guard = f", where {show(self.guard)}" if isinstance(self.guard, Expr) else ""
         return f"{show(self.left)} -> {show(self.right)}{guard}"
 
@@ -63,7 +67,7 @@ class RuleSet:
     def __call__(self, op: Op, rewriter: Rewriter) -> None:
         refusal = None
         for rule in self.rules:
-            if rule.op_name == op.name:
+            if rule.op_name == op.name and rule.may_match(op.operands):
                 for bindings in rule.bindings(op.results[0]):
                     try:
                         rewriter.replace(op, rule.draft(bindings, op.result))
@@ -75,6 +79,16 @@ class RuleSet:
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.rules))
+
+
+def _repeats(old: Op, new: Op) -> bool:
+    """As `x / c -> x * (1 / c)` does with `1 / c`."""
+
+    def key(value: Value) -> object:
+        return value if value.splat is None else (value.type, value.splat.tobytes())
+
+    is_alike = old.name == new.name and signature(old) == signature(new)
+    return is_alike and list(map(key, old.operands)) == list(map(key, new.operands))
 
 
 def variables_of(expression: object) -> list[str]:
@@ -90,7 +104,7 @@ def _traced(function: RuleFunction) -> list[Rule]:
         ]
     except UserError as error:
         raise UserError(f"rule {function.__name__}: {error}") from None
-    except (TypeError, AttributeError) as error:
+    except (TypeError, ValueError, AttributeError) as error:
         raise UserError(
             f"rule {function.__name__}: {error}. A rule takes Python's operators and the "
             "elementwise builders, reshape, transpose and reverse of hloeval.ops. "

@@ -25,7 +25,7 @@ def fold_constants(op: Op, rewriter: Rewriter) -> None:
     result, arrays = op.results[0], []
     for operand in op.operands:
         array = operand.splat
-        if array is None and result.type.size <= _FOLD_LIMIT:
+        if array is None and result.size <= _FOLD_LIMIT:
             array = known(operand) if operand.made_by("stablehlo.iota") else operand.constant
         if array is None:
             return
@@ -48,8 +48,8 @@ def neutral_operand(x: Variable) -> Rules:
     yield x & x.highest, x, ~x.is_signed
     yield x | 0, x
     yield x ^ 0, x
-    yield ops.maximum(x, x), x
-    yield ops.minimum(x, x), x
+    yield ops.maximum(x, x), x, ~x.is_complex
+    yield ops.minimum(x, x), x, ~x.is_complex
     yield x & x, x
     yield x | x, x
     yield x + x, x, x.is_bool

@@ -10,6 +10,12 @@ from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.types import Type, is_inexact
 
+_SEEN_THROUGH = traits.VIEWS | {"stablehlo.constant", "stablehlo.iota"}
+
+
+class _ShortestViews(set[object]):
+    """The forms that have proved to be the shortest, where no view comes before them."""
+
 
 def _replace_if_new(op: Op, rewriter: Rewriter, value: Value) -> None:
     if not _is_same(op.result, value):
@@ -29,17 +35,21 @@ def _is_same(old: Value, new: Value) -> bool:
 @matches(*traits.VIEWS, "stablehlo.broadcast")
 def merge_views(op: Op, rewriter: Rewriter) -> None:
     """a run of reshapes, transposes and broadcasts -> the shortest that does the same"""
-    (value,), shape = op.operands, op.result.shape
+    (value,), shape = op.operands, op.results[0].shape
+    is_alone = value.op is None or value.op.name not in _SEEN_THROUGH
+    form, known_shortest = (signature(op), value.shape), rewriter.analysis(_ShortestViews)
+    if is_alone and form in known_shortest:
+        return
     if op.name == traits.RESHAPE:
-        is_short = value.op is None or value.op.name == traits.SLICE
-        if is_short and value.shape != shape and value.type.size:
-            return
         shortest = views.reshape(value, shape)
     elif op.name == "stablehlo.broadcast":
         shortest = views.broadcast(value, shape, range(len(shape) - value.rank, len(shape)))
     else:
         shortest = views.arrange(op.result, range(len(shape)), shape)
-    _replace_if_new(op, rewriter, shortest)
+    if not _is_same(op.result, shortest):
+        rewriter.replace(op, shortest)
+    elif is_alone:
+        known_shortest.add(form)
 
 
 @matches(traits.SLICE)
@@ -47,7 +57,7 @@ def narrow_slice(op: Op, rewriter: Rewriter) -> None:
     """a slice of a slice, view, concatenation, pad or update -> a slice of what is behind it"""
     (value,) = op.operands
     is_short = value.op is None or value.op.name not in traits.MOVES
-    if not (is_short and value.shape != op.result.shape and op.result.type.size):
+    if not (is_short and value.shape != op.result.shape and op.result.size):
         _replace_if_new(op, rewriter, slices.cut(value, slices.box_of(op)))
 
 
@@ -87,11 +97,11 @@ def _reorders_sum(reduce: Op) -> bool:
 def reduce_in_place(op: Op, rewriter: Rewriter) -> None:
     """reduce(transpose(x)) -> reduce(x); a reduce over one element -> that element"""
     found = reductions.as_reduce(op.results[0])
-    if found is None or not op.operands[0].type.size:
+    if found is None or not op.operands[0].size:
         return
     (value, init), dims = op.operands, op["dimensions"]
     source = views.view_of(value).source
-    is_view = source is not value and source.type.size == value.type.size
+    is_view = source is not value and source.size == value.size
     is_idle = all(value.shape[dim] == 1 for dim in dims)
     if is_idle or (is_view and not reductions.as_reduce(source)):
         shortest = reductions.reduce(found[1], value, dims, init)

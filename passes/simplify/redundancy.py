@@ -25,8 +25,11 @@ def hoist_constant(op: Op, rewriter: Rewriter) -> None:
         rewriter.move(op, before=outermost)
 
 
-class _Seen(dict[tuple[Block | None, object], Op]):
-    """Ops by their block and what they compute."""
+class _Seen(dict[object, dict[Block | None, Op]]):
+    """Ops by what they compute, and then by their block."""
+
+    def __missing__(self, key: object) -> dict[Block | None, Op]:
+        return self.setdefault(key, {})
 
 
 @matches()
@@ -34,9 +37,9 @@ def common_subexpression(op: Op, rewriter: Rewriter) -> None:
     """f(x), f(x) -> f(x)"""
     if op.name in CONTROL_FLOW or not is_simple(op):
         return
-    seen, key = rewriter.analysis(_Seen), (op.operands, signature(op))
-    for ancestor in [op] if is_expansion(op) else _with_ancestors(op):
-        twin = seen.get((ancestor.parent, key))
+    twins = rewriter.analysis(_Seen)[op.operands, signature(op)]
+    for ancestor in _with_ancestors(op) if twins and not is_expansion(op) else [op]:
+        twin = twins.get(ancestor.parent)
         if twin is None or twin is op or twin.parent is not ancestor.parent:
             continue
         if twin.operands != op.operands:
@@ -46,7 +49,7 @@ def common_subexpression(op: Op, rewriter: Rewriter) -> None:
             return
         if ancestor is op:
             rewriter.replace(twin, *op.results)
-    seen[op.parent, key] = op
+    twins[op.parent] = op
 
 
 def _with_ancestors(op: Op) -> list[Op]:

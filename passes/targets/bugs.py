@@ -30,10 +30,12 @@ SPLIT_REDUCE_MISCOUNTS_INIT = Bug(
 ABS_ASSUMED_NONNEGATIVE = Bug(
     "abs_assumed_nonnegative",
     "A gather at the `abs` of the least integer reads the wrong place",
+    after=(0, 10, 2),
 )
 UNSIGNED_START_MISREAD = Bug(
     "unsigned_start_misread",
     "A constant unsigned start index with its top bit set is read as negative",
+    fixed_in=(0, 12, 2),
 )
 
 KNOWN = (
@@ -44,5 +46,5 @@ KNOWN = (
     ABS_ASSUMED_NONNEGATIVE,
     UNSIGNED_START_MISREAD,
 )
-PRESENT = frozenset(bug for bug in KNOWN if bug.fixed_in is None or bug.fixed_in > _JAXLIB)
+PRESENT = frozenset(bug for bug in KNOWN if bug.is_in(_JAXLIB))
 """In the installed jaxlib."""

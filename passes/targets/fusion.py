@@ -89,9 +89,7 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
         return True
     is_costly = op.name in traits.TRANSCENDENTAL or op.name in SLOW
     is_repeated = any(is_expansion(user) for user, _ in uses)
-    return not (
-        is_repeated or (kernels > 1 and (is_costly or op.result.type.size >= LIBRARY_ELEMENTS))
-    )
+    return not (is_repeated or (kernels > 1 and (is_costly or op.result.size >= LIBRARY_ELEMENTS)))
 
 
 def _is_tree(reduce: Op) -> bool:
@@ -100,7 +98,7 @@ def _is_tree(reduce: Op) -> bool:
 
 
 def _is_library_reduce(op: Op) -> bool:
-    if op.name != traits.REDUCE or op.operands[0].type.size < LIBRARY_ELEMENTS:
+    if op.name != traits.REDUCE or op.operands[0].size < LIBRARY_ELEMENTS:
         return False
     is_plain = reductions.combiner_of(op.blocks[0]) in (traits.ADD, traits.MAXIMUM, traits.MINIMUM)
     return is_plain and op.operands[0].dtype.kind == "f"

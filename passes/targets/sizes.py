@@ -14,9 +14,7 @@ def static_flops(ops: Sequence[Op]) -> float:
     """Roughly, and with each loop's body counted once."""
     inner = (op for outer in ops for op in outer.walk() if op.results and op.plain)
     return sum(
-        op.operands[0].type.size
-        if op.name in (traits.REDUCE, traits.DOT)
-        else op.results[0].type.size
+        op.operands[0].size if op.name in (traits.REDUCE, traits.DOT) else op.results[0].size
         for op in inner
         if op.operands and op.name not in _NO_ARITHMETIC
     )

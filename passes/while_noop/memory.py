@@ -72,7 +72,7 @@ def _are_apart(a: Windows, b: Windows, ranges: Ranges) -> bool:
 def _unreshaped(value: Value) -> Value:
     source, dims, _ = views.view_of(value)
     used = [dim for dim in dims if dim is not None]
-    return source if source.type.size == value.type.size and used == sorted(used) else value
+    return source if source.size == value.size and used == sorted(used) else value
 
 
 @matches(*WRITES)
@@ -115,7 +115,7 @@ def _same_starts(a: Windows, b: Windows) -> bool:
 def read_after_write(op: Op, rewriter: Rewriter) -> None:
     """x[i] = a; x[i] -> a; and a read elsewhere does not wait for the write"""
     buffer = op.operands[0]
-    write = _single(buffer.op) if buffer.op and op.result.type.size and in_loop(op) else None
+    write = _single(buffer.op) if buffer.op and op.result.size and in_loop(op) else None
     if write is None or buffer.op is None:
         return
     ranges, windows = rewriter.analysis(Ranges), read_windows(op)

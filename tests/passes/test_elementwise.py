@@ -24,6 +24,7 @@ SIGNATURES = {
     "compare": ((F, F), B),
     "convert": ((F,), I),
     "select": ((B, F, F), F),
+    "fma": ((F, F, F), F),
     "clamp": ((F, F, F), F),
 }
 ATTRIBUTES = {

@@ -7,5 +7,6 @@ KINDS_FOR = {
     "reduce_slice_fusion": ("slice_chains", "near_miss_chains"),
     "slice_to_batch": ("sibling_ops", "near_miss_siblings"),
     "while_noop": _LOOPS,
+    "workarounds": ("op_graphs",),
     "loop_to_batch": _LOOPS,
 }

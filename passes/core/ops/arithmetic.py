@@ -118,6 +118,9 @@ shift_left = _binary("shift_left", _INTEGERS)
 shift_right_arithmetic = _binary("shift_right_arithmetic", _INTEGERS)
 shift_right_logical = _binary("shift_right_logical", _INTEGERS)
 atan2 = _binary("atan2", _INEXACT)
+# These two and fma need a jaxlib whose StableHLO has them.
+exp2 = _unary("exp2", _INEXACT)
+log2 = _unary("log2", _INEXACT)
 abs = _to_real("abs", _SIGNED)
 imag = _to_real("imag", _INEXACT)
 real = _to_real("real", _INEXACT)
@@ -126,6 +129,12 @@ real = _to_real("real", _INEXACT)
 def elementwise(name: str, *operands: Value) -> Value:
     """The op of this full name, for when the name is data. It has its last operand's type."""
     return Op(name, operands, (operands[-1].type,)).results[0]
+
+
+@symbolic("fma")
+def fma(a: Operand, b: Operand, c: Operand) -> Value:
+    operands = _alike("fma", _FLOATS, a, b, c)
+    return single("fma", operands, operands[0].type)
 
 
 @symbolic("is_finite")

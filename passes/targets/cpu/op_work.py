@@ -72,7 +72,7 @@ def _library_style(kernel: Kernel) -> _Style:
 def _breaks_rows(op: Op) -> bool:
     """Whether a kernel with this op in it is vectorized along its innermost dimension only."""
     if op.name == traits.BROADCAST:
-        return is_expansion(op) and op.operands[0].type.size > 1
+        return is_expansion(op) and op.operands[0].size > 1
     return op.name in (traits.REDUCE, traits.CONCATENATE, traits.GATHER, "stablehlo.pad")
 
 
@@ -81,7 +81,7 @@ def _innermost(value: Value) -> int:
 
 
 def _rows(value: Value) -> float:
-    return value.type.size / _innermost(value)
+    return value.size / _innermost(value)
 
 
 def _vectors(value: Value, by_rows: bool = True) -> float:
@@ -92,17 +92,17 @@ def _vectors(value: Value, by_rows: bool = True) -> float:
 
 def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amounts) -> None:
     result = op.result
-    work[Work.FLOPS] += result.type.size
+    work[Work.FLOPS] += result.size
     if op.name in _VECTORIZED:
         scalar, vector, library = Work.SCALAR_FUNCTION, Work.VECTOR_FUNCTION, Work.LIBRARY_FUNCTION
     elif op.name in SLOW:
         scalar, vector, library = Work.SCALAR_DIVISION, Work.VECTOR_DIVISION, Work.LIBRARY_DIVISION
     elif op.name in traits.TRANSCENDENTAL:
-        work[Work.SLOW_FUNCTION] += result.type.size
+        work[Work.SLOW_FUNCTION] += result.size
         return
     else:
         scalar, vector, library = Work.SCALAR_OP, Work.VECTOR_OP, None
-    if result.type.size == 1:
+    if result.size == 1:
         work[scalar] += 1
     elif style is None:
         work[vector] += _vectors(result, by_rows)
@@ -113,26 +113,26 @@ def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amount
 
 def _count_reduce(op: Op, style: _Style | None, work: Amounts) -> None:
     value, dims = op.operands[0], op["dimensions"]
-    work[Work.FLOPS] += value.type.size
+    work[Work.FLOPS] += value.size
     if style is not None:
         work[style.op] += _vectors(value)
         work[style.row] += _rows(value)
     elif len(op.results) > 1:
-        work[Work.ELEMENT_OF_A_PAIRED_REDUCE] += value.type.size
+        work[Work.ELEMENT_OF_A_PAIRED_REDUCE] += value.size
     else:
         longest = max((value.shape[dim] for dim in dims), default=1)
         work[Work.KERNEL] += max(ceil(log(max(longest, 1), TREE_WIDTH) - 1e-9) - 1, 0)
         work[Work.LATENCY_OF_A_REDUCE] += 1
         is_inner = set(views.long_dims(value.shape)[-1:]) <= set(dims)
         flat = Work.ELEMENT_REDUCED_ALONG_A_ROW if is_inner else Work.ELEMENT_REDUCED_ACROSS_ROWS
-        work[Work.ELEMENT_REDUCED_IN_A_TREE if longest > TREE_WIDTH else flat] += value.type.size
+        work[Work.ELEMENT_REDUCED_IN_A_TREE if longest > TREE_WIDTH else flat] += value.size
 
 
 def _count_dot(op: Op, work: Amounts) -> None:
     (lhs, rhs), dims = op.operands, op["dot_dimension_numbers"]
     depth = max(prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions), 1)
     batch = max(prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions), 1)
-    rows, columns = sorted(value.type.size // (depth * batch) for value in (lhs, rhs))
+    rows, columns = sorted(value.size // (depth * batch) for value in (lhs, rhs))
     products = batch * rows * columns * depth * lhs.dtype.itemsize / 4
     work[Work.FLOPS] += 2 * products
     for value, shared, summed in (
@@ -144,7 +144,7 @@ def _count_dot(op: Op, work: Amounts) -> None:
             for d in views.long_dims(value.shape)
         ]
         if not re.fullmatch("b*(s*f*|f*s*)", "".join(roles)):  # no matrix as it lies
-            work[Work.TRANSPOSED_ELEMENT] += value.type.size
+            work[Work.TRANSPOSED_ELEMENT] += value.size
     if lhs.dtype.kind != "f":
         work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     elif depth == 1:
@@ -157,8 +157,8 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.MATRIX_VECTOR_PRODUCT] += products
         work[Work.MATRIX_IN_A_BATCH] += batch * (columns > 1 < batch)
         work[Work.SHORT_DOT] += batch * columns * (depth < 16)
-        matrix = max(op.operands, key=lambda value: value.type.size)
-        work[Work.SCALAR_OP_IN_A_DOT] += matrix.type.size * _ops_after_transposing(matrix)
+        matrix = max(op.operands, key=lambda value: value.size)
+        work[Work.SCALAR_OP_IN_A_DOT] += matrix.size * _ops_after_transposing(matrix)
 
 
 def _ops_after_transposing(matrix: Value) -> int:
@@ -173,8 +173,8 @@ def _ops_after_transposing(matrix: Value) -> int:
 def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
     result = op.result
     if op.name == traits.GATHER:
-        work[Work.GATHERED_ROW] += result.type.size / max(prod(op["slice_sizes"]), 1)
-    elif result.type.size == 1:
+        work[Work.GATHERED_ROW] += result.size / max(prod(op["slice_sizes"]), 1)
+    elif result.size == 1:
         work[Work.SCALAR_MOVE] += op.name not in traits.VIEWS
     elif op.name == traits.BROADCAST and _breaks_rows(op) and style is None:
         work[Work.ROW] += _rows(result)
@@ -185,7 +185,7 @@ def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
         moved = op.operands[1] if op.name == traits.UPDATE_SLICE else result
         moved = op.operands[0] if op.name == traits.BROADCAST else moved
         is_near = op.name == traits.SLICE and _innermost(op.operands[0]) <= 8
-        work[Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT] += moved.type.size
+        work[Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT] += moved.size
 
 
 def _is_strided(op: Op) -> bool:
@@ -198,38 +198,38 @@ def _is_strided(op: Op) -> bool:
     if op.name in (traits.SLICE, traits.DYNAMIC_SLICE, traits.UPDATE_SLICE):
         part = op.operands[1] if op.name == traits.UPDATE_SLICE else op.result
         is_stepped = op.name == traits.SLICE and op["strides"][along[-1]] > 1
-        return part.type.size > 1 and (is_stepped or part.shape[along[-1]] == 1)
+        return part.size > 1 and (is_stepped or part.shape[along[-1]] == 1)
     return False
 
 
 def _count_other(op: Op, work: Amounts) -> None:
     result = op.results[0]
-    work[Work.FLOPS] += (op.operands[-1] if op.name == traits.SCATTER else result).type.size
+    work[Work.FLOPS] += (op.operands[-1] if op.name == traits.SCATTER else result).size
     if op.name == traits.SCATTER:
         update, dims = op.operands[-1], op["scatter_dimension_numbers"]
         window = max(prod(update.shape[dim] for dim in dims.update_window_dims), 1)
-        if update.type.size > window:
-            work[Work.SCATTERED_ROW] += update.type.size / window
-            work[Work.SCATTERED_ELEMENT] += update.type.size
+        if update.size > window:
+            work[Work.SCATTERED_ROW] += update.size / window
+            work[Work.SCATTERED_ELEMENT] += update.size
         else:  # becomes an update in place, behind a check of its bounds
             work[Work.CHECKED_UPDATE] += 1
     elif op.name == "stablehlo.sort":
         length = result.shape[op.get("dimension", -1)]
-        work[Work.SORTED_ELEMENT] += result.type.size * log2(max(length, 2))
+        work[Work.SORTED_ELEMENT] += result.size * log2(max(length, 2))
     elif op.name == "stablehlo.reduce_window":
         window = prod(op["window_dimensions"])
         is_scan = window > 16 and result.shape == op.operands[0].shape
-        work[Work.WINDOW_ELEMENT] += result.type.size * (16 if is_scan else window)
+        work[Work.WINDOW_ELEMENT] += result.size * (16 if is_scan else window)
         work[Work.KERNEL] += is_scan * log2(max(window, 1))
     elif op.name == "stablehlo.convolution":
         _count_convolution(op, work)
     else:
-        work[Work.OTHER_ELEMENT] += max(value.type.size for value in (result, *op.operands))
+        work[Work.OTHER_ELEMENT] += max(value.size for value in (result, *op.operands))
 
 
 def _count_convolution(op: Op, work: Amounts) -> None:
     features = max(op.result.shape[op["dimension_numbers"].output_feature_dimension], 1)
-    products = op.result.type.size * op.operands[1].type.size / features
+    products = op.result.size * op.operands[1].size / features
     if max(value.type.bytes for value in (op.result, *op.operands)) < _SMALL_CONVOLUTION_BYTES:
         work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     else:

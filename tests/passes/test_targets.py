@@ -1,0 +1,109 @@
+"""The known bugs of XLA, and the target of a backend that has no prices."""
+
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax_pairs import lowered, of
+
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.passes.driver import run_pipeline
+from hloeval.passes.settings import Settings
+from hloeval.passes.targets import bugs, cpu
+from hloeval.passes.targets.cpu.kinds import Work
+
+HERE = Path(__file__).parent
+
+
+def with_nan(shape, place, dtype):
+    array = np.ones(shape, dtype)
+    array[place] = np.nan
+    return array
+
+
+ROW = np.arange(4, dtype="f4")
+RIGHT_RESULTS = {
+    bugs.LARGE_MAX_DROPS_NAN: ([with_nan((128, 64), 5, "f4")], np.full(64, np.nan, "f4")),
+    bugs.LARGE_REDUCE_LOSES_ZERO_SIGN: ([np.full((128, 64), -0.0, "f4")], np.full(64, -0.0, "f4")),
+    bugs.DEPTHWISE_SPREADS_NAN: (
+        [with_nan((1, 3, 4), (0, 0), "f8"), np.ones((3, 1, 2))],
+        2 * with_nan((1, 3, 3), (0, 0), "f8"),
+    ),
+    bugs.SPLIT_REDUCE_MISCOUNTS_INIT: ([np.ones((1, 8), "i4")] * 2, np.full(8, 5, "i4")),
+    bugs.ABS_ASSUMED_NONNEGATIVE: ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
+    bugs.UNSIGNED_START_MISREAD: ([ROW], ROW[2:]),
+}
+
+
+def reproducer(bug):
+    return (HERE / "known_bugs" / f"{bug.name}.mlir").read_text()
+
+
+def is_right(text, bug):
+    inputs, expected = RIGHT_RESULTS[bug]
+    (found,) = Executable(text)(inputs)
+    same_zeros = (np.signbit(found) == np.signbit(expected))[expected == 0].all()
+    return np.array_equal(found, expected, equal_nan=True) and same_zeros
+
+
+@pytest.mark.parametrize("bug", bugs.KNOWN, ids=lambda bug: bug.name)
+def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
+    """If a new jaxlib fails this, it has mended the bug: set `fixed_in`."""
+    assert is_right(reproducer(bug), bug) == (bug not in bugs.PRESENT)
+
+
+@pytest.mark.parametrize(
+    "bug",
+    [bugs.SPLIT_REDUCE_MISCOUNTS_INIT, bugs.ABS_ASSUMED_NONNEGATIVE, bugs.UNSIGNED_START_MISREAD],
+    ids=lambda bug: bug.name,
+)
+def test_the_last_pass_avoids_the_bug(bug):
+    assert is_right(run_pipeline(reproducer(bug), "workarounds").text, bug)
+
+
+def test_the_docs_list_every_bug():
+    docs = (HERE.parents[1] / "docs" / "passes.md").read_text()
+    for bug in bugs.KNOWN:
+        limits = {"after": bug.after, "before": bug.fixed_in}.items()
+        versions = ", ".join(f"{w} {'.'.join(map(str, v))}" for w, v in limits if v) or "all"
+        assert f"| `{bug.name}` | {bug.summary} | {versions} |" in docs
+
+
+def test_every_kind_of_work_has_a_price():
+    assert set(cpu.TARGET.costs.prices) == set(Work) - {Work.FLOPS, Work.TOUCHED}
+
+
+def mapped(function, *shapes):
+    return lowered(lambda x, *rest: jax.lax.map(lambda row: function(row, *rest), x), *shapes)
+
+
+def test_a_backend_without_prices_takes_clear_gains_and_says_how_it_chose():
+    text = mapped(jnp.sin, of(500, 8))
+    outcome = run_pipeline(text, "default", Settings(backend="cuda"))
+    assert "stablehlo.while" not in outcome.text
+    assert "no prices for the backend cuda" in outcome.notices[0]
+    assert not run_pipeline(text, "default").notices
+
+
+def test_the_generic_target_leaves_a_doubtful_gain():
+    text = lowered(lambda x: x[0] + x[1] + x[2], of(3, 8))
+    (decision,) = run_pipeline(text, "reduce_slice_fusion", Settings(backend="cuda")).decisions
+    assert decision.chosen == "keep"
+
+
+@pytest.mark.parametrize(
+    ("product", "rows", "backend", "is_batched"),
+    [
+        (jnp.matmul, of(64, 32), "cuda", False),
+        (jnp.matmul, of(64, 32), "cpu", True),
+        (jnp.matmul, of(64, 4, 32), "cuda", True),
+        (lambda a, b: jnp.matmul(a, b, precision="highest"), of(64, 32), "cuda", True),
+    ],
+)
+def test_no_product_is_newly_rounded_to_tf32(product, rows, backend, is_batched):
+    settings = Settings(force=True, backend=backend, explain=True)
+    outcome = run_pipeline(mapped(product, rows, of(32, 16)), "default", settings)
+    assert ("stablehlo.while" not in outcome.text) == is_batched
+    assert any("TF32" in remark.message for remark in outcome.remarks) != is_batched
