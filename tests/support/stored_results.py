@@ -90,6 +90,26 @@ def mixed(day=1):
     )
 
 
+def audited():
+    """An audit with a result in every group, in no order."""
+
+    def case(made, line, **fields):
+        sides = {"baseline": Side(3, ir=BEFORE), "candidate": Side(2, ir=AFTER)}
+        return replace(made, file=f"t/{made.program}.mlir", line=line, **sides, **fields)
+
+    results = (
+        case(wrong("both"), 1, needs=("finite", "no-wrap")),
+        case(wrong("listed"), 2, known="fast math"),
+        case(wrong("infinite"), 3, needs=("finite",), blamed=("fold",)),
+        case(result("mended", "equivalent"), 4, known="was wrong"),
+        case(result("foreign", "inconclusive", message="my.op"), 5, skipped="other dialect"),
+        case(result("crashes", "error", fault="pass", message="it crashed"), 6),
+        case(wrong("plain"), 7, blamed=("pad_pad",)),
+        case(result("fine", "equivalent"), 8),
+    )
+    return document(*results, command="audit")
+
+
 def saying(words, day=1):
     """A run that has `words` wherever a user's text can be."""
     found = Counterexample(0, (), words, words, (words,), *[words] * 6)
@@ -108,6 +128,7 @@ def saying(words, day=1):
         regressions=(Regression("memory", words),),
     )
     bad = replace(wrong(words), message=words, counterexample=found)
+    bad = replace(bad, file=words, line=1, blamed=(words,), shrunk=words)
     context = dict.fromkeys(("commit", "ref", "date", "command"), words)
     context |= {"versions": {"jax": words, words: words}, "settings": {words: [words]}}
     return document(good, bad, day=day, hardware=Hardware(words, day), **context)

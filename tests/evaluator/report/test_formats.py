@@ -11,7 +11,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from stored_results import document, mixed, result, saying, timed
+from stored_results import audited, document, mixed, result, saying, timed
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.report.formats import render
@@ -214,3 +214,40 @@ def test_figures_that_no_run_gives_do_not_crash_a_report(format_, odd):
 )
 def test_durations(seconds, written):
     assert duration(seconds) == written
+
+
+FINITE = "only with a NaN or an infinity; passes under --assume finite"
+
+
+def test_an_audit_in_markdown_has_its_groups_plainest_first():
+    markdown = render("markdown", [audited()])
+    places = [row[0] for row in Parsed(markdown).rows if row[0].startswith("t/")]
+    order = ["plain", "crashes", "infinite", "both", "mended", "listed"]
+    assert [place[2:].partition(".")[0] for place in places] == order
+    assert places[0] == "t/plain.mlir:7"
+    assert f"#### Different {FINITE} (1)" in markdown
+    assert "7 programs judged in 8 files" in markdown
+
+
+def test_users_text_stays_text_in_an_audit():
+    def tags(words):
+        run = saying(words)
+        run = replace(run, results=(*run.results, replace(run.results[1], known=words)))
+        run = replace(run, context=replace(run.context, command="audit"))
+        return Parsed(render("markdown", [run])).tags
+
+    assert tags("</code></summary><b>*x* | [a](b)\n\n# c") == tags("plain")
+
+
+def test_junit_and_csv_say_what_a_finding_needs_and_where_it_is():
+    root = ElementTree.fromstring(render("junit", [audited()]))
+    cases = {case.get("name").split()[0]: case for case in root.iter("testcase")}
+    assert {name: case[0].tag for name, case in cases.items()} == {
+        **dict.fromkeys(("both", "infinite", "crashes", "plain"), "failure"),
+        **dict.fromkeys(("listed", "foreign"), "skipped"),
+        **dict.fromkeys(("mended", "fine"), "system-out"),
+    }
+    assert cases["infinite"][0].get("message") == f"1 of 4 differ; {FINITE}"
+    assert (cases["plain"].get("file"), cases["plain"].get("line")) == ("t/plain.mlir", "7")
+    first = next(csv.DictReader(io.StringIO(render("csv", [audited()]))))
+    assert (first["needs"], first["line"]) == ("finite no-wrap", "1")

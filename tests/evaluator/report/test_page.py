@@ -9,7 +9,7 @@ from itertools import pairwise
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
-from stored_results import document, mixed, result, saying, timed, wrong
+from stored_results import audited, document, mixed, result, saying, timed, wrong
 
 from hloeval.evaluator.report.page.render import render_page
 from hloeval.evaluator.results.records import Kernel, Phase
@@ -128,6 +128,21 @@ def test_filters(show):
     assert texts(page, ".result summary .name") == ["loses"]
     one(page, "#filter").send_keys(" nothing")
     assert texts(page, ".result, #none") == ["No results."]
+
+
+def test_findings_are_grouped_and_filtered_and_show_both_modules(show):
+    page = show(audited())
+    assert not every(page, "#faster, .scale")
+    order = ["plain", "crashes", "infinite", "both", "mended", "listed"]
+    assert texts(page, ".problem .name") == order
+    one(page, "#filter").send_keys("fold")
+    (title,) = texts(page, ".group h2")
+    assert "passes under --assume finite" in title
+    found = one(page, ".problem:not([hidden])")
+    one(found, "summary").click()
+    removed, added = one(found, ".sides del"), one(found, ".sides ins")
+    assert ("subtract" in removed.text, "constant" in added.text) == (True, True)
+    assert middle(removed)[0] < added.rect["x"]
 
 
 def test_phase_and_kernel_bars_are_to_scale(show):

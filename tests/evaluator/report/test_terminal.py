@@ -3,8 +3,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from stored_results import document, result, wrong
 
 from hloeval.evaluator.report.terminal import print_results
+from hloeval.evaluator.results.records import Side
 from hloeval.evaluator.results.store import read_results
 
 SAMPLE = Path(__file__).parents[1] / "results" / "samples" / "format_1.json"
@@ -20,3 +22,21 @@ def test_a_terminal_of_any_width_shows_every_figure_whole(columns, widest, capsy
     assert max(map(len, printed.splitlines())) <= widest
     for whole in ("sorts", "4 -> 2", "identical", "422 µs", "1.46x", "[1.34, 1.58]", "faster"):
         assert whole in printed
+
+
+def test_the_summary_says_why_nothing_changed_and_what_a_finding_needs(capsys):
+    sized = {"baseline": Side(3), "candidate": Side(3)}
+    print_results(
+        document(
+            result("unmatched", **sized),
+            result("unprofitable", declined=True, **sized),
+            result("undone", rewrites=2, same_hlo=True, **sized),
+            replace(wrong("infinite"), needs=("finite",)),
+        )
+    )
+    printed = capsys.readouterr().out
+    assert re.search("unmatched +not applied: no match", printed)
+    assert re.search("unprofitable +not applied: declined", printed)
+    assert "4 results, 1 rewritten (and 1 that XLA compiles to the same HLO" in printed
+    assert "declined 1 of the 2 not applied: --force" in printed
+    assert "  only with a NaN or an infinity; passes under --assume finite\n" in printed
