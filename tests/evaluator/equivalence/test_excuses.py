@@ -30,17 +30,6 @@ def three(x):
     return lax.optimization_barrier(np.float32(3)) * x
 
 
-def repelled(step):
-    """Any noise in a particle's distance to itself makes its force explode."""
-
-    def moved(x):
-        distance = abs(x[:, None] - x + 2.5) - 2.5
-        force = jnp.where(distance != 0, 1 / (distance**6 + 1e-30 * x**2), 0).sum(1)
-        return 8 + x + step * jnp.log1p(force)
-
-    return moved
-
-
 FAULTS = {
     "a tie behind a shared rounding": (lambda x: x * 0.1 >= 2.7, lambda x: x * 0.1 > 2.7, X),
     "a tie beside a folded constant": (lambda x, y: jnp.where(x <= 6, three(5) * y, 0), lambda x, y: jnp.where(x < 6, 15 * y, 0), X, X),
@@ -56,7 +45,6 @@ FAULTS = {
     "zeros beside negative numbers": (lambda x, w: lax.top_k(reduce(jnp.add, x * w[:, None]), 1)[1], lambda x, w: lax.top_k(w @ x, 1)[1], of(40, 64), of(40)),
     "the sign of a zero in a reordered sum": (lambda x: 1 / (x[0] + x[1] + x[2]), lambda x: 1 / x.sum(0), of(3, 4)),
     "one entry of a table": (lambda i: jnp.arange(900, dtype=I32)[i], lambda i: jnp.arange(900, dtype=I32).at[714].set(0)[i], of(dtype=I32)),
-    "a step size beside a distance of zero": (repelled(1e-3), repelled(1.01e-3), of(4)),
     "one value in 2^32": (lambda n: n, lambda n: jnp.where(n * 1000003 == 77, 0, n), of(4, dtype=I32)),
 }  # fmt: skip
 
@@ -243,3 +231,16 @@ def test_proof_only_compiles_nothing(monkeypatch):
     assert judged(lambda x: x.sum(0)) == ("equivalent", "reordered")
     assert judged(lambda x: (2 * x - x).sum(0)) == ("inconclusive", "real")
     assert judged(lambda x: x.max(0)) == ("inconclusive", None)
+
+
+def test_noise_that_explodes_at_a_distance_of_zero_excuses_no_wrong_step():
+    def repelled(step):
+        def moved(x):
+            distance = abs(x[:, None] - x + 2.5) - 2.5
+            return x + step * jnp.where(distance != 0, 1 / distance, 0).sum(1)
+
+        return lowered(moved, of(3))
+
+    given = [np.array([1.0, 1.25, 2.0], np.float32)]
+    found = check(load_text(repelled(1e-3), "pair"), repelled(1.002e-3), only=given)
+    assert found.equivalence == "different"
