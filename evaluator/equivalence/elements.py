@@ -25,15 +25,23 @@ def exact(values: Array) -> Array:
 
 
 def changed(a: Array, b: Array) -> Array:
-    """The flat positions at which the bits differ. All NaNs are alike."""
+    """The flat positions at which the bits differ. All NaNs are alike.
+
+    Zeros of either sign can fill an array, so they are listed only if nothing else differs, and
+    then only the first.
+    """
     a, b = a.reshape(-1), b.reshape(-1)
     if a.dtype.kind == "c":
         return np.union1d(changed(a.real, b.real), changed(a.imag, b.imag))
     bits = f"u{a.itemsize}"
-    at = np.flatnonzero(a.view(bits) != b.view(bits))
+    differs = a.view(bits) != b.view(bits)
+    if not differs.any():
+        return np.zeros(0, np.intp)
     if not is_inexact(a.dtype):
-        return np.asarray(at[exact(a[at]) != exact(b[at])])
-    return np.asarray(at[~(np.isnan(a[at]) & np.isnan(b[at]))])
+        return np.flatnonzero(exact(a) != exact(b))
+    differs &= (a == a) | (b == b)
+    at = np.flatnonzero(differs & (a != b))
+    return at if len(at) or not differs.any() else np.array([differs.argmax()])
 
 
 def distance(a: Array, b: Array) -> Array:

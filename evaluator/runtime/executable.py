@@ -100,9 +100,7 @@ class Executable:
         given = [(array.shape, array.dtype) for array in arrays]
         if given != self.parameters:
             raise UserError(f"@main takes {_show(self.parameters)}, not {_show(given)}.")
-        with jax.enable_x64(True):  # otherwise 64-bit values are narrowed silently
-            buffers = [jax.device_put(array, self.device) for array in arrays]
-        return [buffer.block_until_ready() for buffer in buffers]
+        return [buffer.block_until_ready() for buffer in backends.placed(arrays, self.device)]
 
     def __call__(self, arrays: Sequence[Array]) -> list[Array]:
         return self.outputs(self.put(arrays))

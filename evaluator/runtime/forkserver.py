@@ -46,9 +46,9 @@ class Client:
         self.link, self.alive = link, True
         self._lock = threading.Lock()
 
-    def fork(self, connection: int, log: int) -> int:
-        """Start a worker that talks on one descriptor and prints to the other; return its id."""
-        return self._ask(_FORK, [connection, log])
+    def fork(self, connection: int, log: int, board: int) -> int:
+        """Start a worker that talks, prints and posts its stages on these; return its id."""
+        return self._ask(_FORK, [connection, log, board])
 
     def end(self, pid: int) -> int:
         """Kill a worker with all that it started; return its exit code, negative for a signal."""
@@ -126,7 +126,7 @@ def serve(descriptor: int) -> None:
 
 
 def _answer(link: socket.socket, workers: dict[socket.socket, set[int]]) -> None:
-    data, descriptors, _, _ = socket.recv_fds(link, _NUMBER.size, 2)
+    data, descriptors, _, _ = socket.recv_fds(link, _NUMBER.size, 3)
     (request,) = _NUMBER.unpack(data)
     if request != _FORK:
         answer = _end(request)
@@ -154,7 +154,7 @@ def _end(pid: int) -> int:
     return -signal.SIGKILL
 
 
-def _become_worker(link: socket.socket, connection: int, log: int) -> None:
+def _become_worker(link: socket.socket, connection: int, log: int, board: int) -> None:
     global _client
     try:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -166,7 +166,7 @@ def _become_worker(link: socket.socket, connection: int, log: int) -> None:
         os.close(log)
         os.set_inheritable(connection, False)
         _client = Client(link)
-        import_module("hloeval.evaluator.runtime.inside").serve(connection)
+        import_module("hloeval.evaluator.runtime.inside").serve(connection, board)
     except BaseException:
         traceback.print_exc()
     finally:

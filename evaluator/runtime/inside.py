@@ -8,18 +8,23 @@ import pickle
 import resource
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import psutil
 
+from hloeval.evaluator.runtime.board import Board, Posting
 from hloeval.evaluator.runtime.errors import RemoteError
 from hloeval.evaluator.runtime.stages import Stage
 
 _connection: Connection | None = None
+_board: Board | None = None
+_posting = Posting("", None, 0.0)
 _memory_limit: int | None = None
 _scratch: Path | None = None
 _is_alone = False
@@ -32,11 +37,12 @@ def stage(name: Stage, timeout: float | None = None) -> Iterator[None]:
     A stage has `timeout` seconds, by default the worker's limit. Meanwhile the clock of the
     enclosing stage stands still.
     """
-    _tell("enter", name, timeout)
+    outer, start = _posting, time.monotonic()
+    _post(Posting(name, timeout, start))
     try:
         yield
     finally:
-        _tell("leave")
+        _post(outer._replace(start=outer.start + time.monotonic() - start))
 
 
 @contextmanager
@@ -46,15 +52,13 @@ def alone() -> Iterator[None]:
     if _connection is None or _is_alone:
         yield
         return
-    _tell("alone")
-    _connection.recv()
+    _ask(_connection, "alone")
     _is_alone = True
     try:
         yield
     finally:
         _is_alone = False
-        _tell("together")
-        _connection.recv()
+        _ask(_connection, "together")
 
 
 @contextmanager
@@ -71,8 +75,10 @@ def memory_limit() -> int:
     return _memory_limit or int(psutil.virtual_memory().total)
 
 
-def serve(descriptor: int) -> None:
-    global _connection, _memory_limit, _scratch
+def serve(descriptor: int, board: int) -> None:
+    global _board, _connection, _memory_limit, _scratch
+    _board = Board(board)
+    os.close(board)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     connection = _connection = Connection(descriptor)
     os.register_at_fork(after_in_child=_disconnect)
@@ -81,6 +87,7 @@ def serve(descriptor: int) -> None:
             folder, sys.path[:], environment, _memory_limit, _scratch, call = connection.recv()
         except EOFError:
             return
+        _post(Posting("", None, time.monotonic()))
         try:
             os.chdir(folder)
             os.environ.update(environment)
@@ -96,15 +103,23 @@ def serve(descriptor: int) -> None:
 
 
 def _disconnect() -> None:
-    global _connection
+    global _board, _connection
     if _connection is not None:
         _connection.close()
-    _connection = None
+    _board = _connection = None
 
 
-def _tell(*message: object) -> None:
-    if _connection is not None:
-        _connection.send(message)
+def _post(posting: Posting) -> None:
+    global _posting
+    if _board is not None:
+        _board.post(posting)
+        _posting = posting
+
+
+def _ask(connection: Connection, wish: str) -> None:
+    with stage("waiting for its turn", inf):
+        connection.send((wish,))
+        connection.recv()
 
 
 def _portable(error: BaseException) -> Exception:

@@ -19,7 +19,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import psutil
 
-from hloeval.evaluator.runtime import forkserver
+from hloeval.evaluator.runtime import board, forkserver
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.stages import Stage
 from hloeval.evaluator.runtime.turns import ProcessTurns, Turns
@@ -103,20 +103,12 @@ class Worker:
             return self._process
 
 
-@dataclass
-class _Stage:
-    name: Stage
-    allowed: float
-    used: float = 0.0
-
-
-_running: dict["_Process", list[_Stage]] = {}
+_running: set["_Process"] = set()
 
 
 def running_stages() -> list[str]:
     """What each busy worker of this process is doing, for a progress bar."""
-    innermost = (stages[-1].name for stages in list(_running.values()))
-    return [str(name) for name in innermost if name]
+    return [str(name) for process in list(_running) if (name := process.stage)]
 
 
 class _Process:
@@ -127,8 +119,10 @@ class _Process:
         self._scratch = Path(tempfile.gettempdir(), f"hloeval-{secrets.token_hex(8)}")
         self._remove_scratch = weakref.finalize(self, shutil.rmtree, self._scratch, True)
         self._server = forkserver.client()
-        with theirs:
-            self._pid = self._server.fork(theirs.fileno(), self._log.fileno())
+        with theirs, tempfile.TemporaryFile() as shared:
+            shared.truncate(board.SIZE)
+            self._board = board.Board(shared.fileno())
+            self._pid = self._server.fork(theirs.fileno(), self._log.fileno(), shared.fileno())
         self._exit_code: int | None = None
         self._next_look = 0.0
         self._lock = threading.Lock()
@@ -136,18 +130,20 @@ class _Process:
     def __del__(self) -> None:
         self._log.close()
 
+    @property
+    def stage(self) -> Stage:
+        posting = self._board.read()
+        return posting.name if posting else ""
+
     def call(self, call: bytes, worker: Worker) -> tuple[str, Any]:
         limits, turns = worker.limits, worker.turns
-        stages = _running[self] = [_Stage("", limits.timeout)]
+        self._board.post(board.Posting("", None, time.monotonic()))
+        _running.add(self)
         try:
             setting = Path.cwd(), sys.path, dict(os.environ), limits.memory, self._scratch
             self.connection.send((*setting, call))
             while True:
-                match self._receive(stages[-1], limits.memory):
-                    case ("enter", name, timeout):
-                        stages.append(_Stage(name, limits.timeout if timeout is None else timeout))
-                    case ("leave",):
-                        stages.pop()
+                match self._receive(limits):
                     case (("alone" | "together") as wish,):
                         (turns.be_alone if wish == "alone" else turns.join)(worker)
                         self.connection.send(None)
@@ -155,9 +151,9 @@ class _Process:
                         sys.stderr.write(self._printed())
                         return kind, value
         except (EOFError, ConnectionError):
-            raise WorkerFailure("crash", stages[-1].name, self._cause_of_death()) from None
+            raise WorkerFailure("crash", self.stage, self._cause_of_death()) from None
         finally:
-            del _running[self]
+            _running.remove(self)
 
     def end(self) -> int:
         with self._lock:
@@ -168,20 +164,20 @@ class _Process:
                 self._remove_scratch()
             return self._exit_code
 
-    def _receive(self, stage: _Stage, memory: int) -> Any:
+    def _receive(self, limits: Limits) -> Any:
         while True:
-            start = time.monotonic()
-            ready = self.connection.poll(max(0, min(_POLL_SECONDS, stage.allowed - stage.used)))
-            # A longer gap means that this process was suspended, as by Ctrl-Z.
-            stage.used += min(time.monotonic() - start, 5 * _POLL_SECONDS)
-            if start >= self._next_look:
-                self._next_look = start + _POLL_SECONDS
-                self._check_memory(stage, memory)
+            ready = self.connection.poll(min(_POLL_SECONDS, limits.timeout))
+            if (now := time.monotonic()) >= self._next_look:
+                self._next_look = now + _POLL_SECONDS
+                self._check_memory(limits.memory)
             if ready:
                 return self.connection.recv()
-            if stage.used >= stage.allowed:
-                cause = f"no end after {stage.allowed:g} s. --timeout raises this limit."
-                raise WorkerFailure("timeout", stage.name, cause)
+            if posting := self._board.read():
+                allowed = limits.timeout if posting.timeout is None else posting.timeout
+                # After Ctrl-Z, the answer may have come while this process stood still.
+                if now - posting.start >= allowed and not self.connection.poll():
+                    cause = f"no end after {allowed:g} s. --timeout raises this limit."
+                    raise WorkerFailure("timeout", posting.name, cause)
 
     def memory(self) -> int:
         try:
@@ -189,10 +185,10 @@ class _Process:
         except psutil.Error:
             return 0
 
-    def _check_memory(self, stage: _Stage, limit: int) -> None:
+    def _check_memory(self, limit: int) -> None:
         if self.memory() > limit:
             cause = f"used more than {limit / 2**30:.3g} GiB. --max-memory raises this limit."
-            raise WorkerFailure("memory", stage.name, cause)
+            raise WorkerFailure("memory", self.stage, cause)
 
     def _printed(self) -> str:
         self._log.seek(0)

@@ -44,6 +44,9 @@ class Arbiter:
         self.judge, self._interpreter = judge, interpreter
         self._baseline, self._candidate = judge.pair.baseline, judge.pair.candidate
 
+    def with_modules(self, baseline: Runnable, candidate: Runnable) -> "Arbiter":
+        return Arbiter(self.judge.with_modules(baseline, candidate), self._interpreter)
+
     def rule(self, inputs: Arrays, a: Arrays, b: Arrays, is_thorough: bool) -> Ruling:
         """Raises NoOracle if a difference can be neither excused nor confirmed.
 

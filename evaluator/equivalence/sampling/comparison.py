@@ -238,6 +238,9 @@ class _Comparison:
                 f"XLA miscompiles the candidate: {_witness(trial, ruling)}, yet under "
                 f"{ruling.oracle.value} the two modules agree"
             )
+            if ruling.oracle is Oracle.PLAIN:  # all that is left to learn is whether they differ
+                self._baseline, self._candidate = self._baseline.plain, self._candidate.plain
+                self._arbiter = self._arbiter.with_modules(self._baseline, self._candidate)
         elif ruling.miscompiled is Role.BASELINE:
             if ruling.oracle is Oracle.PLAIN and not self._baseline.is_plain:
                 raise _BaselineMiscompiled

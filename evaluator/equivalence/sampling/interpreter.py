@@ -27,7 +27,8 @@ from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Limits, Worker
 
 _SECONDS = 5.0
-_MOST_BYTES = 2**18
+_MOST_BYTES, _MOST_WORK = 2**15, 2**17
+"""It takes a microsecond an element, and more for a dot. Beyond these, compiling is quicker."""
 
 
 class Interpreter:
@@ -41,7 +42,7 @@ class Interpreter:
         kinds = {kind_of(dtype) for dtype in side.facts.dtypes}
         if self._gave_up or kinds & {"unsigned", "complex"} or side.facts.has_total_order:
             return None
-        if side.executable.memory_bytes > _MOST_BYTES:
+        if side.executable.memory_bytes > _MOST_BYTES or side.facts.work > _MOST_WORK:
             return None
         try:
             outputs = _worker().call(_interpret, side.text, list(inputs))

@@ -1,9 +1,14 @@
-"""Starts JAX's backends only when they are asked for."""
+"""Starts JAX's backends only when they are asked for, and puts arrays on their devices."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import jax
+from jax.core import ShapedArray
 from jax.extend import backend as backends
+from jaxlib import xla_client
+
+from hloeval.common.dtypes import Array
 
 _is_deferred = False
 
@@ -33,3 +38,13 @@ def start(backend: str) -> Any:
         jax.config.update("jax_platforms", None)
         backends.clear_backends()
     return backends.get_backend(backend)
+
+
+def placed(arrays: Sequence[Array], device: Any) -> list[jax.Array]:
+    """As `jax.device_put`, which takes longer than a small module does to run."""
+    sharding, put = jax.sharding.make_single_device_sharding(device), xla_client.batched_device_put
+    with jax.enable_x64(True):  # otherwise 64-bit values are narrowed silently
+        return [
+            put(ShapedArray(x.shape, x.dtype), sharding, [x], [device], True, enable_x64=True)
+            for x in arrays
+        ]

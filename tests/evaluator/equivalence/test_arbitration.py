@@ -23,7 +23,8 @@ def plant_fault(monkeypatch, op, plain_too=False, fault=lambda output: output * 
     class Faulty(Executable):
         def __init__(self, text, backend, **options):
             super().__init__(text, backend, **options)
-            is_exposed = not options or (plain_too and options == runnable.PLAIN)
+            disabled = options.get("xla_disable_hlo_passes", "")
+            is_exposed = not disabled or (plain_too and "fusion" not in disabled)
             self.spoil = fault if op in text and is_exposed else np.asarray
 
         def outputs(self, buffers):

@@ -45,6 +45,8 @@ class Solver:
 
     def proves(self, a: Array, b: Array, is_strict: bool, depth: int = 0) -> bool:
         """That each term of `a` equals the one of `b`."""
+        if len(a) > 8 * _SAMPLE and not self.proves(*self._some(a, b), is_strict, depth):
+            return False  # a sample fails sooner
         return all(self._group(x, y, is_strict, depth) for x, y in self._groups(a, b, is_strict))
 
     def _groups(self, a: Array, b: Array, is_strict: bool) -> Iterator[tuple[Array, Array]]:
