@@ -25,6 +25,7 @@ from hloeval.common.mlir import inline_body
 Rewrite: TypeAlias = Callable[[str, str, Sequence[str]], str]
 """From a module, the name of its function and the platforms that it is for, to a module."""
 
+_PARTITIONS = "mhlo.num_partitions"
 _MARKED = re.compile(r"(?P<name>.*)\.hloeval(?P<number>\d+)")
 _rewrites: list[Rewrite] = []  # never shortened: a jaxpr can outlive its function
 _lock = threading.Lock()
@@ -76,7 +77,9 @@ def _lower_apart(
 
     It shares the platforms, the mesh and the table of callbacks with the module around it.
     """
-    module = ir.Module.create()
+    module, outer = ir.Module.create(), context.module_context.module.operation.attributes
+    if _PARTITIONS in outer:
+        module.operation.attributes[_PARTITIONS] = outer[_PARTITIONS]
     own = context.module_context.replace(
         module=module,
         ip=ir.InsertionPoint(module.body),

@@ -111,7 +111,7 @@ class _Rewrite:
                 return self._tuned(text, name, backend)
             except (BackendError, UserError) as error:
                 warnings.warn(f"{name} is not tuned: {error}", RuntimeWarning, stacklevel=1)
-        return run_pipeline(text, self.pipeline, self.optimizer.on(backend).settings).text
+        return run_pipeline(text, self.pipeline, self.optimizer.on(backend).priced_settings()).text
 
     def _tuned(self, text: str, name: str, backend: str) -> str:
         if "sdy.sharding_constraint" in text:  # loading would drop them

@@ -1,7 +1,7 @@
 """Runs a pipeline on a module's text."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
 from hloeval.common.mlir import context_for
-from hloeval.passes import registry, simplify, workarounds
+from hloeval.passes import expand, registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
 from hloeval.passes.core.module import Module
 from hloeval.passes.core.patterns import Pass
@@ -29,7 +29,8 @@ def run_pipeline(text: str, pipeline: PipelineLike, settings: Settings | None = 
         except ir.MLIRError as error:
             raise UserError(" ".join(str(error).split())[:1000]) from None
         try:
-            driver = Driver(module, _canonical(settings, pipeline), target_for(settings.backend))
+            target = target_for(settings.backend, settings.prices)
+            driver = Driver(module, _canonical(settings, pipeline), target)
             ops_before = module.op_count
             with suppress(LimitReached):
                 _run(driver, pipeline)
@@ -41,24 +42,36 @@ def run_pipeline(text: str, pipeline: PipelineLike, settings: Settings | None = 
 def _run(driver: Driver, pipeline: Pipeline) -> None:
     """The workarounds follow a pipeline that holds shipped passes, all of which need simplify."""
 
-    def passes_of(stage: Stage) -> list[Pass]:
-        return [*(each for own in stage.passes for each in own.with_needs()[:-1]), *stage.passes]
-
-    def run_stage(stage: Stage) -> bool:
-        options = {
-            own: pipeline.options_of(own, stage, driver.settings) for own in passes_of(stage)
-        }
+    def run(stage: Stage, passes: Sequence[Pass]) -> bool:
+        needed = (each for own in passes for each in own.with_needs()[:-1])
+        options = {own: pipeline.options_of(own, stage, settings) for own in (*needed, *passes)}
         count = len(driver.trace)
         driver.run(options, pipeline.pass_names)
         return len(driver.trace) > count
 
+    def run_stage(stage: Stage) -> None:
+        if len(stage.passes) == 1:
+            run(stage, stage.passes)
+            return
+        run(stage, [own for own in stage.passes if not own.is_lowering])
+        # What --force has made a reduce or a dot is to stay one.
+        disabled = settings.disabled | expand.INVERSES if settings.force else settings.disabled
+        driver.settings = replace(settings, force=False, disabled=disabled)
+        run(stage, [own for own in stage.passes if own.is_lowering])
+        driver.settings = settings
+
+    settings = driver.settings
     for stage in pipeline.stages:
         run_stage(stage)
-    shipped = [stage for stage in pipeline.stages if simplify.PASS in passes_of(stage)]
+    shipped = [
+        stage
+        for stage in pipeline.stages
+        if any(simplify.PASS in own.with_needs() for own in stage.passes)
+    ]
     last = Stage(workarounds.PASS.name)
-    if shipped and _has_rewritten(driver) and run_stage(last):
+    if shipped and _has_rewritten(driver) and run(last, last.passes):
         run_stage(shipped[-1])  # to clean up what the workarounds have added
-        run_stage(last)
+        run(last, last.passes)
 
 
 def _has_rewritten(driver: Driver) -> bool:

@@ -1,7 +1,7 @@
 """What a run of a pipeline produced. Plain data, so that it crosses process boundaries."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 KEEP = "keep"
@@ -46,6 +46,12 @@ class Decision:
     chosen: str
     largest_parts: dict[str, str]
     """The kind of work that takes the most time in each."""
+    trips: float = 1
+    """How often the place is expected to run. The costs are for all of those."""
+    pieces: dict[str, str] = field(default_factory=dict)
+    """Each alternative as a module of its own, if `Settings.pieces_from` asks for that."""
+    is_lowering: bool = False
+    """It was made by a lowering pass, so no other rewrite will follow there."""
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,15 @@ from typing import Any, TypeAlias, overload
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.mlir import context_for
 from hloeval.passes import (
+    cancel_transposes,
+    expand,
     inline,
     loop_to_batch,
+    loop_to_kernel,
     reduce_slice_fusion,
     simplify,
     slice_to_batch,
+    unroll,
     while_noop,
     workarounds,
 )
@@ -40,10 +44,19 @@ _BUILT_IN = {
         reduce_slice_fusion,
         loop_to_batch,
         slice_to_batch,
+        unroll,
+        cancel_transposes,
+        expand,
+        loop_to_kernel,
         workarounds,
     )
 }
-_PIPELINES = {"default": ("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch")}
+_PIPELINES = {
+    "default": (
+        *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch", "unroll"),
+        *("cancel_transposes", "expand", "loop_to_kernel"),
+    )
+}
 _added: dict[str, Pass] = {}
 
 
@@ -56,7 +69,7 @@ def passes() -> list[Pass]:
 
 
 def pipelines() -> dict[str, tuple[str, ...]]:
-    """The passes of each, which run in turn until none changes anything."""
+    """The passes of each, which run in turn until none changes anything; then the lowerings."""
     return dict(_PIPELINES)
 
 
@@ -187,7 +200,8 @@ def _warn(message: str) -> None:
 def _needed(needs: Needs) -> tuple[Pass, ...]:
     if isinstance(needs, str):
         names = (canonical(name) for name in needs.split(","))
-        return tuple(find_pass(each) for name in names for each in _PIPELINES.get(name, [name]))
+        found = ((name, find_pass(each)) for name in names for each in _PIPELINES.get(name, [name]))
+        return tuple(own for name, own in found if not (own.is_lowering and name in _PIPELINES))
     if isinstance(needs, Pattern):
         return (needs.as_pass(),)
     return (needs,) if isinstance(needs, Pass) else tuple(p for n in needs for p in _needed(n))

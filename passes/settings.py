@@ -24,6 +24,10 @@ class Settings:
     """Stop after this many entries of `Outcome.trace`; bisecting it finds a faulty rewrite."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """`Decision.site` to the alternative to take there, overruling the cost model."""
+    pieces_from: float | None = None
+    """A place that is estimated to take this many seconds, each time, gets `Decision.pieces`."""
+    prices: Mapping[str, float] = field(default_factory=dict)
+    """From `evaluate calibrate`, by the kind of work. They replace the target's own."""
     backend: str = "cpu"
     """It selects the target: the cost model, the tile sizes and the known bugs."""
     assume: frozenset[str] = frozenset()

@@ -20,7 +20,7 @@ from hloeval.programs.subject import Argument, Mode, Step, Subject, TensorType
 Flat = Callable[..., list[Any]]
 
 _EMBEDDED_BYTES = "jax_embedded_constants_max_bytes"
-_PLATFORMS = {"gpu": "cuda"}
+PLATFORMS = {"gpu": "cuda"}
 
 
 def lower(
@@ -32,7 +32,7 @@ def lower(
     """
     size = program.size if size is None or program.size is None else size
     device = _device(backend)
-    platforms = None if device else (_PLATFORMS.get(backend, backend),)
+    platforms = None if device else (PLATFORMS.get(backend, backend),)
     function, arguments = program.at_size(size)
     wide = any(_is_wide(argument.type.dtype) for argument in arguments)
     with jax.enable_x64(program.x64 or wide), _constants_embedded(), jax.default_device(device):

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from hloeval.programs.declare import Program
 
 _SUITE = "hloeval.programs.suite"
-_FAMILIES = "slices maps nests scans noops models scalable identities controls libraries"
+_FAMILIES = (
+    "slices maps nests scans noops models scalable identities controls applications libraries"
+)
 _LIBRARIES = ("diffrax", "equinox", "flax", "lineax", "optax")
 
 _built_in: dict[str, "Program"] = {}

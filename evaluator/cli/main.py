@@ -16,7 +16,10 @@ from hloeval.evaluator.cli.streams import guard_standard_streams
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
-COMMANDS = ("run", "opt", "diff", "audit", "fuzz", "shrink", "gate", "compare", "report", "list")
+COMMANDS = (
+    *("run", "opt", "diff", "audit", "fuzz", "shrink", "gate"),
+    *("compare", "report", "list", "calibrate"),
+)
 """Each is a module of this package."""
 _HELP = """Is a StableHLO rewrite right, and is it worth it?
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hloeval.evaluator.optimizers import prices
 from hloeval.evaluator.optimizers.opt_cmd import Command
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.passes.outcome import Outcome
@@ -60,4 +61,8 @@ class Optimizer:
                 return outside.rewrite(text, self.settings.disabled or None)
             from hloeval.passes.driver import run_pipeline
 
-            return run_pipeline(text, self.parsed(), self.settings)
+            return run_pipeline(text, self.parsed(), self.priced_settings())
+
+    def priced_settings(self) -> Settings:
+        """With the prices that were fitted for the machine that this runs on."""
+        return replace(self.settings, prices=prices.stored(self.settings.backend))

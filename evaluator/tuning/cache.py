@@ -1,7 +1,6 @@
 """Remembers what --tune chose. An entry that cannot be read or written is simply measured again."""
 
 import hashlib
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.results.context import hardware, versions
+from hloeval.evaluator.results.context import cache_folder, hardware, versions
 from hloeval.evaluator.results.files import write_file
 
 
@@ -29,9 +28,7 @@ def digest(text: str) -> str:
 
 
 def path_for(*key: object) -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
-    folder = Path(os.environ.get("HLOEVAL_CACHE") or Path(home) / "hloeval")
-    return folder / "tuning" / f"{digest(repr((key, versions(), hardware())))}.json"
+    return cache_folder() / "tuning" / f"{digest(repr((key, versions(), hardware())))}.json"
 
 
 def load(path: Path) -> Entry | None:

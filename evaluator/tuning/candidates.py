@@ -35,8 +35,10 @@ class Frontier:
         return bool(self._queue)
 
     def pop(self) -> Candidate | None:
-        """None if the next choices lead to a module that has come up before."""
-        choices = heapq.heappop(self._queue)[2]
+        return self.made(heapq.heappop(self._queue)[2])
+
+    def made(self, choices: Choices) -> Candidate | None:
+        """None if they lead to a module that has come up before."""
         outcome = self._rewrite(choices)
         if outcome.text in self._seen:
             return None

@@ -10,19 +10,23 @@ from hloeval.common.modules import count_ops
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
+from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
-from hloeval.evaluator.timing.plan import Plan, run_time_estimate
+from hloeval.evaluator.timing.plan import FEWEST_REPLICAS, Plan, run_time_estimate
 from hloeval.evaluator.timing.sampling import sample
 from hloeval.evaluator.timing.statistics import FLOOR
 from hloeval.evaluator.tuning.candidates import Candidate, Choices, Frontier
+from hloeval.evaluator.tuning.places import choices_by_place
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.programs.subject import Subject
 
-_SEARCH, _FINAL, _CONFIRMATION = 0.55, 0.15, 0.15
-"""Shares of the budget. The rest is for the check."""
+_PLACES = 0.6
+"""The share of the budget for measuring each place alone."""
+_WHOLE_SECONDS, _SEARCH, _FINAL, _CONFIRMATION = 10.0, 0.55, 0.15, 0.15
+"""The most that goes to measuring the whole program, and its shares. The rest is for the check."""
 _FINALISTS = 4
 _SAMPLE_SECONDS = 0.003
 
@@ -34,7 +38,11 @@ class Winner:
 
 
 def tune(
-    subject: Subject, rewrite: Callable[[Choices], Outcome], options: CheckOptions, budget: float
+    subject: Subject,
+    optimizer: Optimizer,
+    rewrite: Callable[[Choices], Outcome],
+    options: CheckOptions,
+    budget: float,
 ) -> Winner:
     """Raises PassError if the fastest candidate is wrong."""
     ops = count_ops(subject.text)
@@ -45,8 +53,10 @@ def tune(
     if first.text == subject.text and not first.outcome.decisions:
         return Winner(first, "there is nothing to choose from")
     with alone():
-        race = _Race(subject, options, original)
-        race.search(frontier, first, time.monotonic() + _SEARCH * budget)
+        by_place = choices_by_place(subject.text, optimizer, time.monotonic() + _PLACES * budget)
+        budget = min(budget, _WHOLE_SECONDS)
+        deadline, race = time.monotonic() + _SEARCH * budget, _Race(subject, options, original)
+        race.search(frontier, [first, *filter(None, [frontier.made(by_place)])], deadline)
         ranking = race.final(first, time.monotonic() + _FINAL * budget)
     tried = f"of {race.entrants} measured"
     for candidate in ranking:
@@ -58,6 +68,8 @@ def tune(
             raise PassError("--tune", None, cause)
         if verdict.equivalence not in ("identical", "equivalent"):
             continue
+        if race.compile_seconds > budget / 2 / FEWEST_REPLICAS:  # no time for fresh compilations
+            return Winner(candidate, f"the fastest {tried}")
         plan = Plan(_CONFIRMATION * budget)
         gain = run_time_estimate(
             sample((subject.text, candidate.text), race.inputs, options.backend, plan)
@@ -87,8 +99,13 @@ class _Race:
     def entrants(self) -> int:
         return len(self._seconds)
 
-    def search(self, frontier: Frontier, first: Candidate, deadline: float) -> None:
-        frontier.extend(first, self._enter(first))
+    @property
+    def compile_seconds(self) -> float:
+        return self._compiled[self._original].compile_seconds
+
+    def search(self, frontier: Frontier, seeded: Sequence[Candidate], deadline: float) -> None:
+        for each in seeded:
+            frontier.extend(each, self._enter(each))
         while frontier and time.monotonic() < deadline:
             if (candidate := frontier.pop()) is not None:
                 frontier.extend(candidate, self._enter(candidate))

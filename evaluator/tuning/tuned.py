@@ -33,7 +33,11 @@ def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget:
         if entry.digest == cache.digest(outcome.text):
             return _explained(outcome, f"{entry.account} (cached)", settings.explain)
     winner = tune(
-        subject, lambda choices: rewrite(choices) if choices else default, options, budget
+        subject,
+        optimizer,
+        lambda choices: rewrite(choices) if choices else default,
+        options,
+        budget,
     )
     choices, outcome = winner.candidate.choices, winner.candidate.outcome
     digests = cache.digest(default.text), cache.digest(outcome.text)

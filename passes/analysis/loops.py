@@ -18,6 +18,8 @@ from hloeval.passes.builders import build
 from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Op, Value
 
+MASKED = "hloeval.masked"
+"""Marks a batched loop that runs until its last lane has ended."""
 KEEP_ATTRIBUTE = "hloeval.keep"
 """A loop with this attribute, or this frontend attribute, stays as it is."""
 _SIMULATED_TRIPS = 2**17

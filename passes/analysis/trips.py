@@ -3,7 +3,7 @@
 import numpy as np
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.analysis.loops import Loop
+from hloeval.passes.analysis.loops import MASKED, Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.builders import build, views
 from hloeval.passes.core import ops
@@ -61,6 +61,8 @@ def expected_trips(op: Op) -> float:
     loop, ranges = Loop(op), Ranges()
     if loop.trip_count is not None:
         return loop.trip_count
+    if op.get(MASKED):  # the slowest of many lanes
+        return 3 * _FEW_TRIPS
     most = ranges.max_trip_count(loop)
     if loop.bound is None or most is None:
         return _FEW_TRIPS

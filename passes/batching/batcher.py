@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from hloeval.passes.analysis.loops import MASKED, Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import rules
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.batching.branches import without_branches
-from hloeval.passes.core import traits
+from hloeval.passes.builders import reductions, views
+from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import (
     close_block,
     copy_ops,
@@ -28,6 +30,8 @@ class Batcher:
         self.batch, self.block = batch, block
         self.lanes: dict[Value, Batched] = {}
         """The caller supplies those of the block's arguments."""
+        self.runs_all_lanes = False
+        """The original ran the block in every lane, so a loop in it ends now if it did then."""
         self._outside = outside or (lambda value: Batched(value, False))
         self._failures: dict[Value, str] = {}
 
@@ -79,9 +83,11 @@ class Batcher:
         return [Batched(value) for value in rules.batched(self.batch, op, operands)]
 
     def _batch_loop(self, op: Op) -> list[Batched]:
-        """An inner loop that takes the same trips in every lane carries all lanes at once."""
-        if not op.plain or not Ranges().is_removable(op):
-            raise Declined("an inner loop is to be kept, or is not proved to end")
+        """An inner loop carries all lanes at once."""
+        if not op.plain or Loop(op).is_kept:
+            raise Declined("an inner loop is to be kept")
+        if not (self.runs_all_lanes or Ranges().ends(op)):
+            raise Declined("an inner loop is not proved to end")
         starts = [self.of(value) for value in op.operands]
         varies = [lanes.varies for lanes in starts]
         while True:  # a fixpoint, which ends because values only ever go from uniform to varying
@@ -92,19 +98,43 @@ class Batcher:
             varies = wider
         condition, (holds,) = self._batch_region(op.blocks[0], starts, varies)
         if holds.varies:
-            raise Declined("the trips of an inner loop differ from one outer trip to the next")
-        carried = self._carried(starts, varies)
+            return self._masked_loop(op, starts)
         blocks = [
             close_block(condition, [holds.value]),
             close_block(body, self._carried(ends, varies)),
         ]
-        loop = remake(op, carried, [value.type for value in carried], blocks)
+        return self._loop(op, starts, varies, blocks)
+
+    def _masked_loop(self, op: Op, starts: list[Batched]) -> list[Batched]:
+        """It goes on while any lane does. A lane that has ended keeps its values, as in `vmap`."""
+        ranges, condition, body = Ranges(), *op.blocks
+        if not self.runs_all_lanes and not ranges.has_few_trips(op):
+            raise Declined("the trips of an inner loop differ from one outer trip to the next")
+        if not all(map(ranges.is_speculatable, (*condition.ops, *body.ops))):
+            raise Declined("an inner loop's work may not be done for a lane that has ended")
+        varies = [True] * len(starts)
+        test, (holds,) = self._batch_region(condition, starts, varies)
+        step, ends = self._batch_region(body, starts, varies)
+        _, (is_active,) = self._batch_region(condition, starts, varies, step)
+        before, after = self._uncarried(step.arguments, varies), []
+        for old, new in zip(before, ends, strict=True):
+            mask = self.batch.stored(views.broadcast(is_active.value, old.value.shape))
+            after.append(ops.select(mask, *self._carried([new, old], [True, True])))
+        goes_on = reductions.reduce(traits.OR, holds.value, [0])
+        blocks = [close_block(test, [goes_on]), close_block(step, after)]
+        return self._loop(op, starts, varies, blocks, **{MASKED: True})
+
+    def _loop(
+        self, op: Op, starts: list[Batched], varies: list[bool], blocks: list[Block], **marks: bool
+    ) -> list[Batched]:
+        carried = self._carried(starts, varies)
+        loop = remake(op, carried, [value.type for value in carried], blocks, **marks)
         return self._uncarried(loop.results, varies)
 
     def _batch_region(
-        self, block: Block, starts: list[Batched], varies: list[bool]
+        self, block: Block, starts: list[Batched], varies: list[bool], new: Block | None = None
     ) -> tuple[Block, list[Batched]]:
-        new = Block(value.type for value in self._carried(starts, varies))
+        new = new or Block(value.type for value in self._carried(starts, varies))
         inner = Batcher(self.batch, block, self.of)
         # Drafts of the outer block are told from those of the inner one by being known already.
         inner.lanes = self.lanes | dict(

@@ -1,6 +1,10 @@
-"""The batched forms of dots and convolutions."""
+"""The batched forms of dots, convolutions and LAPACK calls."""
 
+import re
 from collections.abc import Sequence
+
+import numpy as np
+from jaxlib.mlir import ir
 
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.builders import views
@@ -12,6 +16,9 @@ from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.ops.numerics import dot_shape
 from hloeval.passes.core.types import Type
 from hloeval.passes.targets import bugs
+
+_DIRECT_ROUTINES = re.compile(r"lapack_[sdcz](geqrf|getrf|(or|un)(gqr|mqr)|potrf|trsm)_ffi")
+"""They take leading dimensions as a batch. Unlike the iterative ones, they end on any input."""
 
 
 def dot(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
@@ -86,3 +93,29 @@ def _fold(value: Value, dim: int) -> Value:
     count, *shape = value.shape
     shape[dim] *= count
     return views.reshape(views.move_dim(value, 0, dim), shape)
+
+
+def lapack_call(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
+    target, names = op["call_target_name"], ("operand_layouts", "result_layouts")
+    is_known = _DIRECT_ROUTINES.fullmatch(target) and all(value.rank for value in op.operands)
+    if not is_known or any(op.get(name) is None for name in names):
+        raise Declined(f"the custom call {target} has no batched form")
+    changes: dict[str, object] = {name: _with_lanes_outermost(op[name]) for name in names}
+    changes["sdy.sharding_rule"], changes["mhlo.backend_config"] = (
+        None,
+        op.get("mhlo.backend_config"),
+    )
+    frontend = {**op.get("mhlo.frontend_attributes", {})}
+    frontend["num_batch_dims"] = str(op.operands[0].rank - 1)
+    changes["mhlo.frontend_attributes"] = frontend
+    types = [Type((batch.size, *result.shape), result.dtype) for result in op.results]
+    return remake(op, [batch.spread(lanes) for lanes in operands], types, None, **changes).results
+
+
+def _with_lanes_outermost(layouts: ir.ArrayAttr) -> ir.ArrayAttr:
+    """A layout lists the dimensions from the innermost to the outermost."""
+    orders = ([*(int(dim) + 1 for dim in ir.DenseIntElementsAttr(each)), 0] for each in layouts)
+    index = ir.IndexType.get()
+    return ir.ArrayAttr.get(
+        [ir.DenseIntElementsAttr.get(np.array(order, np.int64), type=index) for order in orders]
+    )

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from hloeval.common.dtypes import DType
 from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
+from hloeval.passes.core.drafts import as_function, inputs_of, is_unplaced, producers
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value, tick
 from hloeval.passes.core.module import Module
@@ -39,6 +39,8 @@ class Chooser:
     ) -> Sequence[Value]:
         if not alternatives or KEEP in alternatives:
             raise ValueError(f"choose needs an alternative, and none may be called {KEEP!r}")
+        if any(loop.get(traits.ONE_KERNEL) for loop in (op, *_loops_around(op))):
+            raise Declined("its loop has become one kernel")
         # Drafting is most of a pass's time, so a refusal stands until one of the ops changes.
         place = (op, *alternatives, *replaces)
         time, reason = self._declined.get(place, (-1, ""))
@@ -103,9 +105,11 @@ class Chooser:
         trips = prod(map(model.expected_trips, _loops_around(op)))
         around = Surroundings(self.module_flops - model.flops(saved), trips)
         costs, best = {KEEP: model.estimate(saved, outputs, around)}, KEEP
+        forms: dict[str, tuple[Sequence[Op], Sequence[Value]]] = {KEEP: (saved, outputs)}
         for name, values in drafts.items():
-            needed = _needed(op, values)
-            costs[name] = model.estimate(producers(needed, is_unplaced), needed, around)
+            needed = list(values) if replaces else _needed(op, values)
+            forms[name] = producers(needed, is_unplaced), needed
+            costs[name] = model.estimate(*forms[name], around)
             is_best = all(model.is_better(costs[name], costs[rival]) for rival in (best, KEEP))
             if is_best and name not in tune_only:
                 best = name
@@ -117,7 +121,10 @@ class Chooser:
             name: str(max(cost, key=cost.__getitem__, default="nothing"))
             for name, cost in costs.items()
         }
-        self.decisions.append(Decision(site, seconds, chosen, parts))
+        least = self._settings.pieces_from
+        is_wanted = least is not None and seconds[KEEP] >= least * trips
+        pieces = _pieces(forms) if is_wanted and site not in self._settings.choices else {}
+        self.decisions.append(Decision(site, seconds, chosen, parts, trips, pieces))
         if chosen == KEEP:
             raise Declined("no rewrite is expected to be faster; --force overrules that")
         return drafts[chosen]
@@ -129,6 +136,17 @@ def ops_saved(freed: Sequence[Op], drafts: Sequence[Op], values: Sequence[Value]
     used = [*values, *(value for draft in drafts for value in inputs_of(draft))]
     needed = set(producers(used, lambda value: value.op in inside))
     return [op for op in freed if op not in needed]
+
+
+def _pieces(forms: Mapping[str, tuple[Sequence[Op], Sequence[Value]]]) -> dict[str, str]:
+    """Each form as a module of its own. None at all if one takes a token, or calls a function."""
+    pieces = {}
+    for name, (ops, outputs) in forms.items():
+        inputs, body = as_function(ops, outputs)
+        if any(value.type.opaque for value in inputs) or any(map(traits.has_effects, ops)):
+            return {}
+        pieces[name] = str(Module.of_function([value.type for value in inputs], body))
+    return pieces
 
 
 def _starts_rounding(draft: Op) -> bool:

@@ -87,7 +87,7 @@ def is_expansion(op: Op) -> bool:
     """Next to its user such an op costs nothing. Outside the user's loop it would be stored."""
     if op.name not in ("stablehlo.broadcast_in_dim", "stablehlo.iota"):
         return False
-    return op.result.size > sum(operand.size for operand in op.operands)
+    return op.plain and op.result.size > sum(operand.size for operand in op.operands)
 
 
 def new_block(types: Iterable[Type], body: Callable[..., Sequence[Value]]) -> Block:
@@ -127,6 +127,31 @@ def substitute(
     table = dict(mapping)
     copy_ops(producers(values, lambda v: v not in mapping and v.defining_block is block), table)
     return [table.get(value, value) for value in values]
+
+
+def as_function(
+    ops: Sequence[Op], outputs: Sequence[Value]
+) -> tuple[list[Value], Callable[..., list[Value]]]:
+    """The inputs of these ops, and a function that drafts `outputs` from other such inputs.
+
+    The constants that the ops use go with them, and so do the broadcasts.
+    """
+    inside = set(ops)
+
+    def goes_along(value: Value) -> bool:
+        op = value.op
+        return op is not None and (op in inside or op.name == CONSTANT or is_expansion(op))
+
+    copied = producers(outputs, goes_along)
+    used = (*outputs, *(value for op in copied for value in inputs_of(op)))
+    inputs = [value for value in dict.fromkeys(used) if not goes_along(value)]
+
+    def body(*arguments: Value) -> list[Value]:
+        mapping = dict(zip(inputs, arguments, strict=True))
+        copy_ops(copied, mapping)
+        return [mapping[value] for value in outputs]
+
+    return inputs, body
 
 
 def signature(op: Op) -> tuple[object, ...]:

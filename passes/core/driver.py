@@ -171,7 +171,8 @@ class _Sweeper:
         driver, decisions = self._driver, self.rewriter._chooser.decisions
         if fired:
             driver.trace.append(Rewrite(self.own.name, found.name, op.location, self._supporting))
-        driver.decisions |= {decision.site: decision for decision in decisions}
+        for decision in decisions:
+            driver.decisions[decision.site] = replace(decision, is_lowering=self.own.is_lowering)
         if driver.settings.explain and not self._supporting:
             where = (self.own.name, found.name, op.location)
             for decision in decisions:

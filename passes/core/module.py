@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from jaxlib.mlir import ir, passmanager
+from jaxlib.mlir.dialects import func
 
 from hloeval.passes.core.attributes import encode
 from hloeval.passes.core.drafts import unplaced
@@ -33,19 +34,38 @@ class Module:
     @classmethod
     def of_function(cls, inputs: Sequence[Type], body: Callable[..., Sequence[Value]]) -> "Module":
         """A module whose @main returns the drafts `body(*arguments)`."""
-        table = TypeTable()
-        types = [table.write(type_) for type_ in inputs]
-        arguments = ", ".join(f"%{k}: {type_}" for k, type_ in enumerate(types))
-        module = cls(f"func.func @main({arguments}) {{ return }}")
-        main = module.functions["main"]
-        block, end = main.blocks[0], main.blocks[0].terminator
+        module = cls("module {}")
+        module.add_function("main", inputs, body, "public")
+        return module
+
+    def add_function(
+        self,
+        name: str,
+        inputs: Sequence[Type],
+        body: Callable[..., Sequence[Value]],
+        visibility: str = "private",
+    ) -> Op:
+        """One that returns the drafts `body(*arguments)`. A name that is taken gets a suffix."""
+        types = [self._types.write(type_) for type_ in inputs]
+        symbols, point = ir.SymbolTable(self._raw.operation), ir.InsertionPoint(self._raw.body)
+        raw = func.FuncOp(name, (types, []), visibility=visibility, ip=point)
+        func.ReturnOp([], ip=ir.InsertionPoint(raw.add_entry_block()))
+        symbols.insert(raw)
+        function = self._read(raw.operation, {})
+        block, end = function.blocks[0], function.blocks[0].terminator
         values = body(*block.arguments)
-        module.insert(unplaced([Op("func.return", values, [])]), end)
+        self.insert(unplaced([Op("func.return", values, [])]), end)
         block._unlink(end)
         end._live().erase()
-        signature = ir.FunctionType.get(types, [table.write(value.type) for value in values])
-        main._live().attributes["function_type"] = ir.TypeAttr.get(signature)
-        return module
+        signature = ir.FunctionType.get(types, [self._types.write(value.type) for value in values])
+        raw.attributes["function_type"] = ir.TypeAttr.get(signature)
+        self.functions[function["sym_name"]] = function
+        return function
+
+    @property
+    def is_partitioned(self) -> bool:
+        attributes = self._raw.operation.attributes
+        return "mhlo.num_partitions" in attributes and attributes["mhlo.num_partitions"].value > 1
 
     def scratch(self, inputs: Sequence[Type], body: Callable[..., Sequence[Value]]) -> "Module":
         """As `of_function`. Its ops may be copied here for as long as this module is open."""

@@ -59,6 +59,9 @@ class Pass:
     """What a rewrite touched is tried again at once, not only after the passes that it needs."""
     looks_at: Literal["operands", "loop nest", "module"] = "module"
     """How far from an op its patterns look. An op is tried again only after a change there."""
+    is_lowering: bool = False
+    """It undoes the forms that other passes make or look for. So a named pipeline runs it once
+    those have come to rest, and only where it pays, even under --force."""
     finish: Callable[[Rewriter], None] | None = None
     """Called after each run that changed something."""
 

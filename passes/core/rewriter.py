@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from hloeval.common.dtypes import DType
 from hloeval.passes.core import ops
 from hloeval.passes.core.choice import Alternatives, Chooser
-from hloeval.passes.core.drafts import copy_ops, is_unplaced, producers, unplaced
+from hloeval.passes.core.drafts import as_function, copy_ops, is_unplaced, producers, unplaced
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.module import Module
@@ -68,6 +68,11 @@ class Rewriter:
     def functions(self) -> Mapping[str, Op]:
         """Those of the module that have a body of one block, by name."""
         return self._module.functions
+
+    @property
+    def is_partitioned(self) -> bool:
+        """The module is to be spread over several devices."""
+        return self._module.is_partitioned
 
     def analysis(self, kind: Callable[[], Analysis]) -> Analysis:
         """`kind()`, made once for each run of the pass and shared by its patterns."""
@@ -168,6 +173,16 @@ class Rewriter:
         mapping = bind(block, arguments)
         self.insert(*copy_ops(block.ops, mapping), before=before)
         return [mapping.get(value, value) for value in block.returns]
+
+    def outline(self, op: Op, name: str, attributes: Mapping[str, Any]) -> tuple[Value, ...]:
+        """Put a copy of the op into a new function. Gives a draft of the call."""
+        self._before_change(())
+        inputs, body = as_function([op], op.results)
+        function = self._module.add_function(name, [value.type for value in inputs], body)
+        types = [result.type for result in op.results]
+        self._changes += 1
+        callee = function["sym_name"]
+        return ops.create("func.call", inputs, types, callee=callee, **attributes).results
 
     def set_operand(self, op: Op, index: int, value: Value) -> None:
         old = op.operands[index]

@@ -1,9 +1,9 @@
 """What passes may know of the backend that they optimize for. See `hloeval.passes.targets`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from hloeval.passes.core.graph import Op, Value
 
@@ -22,6 +22,22 @@ class Surroundings(NamedTuple):
 
 class CostModel(Protocol):
     """It is given ops, live or drafts, each after its inputs, and the values needed of them."""
+
+    @property
+    def prices(self) -> Mapping[Any, float]:
+        """Nanoseconds for one unit of each kind of work."""
+
+    @property
+    def guesses(self) -> Mapping[Any, float]:
+        """Rough values of those prices that `evaluate calibrate` fits."""
+
+    def with_prices(self, prices: Mapping[str, float]) -> "CostModel":
+        """With other prices for the kinds of these names."""
+
+    def work(
+        self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
+    ) -> Mapping[Any, float]:
+        """The amount of each kind."""
 
     def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
         """The time that they take."""
@@ -56,6 +72,14 @@ class Bug:
         return not is_mended and (self.after is None or jaxlib > self.after)
 
 
+class KernelCalls(NamedTuple):
+    """How a backend is asked to compile a whole function into one kernel."""
+
+    attributes: Mapping[str, Any]
+    """Of the call."""
+    can_hold: Callable[[Op], bool]
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     name: str
@@ -68,5 +92,6 @@ class Target:
     rounds_matmuls: bool = False
     """By default it rounds the f32 operands of a matrix product, as to TF32, but not those of a
     matrix-vector product."""
+    kernel_calls: KernelCalls | None = None
     notice: str | None = None
     """For the user, whenever its cost model has made a choice."""

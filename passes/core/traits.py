@@ -25,7 +25,12 @@ CONCATENATE, REDUCE, DOT = "stablehlo.concatenate", "stablehlo.reduce", "stableh
 DYNAMIC_SLICE, UPDATE_SLICE = "stablehlo.dynamic_slice", "stablehlo.dynamic_update_slice"
 GATHER, SCATTER = "stablehlo.gather", "stablehlo.scatter"
 CUSTOM_CALL = "stablehlo.custom_call"
+CONVOLUTION, REDUCE_WINDOW = "stablehlo.convolution", "stablehlo.reduce_window"
+SELECT_AND_SCATTER, REMAINDER = "stablehlo.select_and_scatter", "stablehlo.remainder"
 WHILE, IF, CASE = "stablehlo.while", "stablehlo.if", "stablehlo.case"
+
+ONE_KERNEL = "hloeval.kernel"
+"""Marks a loop that is compiled into one kernel. No op that needs a library may be put into it."""
 
 ASSOCIATIVE = frozenset({ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR})
 """These are commutative too."""
@@ -40,8 +45,8 @@ TRANSCENDENTAL = (
     )
     | op_names(
         "chlo",
-        """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma polygamma
-    sinh tan zeta""",
+        """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma
+        polygamma sinh tan zeta""",
     )
     | _if_known("exp2 log2")
 )

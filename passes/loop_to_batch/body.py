@@ -32,8 +32,6 @@ class Body:
             raise Declined("its trips are known only at run time, and have no small bound")
         if most < 2:
             raise Declined("it has fewer than two trips")
-        if not ranges.ends(op):
-            raise Declined("a loop within it is not proved to end")
         if loop.trip_count is None and not all(map(ranges.has_few_trips, loop.body.ops)):
             raise Declined("it may run no trip, and a loop within it is too long to run in vain")
         self.count, self.lanes = count, most

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import copy_ops, inputs_of, remake
+from hloeval.passes.core.drafts import as_function
 from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import CONSTANT, Op, Value
+from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.solver import classify_all
@@ -22,18 +22,10 @@ def holds_batchable_loop(op: Op) -> bool:
 
 def whole_nest(op: Op, rewriter: Rewriter) -> list[Value]:
     """Drafts of what --force makes of the nest, tried out in a module of its own."""
-    outside = list(dict.fromkeys(inputs_of(op)))
-    inputs = [value for value in outside if not value.made_by(CONSTANT)]
     used = [result for result in op.results if result.user_count]
+    inputs, copy = as_function([op], used)
     if not used or any(value.type.opaque for value in inputs):
         raise Declined("it gives nothing, or uses a value that is no tensor")
-
-    def copy(*arguments: Value) -> list[Value]:
-        mapping = {v: remake(v.op, []).result for v in outside if v.op and v.made_by(CONSTANT)}
-        mapping |= dict(zip(inputs, arguments, strict=True))
-        copy_ops([op], mapping)
-        return [mapping[result] for result in used]
-
     body = rewriter.forced([value.type for value in inputs], copy)
     loops = (inner for own in body.ops for inner in own.walk() if inner.name == traits.WHILE)
     if not all(loop.get(TILED) for loop in loops):

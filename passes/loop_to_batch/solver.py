@@ -54,6 +54,7 @@ class CarrySolver:
     def __init__(self, body: Body, carries: Mapping[int, Carry], batch: Batch) -> None:
         self.body, self.carries, self.batch = body, carries, batch
         self.batcher = Batcher(batch, body.block)
+        self.batcher.runs_all_lanes = body.is_active is None
         self.finals: dict[int, Value] = {}
         self.reasons: dict[int, str] = {}
         self.totals: dict[tuple[str, Value], Value] = {}

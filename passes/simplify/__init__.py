@@ -1,5 +1,5 @@
-"""The pass `simplify`. It is exact, except that `reduce_in_place` and `swap_dot` can change the
-order in which the backend sums. They say so, and --strict-fp stops them.
+"""The pass `simplify`. It is exact, except that `reduce_in_place`, `swap_dot` and `negated_dot` can
+change the order in which the backend sums. They say so, and --strict-fp stops them.
 """
 
 from hloeval.passes.core.patterns import Pass

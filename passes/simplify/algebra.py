@@ -75,6 +75,13 @@ def merge_offsets(i: Variable, a: Variable, b: Variable) -> Rules:
     yield (i - a) - b, i + -(a + b), are_offsets
 
 
+@as_rule
+def needless_negate(x: Variable) -> Rules:
+    """-(-x) -> x; abs(-x) -> abs(x)"""
+    yield ops.negate(ops.negate(x)), x
+    yield abs(-x), abs(x)
+
+
 def _only_widens(x: Value, middle: DType, last: DType) -> bool:
     if not all(map(is_discrete, (x.dtype, middle, last))):
         return False
@@ -102,6 +109,7 @@ PATTERNS = (
     neutral_operand,
     absorbing_operand,
     merge_offsets,
+    needless_negate,
     needless_convert,
     needless_select,
 )

@@ -1,10 +1,12 @@
 """Work that is not needed, or is done twice."""
 
+from hloeval.passes.analysis.zero_signs import ZeroSigns
+from hloeval.passes.core import ops
 from hloeval.passes.core.drafts import is_expansion, signature
 from hloeval.passes.core.graph import CONSTANT, Block, Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.traits import CONTROL_FLOW, is_simple
+from hloeval.passes.core.traits import CONTROL_FLOW, DOT, is_simple
 
 
 @matches(any_types=True)
@@ -52,6 +54,21 @@ def common_subexpression(op: Op, rewriter: Rewriter) -> None:
     twins[op.parent] = op
 
 
+@matches(DOT, reassociates=True)
+def negated_dot(op: Op, rewriter: Rewriter) -> None:
+    """(-a) @ b -> -(a @ b), where a is in other dots too"""
+    for position, operand in enumerate(op.operands):
+        negation = operand.made_by("stablehlo.negate")
+        if negation is None or operand.dtype != op.result.dtype or operand.dtype.kind != "f":
+            continue
+        (source,) = negation.operands
+        if op.result.size <= source.size and any(user.name == DOT for user in source.users):
+            if not ZeroSigns().matter(op.result):
+                operands = [*op.operands[:position], source, *op.operands[position + 1 :]]
+                rewriter.replace(op, ops.negate(ops.clone(op, operands).result))
+                return
+
+
 def _with_ancestors(op: Op) -> list[Op]:
     """The op, and the loops and branches around it. Other regions take nothing from outside."""
     chain = [op]
@@ -60,4 +77,4 @@ def _with_ancestors(op: Op) -> list[Op]:
     return chain
 
 
-SHARING = (common_subexpression, hoist_constant)
+SHARING = (negated_dot, common_subexpression, hoist_constant)

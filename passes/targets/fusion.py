@@ -88,6 +88,8 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int) -> bool:
     if op.name in traits.MOVES:
         return True
     is_costly = op.name in traits.TRANSCENDENTAL or op.name in SLOW
+    if op.result.size == 1 and not is_costly:
+        return True
     is_repeated = any(is_expansion(user) for user, _ in uses)
     return not (is_repeated or (kernels > 1 and (is_costly or op.result.size >= LIBRARY_ELEMENTS)))
 

@@ -1,7 +1,8 @@
 """The target of a backend that has no prices of its own, such as a GPU."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
 from hloeval.passes.analysis.trips import expected_trips
@@ -19,22 +20,35 @@ class Work(StrEnum):
     FLOP = "arithmetic"
 
 
-_SECONDS = {Work.LAUNCH: 1e-6, Work.BYTE: 1e-11, Work.FLOP: 1e-11}
-"""Guesses, all on the side of keeping the original: launches are cheap, and the rest is dear."""
+_GUESSES = {Work.LAUNCH: 1000.0, Work.BYTE: 0.01, Work.FLOP: 0.01}
+"""All on the side of keeping the original: launches are cheap, and the rest is dear."""
 _LEAST_SPEEDUP = 2
 
 
+@dataclass(frozen=True)
 class GenericCosts:
     """It takes only a rewrite that saves many kernel launches, or much of the work."""
 
+    prices: Mapping[Work, float]
+
+    guesses = _GUESSES
     peak_bytes = staticmethod(peak_bytes)
     flops = staticmethod(static_flops)
     expected_trips = staticmethod(expected_trips)
 
-    def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
+    def with_prices(self, prices: Mapping[str, float]) -> "GenericCosts":
+        return GenericCosts({kind: prices.get(kind.name, own) for kind, own in self.prices.items()})
+
+    def work(
+        self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
+    ) -> dict[Work, float]:
         work: dict[Work, float] = defaultdict(float)
         _count(ops, outputs, around.trips, work)
-        return {kind: amount * _SECONDS[kind] for kind, amount in work.items()}
+        return work
+
+    def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
+        work = self.work(ops, outputs, around)
+        return {kind: amount * self.prices[kind] * 1e-9 for kind, amount in work.items()}
 
     def is_better(self, new: Cost, old: Cost) -> bool:
         return sum(old.values()) > _LEAST_SPEEDUP * sum(new.values())
@@ -57,7 +71,7 @@ def _count(
 
 TARGET = Target(
     "generic",
-    GenericCosts(),
+    GenericCosts(_GUESSES),
     frozenset(bug for bug in bugs.PRESENT if not bug.cpu_only),
     tile_bytes=(2**24,),
     cache_bytes=2**24,

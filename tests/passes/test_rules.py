@@ -125,7 +125,8 @@ def instances(each, dtypes=("float32", "int8", "uint8", "bool", "complex64")):
 )
 def test_each_shipped_rule_has_instances_and_they_are_proved(own):
     for each in rules_of(own):
-        assert (texts := instances(each)), each
+        texts = instances(each)
+        assert texts, each
         for text in texts:
             outcome = run_pipeline(text, own)
             assert outcome.rewrites and prove(text, outcome.text).grade == "exact", text
@@ -136,5 +137,6 @@ def test_each_shipped_rule_has_instances_and_they_are_proved(own):
 )
 def test_a_rule_fires_on_its_instances(name):
     own = as_rule(MATCHES[name][0])
-    assert (texts := instances(rules_of(own)[0], ("float32", "int32")))
+    texts = instances(rules_of(own)[0], ("float32", "int32"))
+    assert texts
     assert all(run_pipeline(text, own).rewrites for text in texts)

@@ -2,6 +2,7 @@
 
 from hloeval.passes.core.target import Target
 from hloeval.passes.targets import bugs
+from hloeval.passes.targets.cpu import one_kernel
 from hloeval.passes.targets.cpu.model import CpuCosts, shipped_prices
 
 TARGET = Target(
@@ -10,4 +11,5 @@ TARGET = Target(
     bugs.PRESENT,
     tile_bytes=(2**23, 2**20, 2**15, 2**9),
     cache_bytes=2**24,
+    kernel_calls=one_kernel.CALLS,
 )

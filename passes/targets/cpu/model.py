@@ -1,4 +1,4 @@
-"""The CPU's cost model: work times price. scripts/calibrate_costs.py measures the prices."""
+"""The CPU's cost model: work times price. `evaluate calibrate` measures the prices."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from hloeval.passes.analysis.trips import expected_trips
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.target import Cost, Surroundings
 from hloeval.passes.targets.cpu.kinds import Work
-from hloeval.passes.targets.cpu.work import count_work
+from hloeval.passes.targets.cpu.work import IN_TURN, count_work
 from hloeval.passes.targets.fusion import kernels_of
 from hloeval.passes.targets.sizes import peak_bytes, static_flops
 
@@ -19,18 +19,20 @@ from hloeval.passes.targets.sizes import peak_bytes, static_flops
 PROFILE, _SMALL_LOOP_BYTES = ("0.10", 1024.0) if _JAXLIB < (0, 11) else ("0.12", float("inf"))
 _INLINE_FLOPS = 1000
 """A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
-_IN_TURN = 8
-"""Up to this many kernels run one after another; more are spread over a thread pool."""
 _SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.1, 0.03, 1e-6
 """The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
+_UNFITTED = (Work.CODE, Work.HAND_OVER)
+"""A hand-over is nearly free on an idle machine, as when prices are measured, and else dear."""
+PRICES = files(__package__).joinpath("prices.json")
 
 
-def shipped_prices(profile: str = PROFILE) -> dict[Work, float]:
+def _table(name: str) -> dict[Work, float]:
+    return {Work[kind]: price for kind, price in json.loads(PRICES.read_text())[name].items()}
+
+
+def shipped_prices() -> dict[Work, float]:
     """Nanoseconds for each unit of each kind of work."""
-    table = json.loads(files(__package__).joinpath("prices.json").read_text())
-    guess, fitted = ({Work[k]: price for k, price in table[p].items()} for p in ("guess", profile))
-    # A hand-over is nearly free on an idle machine, as when prices are measured, and else dear.
-    return guess | fitted | {Work.HAND_OVER: guess[Work.HAND_OVER]}
+    return _table("guess") | _table(PROFILE)
 
 
 def priced_work(
@@ -43,8 +45,9 @@ def priced_work(
     flops = around.other_flops + work.pop(Work.FLOPS, 0)
     if around.trips == 1 and flops >= _INLINE_FLOPS:
         launches = sum(not kernel.is_free for kernel in kernels)
-        work[Work.KERNEL_ON_THE_THREAD_POOL] = max(launches - _IN_TURN, 0)
+        work[Work.KERNEL_ON_THE_THREAD_POOL] = max(launches - IN_TURN, 0)
     found = {kind: amount * around.trips for kind, amount in work.items() if amount}
+    found[Work.CODE] = work[Work.CODE]
     return found | ({Work.HAND_OVER: 1} if around.other_flops < _INLINE_FLOPS <= flops else {})
 
 
@@ -55,6 +58,14 @@ class CpuCosts:
     peak_bytes = staticmethod(peak_bytes)
     flops = staticmethod(static_flops)
     expected_trips = staticmethod(expected_trips)
+    work = staticmethod(priced_work)
+
+    @property
+    def guesses(self) -> dict[Work, float]:
+        return {kind: price for kind, price in _table("guess").items() if kind not in _UNFITTED}
+
+    def with_prices(self, prices: Mapping[str, float]) -> "CpuCosts":
+        return CpuCosts({kind: prices.get(kind.name, own) for kind, own in self.prices.items()})
 
     def estimate(self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings) -> Cost:
         work = priced_work(ops, outputs, around)
@@ -62,6 +73,7 @@ class CpuCosts:
 
     def is_better(self, new: Cost, old: Cost) -> bool:
         """Work of the same kind cancels, and with it the error in its price."""
+        new = new | {Work.CODE: max(new.get(Work.CODE, 0), old.get(Work.CODE, 0))}
         shared = sum(min(seconds, old.get(kind, 0.0)) for kind, seconds in new.items())
         added, saved = sum(new.values()) - shared, sum(old.values()) - shared
         return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS

@@ -34,6 +34,8 @@ _STYLES = {
 }
 
 _VECTOR_BYTES = 64
+_TINY = 8
+"""XLA writes the code itself for matrices that are smaller than this in every dimension."""
 _SMALL_CONVOLUTION_BYTES = 2**13
 _VECTORIZED = frozenset(
     f"stablehlo.{name}" for name in ("exponential", "log", "logistic", "tanh")
@@ -93,6 +95,9 @@ def _vectors(value: Value, by_rows: bool = True) -> float:
 def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amounts) -> None:
     result = op.result
     work[Work.FLOPS] += result.size
+    if op.name == traits.REMAINDER and result.dtype.kind == "f":
+        work[Work.FLOAT_REMAINDER] += result.size
+        return
     if op.name in _VECTORIZED:
         scalar, vector, library = Work.SCALAR_FUNCTION, Work.VECTOR_FUNCTION, Work.LIBRARY_FUNCTION
     elif op.name in SLOW:
@@ -149,9 +154,14 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     elif depth == 1:
         work[Work.VECTOR_OP] += _vectors(op.result)
+    elif rows > 1 and max(columns, depth) < _TINY:
+        work[Work.TINY_PRODUCT] += products
     elif rows > 1:
         work[Work.LIBRARY_CALL] += 1
-        work[Work.MATRIX_IN_A_BATCH] += batch
+        work[Work.LIBRARY_MATRIX] += batch
+        work[Work.DOT_RESULT_ELEMENT] += op.result.size
+        if views.long_dims(lhs.shape)[-1] not in dims.lhs_contracting_dimensions:
+            work[Work.TRANSPOSED_PRODUCT] += products  # it goes to a slower library
         work[Work.MATRIX_PRODUCT] += products * max(8 / rows, 1) * max(16 / columns, 1)
     else:
         work[Work.MATRIX_VECTOR_PRODUCT] += products
@@ -221,9 +231,14 @@ def _count_other(op: Op, work: Amounts) -> None:
         is_scan = window > 16 and result.shape == op.operands[0].shape
         work[Work.WINDOW_ELEMENT] += result.size * (16 if is_scan else window)
         work[Work.KERNEL] += is_scan * log2(max(window, 1))
-    elif op.name == "stablehlo.convolution":
+    elif op.name == traits.SELECT_AND_SCATTER:
+        work[Work.WINDOW_GRADIENT_ELEMENT] += op.operands[1].size * prod(
+            op.get("window_dimensions", ())
+        )
+    elif op.name == traits.CONVOLUTION:
         _count_convolution(op, work)
     else:
+        work[Work.LAPACK_CALL] += op.name == traits.CUSTOM_CALL
         work[Work.OTHER_ELEMENT] += max(value.size for value in (result, *op.operands))
 
 
@@ -234,5 +249,9 @@ def _count_convolution(op: Op, work: Amounts) -> None:
         work[Work.PRODUCT_WITHOUT_LIBRARY] += products
     else:
         work[Work.LIBRARY_CALL] += op["feature_group_count"]
-        work[Work.PATCH_ELEMENT] += products / features * op["feature_group_count"]
+        work[Work.CONVOLUTION] += 1
+        patches = products / features * op["feature_group_count"]
+        depth = op.operands[1].shape[op["dimension_numbers"].kernel_input_feature_dimension]
+        work[Work.PATCH_ELEMENT] += patches
+        work[Work.PATCH_ROW] += patches / max(depth, 1)
         work[Work.MATRIX_PRODUCT] += products

@@ -15,6 +15,7 @@ _THREADED_SHARE = 0.6
 _LAST_CACHE_BYTES = 2**24
 _NEVER_IN_ONE_KERNEL = (
     Work.LIBRARY_CALL,
+    Work.LAPACK_CALL,
     Work.SCATTERED_ROW,
     Work.SORTED_ELEMENT,
     Work.OTHER_ELEMENT,
@@ -24,6 +25,13 @@ _SHARED_BY_THREADS = frozenset(
     kind for kind in Work if kind.name.startswith(("VECTOR", "ELEMENT", "SLOW", "STRIDED"))
 )
 _COMPILED_IN = {Work.KERNEL: Work.KERNEL_IN_COMPILED_LOOP, Work.TRIP: Work.TRIP_OF_COMPILED_LOOP}
+_STATIC = (Work.TOUCHED, Work.FLOPS, Work.CODE)
+_OPS_A_KERNEL = 50
+"""A kernel takes as long to compile as this many more ops in one."""
+_ONLY_IN_THE_RUNTIME = (Work.CARRIED_VALUE, Work.KERNEL_IN_A_GRAPH)
+IN_TURN, _SMALL_BUFFER_BYTES = 8, 512
+"""XLA runs kernels one after another if they are this few, or all this small. Otherwise it follows
+the graph of their dependences, on a thread pool."""
 
 
 def count_work(kernels: Sequence[Kernel], small_loop_bytes: float) -> Amounts:
@@ -42,12 +50,22 @@ def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
     blocks = op.blocks[1:] if is_loop else op.blocks
     times = expected_trips(op) if is_loop else 1 / len(blocks)
     for block in blocks:
-        inner = count_work(kernels_of(block.ops, block.returns), small_loop_bytes)
+        kernels = [each for each in kernels_of(block.ops, block.returns) if not each.is_free]
+        inner = count_work(kernels, small_loop_bytes)
         inner[Work.TRIP] += 1
-        is_small = is_loop and inner[Work.TOUCHED] < small_loop_bytes
-        is_small &= not any(inner[kind] for kind in _NEVER_IN_ONE_KERNEL)
+        inner[Work.CARRIED_VALUE] += len(block.returns)
+        inner[Work.CARRIED_BYTE] += sum(  # XLA copies what it cannot update in place
+            value.type.bytes for value in block.returns if value.op and not is_in_place(value.op)
+        )
+        largest = max((size for each in kernels for size in each.written_bytes()), default=0)
+        if len(kernels) + len(block.returns) > IN_TURN and largest > _SMALL_BUFFER_BYTES:
+            inner[Work.KERNEL_IN_A_GRAPH] += len(kernels)
+        is_small = is_loop and (inner[Work.TOUCHED] < small_loop_bytes or op.get(traits.ONE_KERNEL))
+        is_small = is_small and not any(inner[kind] for kind in _NEVER_IN_ONE_KERNEL)
+        for kind in _ONLY_IN_THE_RUNTIME if is_small else ():
+            inner.pop(kind, None)
         for kind, amount in inner.items():
-            total = amount if kind in (Work.TOUCHED, Work.FLOPS) else amount * times
+            total = amount if kind in _STATIC else amount * times
             work[_COMPILED_IN.get(kind, kind) if is_small else kind] += total
     if is_loop:  # a constant that the loop writes into has to be made first
         work[Work.FILLED_BYTE] += sum(v.type.bytes for v in op.operands if v.made_by(CONSTANT))
@@ -60,6 +78,7 @@ def _count_kernel(kernel: Kernel, work: Amounts) -> None:
     is_library = kernel.in_library or Work.LIBRARY_CALL in own
     is_threaded = not is_library and _is_threaded(root, own[Work.FLOPS], touched)
     work[Work.TOUCHED] += touched
+    work[Work.CODE] += _OPS_A_KERNEL + len(kernel.ops)
     work[Work.LIBRARY_BYTE if is_library else Work.THREADED_BYTE if is_threaded else Work.BYTE] += (
         touched
     )

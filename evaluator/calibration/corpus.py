@@ -1,4 +1,4 @@
-"""Programs of random sizes for calibrate_costs.py: each kind of work in many proportions."""
+"""Programs of random sizes, which hold each kind of work in many proportions."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -11,10 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-Template = Callable[[int, int], tuple[Any, ...]]
+from hloeval.programs.lower import PLATFORMS
+
+Template = Callable[..., tuple[Any, ...]]
 """From a number of trips and a width to a function and the shapes of its arguments."""
 
-_BODIES = [
+_BODIES: list[Callable[[Any], Any]] = [
     lambda x: x * x + 1,
     lambda x: jnp.sin(x) * jnp.exp(-x * x),
     lambda x: x / jnp.sqrt(1 + x * x),
@@ -66,7 +68,7 @@ def _rows(x: Any) -> Any:
     return (jnp.abs(x[:, 0]) * 1e4).astype(int) % 64
 
 
-def _templates() -> Iterator[Template]:
+def _loops() -> Iterator[Template]:
     for body in _BODIES:
         yield lambda n, w, body=body: (lambda x: lax.map(body, x), (n, w))
     for body in _BODIES[:3]:
@@ -162,15 +164,102 @@ def _templates() -> Iterator[Template]:
     yield lambda n, w: (lambda x: lax.map(lambda row: jnp.fft.rfft(row).real, x), (n, w))
 
 
-def modules(rounds: int, seed: int) -> Iterator[tuple[str, str]]:
-    """Each template `rounds` times, with its name."""
-    random = np.random.default_rng(seed)
-    for _ in range(rounds):
-        for number, template in enumerate(_templates()):
-            trips = width = 2**20
-            while trips * width > 2**20:
-                trips, width = int(2 ** random.uniform(5, 13.5)), int(2 ** random.uniform(1.2, 8.5))
-            function, *shapes = template(trips, width)
-            if max(map(prod, shapes)) <= 2**22:
-                types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
-                yield f"{number} at {trips}x{width}", jax.jit(function).lower(*types).as_text()
+def _key(x: Any) -> Any:
+    return jax.random.key(x.ravel()[0].astype(int))
+
+
+def _random_walk(x: Any) -> Any:
+    def step(state: Any, key: Any) -> Any:
+        return state + jax.random.normal(key, state.shape), state.sum()
+
+    return lax.scan(step, x[0], jax.random.split(_key(x), len(x)))
+
+
+def _filter(x: Any, transitions: Any) -> Any:
+    def step(belief: Any, row: Any) -> Any:
+        joint = (belief @ transitions**2) * jnp.exp(row)
+        return (joint / joint.sum(),) * 2
+
+    return lax.scan(step, jnp.exp(x[0]), x)[1]
+
+
+def _network_gradient(x: Any, w: Any) -> Any:
+    """Of a recurrent network if `w` is a matrix, and else of a stack of layers."""
+
+    def loss(w: Any) -> Any:
+        if w.ndim == 2:
+            return lax.scan(lambda h, row: (jnp.tanh(h @ w + row), None), x[0], x)[0].sum()
+        return lax.scan(lambda h, own: (h + jax.nn.gelu(h @ own), None), x, w)[0].sum()
+
+    return jax.grad(loss)(w)
+
+
+def _convolve(images: Any, kernel: Any) -> Any:
+    layout = ("NHWC", "HWIO", "NHWC")
+    return lax.conv_general_dilated(images, kernel, (1, 1), "SAME", dimension_numbers=layout)
+
+
+def _pool(images: Any) -> Any:
+    return lax.reduce_window(images, -np.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+
+
+def _images(n: int, w: int) -> tuple[int, ...]:
+    return 2 + n % 15, 8 + n % 25, 8 + n % 25, 1 + w % (16 if w % 2 else 3)
+
+
+def _shifted_columns(x: Any, y: Any) -> Any:
+    def one(a: Any, b: Any) -> Any:
+        return jnp.concatenate([a[1:] * b[:-1], b[-1:]]) + a
+
+    return jax.vmap(one, 1, 1)(x, y)
+
+
+def _models() -> Iterator[Template]:
+    """What the programs of libraries are made of."""
+    yield lambda n, w: (_random_walk, (min(n, 100), w))
+    yield lambda n, w: (lambda x: x + jax.random.uniform(_key(x), x.shape), (n, w))
+    yield lambda n, w: (_filter, (min(n, 1000), min(w, 48)), (min(w, 48),) * 2)
+    yield lambda n, w: (_network_gradient, (8 + n % 60, 4 + n % 29, w), (w, w))
+    yield lambda n, w: (_network_gradient, (8 + n % 120, w), (9 + n % 8, w, w))
+    for body in (lambda h, row: 0.9 * h + row, jnp.logaddexp):
+        yield lambda n, w, f=body: (
+            lambda x: lax.scan(lambda h, row: (f(h, row),) * 2, x[0], x, reverse=True)[1],
+            (min(n, 1000), w),
+        )
+    yield lambda n, w: (lambda x: _each(2 + w % 7, lambda i, y: jnp.tanh(y) * x + i, x), (n, w))
+    yield lambda n, w: (jnp.matmul, (n, 2 + w % 11, 2 + n % 7), (n, 2 + n % 7, 1 + w % 6))
+    yield lambda n, w: (lambda a, b: jnp.tanh(a @ b), (n, 2 + n % 8), (2 + n % 8, w))
+    yield lambda n, w: (lambda x: jnp.sqrt((x * x).sum(-1)), (n, 1 + w // 4, 2 + w % 8))
+    yield lambda n, w: (lambda x: x - x.max(-1, keepdims=True), (n * 4, 2 + w % 8))
+    yield lambda n, w: (lambda x: x.sum(n % 2), (2 + w % 8, 2 + n % 8, n))
+    yield lambda n, w: (_convolve, _images(n, w), (3, 3, _images(n, w)[-1], 4 + n % 29))
+    yield lambda n, w: (
+        lambda x, k: lax.map(lambda image: _convolve(image[None], k)[0], x),
+        _images(n, w),
+        (3, 3, _images(n, w)[-1], 4 + n % 29),
+    )
+    yield lambda n, w: (jax.value_and_grad(lambda x: (_pool(x) ** 2).sum()), _images(n, w))
+    yield lambda n, w: (lambda x: (9 * x) % 2.5, (n, w))
+    yield lambda n, w: (_shifted_columns, (n, w), (n, w))
+    yield lambda n, w: (
+        lambda a, b: lax.map(lambda pair: jnp.linalg.solve(*pair), (a, b)),
+        (min(n, 500), 2 + w % 15, 2 + w % 15),
+        (min(n, 500), 2 + w % 15),
+    )
+
+
+_TEMPLATES = [*_loops(), *_models()]
+
+
+def module(number: int, seed: int, backend: str = "cpu") -> tuple[str, str]:
+    """A name and a text. Numbers in a row take the templates in turn, in a shuffled order."""
+    order = np.random.default_rng(seed).permutation(len(_TEMPLATES))
+    index, random = order[number % len(order)], np.random.default_rng([seed, number])
+    while True:
+        trips, width = int(2 ** random.uniform(5, 13.5)), int(2 ** random.uniform(1.2, 8.5))
+        function, *shapes = _TEMPLATES[index](trips, width)
+        if trips * width <= 2**20 and max(map(prod, shapes)) <= 2**22:
+            types = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+            platforms = (PLATFORMS.get(backend, backend),)
+            lowered = jax.jit(function).trace(*types).lower(lowering_platforms=platforms)
+            return f"{index} at {trips}x{width}", lowered.as_text()

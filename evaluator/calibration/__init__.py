@@ -1,0 +1,1 @@
+"""`evaluate calibrate`: fits the cost model's prices to measured times."""

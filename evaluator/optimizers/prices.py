@@ -1,0 +1,34 @@
+"""The prices that `evaluate calibrate` has fitted on this machine. Imports no JAX."""
+
+import hashlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from hloeval.evaluator.results.context import cache_folder, hardware, versions
+from hloeval.evaluator.results.files import write_file
+
+
+def path_for(backend: str) -> Path:
+    return cache_folder() / "prices" / f"{backend}-{_machine()}.json"
+
+
+def stored(backend: str) -> dict[str, float]:
+    """Empty if there are none. So is a damaged file, like any other in the cache."""
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path_for(backend).read_bytes(), type=dict[str, float])
+    return {}
+
+
+def store(backend: str, prices: dict[str, float]) -> None:
+    write_file(path_for(backend), msgspec.json.format(msgspec.json.encode(prices)))
+
+
+@cache
+def _machine() -> str:
+    here = hardware()
+    return hashlib.sha256(repr((here.cpu, here.cores, versions()["jaxlib"])).encode()).hexdigest()[
+        :16
+    ]

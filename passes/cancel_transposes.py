@@ -1,0 +1,108 @@
+"""The pass `cancel_transposes`: work between transposes is done on the data as it lies.
+
+`vmap` along another axis than the first leaves such code. It is a case of layout propagation.
+"""
+
+from collections.abc import Sequence
+
+from hloeval.passes import inline, simplify
+from hloeval.passes.builders import slices, views
+from hloeval.passes.core import ops, traits
+from hloeval.passes.core.attributes import Dims
+from hloeval.passes.core.drafts import is_unplaced, producers
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Rewriter
+
+_PAD, _REVERSE = "stablehlo.pad", "stablehlo.reverse"
+_IN_ANY_LAYOUT = traits.ELEMENTWISE | {traits.SLICE, traits.CONCATENATE, _PAD, _REVERSE}
+
+
+class _Tried(set[tuple[Op, Dims]]):
+    """A region has many transposes at its edge. It is priced once for each permutation."""
+
+
+@matches(traits.TRANSPOSE)
+def transpose_region(op: Op, rewriter: Rewriter) -> None:
+    """transpose(f(transpose(x), transpose(y))) -> f(x, y)"""
+    order, last = op["permutation"], op.operands[0].made_by(*_IN_ANY_LAYOUT)
+    tried = rewriter.analysis(_Tried)
+    if last is None or last.parent is not op.parent or (last, order) in tried:
+        return
+    region = _region_of(last)
+    tried.update((member, order) for member in region)
+    inside, back = set(region), tuple(order.index(dim) for dim in range(len(order)))
+    turned: dict[Value, Value] = {}
+    for member in region:
+        for value in member.operands:
+            if value not in turned:
+                turned[value] = views.transpose(value, order) if value.rank else value
+        turned[member.result] = _turned(member, [turned[v] for v in member.operands], order)
+    restored = {m: views.transpose(turned[m.result], back) for m in region}
+    users = {user: m for m in region for user in m.result.users if user not in inside}
+    exits = [user for user in users if user.name == traits.TRANSPOSE]
+    results = [views.transpose(restored[users[each]], each["permutation"]) for each in exits]
+    results += [restored[m] for m in region if not {*inside, *exits}.issuperset(m.result.users)]
+    entries = dict.fromkeys(
+        value.op
+        for member in region
+        for value in member.operands
+        if value.op and value.op.name == traits.TRANSPOSE and inside.issuperset(value.users)
+        if value.op not in exits
+    )
+    old = [*entries, *region, *exits]
+    if _transposed(producers(results, is_unplaced)) >= _transposed(old):
+        return
+    rewriter.choose(op, {"as it lies": lambda: results}, replaces=old)
+    for member in region:
+        rewriter.insert(turned[member.result], before=member)
+    for member in reversed(region):
+        if not member.erased:
+            rewriter.replace(member, restored[member])
+
+
+def _region_of(op: Op) -> list[Op]:
+    """All that is connected to it through ops that work in any layout, in order."""
+    found = {op}
+    pending = [op]
+    for member in pending:
+        sources = (value.op for value in member.operands if value.rank)
+        for other in (*sources, *member.result.users):
+            if other and other not in found and other.name in _IN_ANY_LAYOUT:
+                if other.plain and other.parent is op.parent and other.result.size:
+                    found.add(other)
+                    pending.append(other)
+    assert op.parent is not None
+    return [each for each in op.parent.ops if each in found] if len(found) > 1 else [op]
+
+
+def _turned(op: Op, operands: Sequence[Value], order: Dims) -> Value:
+    """The op on transposed operands."""
+
+    def permuted(name: str) -> list[int]:
+        return [op[name][dim] for dim in order]
+
+    if op.name == traits.SLICE:
+        return slices.cut(operands[0], [slices.box_of(op)[dim] for dim in order])
+    if op.name == traits.CONCATENATE:
+        return ops.concatenate(operands, order.index(op["dimension"]))
+    if op.name == _PAD:
+        return ops.pad(operands[0], operands[1], *map(permuted, ("low", "high", "interior")))
+    if op.name == _REVERSE:
+        return ops.reverse(operands[0], sorted(map(order.index, op["dimensions"])))
+    type_ = ops.tensor([op.result.shape[dim] for dim in order], op.result.dtype)
+    return ops.clone(op, operands, [type_]).result
+
+
+def _transposed(some: Sequence[Op]) -> int:
+    return sum(op.result.size for op in some if op.name == traits.TRANSPOSE)
+
+
+PASS = Pass(
+    "cancel_transposes",
+    "Do elementwise work, slices and concatenations in the layout that needs fewer transposes.",
+    (transpose_region,),
+    needs=(inline.PASS, simplify.PASS),
+    revisits=False,
+    is_lowering=True,
+)

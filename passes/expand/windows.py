@@ -1,0 +1,138 @@
+"""Convolutions and pooling with small windows, as one strided slice for each place in a window."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+
+from hloeval.passes.builders import build, reductions, slices, views
+from hloeval.passes.core import ops, traits
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.expand.terms import combined, expand, is_expandable, is_float_sum
+
+_MOST_TAPS, _LARGEST_POOL = 27, 9
+
+
+def _shifted(
+    value: Value,
+    window: Sequence[int],
+    counts: Sequence[int],
+    strides: Sequence[int],
+    dilations: Sequence[int],
+) -> Iterator[Value]:
+    """For each place in a window, in row-major order, that element of every window."""
+    for place in product(*map(range, window)):
+        axes = zip(place, counts, strides, dilations, strict=True)
+        yield slices.cut(
+            value, [range(at * gap, at * gap + n * step, step) for at, n, step, gap in axes]
+        )
+
+
+def _padded(value: Value, filler: Value, padding: Sequence[tuple[int, int]]) -> Value:
+    low, high = zip(*padding, strict=True) if padding else ((), ())
+    return slices.pad(value, filler, low, high, [0] * value.rank) if padding else value
+
+
+@matches(traits.CONVOLUTION, reassociates=True)
+def expand_convolution(op: Op, rewriter: Rewriter) -> None:
+    """convolve(x, w) -> x[0:-2] * w[0] + x[1:-1] * w[1] + x[2:] * w[2]"""
+    dims, groups = op["dimension_numbers"], op["feature_group_count"]
+    features = op.result.shape[dims.output_feature_dimension]
+    if not is_expandable(op, rewriter) or not 2 <= op.operands[1].size // features <= _MOST_TAPS:
+        return
+    is_depthwise = groups == features == op.operands[0].shape[dims.input_feature_dimension]
+    is_plain = op["batch_group_count"] == 1 and not any(op.get("window_reversal", ()))
+    if not is_plain or max(op.get("lhs_dilation") or [1]) > 1 or not (groups == 1 or is_depthwise):
+        return
+
+    def draft() -> Value:
+        """In the layout [batch, *places, feature]."""
+        order = (dims.input_batch_dimension, *dims.input_spatial_dimensions)
+        image = views.transpose(op.operands[0], [*order, dims.input_feature_dimension])
+        order = (*dims.kernel_spatial_dimensions, dims.kernel_input_feature_dimension)
+        kernel = views.transpose(op.operands[1], [*order, dims.kernel_output_feature_dimension])
+        order = (dims.output_batch_dimension, *dims.output_spatial_dimensions)
+        order = (*order, dims.output_feature_dimension)
+        shape, ones = [op.result.shape[dim] for dim in order], [1] * (image.rank - 2)
+        zero, padding = build.full((), 0, image.dtype), op.get("padding") or [(0, 0)] * len(ones)
+        taps = _shifted(
+            _padded(image, zero, [(0, 0), *padding, (0, 0)]),
+            (1, *kernel.shape[:-1]),
+            (*shape[:-1], groups),
+            (1, *(op.get("window_strides") or ones), 1),
+            (1, *(op.get("rhs_dilation") or ones), 1),
+        )
+        weights = views.reshape(kernel, (kernel.size // features, features))
+        terms = [
+            ops.multiply(
+                views.broadcast(tap, shape),
+                views.broadcast(slices.element_at(weights, 0, k), shape, [len(shape) - 1]),
+            )
+            for k, tap in enumerate(taps)
+        ]
+        total = combined(op, rewriter, traits.ADD, terms, zero)
+        return views.broadcast(total, op.result.shape, order)
+
+    expand(op, rewriter, draft)
+
+
+@matches(traits.REDUCE_WINDOW, reassociates=is_float_sum)
+def expand_pool(op: Op, rewriter: Rewriter) -> None:
+    """max_pool(x, 2) -> maximum(x[0::2], x[1::2])"""
+    window, combiner = op["window_dimensions"], reductions.combiner_of(op.blocks[0])
+    if combiner is None or not 2 <= prod(window) <= _LARGEST_POOL:
+        return
+    if not is_expandable(op, rewriter) or max(op.get("base_dilations") or [1]) > 1:
+        return
+    (value, init), ones = op.operands, [1] * len(window)
+    if not reductions.may_be_init(combiner, init) or reductions.needs_init(combiner, init):
+        return
+
+    def draft() -> Value:
+        spacing = (op.get(name) or ones for name in ("window_strides", "window_dilations"))
+        padded = _padded(value, init, op.get("padding", ()))
+        terms = list(_shifted(padded, window, op.result.shape, *spacing))
+        return combined(op, rewriter, combiner, terms, init)
+
+    expand(op, rewriter, draft)
+
+
+@matches(traits.SELECT_AND_SCATTER)
+def expand_pool_gradient(op: Op, rewriter: Rewriter) -> None:
+    """the gradient of max_pool(x, 2) -> interleave(where(x[0::2] >= x[1::2], g, 0), ...)"""
+    window, (value, source, init) = op.get("window_dimensions", ()), op.operands
+    is_tiling = window == op.get("window_strides") and not any(map(any, op.get("padding", ())))
+    if not is_tiling or not 2 <= prod(window) <= _LARGEST_POOL or not is_expandable(op, rewriter):
+        return
+    chooser = op.blocks[0]
+    test = chooser.returns[0].made_by(traits.COMPARE)
+    if test is None or test.operands != chooser.arguments or init.splat != 0:
+        return
+    if reductions.combiner_of(op.blocks[1]) != traits.ADD:
+        return
+
+    def draft() -> Value:
+        # The selected element stays while the comparison holds, so ties and NaN go as they did.
+        best, *others = _shifted(value, window, source.shape, window, [1] * value.rank)
+        chosen = [build.full(source.shape, True, test.result.dtype)]
+        for other in others:
+            stays = ops.clone(test, [best, other], [chosen[0].type]).result
+            best = ops.select(stays, best, other)
+            chosen = [*(ops.and_(each, stays) for each in chosen), ops.not_(stays)]
+        given = combined(op, rewriter, traits.ADD, [source], init)
+        pieces = [ops.select(each, given, views.broadcast(init, source.shape)) for each in chosen]
+        for dim in reversed(range(value.rank)):
+            rows = range(0, len(pieces), window[dim])
+            pieces = [_interleaved(pieces[at : at + window[dim]], dim) for at in rows]
+        rest = [(0, old - new) for old, new in zip(value.shape, pieces[0].shape, strict=True)]
+        return _padded(pieces[0], init, rest)
+
+    expand(op, rewriter, draft)
+
+
+def _interleaved(pieces: Sequence[Value], dim: int) -> Value:
+    shape = list(pieces[0].shape)
+    shape[dim] *= len(pieces)
+    stacked = slices.concatenate([views.insert_dim(each, dim + 1) for each in pieces], dim + 1)
+    return views.reshape(stacked, shape)

@@ -1,3 +1,0 @@
-"""Moved to `hloeval.passes.core.patterns`."""
-
-from hloeval.passes.core.patterns import Pattern as Pattern

@@ -1,0 +1,70 @@
+"""The pass `unroll`: a loop of a few trips becomes straight code, which XLA can fuse."""
+
+from dataclasses import dataclass
+
+from hloeval.passes import while_noop
+from hloeval.passes.analysis.loops import Loop
+from hloeval.passes.analysis.trips import U64, induction_value
+from hloeval.passes.builders import build
+from hloeval.passes.core import ops, traits
+from hloeval.passes.core.drafts import copy_ops
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.loop_to_batch.body import TILED
+
+
+@dataclass(frozen=True)
+class Options:
+    max_trips: int = 8
+    max_unrolled_ops: int = 500
+    """Of all trips together. Both limits hold under --force too."""
+
+
+@matches(traits.WHILE)
+def unroll_loop(op: Op, rewriter: Rewriter) -> None:
+    """for i in range(3): x = f(x, i) -> f(f(f(x, 0), 1), 2)"""
+    loop, options = Loop(op), rewriter.options
+    trips = loop.trip_count
+    if trips is None or not 2 <= trips <= options.max_trips or op.get(TILED):
+        return
+    if loop.is_kept or loop.has_effects:
+        rewriter.decline("it is marked to be kept, or has effects")
+    inside = op.walk()[1:]
+    if any(inner.name == traits.WHILE for inner in inside):
+        rewriter.decline("it holds another loop")
+    if (size := trips * len(inside)) > options.max_unrolled_ops:
+        rewriter.decline(f"it would take {size:,} ops, which is more than max_unrolled_ops")
+
+    carried = list(op.operands)
+    for trip in range(1, trips + 1):
+        carried = ops.inline(loop.body, *carried)
+        for position in loop.induction_variables:
+            carried[position] = induction_value(loop, position, build.full((), trip, U64))
+    old = [op, *_joining(op)]
+    mapping = dict(zip(op.results, carried, strict=True))
+    copy_ops(old[1:], mapping)
+    outputs = [new for value, new in mapping.items() if not set(old).issuperset(value.users)]
+    rewriter.choose(op, {"unroll": lambda: outputs}, replaces=old)
+    rewriter.replace(op, *carried)
+
+
+def _joining(loop: Op) -> list[Op]:
+    """Elementwise ops on its results alone. With them the trips may fuse into one kernel."""
+    users = dict.fromkeys(user for result in loop.results for user in result.users)
+    return [
+        user
+        for user in users
+        if user.name in traits.ELEMENTWISE and all(value.op is loop for value in user.operands)
+    ]
+
+
+PASS = Pass(
+    "unroll",
+    "Write out the trips of a short loop.",
+    (unroll_loop,),
+    Options,
+    needs=(while_noop.PASS,),
+    looks_at="loop nest",
+    revisits=False,
+)
