@@ -85,6 +85,7 @@ class Measurements:
 
 def _work(model: CostModel, text: str) -> dict[Any, float]:
     with context_for(text), ir.Location.unknown():
-        (body,) = Module(text).functions["main"].blocks
+        module = Module(text)  # its handles are valid only while it is alive
+        (body,) = module.functions["main"].blocks
         overhead = {_CALL: 1, _BUFFER: len(body.arguments) + len(body.returns)}
         return {**model.work(body.ops, body.returns, Surroundings()), **overhead}

@@ -17,7 +17,7 @@ _UNLIKELY = 4
 
 
 def choices_by_place(text: str, optimizer: Optimizer, deadline: float) -> dict[str, str]:
-    """The costliest places first. A choice that changes may open new places, so it goes in rounds."""
+    """The costliest places first. A new choice may open new places, so it goes in rounds."""
     choices: dict[str, str] = {}
     fastest: dict[tuple[str, ...], str] = {}
     settings, is_settled = optimizer.priced_settings(), False

@@ -8,6 +8,7 @@ from jaxlib.mlir import ir
 
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.builders import views
+from hloeval.passes.core import ops
 from hloeval.passes.core.attributes import Dims, DotDims
 from hloeval.passes.core.drafts import remake
 from hloeval.passes.core.errors import Declined
@@ -109,7 +110,7 @@ def lapack_call(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[V
     frontend["num_batch_dims"] = str(op.operands[0].rank - 1)
     changes["mhlo.frontend_attributes"] = frontend
     types = [Type((batch.size, *result.shape), result.dtype) for result in op.results]
-    return remake(op, [batch.spread(lanes) for lanes in operands], types, None, **changes).results
+    return ops.clone(op, [*map(batch.spread, operands)], types, None, **changes).results
 
 
 def _with_lanes_outermost(layouts: ir.ArrayAttr) -> ir.ArrayAttr:

@@ -58,11 +58,11 @@ class ConvDims:
 
 
 class Dictionary(Mapping[str, Any]):
-    """A dictionary attribute. Like every decoded attribute, it can be hashed."""
+    """A dictionary attribute. Like every attribute, it can be hashed."""
 
-    def __init__(self, raw: ir.DictAttr) -> None:
-        self.raw = raw
-        self._entries = {entry.name: decode("", entry.attr) for entry in raw}
+    def __init__(self, entries: Mapping[str, Any], raw: ir.DictAttr | None = None) -> None:
+        """`raw` keeps the types of the entries, which Python's numbers lose."""
+        self._entries, self.raw = entries, raw
 
     def __getitem__(self, name: str) -> Any:
         return self._entries[name]
@@ -128,7 +128,7 @@ def decode(name: str, raw: ir.Attribute) -> Any:
     ):
         return raw.value
     if isinstance(raw, ir.DictAttr):
-        return Dictionary(raw)
+        return Dictionary({entry.name: decode("", entry.attr) for entry in raw}, raw)
     if name == "padding" and isinstance(raw, ir.DenseElementsAttr):
         return tuple(map(tuple, np.asarray(raw).tolist())) if len(raw) else ()
     if name in _ENUMS and isinstance(raw, ir.ArrayAttr):
@@ -151,6 +151,8 @@ def normalized(value: Any) -> Any:
     """An attribute as the user gave it, in the form in which it is read back."""
     if isinstance(value, list | tuple | range):
         return tuple([item if type(item) is int else normalized(item) for item in value])
+    if isinstance(value, dict):
+        return Dictionary({name: normalized(item) for name, item in value.items()})
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -176,7 +178,7 @@ def encode(op_name: str, name: str, value: Any) -> ir.Attribute:
     if isinstance(value, str):
         is_symbol = name in ("callee", "decomposition")
         return enums.get(name, ir.FlatSymbolRefAttr if is_symbol else ir.StringAttr).get(value)
-    if isinstance(value, Dictionary):
+    if isinstance(value, Dictionary) and value.raw is not None:
         return value.raw
     if isinstance(value, Mapping):
         return ir.DictAttr.get({key: encode("", "", item) for key, item in value.items()})

@@ -19,7 +19,7 @@ from hloeval.passes.targets.sizes import peak_bytes, static_flops
 PROFILE, _SMALL_LOOP_BYTES = ("0.10", 1024.0) if _JAXLIB < (0, 11) else ("0.12", float("inf"))
 _INLINE_FLOPS = 1000
 """A program that XLA thinks is cheaper runs on the caller's thread, without a hand-over."""
-_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.1, 0.03, 1e-6
+_SAFETY, _LEAST_GAIN, _LEAST_SECONDS = 1.35, 0.12, 1e-6
 """The model is rough, so what a rewrite saves must clearly outweigh what it adds."""
 _UNFITTED = (Work.CODE, Work.HAND_OVER)
 """A hand-over is nearly free on an idle machine, as when prices are measured, and else dear."""

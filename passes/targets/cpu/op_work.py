@@ -56,11 +56,25 @@ def count_ops(kernel: Kernel) -> Amounts:
             _count_reduce(op, style, work)
         elif op.name == traits.DOT:
             _count_dot(op, work)
-        elif op.name in traits.MOVES:
+        elif op.name in traits.MOVES or op.name == "stablehlo.bitcast_convert":
             _count_move(op, style, work)
         else:
             _count_other(op, work)
+    if style is None and work.get(Work.LATENCY_OF_A_FUNCTION, 0) > 1:
+        work[Work.CHAINED_FUNCTION] += _chained_functions(kernel, by_rows)
     return work
+
+
+def _chained_functions(kernel: Kernel, by_rows: bool) -> float:
+    """Vectors of functions that wait for another one, as in tanh(tanh(x)). Each stalls the core."""
+    late: set[Op | None] = set()
+    vectors = 0.0
+    for op in reversed(kernel.ops):
+        waits = any(value.op in late for value in op.operands)
+        vectors += _vectors(op.result, by_rows) if waits and op.name in _VECTORIZED else 0
+        if waits or op.name in _VECTORIZED:
+            late.add(op)
+    return vectors
 
 
 def _library_style(kernel: Kernel) -> _Style:
@@ -160,6 +174,7 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.LIBRARY_CALL] += 1
         work[Work.LIBRARY_MATRIX] += batch
         work[Work.DOT_RESULT_ELEMENT] += op.result.size
+        work[Work.ROW_OF_A_PRODUCT] += lhs.size / depth
         if views.long_dims(lhs.shape)[-1] not in dims.lhs_contracting_dimensions:
             work[Work.TRANSPOSED_PRODUCT] += products  # it goes to a slower library
         work[Work.MATRIX_PRODUCT] += products * max(8 / rows, 1) * max(16 / columns, 1)
