@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
@@ -36,7 +37,9 @@ def inline_call(op: Op, rewriter: Rewriter) -> None:
     if size > rewriter.options.max_ops:
         rewriter.decline(f"@{name} is recursive, or expands to more than max_ops ops")
     (body,) = functions[name].blocks
-    rewriter.replace(op, *rewriter.inline(body, op.operands, before=op))
+    mapping = dict(zip(body.arguments, op.operands, strict=True))
+    rewriter.insert(*Copier().copy(body.ops, mapping), before=op)
+    rewriter.replace(op, *(mapping[value] for value in body.returns))
 
 
 def _lost_attributes(call: Op, function: Op) -> list[str]:

@@ -53,8 +53,8 @@ _BUILT_IN = {
 }
 _PIPELINES = {
     "default": (
-        *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch", "unroll"),
-        *("cancel_transposes", "expand", "loop_to_kernel"),
+        *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch"),
+        *("unroll", "cancel_transposes", "expand", "loop_to_kernel"),
     )
 }
 _added: dict[str, Pass] = {}

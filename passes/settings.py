@@ -24,6 +24,8 @@ class Settings:
     """Stop after this many entries of `Outcome.trace`; bisecting it finds a faulty rewrite."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """`Decision.site` to the alternative to take there, overruling the cost model."""
+    is_tuning: bool = False
+    """Also draft and price the alternatives that only --tune takes."""
     pieces_from: float | None = None
     """A place that is estimated to take this many seconds, each time, gets `Decision.pieces`."""
     prices: Mapping[str, float] = field(default_factory=dict)

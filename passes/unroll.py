@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from hloeval.passes import while_noop
+from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
 from hloeval.passes.builders import build
-from hloeval.passes.core import ops, traits
+from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import copy_ops
 from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
@@ -36,9 +37,11 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
     if (size := trips * len(inside)) > options.max_unrolled_ops:
         rewriter.decline(f"it would take {size:,} ops, which is more than max_unrolled_ops")
 
-    carried = list(op.operands)
+    carried, copier = list(op.operands), Copier()
     for trip in range(1, trips + 1):
-        carried = ops.inline(loop.body, *carried)
+        mapping = dict(zip(loop.body.arguments, carried, strict=True))
+        copier.copy(loop.body.ops, mapping)
+        carried = [mapping.get(value, value) for value in loop.body.returns]
         for position in loop.induction_variables:
             carried[position] = induction_value(loop, position, build.full((), trip, U64))
     old = [op, *_joining(op)]
@@ -67,4 +70,5 @@ PASS = Pass(
     needs=(while_noop.PASS,),
     looks_at="loop nest",
     revisits=False,
+    is_lowering=True,
 )

@@ -15,7 +15,7 @@ _MOST_PLACES, _MOST_ALTERNATIVES = 6, 4
 
 def places_of(name: str, text: str, backend: str) -> list[Place]:
     """The costliest. At each: the code as it is, the model's choice, and some others."""
-    settings = Settings(backend=backend)
+    settings = Settings(backend=backend, is_tuning=True)
     decisions = run_pipeline(
         text, "default", replace(settings, pieces_from=_LEAST_SECONDS)
     ).decisions

@@ -30,7 +30,7 @@ def timed_pieces(
     """
     if not decision.pieces or any(facts_of(decision.pieces[name]).has_open_loop for name in names):
         return {}
-    settings = replace(settings, pieces_from=None, explain=False, choices={})
+    settings = replace(settings, pieces_from=None, explain=False, choices={}, is_tuning=False)
     backend, runs = settings.backend, {}
     for name in names:
         text = decision.pieces[name]

@@ -13,6 +13,8 @@ from hloeval.programs.subject import Subject
 
 
 def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget: float) -> Outcome:
+    optimizer = replace(optimizer, settings=replace(optimizer.settings, is_tuning=True))
+
     def rewrite(choices: Choices) -> Outcome:
         return replace(optimizer, settings=replace(optimizer.settings, choices=choices))(
             subject.text

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from math import prod
+from math import inf, prod
 from typing import TypeAlias
 
 from hloeval.common.dtypes import DType
@@ -18,6 +18,8 @@ from hloeval.passes.settings import Settings
 
 Alternatives: TypeAlias = Mapping[str, Callable[[], Value | Sequence[Value]]]
 
+_UNPROFITABLE = "no rewrite is expected to be faster; --force overrules that"
+
 
 class Chooser:
     """Behind `Rewriter.choose`."""
@@ -27,6 +29,7 @@ class Chooser:
         self.decisions: list[Decision] = []
         self.module_flops: float | None = None
         """Counted once for each run of a pass."""
+        self._has_kept = False
         self._declined: dict[object, tuple[int, str]] = {}
 
     def choose(
@@ -37,16 +40,22 @@ class Chooser:
         memory_budget: int | None,
         tune_only: Collection[str],
     ) -> Sequence[Value]:
-        if not alternatives or KEEP in alternatives:
-            raise ValueError(f"choose needs an alternative, and none may be called {KEEP!r}")
+        if not alternatives or KEEP in alternatives or next(iter(alternatives)) in tune_only:
+            raise ValueError(
+                f"choose needs a first alternative that is not tune_only, and none called {KEEP!r}"
+            )
         if any(loop.get(traits.ONE_KERNEL) for loop in (op, *_loops_around(op))):
             raise Declined("its loop has become one kernel")
+        if not (self._settings.is_tuning or self._settings.force):
+            alternatives = {k: v for k, v in alternatives.items() if k not in tune_only}
         # Drafting is most of a pass's time, so a refusal stands until one of the ops changes.
         place = (op, *alternatives, *replaces)
         time, reason = self._declined.get(place, (-1, ""))
         if replaces and all(old._changed < time for old in replaces):
             raise Declined(reason)
         try:
+            if self._is_trifle(op, replaces):
+                raise Declined(_UNPROFITABLE)
             drafts = self._legal(op, alternatives, memory_budget)
             if self._settings.force:
                 return next(iter(drafts.values()))
@@ -54,6 +63,20 @@ class Chooser:
         except Declined as declined:
             self._declined[place] = tick(), str(declined)
             raise
+
+    def _is_trifle(self, op: Op, replaces: Sequence[Op]) -> bool:
+        """Whether even deleting these ops would gain too little, so that drafting can be spared.
+
+        That leaves no decision, so it waits until one has shown that the model declined something.
+        """
+        settings, model = self._settings, self._target.costs
+        if not (replaces and self._has_kept) or settings.explain or settings.is_tuning:
+            return False
+        inside = set(replaces)
+        outputs = [r for old in replaces for r in old.results if not inside.issuperset(r._users)]
+        trips = prod(map(model.expected_trips, _loops_around(op)))
+        around = Surroundings(self.module_flops or inf, trips)
+        return not model.is_better({}, model.estimate(replaces, outputs, around))
 
     def _legal(
         self, op: Op, alternatives: Alternatives, memory_budget: int | None
@@ -126,7 +149,8 @@ class Chooser:
         pieces = _pieces(forms) if is_wanted and site not in self._settings.choices else {}
         self.decisions.append(Decision(site, seconds, chosen, parts, trips, pieces))
         if chosen == KEEP:
-            raise Declined("no rewrite is expected to be faster; --force overrules that")
+            self._has_kept = True
+            raise Declined(_UNPROFITABLE)
         return drafts[chosen]
 
 

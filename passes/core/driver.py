@@ -39,24 +39,33 @@ class Driver:
         self.remarks: dict[object, Remark] = {}
         self.runs: list[PassRun] = []
         self.decisions: dict[str, Decision] = {}
+        self._sweepers: list[_Sweeper] = []
 
     def run(self, options: Mapping[Pass, Any], chosen: Sequence[str]) -> None:
         """Run passes, given in order with their options, to a fixpoint.
 
         After any change it starts again from the first. Passes that are not `chosen` only support.
         """
-        sweepers = [_Sweeper(self, own, options, own.name not in chosen) for own in options]
-        at_rest: dict[_Sweeper, int] = {}
+        sweepers = [self._sweeper(own, options, own.name not in chosen) for own in options]
         for _ in range((_ROUND_LIMIT + self.module.op_count) * len(sweepers)):
             before = len(self.trace)
-            sweeper = next((each for each in sweepers if at_rest.get(each) != before), None)
+            sweeper = next((each for each in sweepers if each.at_rest != before), None)
             if sweeper is None:
                 return
             self._run_once(sweeper)
             if len(self.trace) == before:
-                at_rest[sweeper] = before
+                sweeper.at_rest = before
         last = self.trace[-1]
         raise PassError(last.pass_name, last.pattern, "it keeps rewriting, round after round")
+
+    def _sweeper(self, own: Pass, options: Mapping[Pass, Any], supporting: bool) -> "_Sweeper":
+        """One of an earlier run knows which ops it has tried."""
+        key = own, self.settings, [options[each] for each in own.with_needs()]
+        found = next((each for each in self._sweepers if each.key == key), None)
+        if found is None:
+            self._sweepers.append(found := _Sweeper(self, own, options, supporting))
+            found.key = key
+        return found
 
     def verify(self, own: Pass, fired: set[str]) -> None:
         try:
@@ -101,6 +110,9 @@ class _Sweeper:
             for found in enabled
             if found.assumes - settings.assume or (settings.strict_fp and found.reassociates)
         }
+        self.key: object = None
+        self.at_rest: int | None = None
+        """The number of rewrites so far, when it last changed nothing."""
         self._tried: dict[Op, int] = {}
         """When no pattern fired on each op."""
 

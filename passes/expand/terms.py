@@ -11,8 +11,8 @@ from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 
-_LEAST_ELEMENTS = 1024
-"""Below this, no expansion saves as much as a microsecond. So none is drafted and priced."""
+_LEAST_ELEMENTS = 4096
+"""Below this an expansion saves less than it can lose, if XLA fuses it into several users."""
 
 
 def is_expandable(op: Op, rewriter: Rewriter) -> bool:

@@ -17,7 +17,7 @@ def unusual_rewrite(text, pipeline, rng):
     """At each place in turn, any rewrite but the first, where there is another."""
     choices = {}
     while True:
-        outcome = run_pipeline(text, pipeline, Settings(choices=choices))
+        outcome = run_pipeline(text, pipeline, Settings(choices=choices, is_tuning=True))
         decision = next((each for each in outcome.decisions if each.site not in choices), None)
         if decision is None:
             return outcome.text, set(choices.values())
@@ -47,8 +47,8 @@ def test_every_layout_and_tile_with_a_remainder_of_one_trip():
 
     text = jax.jit(pulls).lower(jnp.zeros((9, 2), jnp.int32)).as_text()
     pipeline = "loop_to_batch{memory_budget=1300}"
-    (decision,) = run_pipeline(text, pipeline).decisions
+    (decision,) = run_pipeline(text, pipeline, Settings(is_tuning=True)).decisions
     assert {"tiles of 4, lanes last", "tiles of 4, longest last"} <= decision.costs.keys()
     for name in decision.costs.keys() - {KEEP}:
-        settings = Settings(choices={decision.site: name})
+        settings = Settings(choices={decision.site: name}, is_tuning=True)
         assert_equivalent(text, run_pipeline(text, pipeline, settings).text)

@@ -73,7 +73,8 @@ class CpuCosts:
 
     def is_better(self, new: Cost, old: Cost) -> bool:
         """Work of the same kind cancels, and with it the error in its price."""
-        new = new | {Work.CODE: max(new.get(Work.CODE, 0), old.get(Work.CODE, 0))}
+        new, old = dict(new), dict(old)
+        growth = max(new.pop(Work.CODE, 0) - old.pop(Work.CODE, 0), 0)
         shared = sum(min(seconds, old.get(kind, 0.0)) for kind, seconds in new.items())
         added, saved = sum(new.values()) - shared, sum(old.values()) - shared
-        return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS
+        return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS + growth

@@ -34,6 +34,7 @@ _STYLES = {
 }
 
 _VECTOR_BYTES = 64
+_THREADED_PRODUCTS = 2**24
 _TINY = 8
 """XLA writes the code itself for matrices that are smaller than this in every dimension."""
 _SMALL_CONVOLUTION_BYTES = 2**13
@@ -170,6 +171,9 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.VECTOR_OP] += _vectors(op.result)
     elif rows > 1 and max(columns, depth) < _TINY:
         work[Work.TINY_PRODUCT] += products
+    elif rows > 1 and batch > 1 and max(columns, depth) < 2 * _TINY:
+        work[Work.LIBRARY_CALL] += 1
+        work[Work.SMALL_MATRIX] += batch
     elif rows > 1:
         work[Work.LIBRARY_CALL] += 1
         work[Work.LIBRARY_MATRIX] += batch
@@ -177,7 +181,8 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.ROW_OF_A_PRODUCT] += lhs.size / depth
         if views.long_dims(lhs.shape)[-1] not in dims.lhs_contracting_dimensions:
             work[Work.TRANSPOSED_PRODUCT] += products  # it goes to a slower library
-        work[Work.MATRIX_PRODUCT] += products * max(8 / rows, 1) * max(16 / columns, 1)
+        kind = Work.THREADED_PRODUCT if products > _THREADED_PRODUCTS else Work.MATRIX_PRODUCT
+        work[kind] += products * max(8 / rows, 1) * max(16 / columns, 1)
     else:
         work[Work.MATRIX_VECTOR_PRODUCT] += products
         work[Work.MATRIX_IN_A_BATCH] += batch * (columns > 1 < batch)

@@ -28,7 +28,7 @@ _COMPILED_IN = {Work.KERNEL: Work.KERNEL_IN_COMPILED_LOOP, Work.TRIP: Work.TRIP_
 _STATIC = (Work.TOUCHED, Work.FLOPS, Work.CODE)
 _OPS_A_KERNEL = 50
 """A kernel takes as long to compile as this many more ops in one."""
-_ONLY_IN_THE_RUNTIME = (Work.CARRIED_VALUE, Work.KERNEL_IN_A_GRAPH)
+_ONLY_IN_THE_RUNTIME = (Work.CARRIED_VALUE, Work.INITIAL_VALUE, Work.KERNEL_IN_A_GRAPH)
 IN_TURN, _SMALL_BUFFER_BYTES = 8, 512
 """XLA runs kernels one after another if they are this few, or all this small. Otherwise it follows
 the graph of their dependences, on a thread pool."""
@@ -70,7 +70,9 @@ def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
         for kind, amount in inner.items():
             total = amount if kind in _STATIC else amount * times
             work[_COMPILED_IN.get(kind, kind) if is_small else kind] += total
-    if is_loop:  # a constant that the loop writes into has to be made first
+    if is_loop:  # XLA copies each initial value, or makes it if it is a constant
+        work[Work.INITIAL_VALUE] += len(op.operands)
+        work[Work.CODE] += _OPS_A_KERNEL * len(op.operands) / 2
         work[Work.FILLED_BYTE] += sum(v.type.bytes for v in op.operands if v.made_by(CONSTANT))
 
 
