@@ -12,7 +12,7 @@ from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import expand, is_expandable
+from hloeval.passes.expand.terms import is_expandable
 
 _DIGIT_BITS = 24
 _UPWARDS = 1 + 2.0**-51
@@ -40,4 +40,4 @@ def expand_remainder(op: Op, rewriter: Rewriter) -> None:
             rest = ops.subtract(rest, ops.multiply(digit, step))
         return ops.multiply(ops.sign(value), ops.convert(rest, np.float32))
 
-    expand(op, rewriter, draft)
+    rewriter.replace(op, *rewriter.choose(op, {"long division": draft}))

@@ -12,7 +12,7 @@ from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 
 _LEAST_ELEMENTS = 4096
-"""Below this an expansion saves less than it can lose, if XLA fuses it into several users."""
+"""Below this an expansion saves next to nothing, so none is drafted and priced."""
 
 
 def is_expandable(op: Op, rewriter: Rewriter) -> bool:
@@ -25,7 +25,8 @@ def is_expandable(op: Op, rewriter: Rewriter) -> bool:
 
 
 def expand(op: Op, rewriter: Rewriter, draft: Callable[[], Value]) -> None:
-    rewriter.replace(op, *rewriter.choose(op, {"elementwise": draft}))
+    """A barrier keeps the result stored. XLA would else compute it anew in each of its users."""
+    rewriter.replace(op, *ops.optimization_barrier(rewriter.choose(op, {"elementwise": draft})))
 
 
 def combined(

@@ -16,6 +16,7 @@ TREE_WIDTH = 32
 """Outside the library a longer reduce becomes a tree, with a kernel for each level."""
 _FUSIBLE = traits.ELEMENTWISE | traits.BROADCASTING | traits.MOVES - {traits.UPDATE_SLICE}
 _FUSING = _FUSIBLE | {traits.REDUCE, traits.UPDATE_SLICE, "stablehlo.bitcast_convert"}
+_FREE = (traits.RESHAPE, CONSTANT, "stablehlo.optimization_barrier")
 _IN_LIBRARY = traits.ELEMENTWISE | {traits.BROADCAST, traits.RESHAPE, CONSTANT}
 
 
@@ -31,7 +32,7 @@ class Kernel:
 
     @property
     def is_free(self) -> bool:
-        return all(op.name in (traits.RESHAPE, CONSTANT) for op in self.ops)
+        return all(op.name in _FREE for op in self.ops)
 
     def read_bytes(self) -> int:
         """A slice reads only its part, and an update in place does not read its buffer."""

@@ -123,7 +123,12 @@ def _final(loop: Loop, position: int, count: Value, rewriter: Rewriter) -> Value
         final = _last_trip(loop, own, new, count)
     if final is None or loop.trip_count:
         return final
-    return ops.select(ops.compare("GT", count, build.like(count, 0)), final, initial)
+    if loop.trip_count == 0:
+        return initial
+    assert loop.bound is not None  # or there would be no count
+    counter, direction, limit, _ = loop.bound
+    ends = (views.reshape(end, ()) for end in (loop.op.operands[counter], limit))
+    return ops.select(ops.compare(direction, *ends), final, initial)
 
 
 def _repeated(

@@ -53,12 +53,13 @@ def peeled(goals: Sequence[Goal], is_bold: bool) -> list[Goal]:
 
 
 def cut_points(goals: Sequence[Goal]) -> set[Node]:
-    """What both sides compute alike. Indices stay, since their bounds and values are needed."""
+    """What both sides compute alike. Indices stay, since their bounds and values are needed. So
+    do negations, which rewrites move about."""
     shared = set(walk(goal.a for goal in goals)) & set(walk(goal.b for goal in goals))
     return {
         node
         for node in shared
-        if node.level and node.op not in _TRANSPARENT
+        if node.level and node.op not in _TRANSPARENT and node.function != "negate"
         if node.op is not Op.MAP
         or node.dtype == OPAQUE
         or kind_of(node.dtype) in ("float", "complex")

@@ -29,8 +29,8 @@ SECONDS = 10.0
 MEMORY = 2**31
 _LEAST_WORK = 2_000_000
 """What a better grade may cost in any case: some hundredths of a second."""
-_MOST_REGRADED_WORK = 20_000_000
-"""An attempt that took more, some seconds, is not repeated for another grade."""
+_MOST_REGRADED_WORK, _MOST_WEAKENED_WORK = 6_000_000, 20_000_000
+"""An attempt that took more, a second or several, is not repeated for a better or weaker grade."""
 _MOST_TRACED_WORK = 12_000_000
 _MOST_CASES = 128
 
@@ -77,6 +77,9 @@ class _Attempt:
     """It must hold for each."""
     assumed: Assumed | None = None
 
+    def marked(self, goals: Sequence[Goal]) -> set[tuple[Goal, bool, bool]]:
+        return {(goal, bool(self.shortcuts.loops), bool(self.shortcuts.symbols)) for goal in goals}
+
 
 class _Search:
     """Tries ways to a proof, the cheapest first. Any one of them is sound by itself."""
@@ -101,8 +104,8 @@ class _Search:
         self._tracks_signs = self._rounded_constants = self._rounds = False
         self._obstacle = Obstacle.MISMATCH
         self._hints: list[Hint] = []
-        self._failed: set[tuple[Goal, bool]] = set()
-        """Goals that did not hold, with and without induction. Other cut points seldom help."""
+        self._failed: set[tuple[Goal, bool, bool]] = set()
+        """Goals that did not hold, with and without each shortcut. Other cut points seldom help."""
         self._work, self._seconds = 0, 0.0
         """Of the last evaluation."""
 
@@ -137,6 +140,8 @@ class _Search:
                 yield _Attempt(goals, replace(nothing, symbols=symbols, loops=loops))
             if loops and is_short and set(goals) == set(careful):
                 stepped = _Attempt(goals, replace(nothing, symbols=symbols))
+        if loops and symbols:  # a cut point hides that it equals a node of another form
+            yield _Attempt(self._goals, replace(nothing, loops=loops))
         if stepped:  # running loops trip by trip is slow, so it comes late
             yield stepped
         yield _Attempt(self._goals, nothing)
@@ -144,9 +149,7 @@ class _Search:
     def _with_variations(self, attempts: Sequence[_Attempt]) -> Iterator[_Attempt]:
         *shorter, whole = attempts
         for attempt in shorter:
-            if not any(
-                (goal, bool(attempt.shortcuts.loops)) in self._failed for goal in attempt.goals
-            ):
+            if self._failed.isdisjoint(attempt.marked(attempt.goals)):
                 yield attempt
         yield whole
         work = self._work
@@ -194,7 +197,7 @@ class _Search:
     def _weaker(self, whole: _Attempt) -> Proof:
         """What can be said of a pair that is not proved."""
         ours, theirs = self._precisions
-        if self._work > _MOST_REGRADED_WORK:
+        if self._work > _MOST_WEAKENED_WORK:
             return self._unproved(self._obstacle)
         if self._obstacle is Obstacle.MISMATCH and len(ours | theirs) > 1:
             if self._holds(replace(whole, shortcuts=Shortcuts(precisions=ours | theirs))):
@@ -244,7 +247,7 @@ class _Search:
                 for goal in goals
                 if algebra.differs(values[goal.a], values[goal.b], goal.is_strict).any()
             ]
-            self._failed |= {(goal, bool(attempt.shortcuts.loops)) for goal in failed}
+            self._failed |= attempt.marked(failed)
             is_equal = not failed
         else:
             is_equal = self._solve(algebra, terms, values, attempt)

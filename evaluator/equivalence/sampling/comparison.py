@@ -256,8 +256,11 @@ class _Comparison:
     def _rule(self, trial: Trial, a: Arrays, b: Arrays) -> Ruling | None:
         """None if the input shows nothing."""
         mismatches = Mismatches.of(a, b)
-        if self._is_proved and not mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest)):
-            return Ruling(Judgement(not mismatches, max_error=largest_error(mismatches, a)), a, b)
+        if self._is_proved:
+            far = mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest))
+            if not far or not self._arbiter.judge.beyond_perturbations(trial.arrays, far, a):
+                error = largest_error(mismatches.without(far), a)
+                return Ruling(Judgement(not mismatches, max_error=error), a, b)
         if self._is_proved and (why := self._assumptions.objection(trial.arrays, self._assumed)):
             self._dropped[why] += 1
             return None

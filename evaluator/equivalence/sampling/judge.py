@@ -106,6 +106,20 @@ class Judge:
         allowed = (options.atol or 0.0) + (options.rtol or 0.0) * magnitude(wanted)
         return np.where(steps_apart(wanted, mismatch.of(b)) <= (options.ulp or 0), np.inf, allowed)
 
+    def beyond_perturbations(self, inputs: Arrays, mismatches: Mismatches, a: Arrays) -> Mismatches:
+        """Without the elements that are mere rounding noise, as a gradient that should be zero is.
+
+        Inputs 2 ULP away move those as far. That compiles nothing, but also excuses a broken tie,
+        so it is only for a pair that is proved.
+        """
+        noise = Noise(inputs, a, np.random.default_rng(self.options.seed))
+        finite = mismatches.where(lambda each: np.isfinite(each.size))
+        left = finite.afresh()
+        for outputs in noise.perturbed(self.pair.baseline, self.domains):
+            if not (left := noise.beyond_run(left, outputs, _LESS_ACCURATE)):
+                break
+        return mismatches.without(finite.without(left))
+
     def responds(self, inputs: Arrays, output: int) -> bool:
         """Whether this input could have shown a fault: errors at the changed ops move most of the
         output, and only slightly. One that saturates the program does not."""

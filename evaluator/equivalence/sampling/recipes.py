@@ -14,6 +14,8 @@ from hloeval.evaluator.equivalence.elements import exact, is_inexact, smallest
 from hloeval.evaluator.equivalence.sampling.facts import Facts
 from hloeval.programs.subject import Argument
 
+_PERIOD = 2**18 - 5
+"""Large arrays of floats repeat after this many. It is a prime, which strides seldom match."""
 _NANS, _INFINITIES, _ZEROS = (np.array([x, -x]) for x in (np.nan, np.inf, 0.0))
 _SPECIAL = np.concatenate([_NANS, _INFINITIES, _ZEROS])
 
@@ -261,6 +263,9 @@ def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Gener
     draw, dtype = Draw(argument, facts, rng), argument.type.dtype
     if draw.size == 0:
         return np.zeros(draw.shape, dtype)
+    if draw.size > 2 * _PERIOD and is_inexact(dtype) and recipe.floats is not Draw.dominant:
+        part = replace(argument, type=replace(argument.type, shape=(_PERIOD,)))
+        return np.resize(drawn(recipe, part, facts, rng), draw.shape)
     if kind_of(dtype) == "bool":
         values = rng.random(draw.size) < recipe.true
     elif not is_inexact(dtype):

@@ -21,6 +21,7 @@ class Work(StrEnum):
     CONVOLUTION = "convolution"
     DOT_RESULT_ELEMENT = "element of a product"
     ELEMENT_OF_A_PAIRED_REDUCE = "element of a paired reduce"
+    ELEMENT_OF_A_SHORT_ROW = "element of a short row"
     ELEMENT_REDUCED_ACROSS_ROWS = "element reduced across rows"
     ELEMENT_REDUCED_ALONG_A_ROW = "element reduced along a row"
     ELEMENT_REDUCED_IN_A_TREE = "element reduced in a tree"

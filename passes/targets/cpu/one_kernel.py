@@ -11,7 +11,7 @@ _EMITTED = (
     traits.ELEMENTWISE
     | traits.MOVES
     | traits.CONTROL_FLOW
-    | traits.op_names("stablehlo", "bitcast_convert return")
+    | traits.op_names("stablehlo", "bitcast_convert optimization_barrier return")
 )
 
 

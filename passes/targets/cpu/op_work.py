@@ -126,6 +126,8 @@ def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amount
         work[scalar] += 1
     elif style is None:
         work[vector] += _vectors(result, by_rows)
+        if by_rows and _innermost(result) < _TINY:  # too short for the vectorizer
+            work[Work.ELEMENT_OF_A_SHORT_ROW] += result.size
         work[Work.LATENCY_OF_A_FUNCTION] += library is not None
     else:
         work[library or style.op] += _vectors(result)

@@ -13,8 +13,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
 from hloeval.evaluator.equivalence.proof.evaluation.trips import Frame
-from hloeval.evaluator.equivalence.proof.graph.builder import splat_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, INDEX, Node
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, INDEX, OPAQUE, Node, splat_of
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 
 
@@ -80,8 +79,15 @@ class _Summary:
         return min((high - low for low, high in bounds), default=None)
 
     def _closed_form(self, slot: int) -> Tensor | None:
-        """The final value of an induction variable."""
+        """The final value of an induction variable, or of a slot that is set to an invariant."""
         frame, algebra, first = self._frame, self._algebra, self._frame.arguments[slot]
+        if self._is_set_to_invariant(slot):
+            start = frame.at({each: frame.arguments[each] for each in self._controls})
+            (value,) = self._machine.evaluate([self._loop.updates[slot]], start)
+            if self._count is not None:
+                return value
+            (runs,) = self._machine.evaluate([self._loop.condition], start)
+            return algebra.call("select", runs.broadcast(first.shape), value, first)
         if (steps := steps_of(self._loop, slot)) is None:
             return None
         if self._count is not None:
@@ -93,20 +99,28 @@ class _Summary:
             first = algebra.call("add", first, algebra.call("multiply", step, times))
         return first
 
+    def _is_set_to_invariant(self, slot: int) -> bool:
+        """In a loop that ends. One that may not has no closed form: its ending must be compared."""
+        update = self._loop.updates[slot]
+        if self._loop.slots_of(update) or update.dtype == OPAQUE:
+            return False
+        return self._count is not None or self._trips() is not None
+
     def _trips(self) -> Tensor | None:
-        """Of `for i in range(start, limit)`, modulo 2^64."""
+        """Of `for i in range(start, limit)`, or of one that counts down, modulo 2^64."""
         frame, algebra, test = self._frame, self._algebra, self._loop.condition
-        if test.function != "lt" or self._loop.slots_of(test.operands[1]):
-            return None
         counter = min(self._controls, default=None)
-        if counter is None or test.operands[0] is not frame.parameter(counter):
+        if test.function != "lt" or counter is None:
             return None
-        if [splat_of(step) for step in steps_of(self._loop, counter) or ()] != [1]:
+        steps = [splat_of(step) for step in steps_of(self._loop, counter) or ()]
+        if steps not in ([1], [-1]):
             return None
-        ends = (
-            frame.arguments[counter],
-            self._machine.evaluate(test.operands[1:], frame.invariants())[0],
-        )
+        way = 1 if steps == [1] else -1
+        moving, fixed = test.operands[::way]
+        if moving is not frame.parameter(counter) or self._loop.slots_of(fixed):
+            return None
+        (other,) = self._machine.evaluate([fixed], frame.invariants())
+        ends = (frame.arguments[counter], other)[::way]
         start, limit = (algebra.call("convert", each, dtype=INDEX) for each in ends)
         span = algebra.call("add", limit, algebra.call("negate", start))
         runs = algebra.call("lt", *ends, dtype=BOOL)

@@ -8,12 +8,13 @@ from hloeval.evaluator.equivalence.proof.evaluation import counted
 from hloeval.evaluator.equivalence.proof.evaluation.induction import summarize
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
 from hloeval.evaluator.equivalence.proof.evaluation.trips import Frame, trips_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import Loop
+from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Op, walk
 
 if TYPE_CHECKING:
     from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
 
 _MOST_STEPS = 10_000
+_FEW_TRIPS, _LITTLE_WORK = 8, 2**19
 
 
 def run(
@@ -31,9 +32,17 @@ def run(
         count = trips.count if trips.is_exact else None
     else:
         return _masked(frame, wanted, trips.count)
-    if count is None or (count and loop in machine.shortcuts.loops):
+    if count is None or (loop in machine.shortcuts.loops and not _is_brief(loop, count)):
         return summarize(frame, wanted, count)
     return counted.run(frame, loop.closure(wanted), count)
+
+
+def _is_brief(loop: Loop, count: int) -> bool:
+    """Such a loop is cheap to run, and then it matches a copy that was unrolled too."""
+    body = list(walk(loop.updates.values()))
+    if count > _FEW_TRIPS or any(node.op is Op.LOOP for node in body):
+        return count == 0
+    return count * sum(node.size for node in body if node.op is Op.MAP) <= _LITTLE_WORK
 
 
 def _count_by_stepping(frame: Frame) -> int | None:

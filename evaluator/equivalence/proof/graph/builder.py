@@ -11,17 +11,18 @@ import numpy as np
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.evaluator.equivalence.proof.algebra.folding import fold_exactly
 from hloeval.evaluator.equivalence.proof.algebra.tensors import compact
+from hloeval.evaluator.equivalence.proof.graph import lemmas
 from hloeval.evaluator.equivalence.proof.graph.nodes import (
     ASSOCIATIVE,
     BOOL,
     INDEX,
-    MOVES,
     OPAQUE,
     Loop,
     Node,
     Op,
     Shape,
     in_order,
+    splat_of,
     walk,
 )
 
@@ -109,6 +110,8 @@ class Graph:
             neutral = identity(function, dtype)
             if neutral is not None and neutral.tobytes() == numbers[0].tobytes():
                 return next(each for each in operands if splat_of(each) is None)
+        elif function == "multiply" and (found := lemmas.as_remainder(*operands)):
+            return self.map("remainder", found[0], self.full(shape, found[1], dtype))
         return self.node(Op.MAP, shape, dtype, operands, function)
 
     def compare(self, direction: str, a: Node, b: Node, is_total: bool = False) -> Node:
@@ -141,10 +144,12 @@ class Graph:
         if (known := splat_of(predicate)) is not None:
             return a if known else b
         predicate = self.spread(predicate, a.shape)
-        if _repeats_nan(predicate, a, b):
+        if lemmas.repeats_nan(predicate, a, b):
             return b
+        if lemmas.unsigns_zero(predicate, a, b):
+            return self.map("add", b, a)
         for changed, kept in ((a, b), (b, a)):
-            if (function := changed.function) in ASSOCIATIVE:
+            if (function := changed.function) in ASSOCIATIVE and not _is_zero(function, kept):
                 terms = _terms_beside(changed, kept)
                 if terms is not None and (number := identity(function, a.dtype)) is not None:
                     for term in terms:
@@ -213,30 +218,6 @@ class Graph:
         return self.node(op, shape, x.dtype, [x], *attributes)
 
 
-def _repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
-    """Whether it is `where(isnan(s), s, max(x))` for `s = sum(abs(x))`, which is just max(x)."""
-    test = predicate.operands[0] if predicate.function == "not" else predicate
-    if test is predicate or test.function != "eq" or test.operands != (total, total):
-        return False
-    if not total.op is extreme.op is Op.REDUCE or extreme.attributes[0] not in (
-        "maximum",
-        "minimum",
-    ):
-        return False
-    (sizes, init), x = total.operands, extreme.operands[0]
-    while sizes.op in MOVES and sizes.head == x.head and len(x.operands) == 1:
-        sizes, x = sizes.operands[0], x.operands[0]
-    is_sum = total.attributes == ("add",) and splat_of(init) == 0
-    return is_sum and sizes.function == "abs" and sizes.operands == (x,)
-
-
-def splat_of(node: Node) -> Array | None:
-    """The value of a constant whose elements are all alike."""
-    if node.op is Op.CONSTANT and node.attributes[0].array.size == 1:
-        return np.asarray(node.attributes[0].array.reshape(()))
-    return None
-
-
 def uniform_dimensions(node: Node) -> set[int]:
     """Those along which broadcasting has made all elements alike."""
     if node.op not in (Op.BROADCAST, Op.TRANSPOSE, Op.RESHAPE):
@@ -272,6 +253,11 @@ def identity(function: str, dtype: DType) -> Array | None:
     low, high = integer_limits(dtype)
     numbers = {"multiply": 1, "maximum": low, "minimum": high, "and": -1 if low else high}
     return np.asarray(numbers.get(function, 0)).astype(dtype)
+
+
+def _is_zero(function: str, start: Node) -> bool:
+    """`0 + x` is how any sum begins, and no sign of an accumulator."""
+    return function == "add" and splat_of(start) == 0
 
 
 def _terms_beside(root: Node, start: Node, depth: int = 4) -> list[Node] | None:

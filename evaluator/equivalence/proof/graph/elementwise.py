@@ -7,8 +7,16 @@ import numpy as np
 
 from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import kind_of
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, splat_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op, Region, in_order, walk
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    BOOL,
+    Node,
+    Op,
+    Region,
+    in_order,
+    splat_of,
+    walk,
+)
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
 
 _ON_BOOLEANS = {"add": "or", "maximum": "or", "multiply": "and", "minimum": "and"}
@@ -85,6 +93,8 @@ def _elementwise(g: Graph, op: Source) -> Node | None:
         case "is_inf" | "is_pos_inf" | "is_neg_inf" if x.dtype.itemsize > 1:
             x = g.map("abs", x) if name == "is_inf" else x
             return g.compare("EQ", x, g.like(x, -np.inf if name == "is_neg_inf" else np.inf))
+        case "remainder" if x.dtype.kind == "f" and (divisor := splat_of(operands[1])) is not None:
+            return g.map(name, x, g.like(x, abs(divisor)))
         case "power" if kind_of(x.dtype) == "float" and (power := _small_power(g, *operands)):
             return power
     return g.map(name, *operands, dtype=op.dtype)

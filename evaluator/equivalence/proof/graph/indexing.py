@@ -7,9 +7,16 @@ from math import prod
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import integer_limits
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse, splat_of
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse
 from hloeval.evaluator.equivalence.proof.graph.elementwise import is_elementwise
-from hloeval.evaluator.equivalence.proof.graph.nodes import ASSOCIATIVE, INDEX, Node, Op, Region
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    ASSOCIATIVE,
+    INDEX,
+    Node,
+    Op,
+    Region,
+    splat_of,
+)
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hloeval.common.dtypes import DType
+from hloeval.common.dtypes import Array, DType
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -141,6 +141,13 @@ class Loop:
                 if middle in reached:
                     reached |= reaches[middle]
         return reaches
+
+
+def splat_of(node: Node) -> Array | None:
+    """The value of a constant whose elements are all alike."""
+    if node.op is Op.CONSTANT and node.attributes[0].array.size == 1:
+        return np.asarray(node.attributes[0].array.reshape(()))
+    return None
 
 
 def walk(roots: Iterable[Node], is_leaf: Callable[[Node], bool] | None = None) -> Iterator[Node]:

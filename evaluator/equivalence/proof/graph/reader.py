@@ -24,8 +24,8 @@ from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they regi
     normalization,
     reductions,
 )
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, splat_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, Op, Region
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, Op, Region, splat_of
 from hloeval.evaluator.equivalence.proof.graph.premises import Premises
 from hloeval.evaluator.equivalence.proof.graph.source import LOWERINGS, Source, Type
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle

@@ -1,9 +1,11 @@
 """Lowers the ops that combine many elements: reductions, products, and functions of whole rows."""
 
+import re
 from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DType
@@ -12,11 +14,13 @@ from hloeval.evaluator.equivalence.proof.graph.builder import (
     Graph,
     identity,
     inverse,
-    splat_of,
     uniform_dimensions,
 )
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op, splat_of
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
+
+_LARGEST_TILE = 16
+_LAPACK = re.compile(r"lapack_\w+_ffi")
 
 
 @lowers("reduce")
@@ -254,6 +258,9 @@ def _select_and_scatter(g: Graph, op: Source) -> Node:
         op.numbers(f"window_{name}", [1] * rank) for name in ("dimensions", "strides")
     )
     geometry = list(zip(sizes, strides, _padding(op, rank), strict=True))
+    if sizes == strides and not any(map(any, _padding(op, rank))):
+        if (tiled := _select_in_tiles(g, op, sizes)) is not None:
+            return tiled
     batch = [each for each in range(rank) if geometry[each] == (1, 1, (0, 0))]
     order = batch + [each for each in range(rank) if each not in batch]
     x, source = (g.transpose(each, order) for each in op.operands[:2])
@@ -262,3 +269,62 @@ def _select_and_scatter(g: Graph, op: Source) -> Node:
     return g.transpose(
         g.rows(key, [x, source, init], x.shape, op.dtype, len(batch)), inverse(order)
     )
+
+
+def _select_in_tiles(g: Graph, op: Source, sizes: Sequence[int]) -> Node | None:
+    """Windows that do not overlap. In each, an element is selected until `select` fails for it."""
+    (x, source, init), (select, scatter) = op.operands, op.regions
+    if prod(sizes) > _LARGEST_TILE or scatter.operator is None or x.dtype != op.dtype:
+        return None
+    counts, rank = source.shape, len(sizes)
+    used = g.slice(x, {each: range(counts[each] * sizes[each]) for each in range(rank)})
+    split = g.reshape(used, [size for pair in zip(counts, sizes, strict=True) for size in pair])
+    order = [*range(1, 2 * rank, 2), *range(0, 2 * rank, 2)]
+    tiles = g.reshape(g.transpose(split, order), (prod(sizes), *counts))
+    first, *others = (
+        g.reshape(g.slice(tiles, {0: range(at, at + 1)}), counts) for at in range(prod(sizes))
+    )
+    selected, is_selected = first, [g.full(counts, True, BOOL)]
+    for other in others:
+        if (holds := _on_tensors(g, select.results[0], (selected, other))) is None:
+            return None
+        selected = g.select(holds, selected, other)
+        is_selected = [*(g.map("and", each, holds) for each in is_selected), g.map("not", holds)]
+    untouched = g.spread(init, counts)
+    touched = g.map(scatter.operator, source, untouched)
+    results = [g.reshape(g.select(each, touched, untouched), (1, *counts)) for each in is_selected]
+    joined = g.node(Op.CONCATENATE, tiles.shape, x.dtype, results, 0)
+    whole = g.reshape(g.transpose(g.reshape(joined, (*sizes, *counts)), inverse(order)), used.shape)
+    return g.pad(whole, init, [(0, a - b, 0) for a, b in zip(x.shape, used.shape, strict=True)])
+
+
+def _on_tensors(g: Graph, node: Node, arguments: Sequence[Node]) -> Node | None:
+    """A region's scalar result, for whole tensors. None unless it is made of elementwise ops."""
+    shape = arguments[0].shape
+    if node.op is Op.PARAMETER:
+        return arguments[int(node.attributes[0])]
+    operands = [found for each in node.operands if (found := _on_tensors(g, each, arguments))]
+    if node.op is not Op.MAP or len(operands) < len(node.operands):
+        return None
+    return g.node(Op.MAP, shape, node.dtype, operands, *node.attributes)
+
+
+@lowers("custom_call")
+def _lapack_call(g: Graph, op: Source) -> list[Node] | None:
+    """A function of each matrix in a batch, if every layout has the batch outermost."""
+    target = op["call_target_name"].value
+    batch = len(op.operands[0].shape) - 2 if op.operands else -1
+    names = "operand_layouts", "result_layouts"
+    if not _LAPACK.fullmatch(target) or batch < 0 or op.flag("has_side_effect"):
+        return None
+    if not all(map(op.has, (*names, "mhlo.backend_config"))):
+        return None
+    lead, outermost = op.operands[0].shape[:batch], list(range(batch))[::-1]
+    orders = [list(map(int, ir.DenseIntElementsAttr(each))) for name in names for each in op[name]]
+    if any(order[len(order) - batch :] != outermost for order in orders):
+        return None
+    if any(each.shape[:batch] != lead for each in (*op.operands, *op.types)):
+        return None
+    layouts = tuple(tuple(dim - batch for dim in order if dim >= batch) for order in orders)
+    key = op.key(*names), str(op["mhlo.backend_config"]), layouts
+    return [g.rows((key, n), op.operands, *type_, batch) for n, type_ in enumerate(op.types)]
