@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 @Parameter(name="*", group=TIMING)
 @dataclass(frozen=True, kw_only=True)
 class ProfileFlags:
+    ablate: bool = False
+    """For each pattern that fired, also time the rewrite without it."""
     phases: bool = False
     """Time each step from tracing to running; by default at all sizes, primal and reverse."""
     kernels: bool = False
@@ -45,7 +47,7 @@ class ProfileFlags:
 
         is_wanted = self.kernels or self.kernel_pattern or self.group_by_pattern
         grouping = parse_grouping(self.kernel_pattern, self.group_by_pattern) if is_wanted else None
-        return replace(method, phases=self.phases, kernels=grouping)
+        return replace(method, ablate=self.ablate, phases=self.phases, kernels=grouping)
 
 
 def command(
@@ -86,6 +88,11 @@ def command(
     if proof_only and (method.tune or method.phases or method.kernels):
         raise UserError(
             "--proof-only runs nothing, so it takes none of --tune, --phases and --kernels."
+        )
+    if method.ablate and (method.plan is None or method.tune or passes.opt_cmd is not None):
+        raise UserError(
+            "--ablate times the passes as they are, without each pattern. "
+            "It takes none of --no-timing, --proof-only, --tune and --opt-cmd."
         )
     with open_session(workers, json, scheduler) as session:
         context = context_of(

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hloeval.evaluator.report import text
+from hloeval.evaluator.report.ablation import ablation_tables
 from hloeval.evaluator.report.audit import audit_text
 from hloeval.evaluator.report.groups import groups_of
 from hloeval.evaluator.report.kernels import kernel_tables
@@ -32,7 +33,7 @@ def print_results(document: Document) -> None:
         return
     wide = results_table(results, command)
     print_table(wide if _fits(wide) else results_table(results, command, stacked=True))
-    for table in (*phase_tables(results), *kernel_tables(results)):
+    for table in (*ablation_tables(results), *phase_tables(results), *kernel_tables(results)):
         print()
         print_table(table)
     print(*_details(results), _summary(results, command), sep="\n")
@@ -130,5 +131,5 @@ def _not_applied(results: Sequence[Result]) -> list[str]:
         return []
     return [
         f"the cost model declined {declined:,} of the {len(left):,} not applied: "
-        "--force rewrites them anyway, and --explain shows its estimates."
+        "--force overrules it, and --explain shows its estimates."
     ]

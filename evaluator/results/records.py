@@ -182,6 +182,8 @@ class Result:
     regressions: tuple[Regression, ...] = ()
     unsettled: bool = False
     """The gate could neither confirm a regression nor rule one out; `message` says which."""
+    ablation: dict[str, float | None] = field(default_factory=dict)
+    """For each pattern that fired, the speedup without it; None if that could not be timed."""
     phases: tuple[Phase, ...] = ()
     kernels: tuple[Kernel, ...] = ()
     machine: str | None = None

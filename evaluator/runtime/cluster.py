@@ -50,15 +50,20 @@ class ClusterExecutor:
     def map(
         self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Answer]]:
+        sent: dict[str, Path] = {}
         pending = {
             self._client.submit(
-                _run, self._session, self._limits, _packed((task, item)), pure=False
+                _run,
+                self._session,
+                self._limits,
+                _packed_with_files((task, item), sent),
+                pure=False,
             ): item
             for item in items
         }
         try:
             for future in distributed.as_completed(list(pending), loop=self._client.loop):
-                yield pending.pop(future), _answer(future)
+                yield pending.pop(future), _unpacked(_answer(future), sent.__getitem__)
         finally:
             with suppress(Exception):  # the scheduler may be gone
                 self._client.cancel(list(pending))
@@ -80,22 +85,41 @@ def _answer(future: Any) -> Any:
         raise UserError(f"a worker of the cluster lacks {error.name}. Install it there.") from None
 
 
-class _Packer(pickle.Pickler):
-    def persistent_id(self, value: object) -> tuple[str, bytes] | None:
-        if not isinstance(value, Path) or not value.is_file():
+def _packed(value: object, stand_in: Callable[[Path], object]) -> bytes:
+    """A pickle in which each path is replaced by its stand-in, unless that is None."""
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, value: object) -> object:
+            return stand_in(value) if isinstance(value, Path) else None
+
+    stream = io.BytesIO()
+    Packer(stream).dump(value)
+    return stream.getvalue()
+
+
+def _unpacked(packed: bytes, path_of: Callable[[Any], Path]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, stand_in: object) -> Path:
+            return path_of(stand_in)
+
+    return Unpacker(io.BytesIO(packed)).load()
+
+
+def _packed_with_files(value: object, sent: dict[str, Path]) -> bytes:
+    """`sent` gains the files by their names on the cluster, by which an answer refers to them."""
+
+    def name_and_content(path: Path) -> tuple[str, bytes] | None:
+        if not path.is_file():
             return None
         # Neighbours stay neighbours, so that one plugin can import another.
-        folder = hashlib.sha256(bytes(value.resolve().parent)).hexdigest()[:12]
+        name = f"{hashlib.sha256(bytes(path.resolve().parent)).hexdigest()[:12]}/{path.name}"
+        sent[name] = path
         try:
-            return f"{folder}/{value.name}", value.read_bytes()
+            return name, path.read_bytes()
         except OSError:
             return None
 
-
-def _packed(value: object) -> bytes:
-    stream = io.BytesIO()
-    _Packer(stream).dump(value)
-    return stream.getvalue()
+    return _packed(value, name_and_content)
 
 
 # All that follows runs in the processes of Dask's workers.
@@ -109,18 +133,15 @@ class _Session:
         self.workers: dict[int, Worker] = {}
         self.running = 0
 
-    def unpack(self, packed: bytes) -> Any:
-        folder = self.folder
+    def stored(self, file: tuple[str, bytes]) -> Path:
+        path = self.folder / file[0]
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(file[1])
+        return path
 
-        class Unpacker(pickle.Unpickler):
-            def persistent_load(self, file: tuple[str, bytes]) -> Path:
-                path = folder / file[0]
-                if not path.exists():
-                    path.parent.mkdir(exist_ok=True)
-                    path.write_bytes(file[1])
-                return path
-
-        return Unpacker(io.BytesIO(packed)).load()
+    def name_of(self, path: Path) -> str | None:
+        return str(path.relative_to(self.folder)) if self.folder in path.parents else None
 
     def end(self) -> None:
         for worker in self.workers.values():
@@ -132,16 +153,16 @@ _sessions: dict[str, _Session] = {}
 _lock = threading.Lock()
 
 
-def _run(name: str, limits: Limits, packed: bytes) -> Any:
+def _run(name: str, limits: Limits, packed: bytes) -> bytes:
     with _lock:
         for other in [key for key, each in _sessions.items() if key != name and not each.running]:
             _sessions.pop(other).end()  # a command that was killed never ends its own
         session = _sessions[name] = _sessions.get(name) or _Session()
-        task, item = session.unpack(packed)
+        task, item = _unpacked(packed, session.stored)
         worker = session.workers.setdefault(threading.get_ident(), Worker(limits, _turns()))
         session.running += 1
     try:
-        return task(worker, item)
+        return _packed(task(worker, item), session.name_of)
     finally:
         with _lock:
             session.running -= 1

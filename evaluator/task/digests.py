@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 
+from hloeval.evaluator.optimizers import prices
 from hloeval.evaluator.optimizers.sources import files_of_command, with_local_imports
 from hloeval.evaluator.results.files import is_stream
 from hloeval.evaluator.results.records import Key
@@ -38,7 +39,7 @@ def digests_of(jobs: Iterable[Job]) -> dict[Key, str]:
 
     def digest(job: Job) -> str:
         job = replace(job, method=replace(job.method, failures=None))
-        parts = job, installed, of_command(job.optimizer.command)
+        parts = job, prices.stored(job.key.backend), installed, of_command(job.optimizer.command)
         text = json.dumps(parts, default=plain, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

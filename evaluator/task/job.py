@@ -23,6 +23,7 @@ class Method:
     always_time: bool = False
     failures: Path | None = None
     """Where a wrong result's reproducer goes."""
+    ablate: bool = False
     phases: bool = False
     kernels: Grouping | None = None
     """None profiles no kernels."""

@@ -56,6 +56,8 @@ def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Eval
         if announce and job.method.plan is not None:
             announce(result)
         result = break_down(worker, job, checked.pair, measure(worker, job, checked.pair, result))
+        if job.method.ablate and result.speedup is not None:
+            result = ablate(worker, job, checked.pair, result)
     return Evaluation(result, dumps=checked.dumps)
 
 
@@ -102,6 +104,7 @@ def judge(
     result: Result,
     shrinks: bool = True,
     announce: Announce | None = None,
+    explains: bool = True,
 ) -> Result:
     """Add the verdict on equivalence and, for a wrong candidate, what shows it."""
     options = job.method.check
@@ -110,7 +113,7 @@ def judge(
     except Exception as error:
         return failed(result, error, "run")
     result = judged(result, verdict)
-    if verdict.equivalence != "different" or verdict.witness is None:
+    if verdict.equivalence != "different" or verdict.witness is None or not explains:
         return result
     optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
     if announce and optimizer is not None:
@@ -149,6 +152,30 @@ def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     except Exception as error:
         return untimed(result, error)
     return with_timing(result, replicas)
+
+
+def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+    """Add the speedup without each pattern. Each such module is checked before it is timed."""
+    speedups = {pair.subject.text: 1.0, pair.candidate: result.speedup}
+    by_hlo = {result.baseline.hlo_digest: 1.0, result.candidate.hlo_digest: result.speedup}
+    settings, ablation = job.optimizer.settings, {}
+    for pattern in result.fired:
+        fewer = replace(settings, disabled=settings.disabled | {pattern}, explain=False)
+        try:
+            text = worker.call(replace(job.optimizer, settings=fewer), pair.subject.text).text
+        except (PassError, WorkerFailure) as error:
+            result, ablation[pattern] = noting(result, f"without {pattern}: {error}"), None
+            continue
+        if text not in speedups:
+            other = Pair(pair.subject, text)
+            found = judge(worker, job, other, job.blank_result(), explains=False)
+            if not found.passed:
+                result = noting(result, f"without {pattern}: {found.equivalence}: {found.message}")
+            elif found.candidate.hlo_digest not in by_hlo:
+                by_hlo[found.candidate.hlo_digest] = measure(worker, job, other, found).speedup
+            speedups[text] = by_hlo[found.candidate.hlo_digest] if found.passed else None
+        ablation[pattern] = speedups[text]
+    return replace(result, ablation=ablation)
 
 
 def break_down(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:

@@ -18,7 +18,7 @@ from hloeval.passes.settings import Settings
 
 Alternatives: TypeAlias = Mapping[str, Callable[[], Value | Sequence[Value]]]
 
-_UNPROFITABLE = "no rewrite is expected to be faster; --force overrules that"
+UNPROFITABLE = "no rewrite is expected to be faster"
 
 
 class Chooser:
@@ -55,7 +55,7 @@ class Chooser:
             raise Declined(reason)
         try:
             if self._is_trifle(op, replaces):
-                raise Declined(_UNPROFITABLE)
+                raise Declined(UNPROFITABLE)
             drafts = self._legal(op, alternatives, memory_budget)
             if self._settings.force:
                 return next(iter(drafts.values()))
@@ -150,7 +150,7 @@ class Chooser:
         self.decisions.append(Decision(site, seconds, chosen, parts, trips, pieces))
         if chosen == KEEP:
             self._has_kept = True
-            raise Declined(_UNPROFITABLE)
+            raise Declined(UNPROFITABLE)
         return drafts[chosen]
 
 

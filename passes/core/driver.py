@@ -11,6 +11,7 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
+from hloeval.passes.core.choice import UNPROFITABLE
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, tick
 from hloeval.passes.core.module import Module
@@ -193,6 +194,9 @@ class _Sweeper:
                 driver.remarks.pop(where, None)
                 driver.remarks[len(driver.trace)] = Remark("fired", *where, found.summary)
             elif reason:
+                if reason == UNPROFITABLE:
+                    alone = f"--pass {self.own.name} " if self.own.is_lowering else ""
+                    reason += f"; {alone}--force overrules that"
                 driver.remarks[where] = Remark("declined", *where, reason)
         decisions.clear()
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 
 from hloeval.passes import while_noop
-from hloeval.passes.analysis.loops import Loop
+from hloeval.passes.analysis.loops import MASKED, Loop
 from hloeval.passes.batching.batch import LAYOUTS, Batch, Layout
 from hloeval.passes.core import traits
 from hloeval.passes.core.choice import Alternatives
@@ -42,8 +42,7 @@ def batch_loop(op: Op, rewriter: Rewriter) -> None:
     if is_nest and not rewriter.force and not Loop(op).is_kept and not op.get(TILED):
         nest["whole nest"] = partial(whole_nest, op, rewriter)
     try:
-        # Tiles would stand in the way of batching an inner loop.
-        alternatives, tune_only = _alternatives(op, rewriter, with_tiles=not is_nest)
+        alternatives, tune_only = _alternatives(op, rewriter, is_nest)
     except Declined:
         if not nest:
             raise
@@ -54,7 +53,7 @@ def batch_loop(op: Op, rewriter: Rewriter) -> None:
     rewriter.replace(op, *values)
 
 
-def _alternatives(op: Op, rewriter: Rewriter, with_tiles: bool) -> tuple[Alternatives, set[str]]:
+def _alternatives(op: Op, rewriter: Rewriter, is_nest: bool) -> tuple[Alternatives, set[str]]:
     """All, and those left to --tune: small tiles seldom pay, and the model cannot tell when."""
     body, carries, reasons = rewriter.analysis(_Readings).classified(op, rewriter)
     if reasons:
@@ -63,6 +62,12 @@ def _alternatives(op: Op, rewriter: Rewriter, with_tiles: bool) -> tuple[Alterna
     budget = rewriter.options.memory_budget
     solver = rewriter.analysis(_Readings).solved(op, rewriter)
     first = _results(solver)
+    if (
+        is_nest
+        and rewriter.force
+        and any(each.get(MASKED) for each in producers(first, is_unplaced))
+    ):
+        raise Declined("an inner loop is batched first, so that it needs no mask")
     if _reversals(first) and solver.is_order_free():  # as in the gradient of a map
         backward = copy(body)
         backward.is_reversed = True
@@ -72,7 +77,7 @@ def _alternatives(op: Op, rewriter: Rewriter, with_tiles: bool) -> tuple[Alterna
     alternatives: dict[str, Callable[[], list[Value]]] = {batch.layout: lambda: first}
     alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
     whole = set(alternatives)
-    if with_tiles:
+    if not is_nest:  # tiles would stand in the way of batching an inner loop
         for tile, other in product(tile_sizes(body, budget, rewriter.target), batches):
             name = f"tiles of {tile}, {other.layout}"
             alternatives[name] = partial(_tiled, body, carries, other, tile)

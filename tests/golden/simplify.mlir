@@ -271,3 +271,45 @@ func.func @main(%arg0: tensor<f32>) -> (tensor<f32>) {
   return %0#1 : tensor<f32>
 }
 
+
+// -----
+
+// A product and its negation share one dot
+// RUN: simplify
+// FIRES: negated_dot
+// CHECK-LABEL: @main
+// CHECK: stablehlo.dot_general
+// CHECK-NOT: stablehlo.dot_general
+func.func @main(%x: tensor<3x4xf32>, %w: tensor<4xf32>) -> tensor<3xf32> {
+  %n = stablehlo.negate %x : tensor<3x4xf32>
+  %a = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : (tensor<3x4xf32>, tensor<4xf32>) -> tensor<3xf32>
+  %b = stablehlo.dot_general %n, %w, contracting_dims = [1] x [0] : (tensor<3x4xf32>, tensor<4xf32>) -> tensor<3xf32>
+  %r = stablehlo.maximum %a, %b : tensor<3xf32>
+  return %r : tensor<3xf32>
+}
+
+// -----
+
+// Unless the sign of its zero is seen
+// RUN: simplify
+// NEVER: negated_dot
+func.func @main(%x: tensor<3x4xf32>, %w: tensor<4xf32>) -> tensor<3xf32> {
+  %n = stablehlo.negate %x : tensor<3x4xf32>
+  %a = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : (tensor<3x4xf32>, tensor<4xf32>) -> tensor<3xf32>
+  %b = stablehlo.dot_general %n, %w, contracting_dims = [1] x [0] : (tensor<3x4xf32>, tensor<4xf32>) -> tensor<3xf32>
+  %r = stablehlo.atan2 %a, %b : tensor<3xf32>
+  return %r : tensor<3xf32>
+}
+
+// -----
+
+// The absolute value of a negation
+// RUN: simplify
+// FIRES: needless_negate
+// GONE: stablehlo.negate
+// CHECK-LABEL: @main
+func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
+  %n = stablehlo.negate %x : tensor<4xi32>
+  %r = stablehlo.abs %n : tensor<4xi32>
+  return %r : tensor<4xi32>
+}

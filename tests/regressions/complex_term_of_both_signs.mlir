@@ -1,4 +1,5 @@
 // r - (a - a) must not become (r - a) + a, which XLA folds to r.
+// DECLINES: both added and subtracted
 func.func @main(%arg0: tensor<2xcomplex<f64>>, %arg1: tensor<complex<f64>>, %arg2: tensor<complex<f64>>) -> tensor<complex<f64>> {
   %c = stablehlo.constant dense<1> : tensor<i32>
   %c_0 = stablehlo.constant dense<0> : tensor<i32>

@@ -1,4 +1,5 @@
 // As groups of one convolution, an infinity in one of these would make the others NaN.
+// DECLINES: would spread a NaN
 func.func @main(%arg0: tensor<3x1x1x4xf64>, %arg1: tensor<3x1x1x2xf64>) -> (tensor<3x1x1x3xf64>) {
   %0 = stablehlo.slice %arg0 [0:1, 0:1, 0:1, 0:4] : (tensor<3x1x1x4xf64>) -> tensor<1x1x1x4xf64>
   %1 = stablehlo.reshape %0 : (tensor<1x1x1x4xf64>) -> tensor<1x1x4xf64>

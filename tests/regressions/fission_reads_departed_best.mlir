@@ -1,4 +1,5 @@
 // What stays in the loop reads a running maximum that fission moved out.
+// DECLINES: it depends on the previous trip
 module {
   func.func @main(%arg0: tensor<1x1xf32>, %arg1: tensor<ui32>, %arg2: tensor<1xf32>, %arg3: tensor<1x1x1xi32>, %arg4: tensor<i32>, %arg5: tensor<1x1xf32>, %arg6: tensor<i32>) -> tensor<1x1x1xi32> {
     %c = stablehlo.constant dense<8> : tensor<i64>

@@ -1,4 +1,5 @@
 // What stays in the loop reads a buffer that fission moved out; it saw the initial buffer on every trip.
+// DECLINES: it depends on the previous trip
 module {
   func.func @main(%arg0: tensor<2xi16>, %arg1: tensor<2xi16>, %arg2: tensor<1xi16>) -> tensor<2xi16> {
     %c = stablehlo.constant dense<0> : tensor<i32>

@@ -1,4 +1,5 @@
 // XLA crashes on a gather at abs(-2^31), though not on this loop.
+// FIRES: batch_loop
 func.func @main(%arg0: tensor<i32>, %arg1: tensor<2x2xf32>) -> tensor<2x4xf32> {
   %c = stablehlo.constant dense<126> : tensor<i32>
   %c_0 = stablehlo.constant dense<125> : tensor<i32>

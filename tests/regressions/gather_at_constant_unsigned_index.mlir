@@ -1,4 +1,5 @@
 // The counter becomes a constant ui8 index of 132 in a gather, which XLA reads as negative.
+// FIRES: batch_loop
 module {
   func.func @main(%arg0: tensor<4x134xf64>, %arg1: tensor<7x3x4xf64>, %arg2: tensor<3x3x4xf64>, %arg3: tensor<7xi1>, %arg4: tensor<14x4xf64>) -> (tensor<3x3x4xf64>) {
     %v1 = stablehlo.constant dense<129> : tensor<ui8>

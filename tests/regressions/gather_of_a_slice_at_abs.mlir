@@ -1,4 +1,5 @@
 // Batched, the gather takes the last element for the first at the abs of the least integer.
+// FIRES: batch_loop
 module {
   func.func @main(%arg0: tensor<4xi32>, %arg1: tensor<270xi64>, %arg2: tensor<4xi64>, %arg3: tensor<i64>) -> (tensor<i8>, tensor<4xi64>, tensor<i64>) {
     %v1 = stablehlo.constant dense<0> : tensor<i8>

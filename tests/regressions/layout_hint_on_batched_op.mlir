@@ -1,4 +1,5 @@
 // The hints of a scalar op must not go to its batched form, whose rank differs.
+// FIRES: batch_siblings
 func.func @main(%x: tensor<2x3xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
   %0 = stablehlo.slice %x [0:1, 0:3] : (tensor<2x3xf32>) -> tensor<1x3xf32>
   %1 = stablehlo.slice %x [1:2, 0:3] : (tensor<2x3xf32>) -> tensor<1x3xf32>

@@ -1,4 +1,5 @@
 // XLA extends the sign of the or in the baseline, which must not be blamed on the pass.
+// FIRES: fuse_mapped_slices
 func.func @main(%arg0: tensor<5xi64>) -> tensor<i64> {
   %0 = stablehlo.slice %arg0 [2:3] : (tensor<5xi64>) -> tensor<1xi64>
   %1 = stablehlo.reshape %0 : (tensor<1xi64>) -> tensor<i64>

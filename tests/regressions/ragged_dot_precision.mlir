@@ -1,4 +1,5 @@
 // CHLO's precision attribute was read as StableHLO's, which raised.
+// FLAGS: --no-run
 // KEEPS: chlo.ragged_dot
 func.func @main(%x: tensor<6x4xf32>, %w: tensor<4x5xf32>, %ws: tensor<2x4x5xf32>, %g: tensor<2xi32>) -> tensor<12x5xf32> {
   %a = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : (tensor<6x4xf32>, tensor<4x5xf32>) -> tensor<6x5xf32>

@@ -1,4 +1,5 @@
 // Only the first sibling has one value for both of its starts.
+// FIRES: batch_concatenate
 func.func @main(%x: tensor<4x4xf32>, %i: tensor<i32>, %j: tensor<i32>, %k: tensor<i32>) -> tensor<3x2xf32> {
   %r0 = stablehlo.dynamic_slice %x, %i, %i, sizes = [1, 2] : (tensor<4x4xf32>, tensor<i32>, tensor<i32>) -> tensor<1x2xf32>
   %t0 = stablehlo.tanh %r0 : tensor<1x2xf32>

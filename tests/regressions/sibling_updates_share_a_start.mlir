@@ -1,4 +1,5 @@
 // Only the first sibling has one value for both of its starts.
+// FIRES: batch_concatenate
 func.func @main(%arg0: tensor<1x1xui64>, %arg1: tensor<i32>, %arg2: tensor<4xui64>, %arg3: tensor<1x1xui64>, %arg4: tensor<i32>, %arg5: tensor<i32>, %arg6: tensor<4x1xui64>, %arg7: tensor<4x1xui64>, %arg8: tensor<4xui64>) -> tensor<12xui64> {
   %c = stablehlo.constant dense<1> : tensor<ui64>
   %c_0 = stablehlo.constant dense<1> : tensor<4x1xui64>

@@ -1,4 +1,5 @@
 // The two f16 sines are subnormal, and their product vanishes unless the infinity comes first.
+// FIRES: fuse_mapped_slices
 func.func @main(%arg0: tensor<2xf16>, %arg1: tensor<f16>) -> tensor<f16> {
   %small = stablehlo.constant dense<1.0e-05> : tensor<f16>
   %0 = stablehlo.slice %arg0 [0:1] : (tensor<2xf16>) -> tensor<1xf16>

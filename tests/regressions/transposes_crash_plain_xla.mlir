@@ -1,4 +1,5 @@
 // Widened, and without its algebraic simplifier, this crashes XLA's reshape mover.
+// FIRES: fuse_slices
 module {
   func.func @main(%arg0: tensor<3x8xf32>, %arg1: tensor<5x15x5xf32>) -> (tensor<3x3xf32>) {
     %v1 = stablehlo.constant dense<0> : tensor<i32>

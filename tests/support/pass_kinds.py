@@ -3,10 +3,14 @@
 _LOOPS = ("counted_loops", "near_miss_loops")
 KINDS_FOR = {
     "inline": ("op_graphs",),
-    "simplify": ("expressions", "op_graphs", "counted_loops"),
+    "simplify": ("expressions", "op_graphs", "counted_loops", "layers"),
     "reduce_slice_fusion": ("slice_chains", "near_miss_chains"),
     "slice_to_batch": ("sibling_ops", "near_miss_siblings"),
     "while_noop": _LOOPS,
-    "workarounds": ("op_graphs",),
+    "workarounds": ("op_graphs", "hazards"),
+    "unroll": _LOOPS,
+    "loop_to_kernel": _LOOPS,
+    "expand": ("layers",),
+    "cancel_transposes": ("layers",),
     "loop_to_batch": _LOOPS,
 }

@@ -142,6 +142,41 @@ def _row_update(b: Builder, x: Value) -> Value:
     return b.dynamic_update_slice(x, b.operand((1,), x.element), [wrapped])
 
 
+def _until_small(b: Builder, x: Value) -> Value:
+    """A loop whose trips depend on the data. It ends, since a shift to the right reaches 0."""
+    loop = Loop(b, None, False)
+
+    def body() -> None:
+        rest = loop.carry(lambda: b.reshape(b.slice(x, [range(1)]), ()))
+        rest.next = b.with_number("shift_right_logical", rest.value, b.choose.pick((1, 3)))
+        rest.wanted = False
+        loop.condition = lambda: b.compare("NE", rest.value, b.full(0, rest.value))
+        total = loop.carry(lambda: x)
+        total.next = b.op("add", total.value, b.splat(rest.value, x.shape))
+
+    return loop.write(body)[-1].result
+
+
+def _factorized(b: Builder, x: Value) -> Value:
+    """LAPACK's QR decomposition, as JAX calls it."""
+    column = b.reshape(b.op("tanh", x), (x.size, 1))
+    matrix, vector = "dense<[0, 1]> : tensor<2xindex>", "dense<0> : tensor<1xindex>"
+    attributes = (
+        'call_target_name = "lapack_sgeqrf_ffi", api_version = 1 : i32, backend_config = "", '
+        f"mhlo.backend_config = {{}}, operand_layouts = [{matrix}], "
+        f"result_layouts = [{matrix}, {vector}]"
+    )
+    results = [b.fresh(column.shape, x.element, True), b.fresh((1,), x.element, True)]
+    return b.reshape(b.generic("custom_call", [column], results, attributes), x.shape)
+
+
+def _read_at_abs(b: Builder, x: Value) -> Value:
+    """The `abs` of the least integer is negative, which XLA overlooks."""
+    numbers = {"collapsed_slice_dims": [0], "start_index_map": [0]}
+    table, indices = b.operand((5,), "i32"), b.op("abs", x)
+    return gather(b, table, indices, (1,), x.shape, index_vector_dim=1, **numbers)
+
+
 _FUNCTIONS: list[tuple[Callable[[Builder, Value], Value], str]] = [
     (_guarded_loop, "i32"),
     (_guarded_loop, "f32"),
@@ -152,6 +187,9 @@ _FUNCTIONS: list[tuple[Callable[[Builder, Value], Value], str]] = [
     (_rare_type, "f32"),
     (_ragged_dot, "f32"),
     (_row_update, "f32"),
+    (_until_small, "i32"),
+    (_factorized, "f32"),
+    (_read_at_abs, "i32"),
 ]
 
 

@@ -10,6 +10,7 @@ from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
 from hloeval.evaluator.fuzz.generate.hazards import hazard
+from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
 from hloeval.evaluator.fuzz.generate.values import Value
@@ -27,7 +28,7 @@ KINDS: dict[str, Generator] = {
     "near_miss_loops": partial(loops, near_miss=True),
 }
 """StableHLO defines the results of these on every input."""
-FUZZED = KINDS | {"hazards": hazard}
+FUZZED = KINDS | {"hazards": hazard, "layers": layer}
 
 
 def generate(kind: str, choices: Choices) -> str:

@@ -87,6 +87,15 @@ def test_a_wrong_pass_is_a_finding_with_a_counterexample_and_no_speedup(cli):
     assert result["counterexample"]["command"] in done.out
 
 
+def test_ablate_times_the_rewrite_without_each_pattern(cli):
+    done = cli("column_sum --pass reduce_slice_fusion --ablate --time-budget 0.01 --json -")
+    result = done.results["column_sum"]
+    assert result["ablation"].keys() == result["fired"].keys()
+    assert result["ablation"]["fuse_slices"] > 0
+    assert "speedup without it" in done.err
+    assert cli("column_sum --ablate --no-timing").status == 2
+
+
 def test_each_kind_of_failure_is_one_row_and_the_rest_still_runs(cli):
     write(a=chain("sine"), b=chain("cosine"), c=chain("tanh"), d="func.func @main(", e=chain("abs"))
     done = cli(f". {MINE} --pipeline crash,hang,complain --timeout 3 --no-timing --json -")

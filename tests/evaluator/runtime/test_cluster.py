@@ -76,6 +76,7 @@ def test_a_sweep_takes_its_plugin_along_and_outlives_a_worker(cli, cluster, tmp_
     wait_for(lambda: is_gone(orphans[0]), seconds=10)
 
     fuzzed = cli(f"fuzz --plugin mine.py --pass subtract_self --scheduler {address} --json -")
+    assert fuzzed.status == 1, fuzzed
     assert json.loads(fuzzed.out)["results"][0]["counterexample"]["pattern"] == "subtract_self"
 
     fuzzed = cli(f"fuzz --plugin mine.py --pass simplify --examples 2 --scheduler {address}")

@@ -1,5 +1,7 @@
 """--tune, with a clock that the tests control: a module's time follows from its text."""
 
+import time
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +12,9 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning import search
+from hloeval.evaluator.tuning.places import choices_by_place
 from hloeval.evaluator.tuning.tuned import tuned
+from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.passes.settings import Settings
 from hloeval.programs.load import load_text
@@ -72,7 +76,26 @@ def test_a_wrong_winner_is_a_finding(clock):
     clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
     wrong = Outcome(jax.jit(lambda x: x * 3).lower(jnp.zeros((5, 3))).as_text(), 1, 1)
     with pytest.raises(PassError, match="--tune"):
-        search.tune(SUBJECT, lambda choices: wrong, CheckOptions(), budget=20)
+        search.tune(SUBJECT, Optimizer(), lambda choices: wrong, CheckOptions(), budget=20)
+
+
+def test_each_place_is_measured_alone(clock):
+    """Only the loop of sines is to stay, which no single change of the whole program would show."""
+
+    def program(x):
+        for function in (jnp.sin, jnp.cos, jnp.tan) * 4:
+            x = jax.lax.map(function, x)
+        return x
+
+    compiled = []
+    clock(
+        lambda hlo: compiled.append(hlo) or (1 if ("while" in hlo) == (" sine(" in hlo) else 2) / 50
+    )
+    text = jax.jit(program).lower(jnp.zeros((2000, 8))).as_text()
+    choices = choices_by_place(text, Optimizer("loop_to_batch"), time.monotonic() + 300)
+    rewritten = run_pipeline(text, "loop_to_batch", Settings(choices=choices)).text
+    assert rewritten.count("stablehlo.while") == 4
+    assert not any(" sine(" in hlo and " cosine(" in hlo for hlo in compiled)
 
 
 def test_optimize_tunes_while_jit_traces(clock, tmp_path):

@@ -744,7 +744,7 @@ func.func @main(%arg0: tensor<3x2x2xf32>) -> tensor<3x2x2xf32> {
     %3 = stablehlo.transpose %2, dims = [1, 0] : (tensor<2x2xf32>) -> tensor<2x2xf32>
     %4 = stablehlo.add %2, %3 : tensor<2x2xf32>
     %5 = stablehlo.divide %4, %cst_1 : tensor<2x2xf32>
-    %6:2 = stablehlo.custom_call @lapack_spotrf_ffi(%5) {backend_config = "", mhlo.backend_config = {uplo = 76 : ui8}, mhlo.frontend_attributes = {num_batch_dims = "0"}, operand_layouts = [dense<[0, 1]> : tensor<2xindex>], output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [0], operand_index = 0, operand_tuple_indices = []>], result_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<> : tensor<0xindex>], sdy.sharding_rule = #sdy.op_sharding_rule<([i, j])->([k, l], []) {i=2, j=2, k=2, l=2}, custom>} : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<i32>)
+    %6:2 = stablehlo.custom_call @factorize(%5) {backend_config = "", mhlo.backend_config = {uplo = 76 : ui8}, mhlo.frontend_attributes = {num_batch_dims = "0"}, operand_layouts = [dense<[0, 1]> : tensor<2xindex>], output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [0], operand_index = 0, operand_tuple_indices = []>], result_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<> : tensor<0xindex>], sdy.sharding_rule = #sdy.op_sharding_rule<([i, j])->([k, l], []) {i=2, j=2, k=2, l=2}, custom>} : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<i32>)
     %7 = stablehlo.compare EQ, %6#1, %c, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
     %8 = stablehlo.broadcast_in_dim %7, dims = [] : (tensor<i1>) -> tensor<2x2xi1>
     %9 = stablehlo.select %8, %6#0, %cst_2 : tensor<2x2xi1>, tensor<2x2xf32>
@@ -755,4 +755,86 @@ func.func @main(%arg0: tensor<3x2x2xf32>) -> tensor<3x2x2xf32> {
     stablehlo.return %13, %12 : tensor<i32>, tensor<3x2x2xf32>
   }
   return %0#1 : tensor<3x2x2xf32>
+}
+
+// -----
+
+// A loop that ends on a condition, with a mask
+// RUN: loop_to_batch --force
+// FIRES: batch_loop
+// GONE: dynamic_update_slice
+// CHECK-LABEL: @main
+// CHECK: stablehlo.select
+module {
+  func.func @main(%arg0: tensor<2x3xi32>) -> (tensor<2x3xi32>) {
+    %v1 = stablehlo.constant dense<0> : tensor<i32>
+    %v21 = stablehlo.constant dense<0> : tensor<2x3xi32>
+    %v23, %v30, %v3 = stablehlo.while(%v22 = %v21, %v29 = %arg0, %v2 = %v1) : tensor<2x3xi32>, tensor<2x3xi32>, tensor<i32>
+    cond {
+      %v27 = stablehlo.constant dense<2> : tensor<i32>
+      %v28 = stablehlo.compare LT, %v2, %v27 : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.return %v28 : tensor<i1>
+    } do {
+      %v4 = stablehlo.constant dense<1> : tensor<i32>
+      %v5 = stablehlo.add %v2, %v4 : tensor<i32>
+      %v6 = stablehlo.constant dense<0> : tensor<i32>
+      %v7 = stablehlo.dynamic_slice %v29, %v2, %v6, sizes = [1, 3] : (tensor<2x3xi32>, tensor<i32>, tensor<i32>) -> tensor<1x3xi32>
+      %v8 = stablehlo.reshape %v7 : (tensor<1x3xi32>) -> tensor<3xi32>
+      %v9 = stablehlo.slice %v8 [0:1] : (tensor<3xi32>) -> tensor<1xi32>
+      %v10 = stablehlo.reshape %v9 : (tensor<1xi32>) -> tensor<i32>
+      %v12, %v16 = stablehlo.while(%v11 = %v10, %v15 = %v8) : tensor<i32>, tensor<3xi32>
+      cond {
+        %v19 = stablehlo.constant dense<0> : tensor<i32>
+        %v20 = stablehlo.compare NE, %v11, %v19 : (tensor<i32>, tensor<i32>) -> tensor<i1>
+        stablehlo.return %v20 : tensor<i1>
+      } do {
+        %v13 = stablehlo.constant dense<1> : tensor<i32>
+        %v14 = stablehlo.shift_right_logical %v11, %v13 : tensor<i32>
+        %v17 = stablehlo.broadcast_in_dim %v11, dims = [] : (tensor<i32>) -> tensor<3xi32>
+        %v18 = stablehlo.add %v15, %v17 : tensor<3xi32>
+        stablehlo.return %v14, %v18 : tensor<i32>, tensor<3xi32>
+      }
+      %v24 = stablehlo.constant dense<0> : tensor<i32>
+      %v25 = stablehlo.reshape %v16 : (tensor<3xi32>) -> tensor<1x3xi32>
+      %v26 = stablehlo.dynamic_update_slice %v22, %v25, %v2, %v24 : (tensor<2x3xi32>, tensor<1x3xi32>, tensor<i32>, tensor<i32>) -> tensor<2x3xi32>
+      stablehlo.return %v26, %v29, %v5 : tensor<2x3xi32>, tensor<2x3xi32>, tensor<i32>
+    }
+    return %v23 : tensor<2x3xi32>
+  }
+}
+
+// -----
+
+// A LAPACK call
+// RUN: loop_to_batch --force
+// FIRES: batch_loop
+// GONE: dynamic_update_slice
+// CHECK-LABEL: @main
+// CHECK: num_batch_dims = "1"
+module {
+  func.func @main(%arg0: tensor<2x3xf32>) -> (tensor<2x3xf32>) {
+    %v1 = stablehlo.constant dense<0> : tensor<i32>
+    %v14 = stablehlo.constant dense<0.000000e+00> : tensor<2x3xf32>
+    %v3, %v16, %v23 = stablehlo.while(%v2 = %v1, %v15 = %v14, %v22 = %arg0) : tensor<i32>, tensor<2x3xf32>, tensor<2x3xf32>
+    cond {
+      %v20 = stablehlo.constant dense<2> : tensor<i32>
+      %v21 = stablehlo.compare LT, %v2, %v20 : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      stablehlo.return %v21 : tensor<i1>
+    } do {
+      %v4 = stablehlo.constant dense<1> : tensor<i32>
+      %v5 = stablehlo.add %v2, %v4 : tensor<i32>
+      %v6 = stablehlo.constant dense<0> : tensor<i32>
+      %v7 = stablehlo.dynamic_slice %v22, %v2, %v6, sizes = [1, 3] : (tensor<2x3xf32>, tensor<i32>, tensor<i32>) -> tensor<1x3xf32>
+      %v8 = stablehlo.reshape %v7 : (tensor<1x3xf32>) -> tensor<3xf32>
+      %v9 = stablehlo.tanh %v8 : tensor<3xf32>
+      %v10 = stablehlo.reshape %v9 : (tensor<3xf32>) -> tensor<3x1xf32>
+      %v11, %v12 = "stablehlo.custom_call"(%v10) {call_target_name = "lapack_sgeqrf_ffi", api_version = 1 : i32, backend_config = "", mhlo.backend_config = {}, operand_layouts = [dense<[0, 1]> : tensor<2xindex>], result_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<0> : tensor<1xindex>]} : (tensor<3x1xf32>) -> (tensor<3x1xf32>, tensor<1xf32>)
+      %v13 = stablehlo.reshape %v11 : (tensor<3x1xf32>) -> tensor<3xf32>
+      %v17 = stablehlo.constant dense<0> : tensor<i32>
+      %v18 = stablehlo.reshape %v13 : (tensor<3xf32>) -> tensor<1x3xf32>
+      %v19 = stablehlo.dynamic_update_slice %v15, %v18, %v2, %v17 : (tensor<2x3xf32>, tensor<1x3xf32>, tensor<i32>, tensor<i32>) -> tensor<2x3xf32>
+      stablehlo.return %v5, %v19, %v22 : tensor<i32>, tensor<2x3xf32>, tensor<2x3xf32>
+    }
+    return %v16 : tensor<2x3xf32>
+  }
 }

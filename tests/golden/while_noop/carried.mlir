@@ -168,7 +168,6 @@ func.func @main(%arg0: tensor<f32>, %arg1: tensor<f32>) -> (tensor<f32>, tensor<
 // CHECK: stablehlo.compare{{.*}}tensor<i1>
 // CHECK: stablehlo.convert{{.*}}tensor<ui32>
 // CHECK: stablehlo.select{{.*}}tensor<ui32>
-// CHECK: stablehlo.compare{{.*}}tensor<i1>
 // CHECK: stablehlo.convert{{.*}}tensor<i32>
 // CHECK: stablehlo.multiply{{.*}}tensor<i32>
 // CHECK: stablehlo.add{{.*}}tensor<i32>

@@ -63,12 +63,18 @@ def _division_step(node: Node) -> tuple[Node, float] | None:
     if node.function != "add" or node.operands[1].function != "negate":
         return None
     rest, (product,) = node.operands[0], node.operands[1].operands
-    if product.function != "multiply" or product.operands[0].function != "floor":
+    # The builder has dropped a factor of one.
+    digit, s = (
+        (product.operands[0], splat_of(product.operands[1]))
+        if product.function == "multiply"
+        else (product, 1.0)
+    )
+    if digit.function != "floor":
         return None
-    (quotient,) = product.operands[0].operands
+    (quotient,) = digit.operands
     if quotient.function != "multiply" or quotient.operands[0] is not rest:
         return None
-    s, c = splat_of(product.operands[1]), splat_of(quotient.operands[1])
+    c = splat_of(quotient.operands[1])
     if s is None or c is None or not (0 < s < np.inf and 0 < c < np.inf):
         return None
     excess = Fraction(float(s)) * Fraction(float(c)) - 1

@@ -1,0 +1,26 @@
+// Arithmetic, a slice and a pad between transposes
+// RUN: cancel_transposes --force
+// FIRES: transpose_region
+// GONE: stablehlo.transpose
+// CHECK-LABEL: @main
+// CHECK: stablehlo.pad{{.*}}low = [1, 0]
+func.func @main(%x: tensor<4x3xf32>, %y: tensor<4x3xf32>, %v: tensor<f32>) -> tensor<4x3xf32> {
+  %a = stablehlo.transpose %x, dims = [1, 0] : (tensor<4x3xf32>) -> tensor<3x4xf32>
+  %b = stablehlo.transpose %y, dims = [1, 0] : (tensor<4x3xf32>) -> tensor<3x4xf32>
+  %s = stablehlo.subtract %a, %b : tensor<3x4xf32>
+  %c = stablehlo.slice %s [0:3, 0:3] : (tensor<3x4xf32>) -> tensor<3x3xf32>
+  %p = stablehlo.pad %c, %v, low = [0, 1], high = [0, 0], interior = [0, 0] : (tensor<3x3xf32>, tensor<f32>) -> tensor<3x4xf32>
+  %r = stablehlo.transpose %p, dims = [1, 0] : (tensor<3x4xf32>) -> tensor<4x3xf32>
+  return %r : tensor<4x3xf32>
+}
+
+// -----
+
+// One transpose would become two
+// RUN: cancel_transposes --force
+// NEVER: transpose_region
+func.func @main(%x: tensor<4x3xf32>, %y: tensor<4x3xf32>) -> tensor<3x4xf32> {
+  %s = stablehlo.subtract %x, %y : tensor<4x3xf32>
+  %r = stablehlo.transpose %s, dims = [1, 0] : (tensor<4x3xf32>) -> tensor<3x4xf32>
+  return %r : tensor<3x4xf32>
+}

@@ -1,0 +1,123 @@
+"""The passes that run last in the default pipeline."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+from jax_pairs import lowered, of
+
+import hloeval
+from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.passes.driver import run_pipeline
+from hloeval.passes.settings import Settings
+
+FORCE = Settings(force=True, explain=True)
+
+
+def remainder(divisor, size=8):
+    text = lowered(lambda x: lax.rem(x, np.float32(divisor)), of(size))
+    return text, run_pipeline(text, "expand", FORCE).text
+
+
+@pytest.mark.parametrize("divisor", [6, -0.1, 2 * np.pi, 1, 2**24 - 1, 3e-10, 1e30])
+def test_a_remainder_keeps_every_bit(divisor):
+    random, divisor = np.random.default_rng(0), np.float32(divisor)
+    with np.errstate(all="ignore"):
+        multiples = divisor * np.float32(2.0 ** random.integers(0, 90, 2**15) * random.integers(99))
+        beside = [np.nextafter(multiples, np.float32(way)) for way in (0, np.inf)]
+        any_bits = random.integers(2**32, size=2**17, dtype=np.uint32).view(np.float32)
+        x = np.concatenate(
+            [multiples, -multiples, *beside, any_bits, np.float32([0, -0.0, np.inf])]
+        )
+        x = x[~((abs(x) > 0) & (abs(x) < np.finfo(np.float32).tiny))]
+        expected = np.fmod(x, divisor)
+    text, expanded = remainder(divisor, len(x))
+    assert "remainder" not in expanded
+    (found,) = Executable(expanded)([x])
+    np.testing.assert_array_equal(found, expected)
+    assert (np.signbit(found) == np.signbit(expected))[expected == 0].all()
+    assert prove(text, expanded).grade == "exact"
+
+
+@pytest.mark.parametrize("change", [("_UPWARDS", 1.0), ("_UPWARDS", 1.001), ("_DIGIT_BITS", 31)])
+def test_a_long_division_that_is_not_exact_is_not_proved(monkeypatch, change):
+    monkeypatch.setattr(f"hloeval.passes.expand.remainder.{change[0]}", change[1])
+    assert not prove(*remainder(49), seconds=1).holds
+
+
+def test_a_pool_gradient_keeps_ties_and_nan():
+    def gradient(x):
+        pool = lambda x: lax.reduce_window(x, -np.float32(np.inf), lax.max, (2, 2), (2, 2), "VALID")
+        return jax.vjp(pool, x)[1](jnp.arange(1, 81, dtype="f").reshape(8, 10))[0]
+
+    x = np.random.default_rng(0).choice(np.float32([0, -0.0, 1, np.nan, -np.inf]), (17, 20))
+    text = lowered(gradient, x)
+    outcome = run_pipeline(text, "expand", FORCE)
+    assert outcome.fired["expand_pool_gradient"]
+    np.testing.assert_array_equal(Executable(outcome.text)([x])[0], Executable(text)([x])[0])
+
+
+def test_an_expanded_sum_of_negative_zeros_is_positive():
+    text = run_pipeline(lowered(lambda x: 1 / x.sum(1), of(4, 3)), "expand", FORCE).text
+    assert "stablehlo.reduce" not in text
+    assert (Executable(text)([np.full((4, 3), -0.0, "f")])[0] == np.inf).all()
+
+
+def test_force_does_not_undo_the_reduce_that_it_made():
+    text = lowered(lambda x: x.sum(1), of(50_000, 3))
+    assert "stablehlo.reduce" not in run_pipeline(text, "default").text
+    assert "stablehlo.reduce" in run_pipeline(text, "default", FORCE).text
+
+
+def recurrence(step, *types):
+    return lowered(
+        lambda x, *rest: lax.scan(lambda h, row: (step(h, *rest) + row,) * 2, x[0], x)[1], *types
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "types", "fits"),
+    [
+        (lambda h, w: w @ h, [of(9, 128), of(128, 128)], True),
+        (lambda h, w: h @ w, [of(9, 128), of(128, 128)], True),
+        (lambda h: h - h.max(), [of(9, 4095)], True),
+        (lambda h: h - h.max(), [of(9, 4096)], False),
+        (lambda h, w: h @ w, [of(9, 8, 32), of(32, 32)], False),
+        (jnp.sort, [of(9, 8)], False),
+    ],
+)
+def test_a_kernel_holds_only_what_xla_can_compile_in_one(step, types, fits):
+    text = recurrence(step, *types)
+    outcome = run_pipeline(text, "loop_to_kernel", FORCE)
+    assert bool(outcome.rewrites) == fits
+    assert ("xla_cpu_small_call" in Executable(outcome.text).hlo) or not fits
+    assert not run_pipeline(outcome.text, "default", FORCE).fired["batch_loop"]
+
+
+def test_no_kernel_is_made_for_another_backend_or_several_devices():
+    text = recurrence(jnp.tanh, of(9, 128))
+    assert not run_pipeline(text, "loop_to_kernel", Settings(force=True, backend="cuda")).rewrites
+    sharded = text.replace("mhlo.num_partitions = 1", "mhlo.num_partitions = 2")
+    assert "sharded" in run_pipeline(sharded, "loop_to_kernel", FORCE).remarks[0].message
+
+
+def test_a_kernel_runs_under_optimize():
+    walk = lambda x: lax.scan(lambda h, row: (jnp.tanh(h) + row,) * 2, x[0], x)[1]
+    x = jnp.ones((9, 128))
+    optimized = hloeval.optimize(walk, "loop_to_kernel", force=True)
+    assert "xla_cpu_small_call" in optimized.lower(x).as_text()
+    np.testing.assert_allclose(optimized(x), walk(x), rtol=1e-6)
+
+
+def test_the_rounds_of_a_random_generator_are_unrolled_by_default():
+    def walk(keys):
+        return lax.scan(
+            lambda s, key: (s / 2 + jax.random.bits(key, (256,), "uint32"), None),
+            jnp.zeros(256, "f"),
+            keys,
+        )
+
+    outcome = run_pipeline(lowered(walk, of(64, 2, dtype="uint32")), "unroll")
+    assert outcome.fired["unroll_loop"] == 1
