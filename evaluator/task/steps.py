@@ -158,7 +158,8 @@ def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     """Add the speedup without each pattern. Each such module is checked before it is timed."""
     speedups = {pair.subject.text: 1.0, pair.candidate: result.speedup}
     by_hlo = {result.baseline.hlo_digest: 1.0, result.candidate.hlo_digest: result.speedup}
-    settings, ablation = job.optimizer.settings, {}
+    settings = job.optimizer.settings
+    ablation: dict[str, float | None] = {}
     for pattern in result.fired:
         fewer = replace(settings, disabled=settings.disabled | {pattern}, explain=False)
         try:

@@ -127,8 +127,8 @@ def _final(loop: Loop, position: int, count: Value, rewriter: Rewriter) -> Value
         return initial
     assert loop.bound is not None  # or there would be no count
     counter, direction, limit, _ = loop.bound
-    ends = (views.reshape(end, ()) for end in (loop.op.operands[counter], limit))
-    return ops.select(ops.compare(direction, *ends), final, initial)
+    first, last = (views.reshape(end, ()) for end in (loop.op.operands[counter], limit))
+    return ops.select(ops.compare(direction, first, last), final, initial)
 
 
 def _repeated(

@@ -1,18 +1,19 @@
 """Whole computations from machine learning, statistics and simulation, as libraries write them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from hloeval.programs.declare import Input, program
+from hloeval.programs.declare import Function, Input, program
 
 _SMALL = (-0.2, 0.2)
 _SEED = Input(below=2**30)
 
 
-def _application(*inputs: Any) -> Any:
+def _application(*inputs: Any) -> Callable[[Function], Function]:
     passes = ("unroll", "expand", "cancel_transposes", "loop_to_kernel")
     return program(*inputs, family="applications", modes="primal", passes=passes)
 

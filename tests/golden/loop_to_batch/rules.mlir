@@ -709,52 +709,24 @@ func.func @main(%arg0: tensor<3x2x2xf32>) -> tensor<3x2x2xf32> {
 // RUN: loop_to_batch --force
 // NEVER: batch_loop
 // DECLINES: no batched form
-// CHECK-LABEL: @main
-// CHECK: stablehlo.transpose{{.*}}tensor<3x2x2xf32>
-// CHECK: stablehlo.add{{.*}}tensor<3x2x2xf32>
-// CHECK: stablehlo.divide{{.*}}tensor<3x2x2xf32>
 // CHECK: stablehlo.while
-// CHECK: stablehlo.compare{{.*}}tensor<i1>
-// CHECK: stablehlo.add{{.*}}tensor<i32>
-// CHECK: stablehlo.dynamic_slice{{.*}}tensor<1x2x2xf32>
-// CHECK: stablehlo.reshape{{.*}}tensor<2x2xf32>
-// CHECK: stablehlo.custom_call{{.*}}tensor<i32>
-// CHECK: stablehlo.compare{{.*}}tensor<i1>
-// CHECK: stablehlo.broadcast_in_dim{{.*}}tensor<2x2xi1>
-// CHECK: stablehlo.select{{.*}}tensor<2x2xf32>
-// CHECK: stablehlo.select{{.*}}tensor<2x2xf32>
-// CHECK: stablehlo.reshape{{.*}}tensor<1x2x2xf32>
-// CHECK: stablehlo.dynamic_update_slice{{.*}}tensor<3x2x2xf32>
-func.func @main(%arg0: tensor<3x2x2xf32>) -> tensor<3x2x2xf32> {
-  %cst = stablehlo.constant dense<0.000000e+00> : tensor<3x2x2xf32>
-  %c = stablehlo.constant dense<0> : tensor<i32>
-  %c_0 = stablehlo.constant dense<3> : tensor<i32>
-  %cst_1 = stablehlo.constant dense<2.000000e+00> : tensor<2x2xf32>
-  %cst_2 = stablehlo.constant dense<0x7FC00000> : tensor<2x2xf32>
-  %c_3 = stablehlo.constant dense<[[true, false], [true, true]]> : tensor<2x2xi1>
-  %cst_4 = stablehlo.constant dense<0.000000e+00> : tensor<2x2xf32>
-  %c_5 = stablehlo.constant dense<1> : tensor<i32>
-  %0:2 = stablehlo.while(%iterArg = %c, %iterArg_6 = %cst) : tensor<i32>, tensor<3x2x2xf32>
+// CHECK: stablehlo.batch_norm_inference{{.*}}tensor<1x2xf32>
+func.func @main(%x: tensor<3x2xf32>, %s: tensor<2xf32>) -> tensor<3x2xf32> {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %three = stablehlo.constant dense<3> : tensor<i32>
+  %0:2 = stablehlo.while(%i = %zero, %y = %x) : tensor<i32>, tensor<3x2xf32>
   cond {
-    %1 = stablehlo.compare LT, %iterArg, %c_0, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    %1 = stablehlo.compare LT, %i, %three, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
     stablehlo.return %1 : tensor<i1>
   } do {
-    %1 = stablehlo.dynamic_slice %arg0, %iterArg, %c, %c, sizes = [1, 2, 2] : (tensor<3x2x2xf32>, tensor<i32>, tensor<i32>, tensor<i32>) -> tensor<1x2x2xf32>
-    %2 = stablehlo.reshape %1 : (tensor<1x2x2xf32>) -> tensor<2x2xf32>
-    %3 = stablehlo.transpose %2, dims = [1, 0] : (tensor<2x2xf32>) -> tensor<2x2xf32>
-    %4 = stablehlo.add %2, %3 : tensor<2x2xf32>
-    %5 = stablehlo.divide %4, %cst_1 : tensor<2x2xf32>
-    %6:2 = stablehlo.custom_call @factorize(%5) {backend_config = "", mhlo.backend_config = {uplo = 76 : ui8}, mhlo.frontend_attributes = {num_batch_dims = "0"}, operand_layouts = [dense<[0, 1]> : tensor<2xindex>], output_operand_aliases = [#stablehlo.output_operand_alias<output_tuple_indices = [0], operand_index = 0, operand_tuple_indices = []>], result_layouts = [dense<[0, 1]> : tensor<2xindex>, dense<> : tensor<0xindex>], sdy.sharding_rule = #sdy.op_sharding_rule<([i, j])->([k, l], []) {i=2, j=2, k=2, l=2}, custom>} : (tensor<2x2xf32>) -> (tensor<2x2xf32>, tensor<i32>)
-    %7 = stablehlo.compare EQ, %6#1, %c, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
-    %8 = stablehlo.broadcast_in_dim %7, dims = [] : (tensor<i1>) -> tensor<2x2xi1>
-    %9 = stablehlo.select %8, %6#0, %cst_2 : tensor<2x2xi1>, tensor<2x2xf32>
-    %10 = stablehlo.select %c_3, %9, %cst_4 : tensor<2x2xi1>, tensor<2x2xf32>
-    %11 = stablehlo.reshape %10 : (tensor<2x2xf32>) -> tensor<1x2x2xf32>
-    %12 = stablehlo.dynamic_update_slice %iterArg_6, %11, %iterArg, %c, %c : (tensor<3x2x2xf32>, tensor<1x2x2xf32>, tensor<i32>, tensor<i32>, tensor<i32>) -> tensor<3x2x2xf32>
-    %13 = stablehlo.add %iterArg, %c_5 : tensor<i32>
-    stablehlo.return %13, %12 : tensor<i32>, tensor<3x2x2xf32>
+    %1 = stablehlo.dynamic_slice %x, %i, %zero, sizes = [1, 2] : (tensor<3x2xf32>, tensor<i32>, tensor<i32>) -> tensor<1x2xf32>
+    %2 = "stablehlo.batch_norm_inference"(%1, %s, %s, %s, %s) {epsilon = 1.0 : f32, feature_index = 1 : i64} : (tensor<1x2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) -> tensor<1x2xf32>
+    %3 = stablehlo.dynamic_update_slice %y, %2, %i, %zero : (tensor<3x2xf32>, tensor<1x2xf32>, tensor<i32>, tensor<i32>) -> tensor<3x2xf32>
+    %4 = stablehlo.add %i, %one : tensor<i32>
+    stablehlo.return %4, %3 : tensor<i32>, tensor<3x2xf32>
   }
-  return %0#1 : tensor<3x2x2xf32>
+  return %0#1 : tensor<3x2xf32>
 }
 
 // -----

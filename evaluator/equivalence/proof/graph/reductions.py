@@ -323,7 +323,8 @@ def _lapack_call(g: Graph, op: Source) -> list[Node] | None:
     orders = [list(map(int, ir.DenseIntElementsAttr(each))) for name in names for each in op[name]]
     if any(order[len(order) - batch :] != outermost for order in orders):
         return None
-    if any(each.shape[:batch] != lead for each in (*op.operands, *op.types)):
+    shapes = [each.shape for each in op.operands] + [each.shape for each in op.types]
+    if any(shape[:batch] != lead for shape in shapes):
         return None
     layouts = tuple(tuple(dim - batch for dim in order if dim >= batch) for order in orders)
     key = op.key(*names), str(op["mhlo.backend_config"]), layouts
