@@ -29,7 +29,7 @@ SECONDS = 10.0
 MEMORY = 2**31
 _LEAST_WORK = 2_000_000
 """What a better grade may cost in any case: some hundredths of a second."""
-_MOST_REGRADED_WORK, _MOST_WEAKENED_WORK = 6_000_000, 20_000_000
+_MOST_REGRADED_WORK, _MOST_WEAKENED_WORK = 10_000_000, 20_000_000
 """An attempt that took more, a second or several, is not repeated for a better or weaker grade."""
 _MOST_TRACED_WORK = 12_000_000
 _MOST_CASES = 128

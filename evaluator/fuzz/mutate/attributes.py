@@ -39,6 +39,8 @@ def change_attribute(m: Mutation) -> None:
 
 
 def _mutable(m: Mutation, op: Op) -> list[str]:
+    if op.name.startswith("chlo.") and op.name not in m.rules:
+        return []  # CHLO has attributes of its own under StableHLO's names
     has_rule = op.name in m.rules
     names = [
         name

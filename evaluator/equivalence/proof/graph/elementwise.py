@@ -90,6 +90,8 @@ def _elementwise(g: Graph, op: Source) -> Node | None:
             return g.like(x, 0)
         case "real" | "imag" if x.function == "complex":
             return x.operands[name == "imag"]
+        case "abs" if is_complex and x.function == "negate":
+            return g.map(name, *x.operands, dtype=op.dtype)
         case "is_inf" | "is_pos_inf" | "is_neg_inf" if x.dtype.itemsize > 1:
             x = g.map("abs", x) if name == "is_inf" else x
             return g.compare("EQ", x, g.like(x, -np.inf if name == "is_neg_inf" else np.inf))

@@ -112,7 +112,7 @@ class _Reader:
         is_ordinary = OPAQUE not in [*(x.dtype for x in operands), *(t.dtype for t in source.types)]
         if is_ordinary:
             self._premises.note(source, self._level == 1 and bool(splat_of(self._guard)))
-        if name in LOWERINGS and is_ordinary and not captures:
+        if name in LOWERINGS and is_ordinary and not captures and not _has_effect(op):
             if all(0 in type_.shape for type_ in source.types):
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]
             if (lowered := LOWERINGS[name](self._g, source)) is not None:

@@ -219,9 +219,10 @@ def test_writes_in_order_are_no_scatter():
     assert found.obstacle is Obstacle.WRITE_ORDER
 
 
-def test_side_effects_keep_their_order():
+@pytest.mark.parametrize("results", ["", "tensor<0xf32>", "tensor<f32>"])
+def test_side_effects_keep_their_order(results):
     def module(*order):
-        calls = (f"stablehlo.custom_call @log(%{n}) {{has_side_effect = true}} : (tensor<f32>) -> ()" for n in order)  # fmt: skip
+        calls = (f"stablehlo.custom_call @log(%{n}) {{has_side_effect = true}} : (tensor<f32>) -> ({results})" for n in order)  # fmt: skip
         return f"func.func @main(%0: tensor<f32>, %1: tensor<f32>) {{ {' '.join(calls)} return }}"
 
     assert prove(module(0, 1), module(0, 1) + " ").grade == "exact"
