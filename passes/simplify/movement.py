@@ -46,10 +46,19 @@ def merge_views(op: Op, rewriter: Rewriter) -> None:
         shortest = views.broadcast(value, shape, range(len(shape) - value.rank, len(shape)))
     else:
         shortest = views.arrange(op.result, range(len(shape)), shape)
-    if not _is_same(op.result, shortest):
+    if _is_same(op.result, shortest):
+        if is_alone:
+            known_shortest.add(form)
+    # A run that is only put in another order gains nothing, and can upset XLA's choice of layouts.
+    elif (length := _run_length(shortest)) < 2 or length < _run_length(op.result):
         rewriter.replace(op, shortest)
-    elif is_alone:
-        known_shortest.add(form)
+
+
+def _run_length(value: Value) -> int:
+    length = 0
+    while op := value.made_by(*traits.VIEWS, "stablehlo.broadcast"):
+        length, value = length + 1, op.operands[0]
+    return length
 
 
 @matches(traits.SLICE)

@@ -35,7 +35,7 @@ def test_the_fit_finds_the_price_that_made_the_times():
 
 
 def test_stored_prices_decide_until_they_are_reset(cli):
-    text = lowered(lambda x: jax.lax.map(lambda row: row * row + 1, x), of(2000, 64))
+    text = lowered(lambda x: jax.lax.map(lambda row: row * row + 1, x), of(2000, 640))
     assert "stablehlo.while" not in Optimizer("loop_to_batch")(text).text
     prices.store("cpu", {"THREADED_BYTE": 1e6, "THREADED_KERNEL": 1e12})
     assert "stablehlo.while" in Optimizer("loop_to_batch")(text).text
