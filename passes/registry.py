@@ -12,6 +12,7 @@ from hloeval.common.mlir import context_for
 from hloeval.passes import (
     cancel_transposes,
     expand,
+    if_to_select,
     inline,
     loop_to_batch,
     loop_to_kernel,
@@ -44,6 +45,7 @@ _BUILT_IN = {
         reduce_slice_fusion,
         loop_to_batch,
         slice_to_batch,
+        if_to_select,
         unroll,
         cancel_transposes,
         expand,
@@ -54,7 +56,7 @@ _BUILT_IN = {
 _PIPELINES = {
     "default": (
         *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch"),
-        *("unroll", "cancel_transposes", "expand", "loop_to_kernel"),
+        *("if_to_select", "unroll", "cancel_transposes", "expand", "loop_to_kernel"),
     )
 }
 _added: dict[str, Pass] = {}

@@ -2,13 +2,15 @@
 
 import heapq
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import TypeAlias
 
-from hloeval.passes.outcome import Outcome
+from hloeval.passes.outcome import KEEP, Outcome
 
 Choices: TypeAlias = Mapping[str, str]
+
+_TINY_SECONDS = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,13 @@ class Candidate:
     @property
     def text(self) -> str:
         return self.outcome.text
+
+
+def declined(text: str, default: Outcome) -> Outcome:
+    """The program as it came, with the places that the cost model's own outcome looked at."""
+    kept = tuple(replace(decision, chosen=KEEP) for decision in default.decisions)
+    ops = default.ops_before
+    return Outcome(text, ops, ops, remarks=default.remarks, decisions=kept)
 
 
 class Frontier:
@@ -48,14 +57,16 @@ class Frontier:
     def extend(self, candidate: Candidate, seconds: float) -> None:
         """Queue its neighbours, by its measured time and the model's guess at the change."""
         earlier: dict[str, str] = dict(candidate.choices or {})
-        for decision in candidate.outcome.decisions:
+        decisions = candidate.outcome.decisions
+        total = sum(decision.costs[decision.chosen] for decision in decisions) + _TINY_SECONDS
+        for decision in decisions:
             if decision.site in earlier:
                 continue
+            present = decision.costs[decision.chosen] + _TINY_SECONDS
             for name, cost in decision.costs.items():
                 if name != decision.chosen:
-                    # The model is trusted less than a measurement.
-                    guess = (
-                        seconds * ((cost + 1e-7) / (decision.costs[decision.chosen] + 1e-7)) ** 0.5
-                    )
+                    # The model is rough, so even an alternative that it rates lower has a chance.
+                    chance = present / (present + cost)
+                    guess = seconds * (1 - chance * present / total)
                     choices = earlier | {decision.site: name}
                     heapq.heappush(self._queue, (guess, next(self._order), choices))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 from statistics import median
 
@@ -18,7 +18,7 @@ from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.timing.plan import FEWEST_REPLICAS, Plan, run_time_estimate
 from hloeval.evaluator.timing.sampling import sample
 from hloeval.evaluator.timing.statistics import FLOOR
-from hloeval.evaluator.tuning.candidates import Candidate, Choices, Frontier
+from hloeval.evaluator.tuning.candidates import Candidate, Choices, Frontier, declined
 from hloeval.evaluator.tuning.places import choices_by_place
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.programs.subject import Subject
@@ -78,7 +78,7 @@ def tune(
         if gain.low > 1 or gain.ratio > 1 + 2 * FLOOR:
             return Winner(candidate, f"the fastest {tried}; {gain.ratio:.2f}x on fresh samples")
         break
-    unchanged = replace(original.outcome, remarks=first.outcome.remarks)
+    unchanged = declined(subject.text, first.outcome)
     return Winner(Candidate(None, unchanged), f"no rewrite {tried} is both right and faster")
 
 

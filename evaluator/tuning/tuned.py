@@ -6,7 +6,7 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.executable import client_for
 from hloeval.evaluator.tuning import cache
-from hloeval.evaluator.tuning.candidates import Choices
+from hloeval.evaluator.tuning.candidates import Choices, declined
 from hloeval.evaluator.tuning.search import tune
 from hloeval.passes.outcome import Outcome, Remark
 from hloeval.programs.subject import Subject
@@ -30,8 +30,8 @@ def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget:
     )
     entry = cache.load(path)
     if entry is not None and entry.default_digest == cache.digest(default.text):
-        unchanged = Outcome(subject.text, default.ops_before, default.ops_before)
-        outcome = unchanged if entry.choices is None else rewrite(entry.choices)
+        is_kept = entry.choices is None
+        outcome = declined(subject.text, default) if is_kept else rewrite(entry.choices or {})
         if entry.digest == cache.digest(outcome.text):
             return _explained(outcome, f"{entry.account} (cached)", settings.explain)
     winner = tune(

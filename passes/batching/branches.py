@@ -16,6 +16,13 @@ def without_branches(block: Block) -> dict[Value, Value]:
     return mapping
 
 
+def as_selects(branch: Op, ranges: Ranges) -> list[Value]:
+    """Drafts for the results of one branch, which must be speculatable."""
+    mapping: dict[Value, Value] = {}
+    _flatten([branch], mapping, ranges, copy_all=False)
+    return [mapping[result] for result in branch.results]
+
+
 def _flatten(
     body: Sequence[Op], mapping: dict[Value, Value], ranges: Ranges, copy_all: bool
 ) -> None:

@@ -8,6 +8,7 @@ KINDS_FOR = {
     "slice_to_batch": ("sibling_ops", "near_miss_siblings"),
     "while_noop": _LOOPS,
     "workarounds": ("op_graphs", "hazards"),
+    "if_to_select": ("op_graphs", "hazards"),
     "unroll": _LOOPS,
     "loop_to_kernel": _LOOPS,
     "expand": ("layers",),

@@ -57,6 +57,10 @@ def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
         inner[Work.CARRIED_BYTE] += sum(  # XLA copies what it cannot update in place
             value.type.bytes for value in block.returns if value.op and not is_in_place(value.op)
         )
+        for value in () if is_loop else block.returns:
+            if value.op is None or value.op.parent is not block:  # a branch copies what it hands on
+                inner[Work.KERNEL] += 1
+                inner[Work.BYTE] += 2 * value.type.bytes
         largest = max((size for each in kernels for size in each.written_bytes()), default=0)
         if len(kernels) + len(block.returns) > IN_TURN and largest > _SMALL_BUFFER_BYTES:
             inner[Work.KERNEL_IN_A_GRAPH] += len(kernels)

@@ -55,6 +55,14 @@ def _has_effect(op: ir.Operation) -> bool:
     return not (op.name in LOWERINGS or op.name in _PURE or op.name.startswith("chlo."))
 
 
+def _widened_flag(index: Node) -> Node | None:
+    """The boolean of which this integer is the conversion."""
+    if index.function != "select" or index.dtype == BOOL:
+        return None
+    flag, *arms = index.operands
+    return flag if list(map(splat_of, arms)) == [1, 0] else None
+
+
 class _Reader:
     def __init__(self, graph: Graph, module: ir.Module, budget: Budget, premises: Premises) -> None:
         self._g, self._budget, self._premises = graph, budget, premises
@@ -166,7 +174,9 @@ class _Reader:
         g, guard, history = self._g, self._guard, self._history
         *others, last = blocks(op)
         tests = [index]
-        if index.dtype != BOOL:  # an index that is out of range takes the last branch
+        if len(others) == 1 and (flag := _widened_flag(index)):  # as JAX writes `cond`
+            tests = [g.map("not", flag)]
+        elif index.dtype != BOOL:  # an index that is out of range takes the last branch
             tests = [g.compare("EQ", index, g.like(index, number)) for number in range(len(others))]
 
         def branch(block: ir.Block, is_taken: Node) -> list[Node]:
