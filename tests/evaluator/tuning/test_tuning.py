@@ -70,6 +70,8 @@ def test_a_gain_that_fresh_samples_do_not_confirm_is_dropped(clock, monkeypatch)
     monkeypatch.setattr(search, "sample", sample_anew)
     outcome = tune()
     assert (outcome.text, outcome.rewrites) == (SUBJECT.text, 0)
+    for each in (outcome, tune()):  # so that its row says "declined", from the cache too
+        assert {decision.chosen for decision in each.decisions} == {"keep"}
 
 
 def test_a_wrong_winner_is_a_finding(clock):
