@@ -72,8 +72,15 @@ def start_outside(op: Op, rewriter: Rewriter) -> None:
         rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], init))
 
 
+@matches("stablehlo.add")
+def boolean_sum(op: Op, rewriter: Rewriter) -> None:
+    """a + b -> a | b, for booleans"""
+    if kind_of(op.results[0].dtype) == "bool":
+        rewriter.replace(op, ops.or_(*op.operands))
+
+
 PASS = Pass(
     "workarounds",
     "Avoid the forms that XLA is known to miscompile.",
-    (signed_start, index_without_abs, start_outside),
+    (signed_start, index_without_abs, start_outside, boolean_sum),
 )

@@ -22,6 +22,8 @@ class Target:
     aim: Aim
     is_rule: bool = False
     assumes: frozenset[str] = frozenset()
+    forced_by: str | None = None
+    """The lowering pass to run as well, since --force reaches such a pass only if it is named."""
 
 
 @dataclass(frozen=True)

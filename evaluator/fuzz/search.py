@@ -132,6 +132,8 @@ class _Planner:
         # A pattern fires only under its own assumptions, and the others must do without them.
         if target := pool.target or (rng.choice(search.targets) if search.targets else None):
             check = replace(check, assume=check.assume | assumptions(target.assumes))
+            if target.forced_by:
+                optimizer = replace(optimizer, pipeline=f"{optimizer.pipeline},{target.forced_by}")
         is_picky = pool.target and pool.fired and rng.random() < 0.5
         return Case(
             name,

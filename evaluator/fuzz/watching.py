@@ -39,7 +39,7 @@ def patterns_of(optimizer: Optimizer) -> list[Pattern]:
 
 
 def targets_of(optimizer: Optimizer) -> list[Target]:
-    targets = []
+    targets, lowering = [], _unforced_lowerings(optimizer)
     for pattern in patterns_of(optimizer):
         literals = list(_literals(pattern.function, 2))
         names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
@@ -48,8 +48,19 @@ def targets_of(optimizer: Optimizer) -> list[Target]:
             mentioned=tuple(sorted(set(map(short_name, filter(_exists, names))))),
             numbers=tuple(sorted({n for n in literals if type(n) in (int, float) and n == n})),
         )
-        targets.append(Target(pattern.name, aim, bool(rules_of(pattern)), pattern.assumes))
+        is_rule = bool(rules_of(pattern))
+        targets.append(Target(pattern.name, aim, is_rule, pattern.assumes, lowering.get(pattern)))
     return targets
+
+
+def _unforced_lowerings(optimizer: Optimizer) -> dict[Pattern, str]:
+    """The patterns that still go by cost under --force, each with the name of its pass."""
+    if optimizer.command is not None or optimizer.given or not optimizer.settings.force:
+        return {}
+    load_plugins(optimizer.plugins)
+    stages = [stage.passes for stage in optimizer.parsed().stages if len(stage.passes) > 1]
+    lowerings = [own for passes in stages for own in passes if own.is_lowering]
+    return {pattern: own.name for own in lowerings for pattern in own.patterns}
 
 
 def _exists(name: str) -> bool:

@@ -14,8 +14,8 @@ from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.module import Module
 from hloeval.passes.core.ops.regions import bind
 from hloeval.passes.core.target import Target
-from hloeval.passes.core.traits import is_simple
-from hloeval.passes.core.types import Type, is_inexact
+from hloeval.passes.core.traits import TUPLE, TUPLE_ELEMENT, is_simple
+from hloeval.passes.core.types import Type, is_inexact, tuple_type
 from hloeval.passes.settings import Settings
 
 Analysis = TypeVar("Analysis")
@@ -175,14 +175,28 @@ class Rewriter:
         return [mapping.get(value, value) for value in block.returns]
 
     def outline(self, op: Op, name: str, attributes: Mapping[str, Any]) -> tuple[Value, ...]:
-        """Put a copy of the op into a new function. Gives a draft of the call."""
+        """Put a copy of the op into a new function. Gives a draft of the call.
+
+        The function has one argument, a tuple, and hands a flag of that tuple back. So no later
+        simplification leaves an argument unused, which XLA cannot bear in a kernel.
+        """
         self._before_change(())
-        inputs, body = as_function([op], op.results)
-        function = self._module.add_function(name, [value.type for value in inputs], body)
-        types = [result.type for result in op.results]
+        used, body = as_function([op], op.results)
+        inputs = [*used, ops.constant(True)]
+        packed = tuple_type(value.type for value in inputs)
+
+        def unpacking(argument: Value) -> list[Value]:
+            *values, flag = (
+                ops.create(TUPLE_ELEMENT, [argument], [value.type], index=index).results[0]
+                for index, value in enumerate(inputs)
+            )
+            return [*body(*values), flag]
+
+        callee = self._module.add_function(name, [packed], unpacking)["sym_name"]
         self._changes += 1
-        callee = function["sym_name"]
-        return ops.create("func.call", inputs, types, callee=callee, **attributes).results
+        operands = ops.create(TUPLE, inputs, [packed]).results
+        types = [value.type for value in (*op.results, inputs[-1])]
+        return ops.create("func.call", operands, types, callee=callee, **attributes).results[:-1]
 
     def set_operand(self, op: Op, index: int, value: Value) -> None:
         old = op.operands[index]

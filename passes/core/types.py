@@ -1,5 +1,6 @@
 """Types of values."""
 
+from collections.abc import Iterable
 from functools import cache
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -68,6 +69,11 @@ def element_type(dtype: DType) -> ir.Type:
 
 def tensor_type(shape: Shape, dtype: DType) -> ir.Type:
     return ir.RankedTensorType.get(list(shape), element_type(dtype))
+
+
+def tuple_type(elements: Iterable[Type]) -> Type:
+    raw = [each.opaque or tensor_type(each.shape, each.dtype) for each in elements]
+    return _read(ir.TupleType.get_tuple(raw))
 
 
 def _read(raw: ir.Type) -> Type:

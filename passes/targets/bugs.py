@@ -37,6 +37,16 @@ UNSIGNED_START_MISREAD = Bug(
     "A constant unsigned start index with its top bit set is read as negative",
     fixed_in=(0, 12, 2),
 )
+BOOLEAN_SUM_FOLDED_WRONGLY = Bug(
+    "boolean_sum_folded_wrongly",
+    "The sum of two boolean constants is folded to their exclusive or",
+)
+UNUSED_KERNEL_ARGUMENT = Bug(
+    "unused_kernel_argument",
+    "The compiler aborts on a call that is one kernel, if an argument is unused",
+    fixed_in=(0, 12, 2),
+    cpu_only=True,
+)
 
 KNOWN = (
     LARGE_MAX_DROPS_NAN,
@@ -45,6 +55,8 @@ KNOWN = (
     SPLIT_REDUCE_MISCOUNTS_INIT,
     ABS_ASSUMED_NONNEGATIVE,
     UNSIGNED_START_MISREAD,
+    BOOLEAN_SUM_FOLDED_WRONGLY,
+    UNUSED_KERNEL_ARGUMENT,
 )
 PRESENT = frozenset(bug for bug in KNOWN if bug.is_in(_JAXLIB))
 """In the installed jaxlib."""

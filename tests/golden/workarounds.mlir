@@ -68,3 +68,15 @@ func.func @main(%x: tensor<4xf32>, %i: tensor<3xi32>) -> tensor<3xf32> {
   %r = "stablehlo.gather"(%x, %a) <{dimension_numbers = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>, slice_sizes = array<i64: 1>}> : (tensor<4xf32>, tensor<3xi32>) -> tensor<3xf32>
   return %r : tensor<3xf32>
 }
+
+// -----
+
+// A sum of booleans, which jaxlib folds wrongly
+// RUN: workarounds,simplify
+// FIRES: boolean_sum
+// CHECK-LABEL: @main
+// CHECK: stablehlo.or
+func.func @main(%a: tensor<4xi1>, %b: tensor<4xi1>) -> tensor<4xi1> {
+  %r = stablehlo.add %a, %b : tensor<4xi1>
+  return %r : tensor<4xi1>
+}

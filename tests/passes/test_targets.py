@@ -1,5 +1,7 @@
 """The known bugs of XLA, and the target of a backend that has no prices."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -34,6 +36,7 @@ RIGHT_RESULTS = {
     bugs.SPLIT_REDUCE_MISCOUNTS_INIT: ([np.ones((1, 8), "i4")] * 2, np.full(8, 5, "i4")),
     bugs.ABS_ASSUMED_NONNEGATIVE: ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
     bugs.UNSIGNED_START_MISREAD: ([ROW], ROW[2:]),
+    bugs.BOOLEAN_SUM_FOLDED_WRONGLY: ([], np.ones(2, bool)),
 }
 
 
@@ -48,19 +51,44 @@ def is_right(text, bug):
     return np.array_equal(found, expected, equal_nan=True) and same_zeros
 
 
+def compiles(text):
+    """In a process of its own, since the compiler may abort."""
+    code = f"from {Executable.__module__} import Executable; Executable({text!r})"
+    return subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
 @pytest.mark.parametrize("bug", bugs.KNOWN, ids=lambda bug: bug.name)
 def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
     """If a new jaxlib fails this, it has mended the bug: set `fixed_in`."""
-    assert is_right(reproducer(bug), bug) == (bug not in bugs.PRESENT)
+    text = reproducer(bug)
+    works = compiles(text) if bug is bugs.UNUSED_KERNEL_ARGUMENT else is_right(text, bug)
+    assert works == (bug not in bugs.PRESENT)
 
 
 @pytest.mark.parametrize(
     "bug",
-    [bugs.SPLIT_REDUCE_MISCOUNTS_INIT, bugs.ABS_ASSUMED_NONNEGATIVE, bugs.UNSIGNED_START_MISREAD],
+    [
+        bugs.SPLIT_REDUCE_MISCOUNTS_INIT,
+        bugs.ABS_ASSUMED_NONNEGATIVE,
+        bugs.UNSIGNED_START_MISREAD,
+        bugs.BOOLEAN_SUM_FOLDED_WRONGLY,
+    ],
     ids=lambda bug: bug.name,
 )
 def test_the_last_pass_avoids_the_bug(bug):
     assert is_right(run_pipeline(reproducer(bug), "workarounds").text, bug)
+
+
+def test_a_kernel_compiles_although_xla_finds_all_of_its_inputs_unused():
+    def step(h, w):
+        return jnp.where(jax.lax.optimization_barrier(True), jnp.sin(ROW), h + w)
+
+    text = lowered(
+        lambda x, w: jax.lax.scan(lambda h, _: (step(h, w), None), x, length=1)[0], of(4), of(4)
+    )
+    outcome = run_pipeline(text, "loop_to_kernel", Settings(force=True))
+    assert outcome.fired["outline_loop"]
+    assert compiles(outcome.text)
 
 
 def test_the_docs_list_every_bug():

@@ -5,7 +5,12 @@ from pathlib import Path
 import pytest
 
 from hloeval.evaluator.cli.main import evaluate
+from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
+from hloeval.evaluator.fuzz.watching import targets_of
+from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.runtime.executor import LocalExecutor
+from hloeval.passes.settings import Settings
 
 PLUGIN = """
 import os
@@ -101,6 +106,14 @@ def test_require_fired_fails_a_run_in_which_a_pattern_was_idle(fuzz, capsys):
     printed = capsys.readouterr().out
     assert re.search(r"seeds +1 +1 +1", printed)
     assert "Never fired, so not tested: idle." in printed
+
+
+def test_force_reaches_the_lowering_patterns_of_the_default_pipeline():
+    optimizer = Optimizer(settings=Settings(force=True))
+    targets = [target for target in targets_of(optimizer) if target.name == "expand_dot"]
+    with LocalExecutor(1) as executor:
+        trials = list(Search(optimizer, targets=targets, examples=12).run(executor))
+    assert any(trial.result.fired.get("expand_dot") for trial in trials)
 
 
 def test_a_lit_test_is_a_seed_for_the_optimizer_of_its_run_line(tmp_path, monkeypatch, capsys):

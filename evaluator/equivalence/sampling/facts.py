@@ -18,6 +18,7 @@ from hloeval.common.modules import (
     size_of,
 )
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.sampling.variants.booleans import is_boolean_sum
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import is_depthwise
 from hloeval.evaluator.equivalence.sampling.variants.dataflow import (
     accumulates,
@@ -54,6 +55,7 @@ class Facts:
     floats: set[float] = field(default_factory=set)
     has_solve: bool = False
     has_depthwise: bool = False
+    has_boolean_sum: bool = False
     has_open_loop: bool = False
     """A loop may not end on some inputs."""
     has_promise: bool = False
@@ -110,6 +112,7 @@ def facts_of(text: str) -> Facts:
                 _note_constant(op, facts)
             facts.has_solve |= op.name == SOLVE
             facts.has_depthwise |= is_depthwise(op)
+            facts.has_boolean_sum |= is_boolean_sum(op)
             facts.accumulates = facts.accumulates or accumulates(op)
             facts.has_promise = facts.has_promise or bool(promises_of(op))
             facts.has_total_order |= "compare_type" in op.attributes and "TOTALORDER" in str(

@@ -14,6 +14,7 @@ from hloeval.common.dtypes import Array
 from hloeval.common.modules import inlined
 from hloeval.evaluator.equivalence.sampling.facts import Facts, facts_of
 from hloeval.evaluator.equivalence.sampling.sites import Sites
+from hloeval.evaluator.equivalence.sampling.variants.booleans import with_logical_ors
 from hloeval.evaluator.equivalence.sampling.variants.convolutions import (
     with_explicit_padding,
     with_paired_features,
@@ -285,6 +286,7 @@ class Runnable:
 def _plainly(text: str, source: Runnable, is_fused: bool = True) -> Executable:
     text = with_signed_starts(text) if source.facts.has_odd_integers else text
     text = with_paired_features(text) if source.facts.has_depthwise else text
+    text = with_logical_ors(text) if source.facts.has_boolean_sum else text
     options = dict(PLAIN)
     facts = source.facts
     if source.runner.backend == "cpu":

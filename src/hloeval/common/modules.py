@@ -38,6 +38,8 @@ def flattened(text: str) -> Iterator[ir.Operation]:
                 callee = symbols[call.attributes[CALLEE[call.name]].value].operation
                 with ir.InsertionPoint(call):
                     replace_op(call, inline_body(callee, call.operands))
+        if "tuple" in text:
+            _forward_tuples(main)
         used = {
             symbol.value
             for op in operations(main)
@@ -48,6 +50,19 @@ def flattened(text: str) -> Iterator[ir.Operation]:
             if op.operation.name == "func.func" and op.operation != main and not used:
                 op.operation.erase()
         yield main
+
+
+def _forward_tuples(main: ir.Operation) -> None:
+    """An element that is read from a tuple that was just built becomes that element."""
+    ops = operations(main)
+    tuples = [op for op in ops if op.name == "stablehlo.tuple"]
+    for op in [op for op in ops if op.name == "stablehlo.get_tuple_element"]:
+        source = op.operands[0].owner
+        if not isinstance(source, ir.Block) and source.name == "stablehlo.tuple":
+            replace_op(op, [source.operands[op.attributes["index"].value]])
+    for op in reversed(tuples):
+        if not any(True for _ in op.result.uses):
+            op.erase()
 
 
 def text_of(main: ir.Operation) -> str | None:

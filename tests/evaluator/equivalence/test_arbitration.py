@@ -133,6 +133,18 @@ def test_a_constant_unsigned_start_is_not_negative():
     assert check(load_text(baseline, "start"), lowered(lambda x: x[3:], of(4, dtype="i"))).passed
 
 
+@pytest.mark.parametrize(("folded", "passes"), [("true", True), ("false", False)])
+def test_a_sum_of_boolean_constants_is_their_or(folded, passes):
+    """The unsigned type keeps the reference interpreter from deciding."""
+    module = """func.func @main(%x: tensor<4xui8>) -> (tensor<4xui8>, tensor<i1>) {{
+      %t = stablehlo.constant dense<true> : tensor<i1>
+      %r = stablehlo.{} : tensor<i1>
+      return %x, %r : tensor<4xui8>, tensor<i1>
+    }}"""
+    baseline = load_text(module.format("add %t, %t"), "sum")
+    assert check(baseline, module.format(f"constant dense<{folded}>")).passed == passes
+
+
 @pytest.mark.skipif(not CASES.exists(), reason="needs the cases beside the repository")
 def test_a_loop_that_xla_miscounts():
     subject = load_text((CASES / "traps/loop_zero_trips_inclusive.mlir").read_text(), "trap")

@@ -69,6 +69,7 @@ class _Reader:
         self._symbols = ir.SymbolTable(module.operation)
         self._types: dict[ir.Type, Type] = {}
         self._calls: dict[Hashable, tuple[list[Node], Node]] = {}
+        self._tuples: dict[Node, list[Node]] = {}
         self._has_effects = any(map(_has_effect, operations(module.operation)))
         self._level = 1
         self._guard = graph.full((), True, BOOL)
@@ -109,6 +110,8 @@ class _Reader:
             return self._call(op.attributes[CALLEE[name]].value, operands)
         if name in _PASS_THROUGH:
             return operands
+        if name == "stablehlo.get_tuple_element" and operands[0] in self._tuples:
+            return [self._tuples[operands[0]][op.attributes["index"].value]]
         self._premises.has_control_flow |= name in CONTROL_FLOW
         if name == "stablehlo.while":
             return self._while(op, operands, scope)
@@ -125,7 +128,10 @@ class _Reader:
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]
             if (lowered := LOWERINGS[name](self._g, source)) is not None:
                 return [lowered] if isinstance(lowered, Node) else lowered
-        return self._unknown(source, captures, scope)
+        results = self._unknown(source, captures, scope)
+        if name == "stablehlo.tuple":
+            self._tuples[results[0]] = operands
+        return results
 
     def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
         """An uninterpreted function of the operands, keyed by all that the op says."""

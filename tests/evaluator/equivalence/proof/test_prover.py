@@ -85,7 +85,7 @@ EXACT = {
     "a factor of one beside a shared value": (lambda x: (-x * jnp.sin(-x), -(x * 1.0) + 1), lambda x: (-x * jnp.sin(-x), -x + 1), X),
     "an exponent that is folded": (lambda x: x ** (lax.optimization_barrier(np.float32(2)) - 1), lambda x: x, X),
     "an index from a table, over a million trips": (tabled(lambda i: jnp.where(i < 0, i + 8, i)), tabled(lambda i: i), X),
-    "a branch as a select": (lambda x: lax.cond(x.sum() > 0, jnp.sin, jnp.cos, x), lambda x: lax.select(x.sum() > 0, jnp.sin(x), jnp.cos(x)), X),
+    "a branch on a computed flag": (lambda x: lax.cond(x.sum() > 0, jnp.sin, jnp.cos, x), lambda x: lax.select(x.sum() > 0, jnp.sin(x), jnp.cos(x)), X),
     "an induction variable one ahead of another": (stepped(lambda i, j: j), stepped(lambda i, j: i + 1), X, N),
     "case by case": (lambda x, n: looped(bounded(n), lambda _, v: jnp.sin(v), x), lambda x, n: lax.scan(lambda v, _: (jnp.sin(v), v), x, length=9)[1][bounded(n)], X, N),
     "the solver: twice a float": (lambda x: x + x, lambda x: 2 * x, X),
