@@ -76,13 +76,15 @@ def _alternatives(op: Op, rewriter: Rewriter, is_nest: bool) -> tuple[Alternativ
     batches = [replace(batch, layout=layout) for layout in _layouts(body, batch)]
     alternatives: dict[str, Callable[[], list[Value]]] = {batch.layout: lambda: first}
     alternatives |= {other.layout: partial(_whole, body, carries, other) for other in batches[1:]}
-    whole = set(alternatives)
-    if not is_nest:  # tiles would stand in the way of batching an inner loop
-        for tile, other in product(tile_sizes(body, budget, rewriter.target), batches):
-            name = f"tiles of {tile}, {other.layout}"
-            alternatives[name] = partial(_tiled, body, carries, other, tile)
     is_small = widest_bytes(body) * body.lanes <= min(budget // 4, rewriter.target.cache_bytes)
-    return alternatives, alternatives.keys() - whole if is_small else set()
+    # Tiles would stand in the way of batching an inner loop.
+    tiles, tune_only = [] if is_nest else tile_sizes(body, budget, rewriter.target), set()
+    for tile, other in product(tiles, batches):
+        name = f"tiles of {tile}, {other.layout}"
+        alternatives[name] = partial(_tiled, body, carries, other, tile)
+        if is_small or tile != tiles[0]:
+            tune_only.add(name)
+    return alternatives, tune_only
 
 
 @matches(traits.WHILE)
