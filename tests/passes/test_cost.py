@@ -35,6 +35,14 @@ def test_reads_count_towards_splitting_a_kernel_among_threads(size, is_split):
     assert (Work.THREADED_KERNEL in work) == is_split
 
 
+def test_a_column_that_is_repeated_as_rows_is_read_for_each_row():
+    text = lowered(lambda x, y: x[:, 0] * y, of(1000, 3), of(15, 1000))
+    with new_context(), ir.Location.unknown():
+        (body,) = Module(text).functions["main"].blocks
+        work = model.priced_work(body.ops, body.returns, Surroundings())
+    assert work[Work.STRIDED_ELEMENT_NEAR] >= 15_000 / 2  # two threads may share them
+
+
 def test_a_saving_must_clearly_outweigh_what_it_adds():
     old = {Work.TRIP: 100e-6, Work.BYTE: 50e-6}
     assert cpu.TARGET.costs.is_better({Work.BYTE: 100e-6}, old)

@@ -59,6 +59,7 @@ def count_ops(kernel: Kernel) -> Amounts:
             _count_dot(op, work)
         elif op.name in traits.MOVES or op.name == "stablehlo.bitcast_convert":
             _count_move(op, style, work)
+            _count_rereads(op, kernel, work)
         else:
             _count_other(op, work)
     if style is None and work.get(Work.LATENCY_OF_A_FUNCTION, 0) > 1:
@@ -216,8 +217,22 @@ def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
     if _is_strided(op):
         moved = op.operands[1] if op.name == traits.UPDATE_SLICE else result
         moved = op.operands[0] if op.name == traits.BROADCAST else moved
-        is_near = op.name == traits.SLICE and _innermost(op.operands[0]) <= 8
-        work[Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT] += moved.size
+        work[_strided_kind(op)] += moved.size
+
+
+def _count_rereads(op: Op, kernel: Kernel, work: Amounts) -> None:
+    """A kernel keeps no copy of a column that it repeats as rows, and so reads it for each row."""
+    if op.name != traits.BROADCAST or not _breaks_rows(op) or kernel.in_library:
+        return
+    column = views.view_of(op.operands[0]).source.made_by(traits.SLICE)
+    runs_along_rows = views.long_dims(op.result.shape)[-1] in (views.operand_dims(op) or {})
+    if column is not None and runs_along_rows and _is_strided(column) and column in kernel.ops:
+        work[_strided_kind(column)] += op.result.size - column.result.size
+
+
+def _strided_kind(op: Op) -> Work:
+    is_near = op.name == traits.SLICE and _innermost(op.operands[0]) <= 8
+    return Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT
 
 
 def _is_strided(op: Op) -> bool:
