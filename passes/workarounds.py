@@ -45,7 +45,7 @@ def _holds_top_bit(indices: Value) -> bool:
     return False
 
 
-@matches(traits.GATHER, traits.SCATTER)
+@matches(*_INDEXED)
 def index_without_abs(op: Op, rewriter: Rewriter) -> None:
     """x[abs(i)] -> x[max(i, -i)], if i may be the least integer"""
     for source in producers(op.operands[_index_positions(op)], _is_index_arithmetic):

@@ -32,6 +32,10 @@ ABS_ASSUMED_NONNEGATIVE = Bug(
     "A gather at the `abs` of the least integer reads the wrong place",
     after=(0, 10, 2),
 )
+ABS_START_NOT_CLAMPED = Bug(
+    "abs_start_not_clamped",
+    "A dynamic slice at the `abs` of the least integer reads the wrong place, or crashes",
+)
 UNSIGNED_START_MISREAD = Bug(
     "unsigned_start_misread",
     "A constant unsigned start index with its top bit set is read as negative",
@@ -54,6 +58,7 @@ KNOWN = (
     DEPTHWISE_SPREADS_NAN,
     SPLIT_REDUCE_MISCOUNTS_INIT,
     ABS_ASSUMED_NONNEGATIVE,
+    ABS_START_NOT_CLAMPED,
     UNSIGNED_START_MISREAD,
     BOOLEAN_SUM_FOLDED_WRONGLY,
     UNUSED_KERNEL_ARGUMENT,

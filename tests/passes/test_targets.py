@@ -1,16 +1,14 @@
 """The known bugs of XLA, and the target of a backend that has no prices."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from apart import outputs_apart
 from jax_pairs import lowered, of
 
-from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.passes.targets import bugs, cpu
@@ -26,6 +24,7 @@ def with_nan(shape, place, dtype):
 
 
 ROW = np.arange(4, dtype="f4")
+TABLE = np.arange(42, dtype="f4").reshape(7, 6)
 RIGHT_RESULTS = {
     bugs.LARGE_MAX_DROPS_NAN: ([with_nan((128, 64), 5, "f4")], np.full(64, np.nan, "f4")),
     bugs.LARGE_REDUCE_LOSES_ZERO_SIGN: ([np.full((128, 64), -0.0, "f4")], np.full(64, -0.0, "f4")),
@@ -37,6 +36,8 @@ RIGHT_RESULTS = {
     bugs.ABS_ASSUMED_NONNEGATIVE: ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
     bugs.UNSIGNED_START_MISREAD: ([ROW], ROW[2:]),
     bugs.BOOLEAN_SUM_FOLDED_WRONGLY: ([], np.ones(2, bool)),
+    bugs.ABS_START_NOT_CLAMPED: ([TABLE, np.array(-(2**31), "i4")], TABLE[:1]),
+    bugs.UNUSED_KERNEL_ARGUMENT: ([ROW + 1, ROW], -ROW - 1),
 }
 
 
@@ -46,23 +47,17 @@ def reproducer(bug):
 
 def is_right(text, bug):
     inputs, expected = RIGHT_RESULTS[bug]
-    (found,) = Executable(text)(inputs)
+    if (outputs := outputs_apart(text, inputs)) is None:
+        return False
+    (found,) = outputs
     same_zeros = (np.signbit(found) == np.signbit(expected))[expected == 0].all()
     return np.array_equal(found, expected, equal_nan=True) and same_zeros
-
-
-def compiles(text):
-    """In a process of its own, since the compiler may abort."""
-    code = f"from {Executable.__module__} import Executable; Executable({text!r})"
-    return subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
 @pytest.mark.parametrize("bug", bugs.KNOWN, ids=lambda bug: bug.name)
 def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
     """If a new jaxlib fails this, it has mended the bug: set `fixed_in`."""
-    text = reproducer(bug)
-    works = compiles(text) if bug is bugs.UNUSED_KERNEL_ARGUMENT else is_right(text, bug)
-    assert works == (bug not in bugs.PRESENT)
+    assert is_right(reproducer(bug), bug) == (bug not in bugs.PRESENT)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +65,7 @@ def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
     [
         bugs.SPLIT_REDUCE_MISCOUNTS_INIT,
         bugs.ABS_ASSUMED_NONNEGATIVE,
+        bugs.ABS_START_NOT_CLAMPED,
         bugs.UNSIGNED_START_MISREAD,
         bugs.BOOLEAN_SUM_FOLDED_WRONGLY,
     ],
@@ -88,7 +84,7 @@ def test_a_kernel_compiles_although_xla_finds_all_of_its_inputs_unused():
     )
     outcome = run_pipeline(text, "loop_to_kernel", Settings(force=True))
     assert outcome.fired["outline_loop"]
-    assert compiles(outcome.text)
+    np.testing.assert_allclose(outputs_apart(outcome.text, [ROW, ROW])[0], np.sin(ROW), rtol=1e-6)
 
 
 def test_the_docs_list_every_bug():

@@ -1,0 +1,18 @@
+"""Runs a module in a process of its own, for tests of modules on which XLA may crash."""
+
+from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.runtime.worker import Worker
+
+
+def _run(text, inputs):
+    return [output.copy() for output in Executable(text)(inputs)]
+
+
+def outputs_apart(text, inputs):
+    """None after a crash."""
+    with Worker() as worker:
+        try:
+            return worker.call(_run, text, inputs)
+        except WorkerFailure:
+            return None
