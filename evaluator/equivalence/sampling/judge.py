@@ -155,7 +155,7 @@ class _Case:
             return judgement
         return replace(
             judgement,
-            faults=self._without_local_cause(suspects, wide is not None),
+            faults=self._without_local_cause(suspects, wide and wide[0]),
             cause=Cause.SHARED,
         )
 
@@ -225,11 +225,11 @@ class _Case:
         faults = self._noise(wide_b).beyond_jumps(integers, noisy, spare_exact=False)
         return replace(so_far, faults=faults, cause=Cause.INTEGER)
 
-    def _without_local_cause(self, suspects: Mismatches, is_wide: bool) -> Mismatches:
+    def _without_local_cause(self, suspects: Mismatches, wide_a: Arrays | None) -> Mismatches:
         """The steps so far let any op's rounding excuse an element, since XLA may fuse even shared
         ops differently. A large difference must come from a changed op: here the others round
         alike on both sides, as `x * 0.1` does before `> c` and `>= c`."""
-        suspects = suspects.far_apart(self._a)
+        suspects, is_wide = suspects.far_apart(self._a), wide_a is not None
         if not suspects or not any(sites.has_unchanged for sites in self._pair.sites):
             return _NONE
         form = Form(self._pair.limit if is_wide else None, is_local=True)
@@ -241,7 +241,17 @@ class _Case:
             lambda each: 2 * each.size >= each.between(self._a, self._b)
         )
         left = self._beyond_noise(left, form, *runs, Cause.SHARED).faults
-        return self._beyond_range(left, Form())
+        left = self._beyond_range(left, Form())
+        return left if wide_a is None else self._beyond_cancellation(left, wide_a)
+
+    def _beyond_cancellation(self, mismatches: Mismatches, wide_a: Arrays) -> Mismatches:
+        """A shared op's error can reach an element on one side only, as that of `a*c` does when
+        `a*b + a*c` is factored and `a*c` has another user. Unlike a broken tie, that is drift."""
+        mismatches, size = mismatches.afresh(), _LAST_PLACES * self._pair.coarsest / DOUBLE
+        for side in (_BASELINE, _CANDIDATE):
+            noisy = self._noisy(mismatches, side, Form(self._pair.limit))
+            mismatches = self._noise(wide_a).beyond_drift(mismatches, noisy, DOUBLE, size)
+        return mismatches
 
     def _beyond_perturbations(self, mismatches: Mismatches, centre: Arrays) -> Mismatches:
         """Lest the baseline be exact by luck, it also runs on inputs 2 ULP away. Those break ties

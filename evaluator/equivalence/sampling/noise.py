@@ -42,11 +42,11 @@ class Noise:
         return (module(near) for near in self.nearby(domains) if module.ends(near))
 
     def beyond_drift(
-        self, mismatches: Mismatches, noisy: Variant | None, coarsest: float
+        self, mismatches: Mismatches, noisy: Variant | None, coarsest: float, size: float = MARGIN
     ) -> Mismatches:
         """Noise that is proportional to the errors made. Much noise, scaled down, shows that and
         little else. A move is no drift if far less noise causes it too, as when a zero distance
-        becomes a tiny one, and its inverse explodes."""
+        becomes a tiny one, and its inverse explodes. Errors of `size` epsilons are allowed."""
         gain = coarsest**-0.4
         slight = next(self.runs(noisy, Level(MARGIN), 1), self.centre) if mismatches else ()
         for outputs in self.runs(noisy, Level(gain), _PERTURBATIONS) if mismatches else ():
@@ -54,7 +54,7 @@ class Noise:
             def drift(mismatch: Mismatch, outputs: Arrays = outputs) -> Array:
                 moved = mismatch.between(outputs, self.centre)
                 grows = moved > np.sqrt(gain / MARGIN) * mismatch.between(slight, self.centre)
-                return np.where(np.isfinite(moved) & grows, moved * (MARGIN / gain), 0.0)
+                return np.where(np.isfinite(moved) & grows, moved * (size / gain), 0.0)
 
             if not (mismatches := mismatches.beyond(drift)):
                 break

@@ -244,3 +244,17 @@ def test_noise_that_explodes_at_a_distance_of_zero_excuses_no_wrong_step():
     given = [np.array([1.0, 1.25, 2.0], np.float32)]
     found = check(load_text(repelled(1e-3), "pair"), repelled(1.002e-3), only=given)
     assert found.equivalence == "different"
+
+
+@pytest.mark.parametrize("dtype", [jnp.bfloat16, jnp.float16, jnp.float32])
+@pytest.mark.parametrize("product", [jnp.matmul, jnp.multiply])
+def test_factoring_is_no_fault_where_a_product_has_another_user(product, dtype):
+    types = [of(16, 16, dtype=dtype)] * 3
+
+    def expanded(a, b, c):
+        return product(a, b) + product(a, c), product(a, c)
+
+    def factored(a, b, c):
+        return product(a, b + c), product(a, c)
+
+    assert verdict(expanded, factored, *types, assume=frozenset({"finite"})).passed
