@@ -43,6 +43,8 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
     exits = [user for user in users if user.name == traits.TRANSPOSE]
     results = [views.transpose(restored[users[each]], each["permutation"]) for each in exits]
     results += [restored[m] for m in region if not {*inside, *exits}.issuperset(m.result.users)]
+    # An exit that leads back into the region stays a transpose, as in `x == transpose(x)`.
+    results += [restored[users[each]] for each in exits if not inside.isdisjoint(each.result.users)]
     entries = dict.fromkeys(
         value.op
         for member in region

@@ -24,3 +24,17 @@ func.func @main(%x: tensor<4x3xf32>, %y: tensor<4x3xf32>) -> tensor<3x4xf32> {
   %r = stablehlo.transpose %s, dims = [1, 0] : (tensor<4x3xf32>) -> tensor<3x4xf32>
   return %r : tensor<3x4xf32>
 }
+
+// -----
+
+// A value that is compared with its own transpose needs one in either layout
+// RUN: cancel_transposes --force
+// NEVER: transpose_region
+func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2x2xf32>) -> tensor<2x2xi1> {
+  %0 = stablehlo.broadcast_in_dim %arg0, dims = [0] : (tensor<2xf32>) -> tensor<2x2xf32>
+  %1 = stablehlo.complex %0, %arg1 : tensor<2x2xcomplex<f32>>
+  %2 = stablehlo.transpose %1, dims = [1, 0] : (tensor<2x2xcomplex<f32>>) -> tensor<2x2xcomplex<f32>>
+  %3 = stablehlo.compare EQ, %1, %2 : (tensor<2x2xcomplex<f32>>, tensor<2x2xcomplex<f32>>) -> tensor<2x2xi1>
+  %4 = stablehlo.transpose %3, dims = [1, 0] : (tensor<2x2xi1>) -> tensor<2x2xi1>
+  return %4 : tensor<2x2xi1>
+}
