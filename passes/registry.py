@@ -19,6 +19,7 @@ from hloeval.passes import (
     reduce_slice_fusion,
     simplify,
     slice_to_batch,
+    store_chains,
     unroll,
     while_noop,
     workarounds,
@@ -49,6 +50,7 @@ _BUILT_IN = {
         unroll,
         cancel_transposes,
         expand,
+        store_chains,
         loop_to_kernel,
         workarounds,
     )
@@ -56,7 +58,8 @@ _BUILT_IN = {
 _PIPELINES = {
     "default": (
         *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch"),
-        *("if_to_select", "unroll", "cancel_transposes", "expand", "loop_to_kernel"),
+        *("if_to_select", "unroll", "cancel_transposes", "expand"),
+        *("store_chains", "loop_to_kernel"),
     )
 }
 _added: dict[str, Pass] = {}

@@ -93,5 +93,8 @@ class Target:
     """By default it rounds the f32 operands of a matrix product, as to TF32, but not those of a
     matrix-vector product."""
     kernel_calls: KernelCalls | None = None
+    barrier_call: Mapping[str, Any] | None = None
+    """None if it needs no fusion barriers. Else the attributes of a call that must hold each, or
+    none if a plain `optimization_barrier` does."""
     notice: str | None = None
     """For the user, whenever its cost model has made a choice."""

@@ -14,7 +14,7 @@ _SEED = Input(below=2**30)
 
 
 def _application(*inputs: Any) -> Callable[[Function], Function]:
-    passes = ("unroll", "expand", "cancel_transposes", "loop_to_kernel")
+    passes = ("unroll", "expand", "cancel_transposes", "store_chains", "loop_to_kernel")
     return program(*inputs, family="applications", modes="primal", passes=passes)
 
 

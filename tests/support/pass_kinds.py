@@ -11,6 +11,7 @@ KINDS_FOR = {
     "if_to_select": ("op_graphs", "hazards"),
     "unroll": _LOOPS,
     "loop_to_kernel": _LOOPS,
+    "store_chains": ("layers", "expressions"),
     "expand": ("layers",),
     "cancel_transposes": ("layers",),
     "loop_to_batch": _LOOPS,
