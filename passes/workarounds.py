@@ -14,6 +14,7 @@ from hloeval.passes.core.drafts import producers
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.types import I64
 
 _INDEXED = (traits.DYNAMIC_SLICE, traits.UPDATE_SLICE, traits.GATHER, traits.SCATTER)
 
@@ -29,6 +30,16 @@ def signed_start(op: Op, rewriter: Rewriter) -> None:
     operands, positions = list(op.operands), _index_positions(op)
     if any(start.dtype.kind == "u" and _holds_top_bit(start) for start in operands[positions]):
         operands[positions] = slices.start_indices(operands[positions])
+        rewriter.replace(op, *ops.clone(op, operands).results)
+
+
+@matches(traits.UPDATE_SLICE, traits.SCATTER)
+def wide_start(op: Op, rewriter: Rewriter) -> None:
+    """a write at an index whose type cannot hold the tensor's length -> at a wider index"""
+    operands, positions = list(op.operands), _index_positions(op)
+    length = max(operands[0].shape, default=0)
+    if any(length > integer_limits(start.dtype)[1] for start in operands[positions]):
+        operands[positions] = [slices.widen(start, I64) for start in operands[positions]]
         rewriter.replace(op, *ops.clone(op, operands).results)
 
 
@@ -82,5 +93,5 @@ def boolean_sum(op: Op, rewriter: Rewriter) -> None:
 PASS = Pass(
     "workarounds",
     "Avoid the forms that XLA is known to miscompile.",
-    (signed_start, index_without_abs, start_outside, boolean_sum),
+    (signed_start, wide_start, index_without_abs, start_outside, boolean_sum),
 )

@@ -20,6 +20,7 @@ from hloeval.common.mlir import context_for
 from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
+from hloeval.evaluator.runtime.narrow_starts import widen_starts
 from hloeval.evaluator.runtime.stand_ins import with_stand_ins
 
 Buffers: TypeAlias = list[jax.Array]
@@ -53,7 +54,7 @@ class Executable:
     def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
         client = client_for(backend)
         self.device = client.devices()[0]
-        text, self.parameters, self._token_results = _prepare(text)
+        text, self.parameters, self._token_results, self.has_widened_starts = _prepare(text)
         text = with_stand_ins(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
@@ -137,8 +138,9 @@ class TimedExecutable(Executable):
     _GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
 
 
-def _prepare(text: str) -> tuple[str, Signature, set[int]]:
-    """The text without donation, which would delete inputs; its parameters; its token results."""
+def _prepare(text: str) -> tuple[str, Signature, set[int], bool]:
+    """The text without donation, which would delete inputs; its parameters; its token results;
+    and whether the start of a write had to be widened."""
     with context_for(text):
         try:
             module = ir.Module.parse(text)
@@ -150,10 +152,11 @@ def _prepare(text: str) -> tuple[str, Signature, set[int]]:
         signature = ir.FunctionType(main.attributes["function_type"].value)
         parameters = [_parameter(type_) for type_ in signature.inputs]
         tokens = {index for index, type_ in enumerate(signature.results) if str(type_) == _TOKEN}
-        if any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
+        is_widened = widen_starts(module, text)
+        if is_widened or any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
             _drop_donation(module, main)
             text = str(module)
-    return text, parameters, tokens
+    return text, parameters, tokens, is_widened
 
 
 def _parameter(type_: ir.Type) -> tuple[tuple[int, ...], DType]:

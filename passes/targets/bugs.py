@@ -41,6 +41,12 @@ UNSIGNED_START_MISREAD = Bug(
     "A constant unsigned start index with its top bit set is read as negative",
     fixed_in=(0, 12, 2),
 )
+NARROW_START_WRAPS = Bug(
+    "narrow_start_wraps",
+    "An update or scatter whose index type cannot hold the tensor's length writes elsewhere, even "
+    "outside the tensor",
+    fixed_in=(0, 12, 2),
+)
 BOOLEAN_SUM_FOLDED_WRONGLY = Bug(
     "boolean_sum_folded_wrongly",
     "The sum of two boolean constants is folded to their exclusive or",
@@ -60,6 +66,7 @@ KNOWN = (
     ABS_ASSUMED_NONNEGATIVE,
     ABS_START_NOT_CLAMPED,
     UNSIGNED_START_MISREAD,
+    NARROW_START_WRAPS,
     BOOLEAN_SUM_FOLDED_WRONGLY,
     UNUSED_KERNEL_ARGUMENT,
 )

@@ -80,3 +80,15 @@ func.func @main(%a: tensor<4xi1>, %b: tensor<4xi1>) -> tensor<4xi1> {
   %r = stablehlo.add %a, %b : tensor<4xi1>
   return %r : tensor<4xi1>
 }
+
+// -----
+
+// A write at an i8 index into more elements than an i8 can count
+// RUN: workarounds,simplify
+// FIRES: wide_start
+// CHECK-LABEL: @main
+// CHECK: stablehlo.dynamic_update_slice {{.*}}tensor<i64>
+func.func @main(%x: tensor<139xf32>, %u: tensor<1xf32>, %i: tensor<i8>) -> tensor<139xf32> {
+  %r = stablehlo.dynamic_update_slice %x, %u, %i : (tensor<139xf32>, tensor<1xf32>, tensor<i8>) -> tensor<139xf32>
+  return %r : tensor<139xf32>
+}

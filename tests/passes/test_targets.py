@@ -9,6 +9,8 @@ import pytest
 from apart import outputs_apart
 from jax_pairs import lowered, of
 
+import hloeval
+from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.passes.targets import bugs, cpu
@@ -35,6 +37,10 @@ RIGHT_RESULTS = {
     bugs.SPLIT_REDUCE_MISCOUNTS_INIT: ([np.ones((1, 8), "i4")] * 2, np.full(8, 5, "i4")),
     bugs.ABS_ASSUMED_NONNEGATIVE: ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
     bugs.UNSIGNED_START_MISREAD: ([ROW], ROW[2:]),
+    bugs.NARROW_START_WRAPS: (
+        [np.zeros(300, "f4"), np.array(50, "i1")],
+        np.eye(300, dtype="f4")[50],
+    ),
     bugs.BOOLEAN_SUM_FOLDED_WRONGLY: ([], np.ones(2, bool)),
     bugs.ABS_START_NOT_CLAMPED: ([TABLE, np.array(-(2**31), "i4")], TABLE[:1]),
     bugs.UNUSED_KERNEL_ARGUMENT: ([ROW + 1, ROW], -ROW - 1),
@@ -67,12 +73,23 @@ def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
         bugs.ABS_ASSUMED_NONNEGATIVE,
         bugs.ABS_START_NOT_CLAMPED,
         bugs.UNSIGNED_START_MISREAD,
+        bugs.NARROW_START_WRAPS,
         bugs.BOOLEAN_SUM_FOLDED_WRONGLY,
     ],
     ids=lambda bug: bug.name,
 )
 def test_the_last_pass_avoids_the_bug(bug):
     assert is_right(run_pipeline(reproducer(bug), "workarounds").text, bug)
+
+
+def test_a_check_never_lets_xla_write_outside_a_tensor():
+    text = reproducer(bugs.NARROW_START_WRAPS).replace("300", "139")
+    (found,) = Executable(text)([np.zeros(139, "f4"), np.array(50, "i1")])
+    assert np.flatnonzero(found).tolist() == [50]
+    result = hloeval.compare(text, run_pipeline(text, "workarounds").text)
+    assert result.equivalence == "identical"
+    has_notice = any("narrow_start_wraps" in notice for notice in result.notices)
+    assert has_notice == (bugs.NARROW_START_WRAPS in bugs.PRESENT)
 
 
 def test_a_kernel_compiles_although_xla_finds_all_of_its_inputs_unused():

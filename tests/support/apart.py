@@ -1,12 +1,16 @@
 """Runs a module in a process of its own, for tests of modules on which XLA may crash."""
 
+from unittest.mock import patch
+
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.worker import Worker
 
 
 def _run(text, inputs):
-    return [output.copy() for output in Executable(text)(inputs)]
+    """As XLA itself would, without the guard that keeps its writes inside a tensor."""
+    with patch("hloeval.evaluator.runtime.executable.widen_starts", return_value=False):
+        return [output.copy() for output in Executable(text)(inputs)]
 
 
 def outputs_apart(text, inputs):

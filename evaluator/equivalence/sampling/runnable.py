@@ -145,6 +145,11 @@ class Runnable:
             if role is Role.BASELINE:
                 raise
             raise ModuleError(f"the {role.value} is too large: {error}", "run") from None
+        if module.executable.has_widened_starts:
+            runner.notices.append(
+                f"the {role.value} ran with wider indices: as it is, this jaxlib miscompiles one "
+                "of its writes (narrow_start_wraps in docs/passes.md)"
+            )
         if (seconds := _SLOWER * module.executable.compile_seconds) > (
             runner.patience or _USUAL_LIMIT
         ):

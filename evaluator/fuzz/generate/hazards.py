@@ -177,6 +177,12 @@ def _read_at_abs(b: Builder, x: Value) -> Value:
     return gather(b, table, indices, (1,), x.shape, index_vector_dim=1, **numbers)
 
 
+def _write_at_narrow_index(b: Builder, x: Value) -> Value:
+    """The table's length does not fit an i8, which XLA overlooks."""
+    start = b.reshape(b.slice(x, [range(1)]), ())
+    return b.dynamic_update_slice(b.operand((139,), "i8"), x, [start])
+
+
 _FUNCTIONS: list[tuple[Callable[[Builder, Value], Value], str]] = [
     (_guarded_loop, "i32"),
     (_guarded_loop, "f32"),
@@ -190,6 +196,7 @@ _FUNCTIONS: list[tuple[Callable[[Builder, Value], Value], str]] = [
     (_until_small, "i32"),
     (_factorized, "f32"),
     (_read_at_abs, "i32"),
+    (_write_at_narrow_index, "i8"),
 ]
 
 

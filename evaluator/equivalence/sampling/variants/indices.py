@@ -17,6 +17,7 @@ from hloeval.common.modules import (
     statements,
     text_of,
 )
+from hloeval.evaluator.runtime.narrow_starts import write_starts
 
 _BEYOND_ANY_TENSOR = 2**62
 
@@ -45,12 +46,5 @@ def with_signed_starts(text: str) -> str:
 
 
 def _starts(op: ir.Operation) -> range:
-    count = len(op.operands)
-    match op.name:
-        case "stablehlo.dynamic_slice" | "stablehlo.gather":
-            return range(1, count)
-        case "stablehlo.dynamic_update_slice":
-            return range(2, count)
-        case "stablehlo.scatter":
-            return range(count // 2, count // 2 + 1)
-    return range(0)
+    is_read = op.name in ("stablehlo.dynamic_slice", "stablehlo.gather")
+    return range(1, len(op.operands)) if is_read else write_starts(op)
