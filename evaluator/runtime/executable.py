@@ -20,8 +20,8 @@ from hloeval.common.mlir import context_for
 from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
-from hloeval.evaluator.runtime.narrow_starts import widen_starts
 from hloeval.evaluator.runtime.stand_ins import with_stand_ins
+from hloeval.evaluator.runtime.starts import hide_abs, widen_starts
 
 Buffers: TypeAlias = list[jax.Array]
 Signature: TypeAlias = list[tuple[tuple[int, ...], DType]]
@@ -153,7 +153,8 @@ def _prepare(text: str) -> tuple[str, Signature, set[int], bool]:
         parameters = [_parameter(type_) for type_ in signature.inputs]
         tokens = {index for index, type_ in enumerate(signature.results) if str(type_) == _TOKEN}
         is_widened = widen_starts(module, text)
-        if is_widened or any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
+        is_edited = hide_abs(module, text) or is_widened
+        if is_edited or any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
             _drop_donation(module, main)
             text = str(module)
     return text, parameters, tokens, is_widened

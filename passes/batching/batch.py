@@ -7,7 +7,7 @@ from hloeval.passes.analysis.zero_signs import ZeroSigns
 from hloeval.passes.builders import views
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.target import Bug
+from hloeval.passes.core.target import Bug, Target
 from hloeval.passes.core.types import Shape
 
 
@@ -39,8 +39,12 @@ class Batch:
     """Compute in the order in which the operands lie. For lanes that are only reduced."""
 
     @property
+    def target(self) -> Target:
+        return self.rewriter.target
+
+    @property
     def bugs(self) -> frozenset[Bug]:
-        return self.rewriter.target.bugs
+        return self.target.bugs
 
     def sign_matters(self, value: Value) -> bool:
         """Whether a zero in the value must keep its sign."""

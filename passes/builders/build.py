@@ -6,7 +6,6 @@ import numpy as np
 
 from hloeval.common.dtypes import Array, DType
 from hloeval.passes.core import ops
-from hloeval.passes.core.attributes import DotDims
 from hloeval.passes.core.drafts import new_block
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.traits import WHILE
@@ -45,11 +44,6 @@ def multiply(a: Value, b: Value) -> Value:
 
 def convert(value: Value, dtype: DType) -> Value:
     return value if value.dtype == dtype else ops.convert(value, dtype)
-
-
-def dot(lhs: Value, rhs: Value, dims: DotDims) -> Value:
-    """At the operands' full precision, which accelerators do not use by default."""
-    return ops.dot_general(lhs, rhs, dims, ("HIGHEST", "HIGHEST"))
 
 
 def counted_loop(

@@ -92,6 +92,14 @@ def test_a_check_never_lets_xla_write_outside_a_tensor():
     assert has_notice == (bugs.NARROW_START_WRAPS in bugs.PRESENT)
 
 
+@pytest.mark.parametrize(
+    "bug", [bugs.ABS_START_NOT_CLAMPED, bugs.ABS_ASSUMED_NONNEGATIVE], ids=lambda bug: bug.name
+)
+def test_a_check_never_lets_xla_read_outside_a_tensor(bug):
+    inputs, expected = RIGHT_RESULTS[bug]
+    np.testing.assert_array_equal(Executable(reproducer(bug))(inputs)[0], expected)
+
+
 def test_a_kernel_compiles_although_xla_finds_all_of_its_inputs_unused():
     def step(h, w):
         return jnp.where(jax.lax.optimization_barrier(True), jnp.sin(ROW), h + w)
@@ -118,6 +126,14 @@ def test_every_kind_of_work_has_a_price():
 
 def mapped(function, *shapes):
     return lowered(lambda x, *rest: jax.lax.map(lambda row: function(row, *rest), x), *shapes)
+
+
+@pytest.mark.parametrize(("backend", "is_pinned"), [("cpu", False), ("cuda", True)])
+def test_a_new_dot_asks_for_full_precision_only_where_the_default_is_less(backend, is_pinned):
+    text = lowered(lambda a, b: sum(a[:, k : k + 1] * b[k] for k in range(8)), of(9, 8), of(8, 9))
+    made = run_pipeline(text, "reduce_slice_fusion", Settings(force=True, backend=backend)).text
+    assert "stablehlo.dot_general" in made
+    assert ("HIGHEST" in made) == is_pinned
 
 
 def test_a_backend_without_prices_takes_clear_gains_and_says_how_it_chose():

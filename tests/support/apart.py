@@ -8,8 +8,9 @@ from hloeval.evaluator.runtime.worker import Worker
 
 
 def _run(text, inputs):
-    """As XLA itself would, without the guard that keeps its writes inside a tensor."""
-    with patch("hloeval.evaluator.runtime.executable.widen_starts", return_value=False):
+    """As XLA itself would, without the guards that keep it inside a tensor."""
+    unguarded = dict.fromkeys(("widen_starts", "hide_abs"), lambda *_: False)
+    with patch.multiple("hloeval.evaluator.runtime.executable", **unguarded):
         return [output.copy() for output in Executable(text)(inputs)]
 
 

@@ -17,7 +17,7 @@ from hloeval.common.modules import (
     statements,
     text_of,
 )
-from hloeval.evaluator.runtime.narrow_starts import write_starts
+from hloeval.evaluator.runtime.starts import start_positions
 
 _BEYOND_ANY_TENSOR = 2**62
 
@@ -29,7 +29,7 @@ def is_odd_index(dtype: DType) -> bool:
 def with_signed_starts(text: str) -> str:
     """The same function, with each such start of a slice, gather or scatter as an i64."""
     with flattened(text) as main:
-        starts = [(op, place) for op in statements(main) for place in _starts(op)]
+        starts = [(op, place) for op in statements(main) for place in start_positions(op)]
         is_changed = False
         for op, place in starts:
             if (dtype := dtype_of(op.operands[place])) is None or not is_odd_index(dtype):
@@ -43,8 +43,3 @@ def with_signed_starts(text: str) -> str:
                 op.operands[place] = converted(start, np.dtype(np.int64))
             is_changed = True
         return (is_changed and text_of(main)) or text
-
-
-def _starts(op: ir.Operation) -> range:
-    is_read = op.name in ("stablehlo.dynamic_slice", "stablehlo.gather")
-    return range(1, len(op.operands)) if is_read else write_starts(op)
