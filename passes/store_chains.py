@@ -22,6 +22,8 @@ _REARRANGING = traits.op_names(
     "stablehlo",
     "broadcast_in_dim concatenate dynamic_slice gather pad reduce_window reverse slice transpose",
 )
+_SCALAR = ("stablehlo.pad", traits.REDUCE_WINDOW)
+"""What XLA fuses into these runs an element at a time. That is dear for even a few functions."""
 _AWKWARD_ROWS = frozenset(range(3, 32)) - {4, 8, 16}
 """LLVM vectorizes a long chain only along its rows, unless their length divides a vector's."""
 _OPS_A_BARRIER = 16
@@ -46,7 +48,10 @@ def store_chain_result(op: Op, rewriter: Rewriter) -> None:
         users = list(dict.fromkeys(value.users))
         read = sum(map(_elements_read, users))
         # Of a chain that is only read in part, XLA computes only that part.
-        if read >= value.size and _pays(_chain(last, _makers), read, rewriter):
+        chain = _chain(last, _makers)
+        if op.name in _SCALAR:
+            chain = (link for link in chain for _ in range(_weight(link)))
+        if read >= value.size and _pays(chain, read, rewriter):
             stored = _barrier(value, rewriter)
             rewriter.insert(stored, after=last)
             for user in users:
@@ -93,6 +98,11 @@ def flatten_short_rows(op: Op, rewriter: Rewriter) -> None:
         rewriter.insert(flat[link.result], before=link)
     for link in reversed(outputs):
         rewriter.replace(link, ops.reshape(_barrier(flat[link.result], rewriter), shape))
+
+
+def _weight(op: Op) -> int:
+    """About how many ops XLA makes of it."""
+    return 32 if op.name in traits.TRANSCENDENTAL else 1
 
 
 def _is_uniform(value: Value) -> bool:

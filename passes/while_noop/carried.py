@@ -54,14 +54,17 @@ def duplicate_carry(op: Op, rewriter: Rewriter) -> None:
     """two carried values that start and change alike, or counters a constant apart -> one"""
     loop = open_loop(op)
     mapping: dict[Value, Value] = {}
-    first: dict[object, int] = {}
+    distinct: dict[object, list[int]] = {}
     for position in sorted(
         range(len(op.results)), key=lambda p: not loop.condition.arguments[p].user_count
     ):
         if op.operands[position].type.opaque is not None:
             continue
-        twin = first.setdefault(_history(loop, position), position)
-        if twin != position:
+        others = distinct.setdefault(_start(loop, position), [])
+        twin = next((other for other in others if _change_alike(loop, other, position)), None)
+        if twin is None:
+            others.append(position)
+        else:
             gap = _gap(op.operands[position], op.operands[twin])
             for values in (op.results, *(block.arguments for block in op.blocks)):
                 if values[position].user_count and not (gap and values is op.results):
@@ -77,23 +80,37 @@ def duplicate_carry(op: Op, rewriter: Rewriter) -> None:
         rewriter.replace_uses(own, before=op)
 
 
-def _history(loop: Loop, position: int) -> object:
-    """Equal for carried values that are equal on every trip, but for a counter's constant start."""
-    initial, new = loop.op.operands[position], loop.body.returns[position]
+def _start(loop: Loop, position: int) -> object:
+    """Equal for values that start alike, or for counters of one step that start at constants."""
+    initial = loop.op.operands[position]
     if position in loop.induction_variables:
         start = None if build.integer_of(initial) is not None else initial
         return initial.type, start, loop.induction_variables[position].step
-    own = loop.body.arguments[position]
-    start_key = signature(initial.op) if initial.op and initial.op.name == CONSTANT else initial
-    if (
-        new.op is None
-        or new.op.parent is not loop.body
-        or new.op.blocks
-        or not traits.is_simple(new.op)
-    ):
-        return start_key, new
-    operands = tuple(None if value is own else value for value in new.op.operands)
-    return start_key, signature(new.op), operands, new.index
+    return signature(initial.op) if initial.op and initial.op.name == CONSTANT else initial
+
+
+def _change_alike(loop: Loop, first: int, second: int) -> bool:
+    """The step of an induction: if the two are equal, the same ops give their next values."""
+    if first in loop.induction_variables:
+        return True
+    body = loop.body
+    equal = {body.arguments[first], body.arguments[second]}
+    pending, seen = [(body.returns[first], body.returns[second])], set()
+    while pending:
+        a, b = pair = pending.pop()
+        if a is b or pair in seen or {a, b} == equal:
+            continue
+        seen.add(pair)
+        if a.op is None or b.op is None or a.index != b.index:
+            return False
+        if any(
+            op.parent is not body or op.blocks or not traits.is_simple(op) for op in (a.op, b.op)
+        ):
+            return False
+        if signature(a.op) != signature(b.op) or len(a.op.operands) != len(b.op.operands):
+            return False
+        pending += zip(a.op.operands, b.op.operands, strict=True)
+    return True
 
 
 def _gap(a: Value, b: Value) -> int:

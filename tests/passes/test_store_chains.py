@@ -53,6 +53,15 @@ def test_the_generator_runs_once_and_on_long_rows(function, shape):
     np.testing.assert_array_equal(Executable(outcome.text)(SEED), Executable(text)(SEED))
 
 
+def test_a_few_functions_are_stored_before_a_scan_but_not_before_a_slice():
+    def fired(after):
+        text = lowered(lambda x: after(jnp.exp(lax.erf_inv(x))), of(50, 64))
+        return run_pipeline(text, "store_chains").fired["store_chain_result"]
+
+    assert fired(lambda x: jnp.cumsum(x, 0)) == 1
+    assert fired(jnp.diff) == 0
+
+
 def test_short_rows_are_flattened_inside_a_loop():
     def walk(key):
         step = lambda x, own: (x // 2 + bits(own, 100, 3), None)

@@ -105,6 +105,57 @@ func.func @main(%arg0: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
 
 // -----
 
+// Two equal values, each changed by several ops
+// RUN: while_noop
+// FIRES: duplicate_carry
+// CHECK-LABEL: @main
+// CHECK: stablehlo.sine
+// CHECK-NOT: stablehlo.sine
+func.func @main(%x: tensor<f32>, %y: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %limit = stablehlo.constant dense<8> : tensor<i32>
+  %r:3 = stablehlo.while(%i = %zero, %a = %x, %b = %x) : tensor<i32>, tensor<f32>, tensor<f32>
+  cond {
+    %more = stablehlo.compare LT, %i, %limit : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %one : tensor<i32>
+    %a1 = stablehlo.subtract %a, %y : tensor<f32>
+    %b1 = stablehlo.subtract %b, %y : tensor<f32>
+    %a2 = stablehlo.sine %a1 : tensor<f32>
+    %b2 = stablehlo.sine %b1 : tensor<f32>
+    stablehlo.return %next, %a2, %b2 : tensor<i32>, tensor<f32>, tensor<f32>
+  }
+  return %r#1, %r#2 : tensor<f32>, tensor<f32>
+}
+
+// -----
+
+// Kept: the updates differ below their last op
+// RUN: while_noop
+// NEVER: duplicate_carry
+func.func @main(%x: tensor<f32>, %y: tensor<f32>) -> (tensor<f32>, tensor<f32>) {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %limit = stablehlo.constant dense<8> : tensor<i32>
+  %r:3 = stablehlo.while(%i = %zero, %a = %x, %b = %x) : tensor<i32>, tensor<f32>, tensor<f32>
+  cond {
+    %more = stablehlo.compare LT, %i, %limit : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %one : tensor<i32>
+    %a1 = stablehlo.subtract %a, %y : tensor<f32>
+    %b1 = stablehlo.subtract %y, %b : tensor<f32>
+    %a2 = stablehlo.sine %a1 : tensor<f32>
+    %b2 = stablehlo.sine %b1 : tensor<f32>
+    stablehlo.return %next, %a2, %b2 : tensor<i32>, tensor<f32>, tensor<f32>
+  }
+  return %r#1, %r#2 : tensor<f32>, tensor<f32>
+}
+
+// -----
+
 // Two counters, as JAX writes them
 // RUN: while_noop
 // FIRES: duplicate_carry
