@@ -32,7 +32,7 @@ _OPS_A_BARRIER = 16
 
 @dataclass(frozen=True)
 class Options:
-    min_ops: int = 64
+    min_ops: int = 32
     min_elements: int = 48
     """Below either limit, one more kernel costs more than it saves. --force lowers both."""
 
@@ -102,7 +102,7 @@ def flatten_short_rows(op: Op, rewriter: Rewriter) -> None:
 
 def _weight(op: Op) -> int:
     """About how many ops XLA makes of it."""
-    return 32 if op.name in traits.TRANSCENDENTAL else 1
+    return 16 if op.name in traits.TRANSCENDENTAL else 1
 
 
 def _is_uniform(value: Value) -> bool:

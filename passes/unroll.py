@@ -8,11 +8,17 @@ from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
 from hloeval.passes.builders import build
 from hloeval.passes.core import traits
+from hloeval.passes.core.choice import UNPROFITABLE
 from hloeval.passes.core.drafts import copy_ops
 from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
+
+_REARRANGING = traits.op_names("stablehlo", "concatenate gather pad reverse slice transpose")
+_FUSING = traits.ELEMENTWISE | {traits.RESHAPE, traits.BROADCAST, "stablehlo.bitcast_convert"}
+_FEW_ELEMENTS = 16
+"""With fewer, LLVM computes each element once however often it is asked for."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,10 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
         rewriter.decline("it holds another loop")
     if (size := trips * len(inside)) > options.max_unrolled_ops:
         rewriter.decline(f"it would take {size:,} ops, which is more than max_unrolled_ops")
+    if not rewriter.force and (move := _rearranging(loop)):
+        rewriter.decline(
+            f"XLA would compute the earlier trips again inside each {move.name}, so {UNPROFITABLE}"
+        )
 
     carried, copier = list(op.operands), Copier()
     for trip in range(1, trips + 1):
@@ -50,6 +60,22 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
     outputs = [new for value, new in mapping.items() if not set(old).issuperset(value.users)]
     rewriter.choose(op, {"unroll": lambda: outputs}, replaces=old)
     rewriter.replace(op, *carried)
+
+
+def _rearranging(loop: Loop) -> Op | None:
+    """An op that moves the elements of a carried tensor, as the shifts of a stencil do.
+
+    The loop stores that tensor. Without it XLA fuses the ops behind it into each such op, and the
+    work multiplies from trip to trip. The cost model does not see that.
+    """
+    arguments = enumerate(loop.body.arguments)
+    fused = {v for at, v in arguments if v.size >= _FEW_ELEMENTS and not loop.is_unchanged(at)}
+    for op in loop.body.ops:
+        if op.name in _REARRANGING and not fused.isdisjoint(op.operands):
+            return op
+        if op.name in _FUSING and not fused.isdisjoint(op.operands):
+            fused.update(op.results)
+    return None
 
 
 def _joining(loop: Op) -> list[Op]:

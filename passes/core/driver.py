@@ -194,7 +194,7 @@ class _Sweeper:
                 driver.remarks.pop(where, None)
                 driver.remarks[len(driver.trace)] = Remark("fired", *where, found.summary)
             elif reason:
-                if reason == UNPROFITABLE:
+                if reason.endswith(UNPROFITABLE):
                     alone = f"--pass {self.own.name} " if self.own.is_lowering else ""
                     reason += f"; {alone}--force overrules that"
                 driver.remarks[where] = Remark("declined", *where, reason)

@@ -8,14 +8,19 @@ from hloeval.passes import inline, simplify
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.expand.remainder import expand_remainder
 from hloeval.passes.expand.sums import expand_dot, expand_reduce
-from hloeval.passes.expand.windows import expand_convolution, expand_pool, expand_pool_gradient
+from hloeval.passes.expand.windows import (
+    expand_convolution,
+    expand_pool,
+    expand_pool_gradient,
+    expand_upsampling,
+)
 
 PASS = Pass(
     "expand",
     "Write short reduces, dots, convolutions, pooling and remainders out as elementwise ops.",
     (
         *(expand_reduce, expand_dot, expand_convolution),
-        *(expand_pool, expand_pool_gradient, expand_remainder),
+        *(expand_upsampling, expand_pool, expand_pool_gradient, expand_remainder),
     ),
     needs=(inline.PASS, simplify.PASS),
     revisits=False,

@@ -24,9 +24,12 @@ def is_expandable(op: Op, rewriter: Rewriter) -> bool:
     return rewriter.force or max(value.size for value in values) >= _LEAST_ELEMENTS
 
 
-def expand(op: Op, rewriter: Rewriter, draft: Callable[[], Value]) -> None:
+def expand(
+    op: Op, rewriter: Rewriter, draft: Callable[[], Value], freed: Sequence[Op] = ()
+) -> None:
     """A barrier keeps the result stored. XLA would else compute it anew in each of its users."""
-    rewriter.replace(op, *ops.optimization_barrier(rewriter.choose(op, {"elementwise": draft})))
+    chosen = rewriter.choose(op, {"elementwise": draft}, replaces=[*freed, op] if freed else ())
+    rewriter.replace(op, *ops.optimization_barrier(chosen))
 
 
 def combined(

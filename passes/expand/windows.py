@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
+from hloeval.passes.batching import totals
 from hloeval.passes.builders import build, reductions, slices, views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
@@ -96,6 +97,34 @@ def expand_pool(op: Op, rewriter: Rewriter) -> None:
         return combined(op, rewriter, combiner, terms, init)
 
     expand(op, rewriter, draft)
+
+
+@matches(traits.REDUCE_WINDOW)
+def expand_upsampling(op: Op, rewriter: Rewriter) -> None:
+    """sum_pool([0, a, 0, b, 0], 2, stride=1) -> [a, a, b, b], the gradient of average pooling"""
+    pad, window = op.operands[0].made_by("stablehlo.pad"), op["window_dimensions"]
+    if pad is None or reductions.combiner_of(op.blocks[0]) != traits.ADD:
+        return
+    gaps = tuple(size - 1 for size in window)
+    if not any(gaps) or any(tuple(pad[name]) != gaps for name in ("low", "high", "interior")):
+        return
+    spacings = ("window_strides", "window_dilations", "base_dilations")
+    if any(max(op.get(name) or [1]) > 1 for name in spacings) or any(
+        map(any, op.get("padding", ()))
+    ):
+        return
+    (value, filler), init = pad.operands, op.operands[1]
+    if not is_expandable(op, rewriter) or not value.size:
+        return
+    if not all(totals.starts_at_plus_zero(traits.ADD, zero) for zero in (filler, init)):
+        return
+
+    def draft() -> Value:
+        shape = [size for pair in zip(value.shape, window, strict=True) for size in pair]
+        repeated = views.broadcast(value, shape, range(0, len(shape), 2))
+        return combined(op, rewriter, traits.ADD, [views.reshape(repeated, op.result.shape)], init)
+
+    expand(op, rewriter, draft, [pad] if pad.result.user_count == 1 else [])
 
 
 @matches(traits.SELECT_AND_SCATTER)

@@ -130,3 +130,22 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %r = stablehlo.remainder %x, %six : tensor<4xf32>
   return %r : tensor<4xf32>
 }
+
+// -----
+
+// The gradient of average pooling
+// RUN: expand --force
+// FIRES: expand_upsampling
+// GONE: stablehlo.pad
+// CHECK-LABEL: @main
+// CHECK: stablehlo.broadcast_in_dim
+func.func @main(%x: tensor<3x2xf32>) -> tensor<6x6xf32> {
+  %zero = stablehlo.constant dense<0.0> : tensor<f32>
+  %p = stablehlo.pad %x, %zero, low = [1, 2], high = [1, 2], interior = [1, 2] : (tensor<3x2xf32>, tensor<f32>) -> tensor<7x8xf32>
+  %r = "stablehlo.reduce_window"(%p, %zero) <{window_dimensions = array<i64: 2, 3>}> ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %s = stablehlo.add %a, %b : tensor<f32>
+    stablehlo.return %s : tensor<f32>
+  }) : (tensor<7x8xf32>, tensor<f32>) -> tensor<6x6xf32>
+  return %r : tensor<6x6xf32>
+}

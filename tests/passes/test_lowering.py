@@ -111,6 +111,22 @@ def test_a_kernel_runs_under_optimize():
     np.testing.assert_allclose(optimized(x), walk(x), rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda u: lax.fori_loop(0, 4, lambda _, u: jnp.roll(u, 1) + jnp.roll(u, -1) - u, u),
+        lambda u: jnp.searchsorted(u[:100], u),
+    ],
+    ids=["stencil", "binary search"],
+)
+def test_trips_that_xla_would_repeat_are_unrolled_only_by_force(function):
+    text = lowered(function, of(4096))
+    outcome = run_pipeline(text, "unroll", Settings(explain=True))
+    assert not outcome.rewrites
+    assert any("earlier trips again" in remark.message for remark in outcome.remarks)
+    assert run_pipeline(text, "unroll", FORCE).fired["unroll_loop"] == 1
+
+
 def test_the_rounds_of_a_random_generator_are_unrolled_by_default():
     def walk(keys):
         return lax.scan(

@@ -14,7 +14,7 @@ _DIVISORS = (6.0, -2.5, 0.1, 6.2831855, 1.0, 3e-7, 1e20)
 
 def layer(b: Builder) -> list[Value]:
     x = b.argument(b.any_shape(2), b.choose.pick(("f32", "f32", "f64", "i32")))
-    own = (_pool_gradient, _wrapped, _between_transposes, _both_signs, _negated_twice)
+    own = (_pool_gradient, _upsampled, _wrapped, _between_transposes, _both_signs, _negated_twice)
     y = b.choose.pick((*own, pool, convolution, reduce, dot_general))(b, x)
     return [steps(b, y, 0, 2)]
 
@@ -30,6 +30,21 @@ def _pool_gradient(b: Builder, x: Value) -> Value:
     attributes = f"window_dimensions = {array(window)}, window_strides = {array(strides)}"
     result, regions = b.fresh(x.shape, x.element, True), [select, b.combining("add", x.element)]
     return b.generic("select_and_scatter", operands, [result], attributes, regions)
+
+
+def _upsampled(b: Builder, x: Value) -> Value:
+    """The gradient of average pooling, or nearly that."""
+    window = [b.choose.pick((2, 1, 3)) for _ in x.shape]
+    low, high, gaps = ([w - 1 + b.choose.one_in(24) for w in window] for _ in range(3))
+    padded = tuple(
+        n + (n - 1) * g + a + z for n, g, a, z in zip(x.shape, gaps, low, high, strict=True)
+    )
+    syntax = f"{{}}, low = {low}, high = {high}, interior = {gaps}"
+    filler = b.constant(int(b.choose.one_in(12)), x.element)
+    operands = [b.op("pad", x, filler, syntax=syntax, shape=padded), b.constant(0, x.element)]
+    result = b.fresh(tuple(n - w + 1 for n, w in zip(padded, window, strict=True)), x.element, True)
+    attributes, region = f"window_dimensions = {array(window)}", b.combining("add", x.element)
+    return b.generic("reduce_window", operands, [result], attributes, [region])
 
 
 def _wrapped(b: Builder, x: Value) -> Value:
