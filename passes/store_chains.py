@@ -9,9 +9,11 @@ anew for each row that it is applied to. A fusion barrier at the end of the chai
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 
 from hloeval.passes import inline, simplify
-from hloeval.passes.builders import views
+from hloeval.passes.analysis.positions import iota_strides, is_position
+from hloeval.passes.builders import build, views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
@@ -20,21 +22,21 @@ from hloeval.passes.core.rewriter import Rewriter
 _LINKS = traits.ELEMENTWISE | {traits.RESHAPE, "stablehlo.bitcast_convert"}
 _REARRANGING = traits.op_names(
     "stablehlo",
-    "broadcast_in_dim concatenate dynamic_slice gather pad reduce_window reverse slice transpose",
+    "broadcast_in_dim dynamic_slice gather pad reduce_window reverse slice transpose",
 )
-_SCALAR = ("stablehlo.pad", traits.REDUCE_WINDOW)
+_SCALAR = ("stablehlo.pad", traits.REDUCE, traits.REDUCE_WINDOW)
 """What XLA fuses into these runs an element at a time. That is dear for even a few functions."""
 _AWKWARD_ROWS = frozenset(range(3, 32)) - {4, 8, 16}
 """LLVM vectorizes a long chain only along its rows, unless their length divides a vector's."""
-_OPS_A_BARRIER = 16
+_OPS_A_BARRIER = 25
 """It takes so many ops of a flattened chain to pay for each value that is stored."""
 
 
 @dataclass(frozen=True)
 class Options:
     min_ops: int = 32
-    min_elements: int = 48
-    """Below either limit, one more kernel costs more than it saves. --force lowers both."""
+    min_work: int = 4096
+    """Ops times elements. Below either limit, one more kernel costs more than it saves."""
 
 
 @matches(*_REARRANGING, traits.REDUCE, *traits.TRANSCENDENTAL)
@@ -47,10 +49,8 @@ def store_chain_result(op: Op, rewriter: Rewriter) -> None:
             continue
         users = list(dict.fromkeys(value.users))
         read = sum(map(_elements_read, users))
+        chain = (link for link in _chain(last, _makers) for _ in range(_weight(link, op)))
         # Of a chain that is only read in part, XLA computes only that part.
-        chain = _chain(last, _makers)
-        if op.name in _SCALAR:
-            chain = (link for link in chain for _ in range(_weight(link)))
         if read >= value.size and _pays(chain, read, rewriter):
             stored = _barrier(value, rewriter)
             rewriter.insert(stored, after=last)
@@ -72,8 +72,9 @@ def flatten_short_rows(op: Op, rewriter: Rewriter) -> None:
         return
 
     def fits(link: Op) -> bool:
-        shapes = {value.shape for value in (*link.operands, *link.results)}
-        return link.name != traits.RESHAPE and shapes <= {shape, ()}
+        if link.name not in _LINKS or link.name == traits.RESHAPE or iota_strides(link.result):
+            return False
+        return {value.shape for value in (*link.operands, link.result)} <= {shape, ()}
 
     tried = rewriter.analysis(_Tried)
     if op in tried or not fits(op):
@@ -85,11 +86,12 @@ def flatten_short_rows(op: Op, rewriter: Rewriter) -> None:
     chain = [link for link in op.parent.ops if link in inside]
     used = dict.fromkeys(value for link in chain for value in link.operands)
     inputs = [value for value in used if value.rank and value.op not in inside]
-    stored = [value for value in inputs if not _is_uniform(value)]
+    stored = [value for value in inputs if not (_is_uniform(value) or is_position(value))]
     outputs = [link for link in chain if not inside.issuperset(link.result.users)]
     if not rewriter.force and len(chain) < _OPS_A_BARRIER * (len(stored) + len(outputs)):
         rewriter.decline("the chain has too many inputs and outputs, each of which is then stored")
     flat = {value: views.reshape(value, (size,)) for value in inputs}
+    flat |= {value: build.iota((size,), 0, value.dtype) for value in filter(is_position, inputs)}
     flat |= {value: _barrier(flat[value], rewriter) for value in stored}
     for link in chain:
         operands = [flat.get(value, value) for value in link.operands]
@@ -100,9 +102,12 @@ def flatten_short_rows(op: Op, rewriter: Rewriter) -> None:
         rewriter.replace(link, ops.reshape(_barrier(flat[link.result], rewriter), shape))
 
 
-def _weight(op: Op) -> int:
-    """About how many ops XLA makes of it."""
-    return 16 if op.name in traits.TRANSCENDENTAL else 1
+def _weight(link: Op, user: Op) -> int:
+    """As how many cheap ops it counts. XLA fuses a function as such only into a scalar kernel."""
+    if link.name not in traits.TRANSCENDENTAL or user.name in traits.TRANSCENDENTAL:
+        return 1
+    is_polynomial = link.name.startswith("chlo.")  # which XLA writes out
+    return 32 if is_polynomial else 16 if user.name in _SCALAR else 1
 
 
 def _is_uniform(value: Value) -> bool:
@@ -131,10 +136,11 @@ def _chain(start: Op, neighbours: Callable[[Op], Iterable[Op]]) -> Iterator[Op]:
 
 
 def _pays(chain: Iterable[Op], elements: int, rewriter: Rewriter) -> bool:
-    limits = Options(min_ops=3, min_elements=2) if rewriter.force else rewriter.options
-    if rewriter.target.barrier_call is None or elements < limits.min_elements:
+    if rewriter.target.barrier_call is None or elements < 2:
         return False
-    if len(list(islice(chain, limits.min_ops))) < limits.min_ops:
+    options = rewriter.options
+    length = 3 if rewriter.force else max(options.min_ops, ceil(options.min_work / elements))
+    if len(list(islice(chain, length))) < length:
         return False
     if rewriter.is_partitioned:
         rewriter.decline("the module is sharded")

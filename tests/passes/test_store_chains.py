@@ -55,11 +55,23 @@ def test_the_generator_runs_once_and_on_long_rows(function, shape):
 
 def test_a_few_functions_are_stored_before_a_scan_but_not_before_a_slice():
     def fired(after):
-        text = lowered(lambda x: after(jnp.exp(lax.erf_inv(x))), of(50, 64))
+        text = lowered(lambda x: after(jnp.exp(jnp.tanh(x))), of(50, 64))
         return run_pipeline(text, "store_chains").fired["store_chain_result"]
 
     assert fired(lambda x: jnp.cumsum(x, 0)) == 1
     assert fired(jnp.diff) == 0
+
+
+@pytest.mark.parametrize(("factor", "is_iota"), [(3, True), (4, False)])
+def test_only_the_row_major_position_becomes_a_flat_iota(factor, is_iota):
+    def function(key):
+        row, column = (lax.broadcasted_iota("uint32", (2000, 3), dim) for dim in (0, 1))
+        return ((row * factor + column) ^ key[0]) * key[1] // 7
+
+    text = lowered(function, KEY)
+    made = run_pipeline(text, "store_chains", Settings(force=True)).text
+    assert ("iota dim = 0 : tensor<6000xui32>" in made) == is_iota
+    np.testing.assert_array_equal(Executable(made)(SEED), Executable(text)(SEED))
 
 
 def test_short_rows_are_flattened_inside_a_loop():

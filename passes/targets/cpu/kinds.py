@@ -47,6 +47,7 @@ class Work(StrEnum):
     MATRIX_PRODUCT = "matrix product"
     MATRIX_VECTOR_PRODUCT = "matrix-vector product"
     ONE_KERNEL_BYTE = "byte in one kernel"
+    ONE_KERNEL_FUNCTION = "function in one kernel"
     ONE_KERNEL_PAIR = "paired reduce in one kernel"
     OP_IN_INNER_REDUCE = "op in inner reduce"
     OP_IN_INNER_REDUCE_OF_BROADCASTS = "op in inner reduce of broadcasts"

@@ -68,6 +68,7 @@ def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
         is_small = is_small and not any(inner[kind] for kind in _NEVER_IN_ONE_KERNEL)
         if is_small and op.get(traits.ONE_KERNEL):  # an older code generator writes such a kernel
             inner[Work.ONE_KERNEL_BYTE] += inner[Work.BYTE]
+            inner[Work.ONE_KERNEL_FUNCTION] += inner[Work.VECTOR_FUNCTION]
             inner[Work.ONE_KERNEL_PAIR] += inner[Work.ELEMENT_OF_A_PAIRED_REDUCE]
         for kind in _ONLY_IN_THE_RUNTIME if is_small else ():
             inner.pop(kind, None)
