@@ -63,6 +63,20 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
             rewriter.replace(member, restored[member])
 
 
+@matches(traits.CONCATENATE)
+def concatenate_for_dot(op: Op, rewriter: Rewriter) -> None:
+    """dot(concatenate(transpose(x), transpose(y)), w) -> dot(transpose(concatenate(x, y)), w)"""
+    # A dot reads its operand in either layout, so XLA drops the one transpose that is left.
+    if any(user.name != traits.DOT for user in op.result.users):
+        return
+    parts = [part for value in op.operands if (part := value.made_by(traits.TRANSPOSE))]
+    if len(parts) < len(op.operands) or len({part["permutation"] for part in parts}) > 1:
+        return
+    order = parts[0]["permutation"]
+    joined = ops.concatenate([part.operands[0] for part in parts], order[op["dimension"]])
+    rewriter.replace(op, views.transpose(joined, order))
+
+
 def _region_of(op: Op) -> list[Op]:
     """All that is connected to it through ops that work in any layout, in order."""
     found = {op}
@@ -103,7 +117,7 @@ def _transposed(some: Sequence[Op]) -> int:
 PASS = Pass(
     "cancel_transposes",
     "Do elementwise work, slices and concatenations in the layout that needs fewer transposes.",
-    (transpose_region,),
+    (transpose_region, concatenate_for_dot),
     needs=(inline.PASS, simplify.PASS),
     revisits=False,
     is_lowering=True,

@@ -13,6 +13,8 @@ from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry
 from hloeval.passes.loop_to_batch.solver import CarrySolver
 
+_REARRANGES = traits.VIEWS | {traits.SLICE, traits.CONCATENATE}
+
 
 def hoisted(solver: CarrySolver) -> list[Value]:
     """The loop's results, with all that does not depend on the recurrence computed beforehand."""
@@ -70,6 +72,7 @@ def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
             if (value.op in core_ops or (value.block is body.block and value.index in core))
             and body.carried_behind(value) & changing
         ]
+        frontier = _without_rearranged(frontier, body.block.ops)
         finals, stacks = _residual(body, core, {}, frontier)
         solver = CarrySolver(body, {p: carries[p] for p in tail}, batch)
         for value, stack in zip(frontier, stacks, strict=True):
@@ -78,6 +81,16 @@ def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
             return [(solver.finals | finals)[position] for position in positions]
         tail = [p for p in tail if p not in solver.reasons]
     raise Declined("no arithmetic merely follows from the recurrence")
+
+
+def _without_rearranged(recorded: Sequence[Value], ops: Sequence[Op]) -> list[Value]:
+    """Rematerialization: where the loop records `a` and `b`, it need not record `[a, b]` too."""
+    known, rearranged = set(recorded), set[Value]()
+    for op in ops:
+        if op.name in _REARRANGES and known.issuperset(op.operands):
+            known.add(op.result)
+            rearranged.add(op.result)
+    return [value for value in recorded if value not in rearranged]
 
 
 def _is_arithmetic(op: Op) -> bool:

@@ -38,3 +38,31 @@ func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2x2xf32>) -> tensor<2x2xi1> 
   %4 = stablehlo.transpose %3, dims = [1, 0] : (tensor<2x2xi1>) -> tensor<2x2xi1>
   return %4 : tensor<2x2xi1>
 }
+
+// -----
+
+// Transposed parts of a dot's operand are joined as they lie
+// RUN: cancel_transposes
+// FIRES: concatenate_for_dot
+// CHECK-LABEL: @main
+// CHECK: stablehlo.concatenate %arg0, %arg1, dim = 2
+func.func @main(%x: tensor<2x3x4xf32>, %y: tensor<2x3x5xf32>, %w: tensor<9xf32>) -> tensor<2x3xf32> {
+  %a = stablehlo.transpose %x, dims = [2, 0, 1] : (tensor<2x3x4xf32>) -> tensor<4x2x3xf32>
+  %b = stablehlo.transpose %y, dims = [2, 0, 1] : (tensor<2x3x5xf32>) -> tensor<5x2x3xf32>
+  %c = stablehlo.concatenate %a, %b, dim = 0 : (tensor<4x2x3xf32>, tensor<5x2x3xf32>) -> tensor<9x2x3xf32>
+  %r = stablehlo.dot_general %c, %w, contracting_dims = [0] x [0] : (tensor<9x2x3xf32>, tensor<9xf32>) -> tensor<2x3xf32>
+  return %r : tensor<2x3xf32>
+}
+
+// -----
+
+// Parts that are transposed differently have no common layout
+// RUN: cancel_transposes
+// NEVER: concatenate_for_dot
+func.func @main(%x: tensor<3x3x3xf32>, %y: tensor<3x3x3xf32>, %w: tensor<6xf32>) -> tensor<3x3xf32> {
+  %a = stablehlo.transpose %x, dims = [2, 0, 1] : (tensor<3x3x3xf32>) -> tensor<3x3x3xf32>
+  %b = stablehlo.transpose %y, dims = [1, 2, 0] : (tensor<3x3x3xf32>) -> tensor<3x3x3xf32>
+  %c = stablehlo.concatenate %a, %b, dim = 0 : (tensor<3x3x3xf32>, tensor<3x3x3xf32>) -> tensor<6x3x3xf32>
+  %r = stablehlo.dot_general %c, %w, contracting_dims = [0] x [0] : (tensor<6x3x3xf32>, tensor<6xf32>) -> tensor<3x3xf32>
+  return %r : tensor<3x3xf32>
+}

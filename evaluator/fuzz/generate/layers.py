@@ -15,7 +15,7 @@ _DIVISORS = (6.0, -2.5, 0.1, 6.2831855, 1.0, 3e-7, 1e20)
 def layer(b: Builder) -> list[Value]:
     x = b.argument(b.any_shape(2), b.choose.pick(("f32", "f32", "f64", "i32")))
     own = (_pool_gradient, _upsampled, _wrapped, _between_transposes, _both_signs, _negated_twice)
-    y = b.choose.pick((*own, pool, convolution, reduce, dot_general))(b, x)
+    y = b.choose.pick((*own, _joined_gates, pool, convolution, reduce, dot_general))(b, x)
     return [steps(b, y, 0, 2)]
 
 
@@ -60,6 +60,15 @@ def _between_transposes(b: Builder, x: Value) -> Value:
     y = b.choose.pick((elementwise, movement))(b, y)
     back = [order.index(axis) for axis in range(x.rank)]
     return b.transpose(y, back) if y.rank == x.rank else y
+
+
+def _joined_gates(b: Builder, x: Value) -> Value:
+    """Transposed parts that are joined for one dot, as in the gradient of a recurrent cell."""
+    order = b.choose.shuffled(range(x.rank))
+    parts = [b.transpose(part, order) for part in (x, b.argument(x.shape, x.element))]
+    if b.choose.one_in(6):
+        parts.append(b.argument(parts[0].shape, x.element))
+    return dot_general(b, b.concatenate(parts, b.choose.below(x.rank)))
 
 
 def _both_signs(b: Builder, x: Value) -> Value:

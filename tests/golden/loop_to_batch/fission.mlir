@@ -97,3 +97,38 @@ func.func @main(%arg0: tensor<5xf32>) -> tensor<f32> {
   }
   return %0#1 : tensor<f32>
 }
+
+// -----
+
+// The loop records the state, and not its transpose as well
+// RUN: loop_to_batch --force
+// FIRES: sink_dependent
+// CHECK-LABEL: @main
+// CHECK: stablehlo.while
+// CHECK-NOT: tensor<5x3x2xf32>
+// CHECK: stablehlo.dynamic_update_slice{{.*}}tensor<5x2x3xf32>
+// CHECK-NOT: stablehlo.dynamic_update_slice
+// CHECK: stablehlo.return
+func.func @main(%start: tensor<2x3xf32>, %w: tensor<3x3xf32>) -> (tensor<2x3xf32>, tensor<3x2xf32>) {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %five = stablehlo.constant dense<5> : tensor<i32>
+  %empty = stablehlo.constant dense<0.0> : tensor<2x3xf32>
+  %turned_empty = stablehlo.constant dense<0.0> : tensor<3x2xf32>
+  %r:4 = stablehlo.while(%i = %zero, %h = %start, %a = %empty, %b = %turned_empty) : tensor<i32>, tensor<2x3xf32>, tensor<2x3xf32>, tensor<3x2xf32>
+  cond {
+    %goes = stablehlo.compare LT, %i, %five : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %goes : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %one : tensor<i32>
+    %t = stablehlo.tanh %h : tensor<2x3xf32>
+    %turned = stablehlo.transpose %t, dims = [1, 0] : (tensor<2x3xf32>) -> tensor<3x2xf32>
+    %new = stablehlo.dot_general %turned, %w, contracting_dims = [0] x [0] : (tensor<3x2xf32>, tensor<3x3xf32>) -> tensor<2x3xf32>
+    %sine = stablehlo.sine %t : tensor<2x3xf32>
+    %cosine = stablehlo.cosine %turned : tensor<3x2xf32>
+    %a2 = stablehlo.add %a, %sine : tensor<2x3xf32>
+    %b2 = stablehlo.add %b, %cosine : tensor<3x2xf32>
+    stablehlo.return %next, %new, %a2, %b2 : tensor<i32>, tensor<2x3xf32>, tensor<2x3xf32>, tensor<3x2xf32>
+  }
+  return %r#2, %r#3 : tensor<2x3xf32>, tensor<3x2xf32>
+}
