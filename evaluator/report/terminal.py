@@ -131,5 +131,5 @@ def _not_applied(results: Sequence[Result]) -> list[str]:
         return []
     return [
         f"the cost model declined {declined:,} of the {len(left):,} not applied: "
-        "--force overrules it, and --explain shows its estimates."
+        "--explain shows its estimates, and which pass to run with --force to overrule it."
     ]

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from hloeval.passes.analysis.zero_signs import ZeroSigns
 from hloeval.passes.builders import views
+from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.target import Bug, Target
+from hloeval.passes.core.target import Bug
 from hloeval.passes.core.types import Shape
 
 
@@ -39,12 +40,16 @@ class Batch:
     """Compute in the order in which the operands lie. For lanes that are only reduced."""
 
     @property
-    def target(self) -> Target:
-        return self.rewriter.target
+    def dot_precision(self) -> str:
+        """For a dot made of other ops. HIGHEST can cost XLA's quicker library, so it needs a cause:
+        the backend's default is less than full precision, or the module asks for it elsewhere."""
+        rewriter = self.rewriter
+        is_needed = rewriter.target.rounds_matmuls or rewriter.analysis(_Highest).is_used(rewriter)
+        return "HIGHEST" if is_needed else "DEFAULT"
 
     @property
     def bugs(self) -> frozenset[Bug]:
-        return self.target.bugs
+        return self.rewriter.target.bugs
 
     def sign_matters(self, value: Value) -> bool:
         """Whether a zero in the value must keep its sign."""
@@ -77,3 +82,16 @@ class Batch:
     def stored_dim(self, dim: int) -> int:
         """Where a dimension of one lane's value is, in the order in which to compute."""
         return dim if self.lanes_last else dim + 1
+
+
+class _Highest:
+    """Searches the module for that precision once in a run of a pass."""
+
+    _is_used: bool | None = None
+
+    def is_used(self, rewriter: Rewriter) -> bool:
+        if self._is_used is None:
+            ops = (op for function in rewriter.functions.values() for op in function.walk())
+            dots = (op for op in ops if op.name in (traits.DOT, "stablehlo.convolution"))
+            self._is_used = any("HIGHEST" in op.get("precision_config", ()) for op in dots)
+        return self._is_used

@@ -153,7 +153,7 @@ def _reduce(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value
             raise Declined("XLA would split the reduce, and miscount its initial value")
         return _with_lanes(batch, op, [value, init.value], dimensions=dims)
     if combiner == traits.ADD and not sign_matters:
-        if product := sums.contraction(batch.target, value, dims, shared_only=True):
+        if product := sums.contraction(batch.dot_precision, value, dims, shared_only=True):
             return [product]
     if op.operands[0].size >= bugs.LIBRARY_ELEMENTS:  # batching exposes it to nothing new
         return [reductions.reduce(combiner, value, dims, init.value)]

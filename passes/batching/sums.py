@@ -11,7 +11,6 @@ from hloeval.passes.core.drafts import remake
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.ops.numerics import dot_shape
-from hloeval.passes.core.target import Target
 from hloeval.passes.core.types import Type
 
 _FACTOR_LIMIT = 6
@@ -42,7 +41,7 @@ def delayed(first: Value, values: Value) -> Value:
 
 
 def contraction(
-    target: Target, value: Value, dims: Sequence[int], shared_only: bool = False
+    precision: str, value: Value, dims: Sequence[int], shared_only: bool = False
 ) -> Value | None:
     """The sum as a dot. With `shared_only`, only if the dot reuses elements of an operand."""
     summed = {dim for dim in dims if value.shape[dim] > 1}
@@ -53,10 +52,10 @@ def contraction(
     sizes = dict(enumerate(value.shape))
     if negation := source.made_by("stablehlo.negate"):
         inner = _spread(Factor(negation.operands[0], labels), list(sizes), sizes)
-        found = contraction(target, inner, dims, shared_only)
+        found = contraction(precision, inner, dims, shared_only)
         return found and ops.negate(found)
     if mask := source.made_by(traits.SELECT):
-        return _masked(target, mask, labels, sizes, dims, shared_only)
+        return _masked(precision, mask, labels, sizes, dims, shared_only)
     template = source.made_by(traits.DOT)
     if template is not None:
         sides = _dot_operands(template, labels, sizes)
@@ -70,13 +69,13 @@ def contraction(
     if len(shared) == len(lhs.labels) == len(rhs.labels) and (batch or shared_only):
         return None
     product = _dot(
-        target, lhs, rhs, batch, [label for label in shared if label not in kept], template
+        precision, lhs, rhs, batch, [label for label in shared if label not in kept], template
     )
     return _spread(product, kept, sizes)
 
 
 def _masked(
-    target: Target,
+    precision: str,
     select: Op,
     labels: dict[int, int],
     sizes: dict[int, int],
@@ -91,7 +90,9 @@ def _masked(
     is_zero = [branch.splat == 0 for branch in branches]
     if is_zero.count(True) != 1 or not all(views.repeats_along(test, dim) for dim in dims):
         return None
-    if (product := contraction(target, branches[is_zero.index(False)], dims, shared_only)) is None:
+    if (
+        product := contraction(precision, branches[is_zero.index(False)], dims, shared_only)
+    ) is None:
         return None
     zeros = build.full(product.shape, 0, product.dtype)
     return ops.select(
@@ -99,7 +100,7 @@ def _masked(
     )
 
 
-def dot_with_ones(target: Target, value: Value, dims: Sequence[int]) -> Value | None:
+def dot_with_ones(precision: str, value: Value, dims: Sequence[int]) -> Value | None:
     if not _can_dot(value) or value.dtype.kind == "c":  # (inf + 0j) * 1 has a NaN in it
         return None
     whole = _labelled(value, {dim: dim for dim in range(value.rank)})
@@ -108,7 +109,12 @@ def dot_with_ones(target: Target, value: Value, dims: Sequence[int]) -> Value | 
         return None
     ones = build.full(tuple(value.shape[label] for label in summed), 1, value.dtype)
     product = _dot(
-        target, whole, Factor(ones, {label: d for d, label in enumerate(summed)}), [], summed, None
+        precision,
+        whole,
+        Factor(ones, {label: d for d, label in enumerate(summed)}),
+        [],
+        summed,
+        None,
     )
     return _spread(product, free_dims(value.rank, dims), dict(enumerate(value.shape)))
 
@@ -188,7 +194,7 @@ def _dot_operands(
 
 
 def _dot(
-    target: Target,
+    precision: str,
     lhs: Factor,
     rhs: Factor,
     batch: list[int],
@@ -201,8 +207,6 @@ def _dot(
         *(tuple(map(side.index, group)) for group in (batch, contracted) for side in (left, right))
     )
     if template is None:
-        # Where the default is full precision too, asking for it can cost XLA's quicker library.
-        precision = "HIGHEST" if target.rounds_matmuls else "DEFAULT"
         product = ops.dot_general(a, b, dims, (precision, precision))
     else:
         type_ = Type(dot_shape(a.shape, b.shape, dims), a.dtype)

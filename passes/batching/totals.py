@@ -33,7 +33,7 @@ def total(
     """
     sign_matters = sign_matters and not starts_at_plus_zero(combiner, init)
     if combiner == ADD and may_contract and not sign_matters:
-        if (product := sums.contraction(batch.target, value, dims)) is not None:
+        if (product := sums.contraction(batch.dot_precision, value, dims)) is not None:
             return product
     is_float = value.dtype.kind == "f" or value.dtype.name == "bfloat16"
     if not is_float or value.size < bugs.LIBRARY_ELEMENTS:

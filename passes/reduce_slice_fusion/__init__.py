@@ -88,13 +88,15 @@ def _total(
     combiner = chains.combiner_of(op)
     sign_matters = not totals.starts_at_plus_zero(combiner, init) and batch.sign_matters(op.result)
     if combiner == traits.ADD and not sign_matters:
-        if product := sums.contraction(batch.target, stacked, dims, shared_only=form != "dot"):
+        if product := sums.contraction(
+            batch.dot_precision, stacked, dims, shared_only=form != "dot"
+        ):
             return product
     if form != "dot":
         return totals.total(batch, combiner, stacked, dims, init, sign_matters, may_contract=False)
     if sign_matters:
         raise Declined("the sign of a zero sum matters further on, and a dot would lose it")
-    if (product := sums.dot_with_ones(batch.target, stacked, dims)) is None:
+    if (product := sums.dot_with_ones(batch.dot_precision, stacked, dims)) is None:
         raise Declined(f"{stacked.dtype} has no dot")
     return product
 

@@ -136,6 +136,15 @@ def test_a_new_dot_asks_for_full_precision_only_where_the_default_is_less(backen
     assert ("HIGHEST" in made) == is_pinned
 
 
+def test_a_new_dot_asks_for_full_precision_where_the_module_does():
+    def program(a, b):
+        return sum(a[:, k : k + 1] * b[k] for k in range(8)), jnp.dot(b, a, precision="highest")
+
+    text = lowered(program, of(9, 8), of(8, 9))
+    made = run_pipeline(text, "reduce_slice_fusion", Settings(force=True)).text
+    assert made.count("stablehlo.dot_general") == made.count("[HIGHEST, HIGHEST]") == 2
+
+
 def test_a_backend_without_prices_takes_clear_gains_and_says_how_it_chose():
     text = mapped(jnp.sin, of(500, 8))
     outcome = run_pipeline(text, "default", Settings(backend="cuda"))
