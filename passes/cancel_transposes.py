@@ -27,7 +27,7 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
     """transpose(f(transpose(x), transpose(y))) -> f(x, y)"""
     order, last = op["permutation"], op.operands[0].made_by(*_IN_ANY_LAYOUT)
     tried = rewriter.analysis(_Tried)
-    if last is None or last.parent is not op.parent or (last, order) in tried:
+    if last is None or last.parent is not op.parent or (last, order) in tried or _is_absorbed(op):
         return
     region = _region_of(last)
     tried.update((member, order) for member in region)
@@ -66,8 +66,7 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
 @matches(traits.CONCATENATE)
 def concatenate_for_dot(op: Op, rewriter: Rewriter) -> None:
     """dot(concatenate(transpose(x), transpose(y)), w) -> dot(transpose(concatenate(x, y)), w)"""
-    # A dot reads its operand in either layout, so XLA drops the one transpose that is left.
-    if any(user.name != traits.DOT for user in op.result.users):
+    if not _is_absorbed(op):
         return
     parts = [part for value in op.operands if (part := value.made_by(traits.TRANSPOSE))]
     if len(parts) < len(op.operands) or len({part["permutation"] for part in parts}) > 1:
@@ -75,6 +74,11 @@ def concatenate_for_dot(op: Op, rewriter: Rewriter) -> None:
     order = parts[0]["permutation"]
     joined = ops.concatenate([part.operands[0] for part in parts], order[op["dimension"]])
     rewriter.replace(op, views.transpose(joined, order))
+
+
+def _is_absorbed(op: Op) -> bool:
+    """A dot reads its operand in either layout, so a transpose just before it costs nothing."""
+    return all(user.name == traits.DOT for user in op.result.users)
 
 
 def _region_of(op: Op) -> list[Op]:

@@ -59,7 +59,7 @@ def command(
     """
     from hloeval.evaluator.cli.listed import configured
     from hloeval.evaluator.cli.session import context_of, inputs_of, method_of, results_claimed
-    from hloeval.evaluator.fuzz.findings import as_found, explained
+    from hloeval.evaluator.fuzz.findings import as_found, explained, with_modules
     from hloeval.evaluator.fuzz.report import follow, kind_results, print_search
     from hloeval.evaluator.fuzz.search import Search, kinds_named
     from hloeval.evaluator.fuzz.seeds import seeds_in
@@ -116,6 +116,7 @@ def command(
         except (KeyboardInterrupt, SystemExit, WorkerFailure) as error:
             interruption = error
             found += [as_found(worker, trial) for trial in tally.findings[len(found) :]]
+        tally.undecided = with_modules(tally.undecided)
         if json is not None:
             context = context_of("fuzz", checking.seed, passes, tools, files, checking)
             others = (*tally.unloaded, *(trial.result for trial in tally.undecided))

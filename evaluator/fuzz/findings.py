@@ -23,6 +23,7 @@ from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Subject
 
 _SHRINK_SECONDS = 30.0
+_MOST_UNDECIDED_SAVED = 20
 
 
 def explained(worker: Worker, trial: Trial, earlier: Sequence[Result] = ()) -> Result:
@@ -70,6 +71,16 @@ def as_found(worker: Worker, trial: Trial) -> Result:
         )
         found = replace(found, folder=str(folder), command=command)
     return steps.noting(replace(result, counterexample=found), "`evaluate shrink` can shrink it")
+
+
+def with_modules(undecided: Sequence[Trial]) -> list[Trial]:
+    """The first of them get their module saved: a bred module cannot be made again by its name."""
+    return [
+        replace(trial, result=_saved(trial.job, trial.specimen.text, trial.result))
+        if trial.specimen and index < _MOST_UNDECIDED_SAVED
+        else trial
+        for index, trial in enumerate(undecided)
+    ]
 
 
 def _saved(job: Job, text: str, result: Result) -> Result:

@@ -48,6 +48,8 @@ def print_search(tally: Tally, findings: Sequence[Result]) -> None:
         shown = explanation(result)
         if result.status == Status.FINDING and not result.counterexample:
             shown = "\n".join([shown, *result.notices, "", (result.baseline.ir or "").rstrip()])
+        elif result.status == Status.UNDECIDED:
+            shown = "\n".join([shown, *result.notices])
         print(f"\n{printable(result.program)}: {problem(result)}")
         print(textwrap.indent(printable_lines(shown), "  "))
     print(f"\n{_totals(tally)}.")

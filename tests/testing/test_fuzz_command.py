@@ -108,6 +108,20 @@ def test_require_fired_fails_a_run_in_which_a_pattern_was_idle(fuzz, capsys):
     assert "Never fired, so not tested: idle." in printed
 
 
+def test_an_undecided_module_is_saved(fuzz, capsys):
+    Path("seed.mlir").write_text("""
+    func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %nan = stablehlo.constant dense<0x7FC00000> : tensor<2xf32>
+      %sum = stablehlo.add %x, %nan : tensor<2xf32>
+      %y = stablehlo.sine %sum : tensor<2xf32>
+      return %y : tensor<2xf32>
+    }""")
+    assert fuzz("seed.mlir", "--opt-cmd", "sed s/sine/cosine/", "--examples", "1") == 3
+    (saved,) = Path("hloeval-failures").glob("*/baseline.mlir")
+    assert "stablehlo.sine" in saved.read_text()
+    assert f"the module is in {saved}" in capsys.readouterr().out
+
+
 def test_force_reaches_the_lowering_patterns_of_the_default_pipeline():
     optimizer = Optimizer(settings=Settings(force=True))
     targets = [target for target in targets_of(optimizer) if target.name == "expand_dot"]

@@ -20,6 +20,16 @@ def product(rows):
     return folded(jnp.multiply, 1, rows)
 
 
+def squashed_product(*order):
+    """No factor is near the end of f16's range, and the tanh hides how far the product moves."""
+
+    def run(x):
+        factors = (jnp.tanh(x) / 64 + 1) * F16([[0.02]] * 5 + [[100]] * 4)
+        return jnp.tanh(1 + lax.reduce(factors[np.array(order)], F16(1), lax.mul, (0,)))
+
+    return run
+
+
 def faint(x):
     """Subnormal in f16."""
     return jnp.sin(x * 1e-5)
@@ -48,6 +58,7 @@ ROUNDING = {
     "a reduce becomes a long loop": (lambda x: jnp.concatenate([x, -x]).sum(), lambda x: summed(jnp.concatenate([x, -x])), of(20_000)),
     "partial products overflow": (product, lambda x: product(x[::-1]), of(16, 8, dtype=F16)),
     "subnormal factors vanish": (lambda x: faint(x[0]) * (faint(x[1]) * x[2]), lambda x: faint(x[0]) * faint(x[1]) * x[2], of(3, 256, dtype=F16)),
+    "a partial product vanishes in a reduce": (squashed_product(0, 5, 1, 6, 2, 7, 3, 8, 4), squashed_product(*range(9)), of(9, 4, dtype=F16)),
     "they overflow in f64 too": (product, lambda x: product(x[::-1]), of(3000, 2)),
     "terms cancel exactly in one order": (lambda x: x[0] - x[0] + jnp.tanh(x[1]), lambda x: x[0] + jnp.tanh(x[1]) - x[0], of(2, 64)),
     "one order hits a pole": (lambda x: 1 / (1 + x[0] + x[1] + x[2]), lambda x: 1 / (x[2] + x[1] + x[0] + 1), of(3, 64, dtype=F64)),
