@@ -68,7 +68,8 @@ def absorbing_operand(x: Variable) -> Rules:
 @as_rule
 def merge_offsets(i: Variable, a: Variable, b: Variable) -> Rules:
     """(i + 1) - 3 -> i + -2"""
-    are_offsets = i.is_integer & a.is_constant & b.is_constant
+    # Three constants are left to folding. Where that cannot, they would swap places without end.
+    are_offsets = i.is_integer & ~i.is_constant & a.is_constant & b.is_constant
     yield (i + a) + b, i + (a + b), are_offsets
     yield (i + a) - b, i + (a - b), are_offsets
     yield (i - a) + b, i + (b - a), are_offsets
