@@ -102,7 +102,10 @@ def as_reduce(value: Value) -> tuple[Op, str] | None:
     if op is None or len(op.results) != 1 or op.operands[0].dtype != value.dtype:
         return None
     combiner = combiner_of(op.blocks[0])
-    return (op, combiner) if combiner and may_be_init(combiner, op.operands[1]) else None
+    if not combiner or not may_be_init(combiner, op.operands[1]):
+        return None
+    # Along no dimension XLA returns the operand, so only an identity means the same to everyone.
+    return (op, combiner) if op["dimensions"] or is_identity(combiner, op.operands[1]) else None
 
 
 def reduce(combiner: str, value: Value, dims: Sequence[int], init: Value | None = None) -> Value:
