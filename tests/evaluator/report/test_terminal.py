@@ -38,5 +38,5 @@ def test_the_summary_says_why_nothing_changed_and_what_a_finding_needs(capsys):
     assert re.search("unmatched +not applied: no match", printed)
     assert re.search("unprofitable +not applied: declined", printed)
     assert "4 results, 1 rewritten (and 1 that XLA compiles to the same HLO" in printed
-    assert "declined 1 of the 2 not applied: --force" in printed
+    assert re.search("declined 1 of the 2 not applied: --explain .* --force", printed)
     assert "  only with a NaN or an infinity; passes under --assume finite\n" in printed
