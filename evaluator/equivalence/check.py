@@ -5,14 +5,15 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.modules import normalized
+from hloeval.evaluator.equivalence.backend.compiled import Arrays, Device, ModuleError
 from hloeval.evaluator.equivalence.effects import without_callbacks
+from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.pair import Pair
 from hloeval.evaluator.equivalence.proof import prover
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.reference.graph import read_graph
 from hloeval.evaluator.equivalence.sampling.comparison import compare
-from hloeval.evaluator.equivalence.sampling.facts import facts_of
-from hloeval.evaluator.equivalence.sampling.pair import Pair
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, ModuleError, Runnable, Runner
 from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
 from hloeval.evaluator.runtime.inside import memory_limit, stage
 from hloeval.evaluator.runtime.stages import Role
@@ -53,21 +54,25 @@ def check(
         verdict = _by_running(subject, candidate, options, proof, only)
     except ModuleError as error:
         verdict = Verdict("error", str(error), error.fault)
-    if proof.holds and verdict.equivalence == "different" and options.allows_reordering:
+    # A proof of `reordered` says nothing about accuracy, so a loss of it contradicts nothing.
+    is_denied = proof.grade == "exact" or (proof.holds and not verdict.is_loss)
+    if is_denied and verdict.equivalence == "different" and options.allows_reordering:
         proof = Proof(None, Obstacle.CONTRADICTED)
     return verdict.with_proof(proof)
 
 
 def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Proof) -> Verdict:
+    before, after = (read_graph(text).signature for text in (subject.text, candidate))
+    if before != after:
+        return Verdict("different", f"the signature {before} became {after}")
     if proof.grade == "exact":
-        return Verdict("identical" if candidate == subject.text else "equivalent")
+        return Verdict("identical" if candidate == subject.text else "equivalent", judge="proof")
     if proof.grade == "reordered" and options.allows_reordering:
-        return Verdict("equivalent")
-    before, after = (facts_of(text).signature for text in (subject.text, candidate))
+        return Verdict("equivalent", judge="proof")
     reasons = {
         "reordered": "only a run can tell whether another order is within your rules for floats",
         "real": "the modules are proved equal only over the real numbers",
-        None: proof.unproved if before == after else f"the signature {before} became {after}",
+        None: proof.unproved,
     }
     return Verdict("inconclusive", f"nothing was run, and {reasons[proof.grade]}")
 
@@ -76,18 +81,28 @@ def _by_running(
     subject: Subject, candidate: str, options: CheckOptions, proof: Proof, only: Arrays | None
 ) -> Verdict:
     subject, candidate = without_callbacks(subject, candidate)
-    runner = Runner(options.backend)
-    first = second = Runnable.compiled(Role.BASELINE, subject.text, runner)
+    device = Device(options.backend)
+    first = second = Module(Role.BASELINE, subject.text, device)
     if not _is_same(subject.text, candidate):
-        second = Runnable.compiled(Role.CANDIDATE, candidate, runner)
+        second = Module(Role.CANDIDATE, candidate, device)
+    # XLA comes first, so that it is the one to refuse a bad module.
+    compiled = [_compiled(module) for module in (first, second)]
     if first.facts.random_values != second.facts.random_values:
         message = "the modules draw their random numbers differently, so no run can compare them"
         verdict = Verdict("inconclusive", message)
-    elif (before := first.facts.signature) != (after := second.facts.signature):
+    elif (before := first.graph.signature) != (after := second.graph.signature):
         return Verdict("different", f"the signature {before} became {after}")
     else:
         verdict = compare(subject, Pair(first, second), options, proof, only)
-    return replace(verdict, baseline=_compiled(first), candidate=_compiled(second))
+    notices = tuple(
+        f"the {module.role.value} ran with wider indices: as it is, this jaxlib miscompiles one "
+        "of its writes (narrow_start_wraps in docs/passes.md)"
+        for module in dict.fromkeys((first, second))
+        if module.compiled.executable.has_widened_starts
+    )
+    return replace(
+        verdict, baseline=compiled[0], candidate=compiled[1], notices=notices + verdict.notices
+    )
 
 
 def _is_same(baseline: str, candidate: str) -> bool:
@@ -103,6 +118,6 @@ def _is_same(baseline: str, candidate: str) -> bool:
     return first == second
 
 
-def _compiled(module: Runnable) -> Compiled:
-    executable = module.executable
+def _compiled(module: Module) -> Compiled:
+    executable = module.compiled.executable
     return Compiled(executable.compile_seconds, executable.memory_bytes, executable.fingerprint)

@@ -7,7 +7,7 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.modules import body, dtype_of, flattened, make, splat, tensor, text_of
-from hloeval.evaluator.equivalence.sampling.variants.threading import Thread
+from hloeval.evaluator.equivalence.backend.threading import Thread
 from hloeval.evaluator.runtime.stand_ins import (
     FLOAT,
     checksum,

@@ -1,5 +1,7 @@
 """Arithmetic on outputs, element by element."""
 
+from functools import cache
+
 import ml_dtypes
 import numpy as np
 
@@ -9,9 +11,10 @@ _SAMPLE = 4096
 
 
 def is_inexact(dtype: DType | None) -> bool:
-    return dtype is not None and kind_of(dtype) in ("float", "complex")
+    return dtype is not None and (dtype.kind in "fc" or kind_of(dtype) == "float")
 
 
+@cache
 def epsilon(dtype: DType) -> float:
     """The relative spacing of a type's values; 0 for integers and booleans."""
     return float(ml_dtypes.finfo(dtype).eps) if is_inexact(dtype) else 0.0
@@ -20,7 +23,9 @@ def epsilon(dtype: DType) -> float:
 def exact(values: Array) -> Array:
     """The values in a type that NumPy can compute with, and that holds them all."""
     if is_inexact(values.dtype):
-        return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64, copy=False)
+        is_native = values.dtype.type.__module__ == "numpy"
+        wide = np.promote_types(values.dtype, np.float64) if is_native else np.float64
+        return values.astype(wide, copy=False)
     return values if values.dtype.kind in "biu" else values.astype(np.int8)
 
 
@@ -50,7 +55,7 @@ def distance(a: Array, b: Array) -> Array:
     if a.dtype.kind not in "fc":
         return np.where(a == b, 0.0, np.inf)
     with np.errstate(invalid="ignore", over="ignore"):
-        gap: Array = np.abs(a - b)
+        gap: Array = np.abs(a - b).astype(np.float64, copy=False)
     if not (finite := np.isfinite(gap)).all():
         if a.dtype.kind == "c":  # multiplying by 1 + 0i already turns an infinity into a NaN
             alike = ~np.isfinite(a) & ~np.isfinite(b)
@@ -64,7 +69,7 @@ def magnitude(values: Array) -> Array:
     """Absolute values, with 0 for what is not a finite float."""
     if not is_inexact(values.dtype):
         return np.zeros(values.shape)
-    sizes = np.abs(exact(values))
+    sizes = np.abs(exact(values)).astype(np.float64, copy=False)
     return np.where(np.isfinite(sizes), sizes, 0.0)
 
 
@@ -79,6 +84,7 @@ def ulp(values: Array, dtype: DType) -> Array:
     return np.maximum(epsilon(dtype) * magnitude(values), smallest(dtype))
 
 
+@cache
 def smallest(dtype: DType) -> float:
     """Below this a float is as good as zero: XLA flushes the subnormals of f32 and f64 at will."""
     if not is_inexact(dtype):

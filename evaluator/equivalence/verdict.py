@@ -7,7 +7,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
-from hloeval.evaluator.results.records import Assumption, Equivalence, Grade
+from hloeval.evaluator.results.records import Assumption, Equivalence, Grade, Judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,16 @@ class Verdict:
     witness: Witness | None = None
     max_error: float | None = None
     """The largest relative difference between finite outputs."""
+    errors: tuple[float | None, float | None] = (None, None)
+    """Of the baseline and the candidate against the higher precision, in ULP."""
+    is_loss: bool = False
+    """For `different`: the formula is the same, and only accuracy or range is lost."""
+    judge: Judged | None = None
     notices: tuple[str, ...] = ()
     compared: int = 0
     """Inputs on which the outputs were compared."""
     dropped: int = 0
-    """Inputs on which the baseline does not end."""
+    """Inputs on which the baseline does not end, or breaks an assumption or a promise."""
     baseline: Compiled | None = None
     candidate: Compiled | None = None
     proof: Grade | None = None

@@ -17,6 +17,7 @@ IR_LIMIT = 32_000
 
 Equivalence: TypeAlias = Literal["identical", "equivalent", "different", "inconclusive", "error"]
 Grade: TypeAlias = Literal["exact", "reordered", "real"]
+Judged: TypeAlias = Literal["proof", "reference", "backend"]
 Skip: TypeAlias = Literal[
     "no RUN line",
     "RUN line",
@@ -64,6 +65,8 @@ class Side:
     """Of the optimized HLO, without its names and locations."""
     ir: str | None = None
     """The module, cut at IR_LIMIT. None where the candidate is the baseline, unchanged."""
+    error: float | None = None
+    """The largest against the higher precision, on the example or ordinary inputs, in ULP."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +147,9 @@ class Result:
     """Whose an `error` is: the pass's, the input's, or neither for sure."""
     max_error: float | None = None
     """The largest relative difference between the outputs."""
+    judge: Judged | None = None
+    """What the verdict rests on: a proof alone, the reference interpreter, or the backend where
+    the interpreter would take too long."""
     proof: Grade | None = None
     unproved: str | None = None
     """Why `proof` is None."""

@@ -245,13 +245,14 @@ def judged(result: Result, verdict: Verdict) -> Result:
         message=verdict.message,
         fault=verdict.fault,
         max_error=verdict.max_error,
+        judge=verdict.judge,
         proof=verdict.proof,
         unproved=verdict.unproved,
         needs=verdict.needs,
         notices=result.notices + verdict.notices,
         same_hlo=verdict.same_hlo,
-        baseline=compiled(result.baseline, verdict.baseline),
-        candidate=compiled(result.candidate, verdict.candidate),
+        baseline=replace(compiled(result.baseline, verdict.baseline), error=verdict.errors[0]),
+        candidate=replace(compiled(result.candidate, verdict.candidate), error=verdict.errors[1]),
     )
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from statistics import median
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.equivalence.facts import facts_of
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.sampling.facts import facts_of
+from hloeval.evaluator.equivalence.reference.graph import read_graph
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import TimedExecutable
@@ -28,7 +29,9 @@ def timed_pieces(
 
     Empty if drawn inputs would tell nothing, as when they decide how long a loop runs.
     """
-    if not decision.pieces or any(facts_of(decision.pieces[name]).has_open_loop for name in names):
+    if not decision.pieces or any(
+        facts_of(read_graph(decision.pieces[name])).has_open_loop for name in names
+    ):
         return {}
     settings = replace(settings, pieces_from=None, explain=False, choices={}, is_tuning=False)
     backend, runs = settings.backend, {}

@@ -1,87 +1,94 @@
-"""Whether an input meets the user's assumptions and the baseline's own promises."""
+"""Keeps drawn inputs within the user's assumptions and the baseline's own promises."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from enum import Enum
-from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from hloeval.common.dtypes import Array, integer_limits, kind_of
 from hloeval.evaluator.equivalence.domains import within
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
-from hloeval.evaluator.equivalence.sampling.inputs import Origin, Trial
-from hloeval.evaluator.equivalence.sampling.judge import Judge
-from hloeval.evaluator.equivalence.sampling.mismatches import far_apart
-from hloeval.evaluator.equivalence.sampling.pair import Pair
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, TooCostly
-from hloeval.evaluator.equivalence.sampling.variants.unsigned_zeros import with_unsigned_zeros
-from hloeval.evaluator.equivalence.sampling.variants.violations import violations_in
+from hloeval.evaluator.equivalence.judge import Execution, Judge
+from hloeval.evaluator.equivalence.reference.state import Endless, OutOfFuel
+from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.results.records import Assumption
 from hloeval.programs.subject import Domain
 
 _NARROWINGS = ((16, 0), (7, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 0), (1, 1), (0, 0), (0, 1))
 """How many low bits of each integer to keep, and what to add: some languages count from 1."""
+_MOST_PARTS = 4
+_MOST_RUNS, _LEAST_RUNS, _PATIENCE = 24, 4, 5e7
+"""Of the baseline, to mend one input; as many as that much work allows."""
 
 
 class Drop(Enum):
     """Why an input shows nothing. Each value completes "the baseline ..."."""
 
-    ENDLESS = "does not end soon"
+    LONG = "does not end soon"
+    ENDLESS = "never ends"
     UNDEFINED = "breaks its promise of unique or sorted indices"
     ASSUMED = "breaks an assumption"
-    COSTLY = "is too large to tell rounding from a fault so far from its example"
 
 
 class Assumptions:
-    def __init__(self, judge: Judge) -> None:
-        self._judge, self._baseline = judge, judge.pair.baseline
+    def __init__(
+        self,
+        judge: Judge,
+        inputs: Inputs,
+        domains: Sequence[Domain | None],
+        assumed: frozenset[Assumption],
+    ) -> None:
+        self._judge, self._inputs, self._domains, self._assumed = judge, inputs, domains, assumed
         self._rng = np.random.default_rng(judge.options.seed)
-        self._valid: dict[frozenset[Assumption], Trial] = {}
-        """The first input that met these assumptions."""
+        self._valid: Trial | None = None
+        """The first drawn input that was admitted as it is."""
+        self._has_searched = False
+        affordable = _PATIENCE // (judge.pair.baseline.likely_work[0] + 1)
+        self._most_runs = int(np.clip(affordable, _LEAST_RUNS, _MOST_RUNS))
 
-    def broken_by(self, inputs: Arrays) -> set[Assumption]:
-        """Those that the baseline's run breaks. Raises NoOracle if that cannot be told."""
-        variant = self._baseline.sanitized()
-        return violations_in(run[0]) if variant and (run := variant(inputs)) else set()
+    def admitted(self, trial: Trial) -> tuple[Trial, Execution] | Drop:
+        """The trial, or as much of a drawn one as is allowed, with the baseline's run on it."""
+        if isinstance(found := self._run(trial), Execution):
+            if trial.generic and trial.picks:
+                self._valid = self._valid or trial
+            return trial, found
+        if found in (Drop.LONG, Drop.ENDLESS) or trial.is_real or trial.origin is Origin.NEARBY:
+            return found
+        trial = replace(trial, origin=Origin.DRAWN)
+        return self._with_narrower_integers(trial) or self._mixed(trial) or found
 
-    def objection(self, inputs: Arrays, assumed: frozenset[Assumption]) -> Drop | None:
-        if "finite" in assumed and not _are_finite(inputs):
-            return Drop.ASSUMED
-        if assumed - {"no-signed-zeros"} and self.broken_by(inputs) & assumed:
-            return Drop.ASSUMED
-        return Drop.UNDEFINED if self._baseline.breaks_promise(inputs) else None
-
-    def admitted(self, trial: Trial, assumed: frozenset[Assumption]) -> Trial | Drop:
-        """Drawn integers seldom make valid indices. Others are tried before the floats are lost."""
-        why = self.objection(trial.arrays, assumed)
-        if why is None:
-            self._valid.setdefault(assumed, trial)
-            return trial
-        others = self._with_other_integers(trial, assumed)
-        for each in others if trial.origin in (Origin.ORDINARY, Origin.DRAWN) else ():
-            if self.objection(each.arrays, assumed) is None:
-                self._valid.setdefault(assumed, each)
-                return each
-        return why
-
-    def _with_other_integers(self, trial: Trial, assumed: frozenset[Assumption]) -> Iterator[Trial]:
+    def _run(self, trial: Trial) -> Execution | Drop:
+        assumed = self._assumed
         if "finite" in assumed and not _are_finite(trial.arrays):
-            return
-        valid, pairs = (
-            self._valid.get(assumed),
-            list(zip(trial.arrays, self._judge.domains, strict=True)),
-        )
-        if assumed & {"in-bounds", "no-wrap"} and (valid is None or self._baseline.is_cheap):
-            for bits, offset in _NARROWINGS:
-                arrays = tuple(self._low_bits(*each, bits, offset) for each in pairs)
-                if any(new is not old for new, old in zip(arrays, trial.arrays, strict=True)):
-                    yield replace(trial, name=f"{trial.name}, narrowed", arrays=arrays)
-        if valid is not None and len({is_inexact(x.dtype) for x in trial.arrays}) > 1:
-            both = zip(trial.arrays, valid.arrays, strict=True)
-            arrays = tuple(new if is_inexact(new.dtype) else old for new, old in both)
-            yield replace(trial, name=f"{trial.name}, valid indices", arrays=arrays)
+            return Drop.ASSUMED
+        is_patient = trial.origin not in (Origin.DRAWN, Origin.NEARBY)
+        try:
+            found = self._judge.baseline_on(
+                trial.arrays, is_patient, bool(assumed & {"finite", "no-wrap"})
+            )
+        except OutOfFuel as error:
+            return Drop.ENDLESS if isinstance(error, Endless) else Drop.LONG
+        if not found.run.events.isdisjoint(assumed):
+            return Drop.ASSUMED
+        return Drop.UNDEFINED if "promise" in found.run.events else found
+
+    def _with_narrower_integers(self, trial: Trial) -> tuple[Trial, Execution] | None:
+        """Drawn integers seldom make valid indices, or sums that do not wrap."""
+        if not self._assumed & {"in-bounds", "no-wrap"}:
+            return None
+        if self._valid is not None and self._most_runs < len(_NARROWINGS):
+            return None
+        for bits, offset in _NARROWINGS:
+            pairs = zip(trial.arrays, self._domains, strict=True)
+            arrays = tuple(self._low_bits(*each, bits, offset) for each in pairs)
+            if any(new is not old for new, old in zip(arrays, trial.arrays, strict=True)):
+                narrowed = replace(trial, name=f"{trial.name}, narrowed", arrays=arrays)
+                if isinstance(found := self._run(narrowed), Execution):
+                    self._valid = self._valid or (narrowed if trial.generic else None)
+                    return narrowed, found
+        return None
 
     def _low_bits(self, array: Array, domain: Domain | None, bits: int, offset: int) -> Array:
         if kind_of(array.dtype) not in ("signed", "unsigned"):
@@ -90,28 +97,63 @@ class Assumptions:
         narrow = np.asarray((exact(array) & mask) + offset).astype(array.dtype)
         return array if np.array_equal(narrow, array) else within(narrow, domain, self._rng)
 
-    def is_zero_sign(self, inputs: Arrays, a: Arrays, b: Arrays) -> bool:
-        """Whether the difference between `a` and `b` goes when zeros have no sign."""
-        with suppress(NoOracle, TooCostly):
-            if (pair := self._unsigned) is not None:
-                x, y = pair.baseline(inputs), pair.candidate(inputs)
-                is_moved = bool(far_apart(a, x) or far_apart(b, y))
-                return is_moved and not replace(self._judge, pair=pair)(inputs, x, y).faults
-        return False
+    def _mixed(self, trial: Trial) -> tuple[Trial, Execution] | None:
+        """Starts from a valid input, and takes over each part of the trial that keeps it valid.
 
-    @cached_property
-    def _unsigned(self) -> Pair | None:
-        def unsigned(module: Runnable) -> Runnable:
-            text = with_unsigned_zeros(module.text)
-            return (
-                Runnable(module.role, text, module.runner, is_plain=True) if text else module.plain
-            )
+        One argument may have to be positive while another must be negative to show a fault.
+        """
+        if (valid := self._valid_trial()) is None:
+            return None
+        best: tuple[Trial, Execution] | None = None
+        runs = iter(range(self._most_runs))
 
-        pair = self._judge.pair
-        baseline, candidate = unsigned(pair.baseline), unsigned(pair.candidate)
-        is_blind = baseline is pair.baseline.plain and candidate is pair.candidate.plain
-        return None if is_blind else Pair(baseline, candidate)
+        def takes(parts: dict[int, Array]) -> bool:
+            nonlocal best
+            arrays = (best[0] if best else valid).arrays
+            arrays = tuple(parts.get(position, array) for position, array in enumerate(arrays))
+            mixed = replace(trial, name=f"{trial.name}, in part", arrays=arrays)
+            if next(runs, None) is None or not isinstance(found := self._run(mixed), Execution):
+                return False
+            best = mixed, found
+            return True
+
+        is_allowed = [_are_finite([x]) or "finite" not in self._assumed for x in trial.arrays]
+        positions = [int(n) for n in self._rng.permutation(len(trial.arrays)) if is_allowed[n]]
+        positions.sort(key=lambda n: not is_inexact(trial.arrays[n].dtype))
+        for position in list(
+            _refused(positions, lambda some: takes({n: trial.arrays[n] for n in some}))
+        ):
+            kept = valid.arrays[position]
+            for index in _parts(kept.shape):
+                mixed = kept.copy()
+                mixed[index] = trial.arrays[position][index]
+                kept = mixed if takes({position: mixed}) else kept
+        return best
+
+    def _valid_trial(self) -> Trial | None:
+        if self._valid is None and not self._has_searched:
+            self._has_searched = True
+            tame = chain(self._inputs.tame(), self._inputs.search())
+            trials = islice(tame, 3 * self._most_runs)
+            self._valid = next((x for x in trials if isinstance(self._run(x), Execution)), None)
+        return self._valid
 
 
-def _are_finite(arrays: Arrays) -> bool:
+def _refused(positions: list[int], takes: Callable[[list[int]], bool]) -> Iterator[int]:
+    """Offers the arguments in halves, since a program may have hundreds."""
+    for half in (positions[: len(positions) // 2], positions[len(positions) // 2 :]):
+        if half and not takes(half):
+            yield from half if len(half) == 1 else _refused(half, takes)
+
+
+def _parts(shape: tuple[int, ...]) -> Iterator[tuple[slice, ...]]:
+    """Slices across the shortest axis, whose columns often mean different things."""
+    if axes := [axis for axis, size in enumerate(shape) if size > 1]:
+        axis = min(axes, key=shape.__getitem__)
+        step = -(-shape[axis] // _MOST_PARTS)
+        for start in range(0, shape[axis], step):
+            yield (*[slice(None)] * axis, slice(start, start + step))
+
+
+def _are_finite(arrays: Sequence[Array]) -> bool:
     return all(np.isfinite(each).all() for each in arrays if is_inexact(each.dtype))

@@ -1,327 +1,371 @@
 """Runs two modules on one input after another, until it has a verdict."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from hloeval.evaluator.equivalence import rule
+from hloeval.evaluator.equivalence.backend.compiled import Arrays
+from hloeval.evaluator.equivalence.execution import OnBackend, fault_on_backend, on_backend
 from hloeval.evaluator.equivalence.expected import worst_miss
+from hloeval.evaluator.equivalence.judge import BASELINE, CANDIDATE, Case, Cause, Fault, Judge
+from hloeval.evaluator.equivalence.mismatches import Mismatches
+from hloeval.evaluator.equivalence.module import NoJudge
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.proof.outcome import Proof
-from hloeval.evaluator.equivalence.sampling.arbiter import Arbiter, Oracle, Ruling
+from hloeval.evaluator.equivalence.pair import Pair
+from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.reference.state import Endless, OutOfFuel
 from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions, Drop
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
-from hloeval.evaluator.equivalence.sampling.interpreter import Interpreter
-from hloeval.evaluator.equivalence.sampling.judge import Judge, Judgement, largest_error
-from hloeval.evaluator.equivalence.sampling.mismatches import Mismatches, far_apart
 from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
-from hloeval.evaluator.equivalence.sampling.pair import Pair
-from hloeval.evaluator.equivalence.sampling.runnable import Arrays, NoOracle, Runnable, TooCostly
+from hloeval.evaluator.equivalence.sampling.screen import Screen, Step
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
-from hloeval.evaluator.results.records import Assumption
-from hloeval.evaluator.runtime.errors import TooLarge
-from hloeval.evaluator.runtime.stages import Role
+from hloeval.evaluator.results.records import Assumption, Equivalence
 from hloeval.programs.subject import Subject
 
-_LEAST_SECONDS = 20.0
-_COMPILATIONS = 4
-"""No further input is begun after those seconds or, if longer, the time of so many compilations."""
-_OPTIONAL = (Origin.NEARBY, Origin.DRAWN)
-
-
-class _BaselineMiscompiled(Exception):
-    """What seemed to agree with it proves nothing, so the comparison starts again."""
+_COSTLY = 2e7
+_REDRAWS = {False: (8, 6), True: (2, 2)}
+"""A loss of accuracy on a drawn input counts if, of 8 more of its kind, 6 show it too. A module
+whose runs are costly has so many roundings that luck plays a smaller part."""
+_WATCHED: frozenset[Assumption] = frozenset({"finite", "in-bounds", "no-wrap"})
 
 
 def compare(
     subject: Subject, pair: Pair, options: CheckOptions, proof: Proof, only: Arrays | None
 ) -> Verdict:
     """On a few inputs if the proof holds; else on many, or `only` on this one."""
-    is_proved = proof.holds and options.allows_reordering
-    baseline, candidate = pair.baseline, pair.candidate
-    # Compiled alike, they would agree even if XLA had made the same mistake as the rewrite.
-    if not proof.holds and baseline is not candidate:
-        if baseline.executable.fingerprint == candidate.executable.fingerprint:
-            pair = _plainly(pair)
-    domains = (*subject.domains, *[None] * len(baseline.facts.random_values))
-    interpreter, deadline = Interpreter(), _Deadline(baseline)
+
+    def under(more: frozenset[Assumption]) -> Finding:
+        judge = Judge(pair, replace(options, assume=options.assume | more), proof)
+        return _Comparison(subject, judge).run(only)
+
     with np.errstate(all="ignore"):
-
-        def run(pair: Pair) -> Verdict:
-            judge = Judge(pair, domains, options)
-            shared = Arbiter(judge, interpreter), Assumptions(judge), deadline, proof
-
-            def under(more: frozenset[Assumption]) -> Finding:
-                is_known = is_proved or baseline is candidate
-                return _Comparison(subject, *shared, is_known, options.assume | more).run(only)
-
-            first = under(frozenset())
-            return plainest(first, under) if first.excuses else first.verdict
-
-        try:
-            return run(pair)
-        except _BaselineMiscompiled:
-            verdict = run(pair.with_modules(baseline.plain, pair.candidate))
-    notice = (_miscompiled_baseline(Oracle.PLAIN),) if verdict.passed else ()
-    return replace(verdict, notices=(*notice, *verdict.notices))
-
-
-def _plainly(pair: Pair) -> Pair:
-    plain = pair.with_modules(pair.baseline.plain, pair.candidate.plain)
-    try:
-        for module in (plain.baseline, plain.candidate):
-            module.executable.check_memory()
-    except (NoOracle, TooLarge) as error:
-        pair.baseline.runner.notices.append(str(error))
-        return pair
-    return plain
-
-
-def _miscompiled_baseline(oracle: Oracle) -> str:
-    return f"XLA miscompiles the baseline; the candidate agrees with {oracle.value}"
-
-
-class _Deadline:
-    def __init__(self, baseline: Runnable) -> None:
-        self.seconds = max(_LEAST_SECONDS, _COMPILATIONS * baseline.executable.compile_seconds)
-        # On a CPU, a busy machine should try as many inputs as an idle one.
-        self._clock = time.process_time if baseline.runner.backend == "cpu" else time.monotonic
-        self._end = self._clock() + self.seconds
-
-    @property
-    def has_passed(self) -> bool:
-        return self._clock() > self._end
+        first = under(frozenset())
+        return plainest(first, under) if first.excuses else first.verdict
 
 
 class _Comparison:
-    def __init__(
-        self,
-        subject: Subject,
-        arbiter: Arbiter,
-        assumptions: Assumptions,
-        deadline: _Deadline,
-        proof: Proof,
-        is_proved: bool,
-        assumed: frozenset[Assumption],
-    ) -> None:
-        self._subject, self._arbiter, self._deadline = subject, arbiter, deadline
-        self._proof, self._is_proved = proof, is_proved
-        self._assumptions, self._assumed = assumptions, assumed
-        self._pair = pair = arbiter.judge.pair
-        self._baseline, self._candidate = pair.baseline, pair.candidate
-        self._is_same = pair.baseline is pair.candidate
-        self._inputs = Inputs(
-            subject, pair.baseline.facts | pair.candidate.facts, arbiter.judge.options
-        )
-        self._evidence = Evidence(arbiter.judge.responds)
+    def __init__(self, subject: Subject, judge: Judge) -> None:
+        self._subject, self._judge, self._pair = subject, judge, judge.pair
+        facts, self._assumed = self._pair.baseline.facts, judge.options.assume
+        self._inputs = Inputs(subject, facts | self._pair.candidate.facts, judge.options)
+        domains = (*subject.domains, *[None] * len(facts.random_values))
+        self._assumptions = Assumptions(judge, self._inputs, domains, self._assumed)
+        self._screen, self._evidence = Screen(judge), Evidence(self._pair)
+        self._so_far = Verdict("identical", judge="reference")
         self._notices: list[str] = []
         self._doubts: list[str] = []
         self._dropped = Counter[Drop]()
-        self._shown_by: tuple[Trial, Ruling] | None = None
+        self._compared = self._trips = 0
+        self._is_measured_on_example = False
+        self._shown_by: tuple[Trial, Case] | None = None
         self._put_off: Trial | None = None
 
     def run(self, only: Arrays | None) -> Finding:
         try:
             verdict = self._run(only)
-        except NoOracle as error:
-            verdict = Verdict("inconclusive", str(error))
+        except NoJudge as error:
+            verdict = self._ruled("inconclusive", str(error))
         for why, count in self._dropped.items():
             self._notices.append(f"{count} inputs dropped: the baseline {why.value}")
         if witness := verdict.witness:  # a replay draws its own random values
             inputs = witness.inputs[: len(self._subject.arguments)]
             verdict = replace(verdict, witness=replace(witness, inputs=inputs))
-        notices = tuple(dict.fromkeys([*self._baseline.runner.notices, *self._notices]))
-        compared, dropped = self._evidence.compared, self._dropped.total()
-        verdict = replace(verdict, notices=notices, compared=compared, dropped=dropped)
+        notices, dropped = tuple(dict.fromkeys(self._notices)), self._dropped.total()
+        verdict = replace(verdict, notices=notices, compared=self._compared, dropped=dropped)
         if self._shown_by is None or only is not None:
             return Finding(verdict)
         return Finding(verdict, self._excuses(*self._shown_by), self._shown_by[0].generic)
 
-    def _excuses(self, trial: Trial, ruling: Ruling) -> frozenset[Assumption]:
+    def _ruled(
+        self, equivalence: Equivalence, message: str, witness: Witness | None = None
+    ) -> Verdict:
+        return replace(
+            self._so_far, equivalence=equivalence, message=message, witness=witness, max_error=None
+        )
+
+    def _excuses(self, trial: Trial, case: Case) -> frozenset[Assumption]:
         """The assumptions that rule this input out. A program's own example needs none."""
-        excuses = set[Assumption]()
-        if trial.origin not in (Origin.EXAMPLE, Origin.NEARBY):
-            with suppress(NoOracle):
-                excuses |= self._assumptions.broken_by(trial.arrays)
-            if self._assumptions.is_zero_sign(trial.arrays, ruling.a, ruling.b):
-                excuses.add("no-signed-zeros")
+        if trial.origin in (Origin.EXAMPLE, Origin.NEARBY):
+            return frozenset()
+        events = self._judge.watched(trial.arrays) or case.executions[BASELINE].run.events
+        excuses = {each for each in _WATCHED if each in events}
+        if _is_zero_sign(case):
+            excuses.add("no-signed-zeros")
         return frozenset(excuses - self._assumed)
 
     def _run(self, only: Arrays | None) -> Verdict:
-        evidence, is_open = self._evidence, self._inputs.are_open
         for trial in self._trials() if only is None else self._inputs.given(only):
-            if verdict := self._try(trial):
+            before = self._judge.spent
+            if verdict := self._examine(trial):
                 return verdict
-        # The candidate may never end on this one, so every other input had its chance first.
-        if self._put_off and (verdict := self._compare(self._put_off)):
-            return verdict
-        if self._doubts:
-            return Verdict("inconclusive", self._doubts[0])
-        if not evidence.compared:
-            causes = (Drop.ENDLESS, Drop.ASSUMED)
-            why = next((each for each in causes if self._dropped[each]), Drop.UNDEFINED)
-            if why in causes or not self._is_proved:
-                message = f"the baseline {why.value} on every input tried. Give one with --inputs"
-                return Verdict("inconclusive", message)
-        if not self._is_proved:
-            if doubt := evidence.doubt(is_open):
-                return Verdict("inconclusive", doubt)
-            self._notices += evidence.notices(is_open)
-            self._notices += [] if evidence.identical else self._dropped_round_trips()
-        return Verdict(
-            "identical" if evidence.identical else "equivalent", max_error=evidence.max_error
-        )
+            if trial.is_real or trial.origin is Origin.NEARBY:
+                self._screen.forgive(self._judge.spent - before)
+            self._screen.restart_clock()
+        if self._put_off:  # this run may meet the time limit, so the others had their chance first
+            self._pair.candidate.on_backend(self._put_off.arrays)
+            self._doubts.append(
+                f"the candidate runs too long to be judged on {_named(self._put_off)}"
+            )
+        if doubt := next(iter(self._doubts), None) or self._lacking_evidence():
+            return self._ruled("inconclusive", doubt)
+        if not self._judge.is_proved:
+            self._notices += self._evidence.notices()
+            if self._so_far.equivalence != "identical":
+                self._notices += [
+                    f"the candidate drops a round trip through {name}, so it is more precise"
+                    for name in self._pair.dropped_round_trips
+                ]
+        return self._so_far
+
+    def _lacking_evidence(self) -> str | None:
+        dropped, is_proved = self._dropped, self._judge.is_proved
+        if not self._compared:
+            why = next((each for each in Drop if dropped[each]), Drop.UNDEFINED)
+            if why is not Drop.UNDEFINED or not is_proved:
+                return f"the baseline {why.value} on every input tried. Give one with --inputs"
+        if is_proved:
+            return None
+        if dropped[Drop.LONG] and (beyond := [n for n in self._pair.thresholds if n > self._trips]):
+            return (
+                f"the modules may part after {beyond[0]:,} trips of a loop, and runs that long were "
+                "not judged. Give the loop's limit a domain"
+            )
+        if self._so_far.judge == "backend" and self._judge.proof.obstacle is Obstacle.PROMISE:
+            return f"{Obstacle.PROMISE.value}, and the run is too long to see whether that holds"
+        return self._evidence.doubt()
 
     def _trials(self) -> Iterator[Trial]:
-        inputs, evidence, tried = self._inputs, self._evidence, list[str]()
-        first = (
-            inputs.few(self._baseline.is_cheap)
-            if self._is_proved
-            else inputs.trials(self._proof.hints)
-        )
+        """Those that need the interpreter."""
+        inputs, judge, screen, tried = self._inputs, self._judge, self._screen, list[str]()
+        if judge.is_proved:
+            first = inputs.for_proved(judge.proof.grade != "reordered")
+        else:
+            is_open = self._pair.baseline.facts.has_open_loop
+            first = inputs.trials(judge.proof.hints, self._pair.thresholds if is_open else ())
         for trials, is_search in ((first, False), (inputs.search(), True)):
             for trial in trials:
-                is_done = evidence.compared > 0 if self._is_proved else not evidence.wants_more
-                if (is_search or self._is_same) and trial.origin in _OPTIONAL and is_done:
+                is_wanted = not self._compared or (
+                    not judge.is_proved and self._evidence.wants_more
+                )
+                if (is_search or self._pair.is_same) and not (is_wanted or trial.is_real):
                     return
-                if self._deadline.has_passed and evidence.compared:
-                    seconds = self._deadline.seconds
-                    self._notices.append(
-                        f"the check's {seconds:.0f} s ran out after {len(tried)} inputs "
-                        f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
-                    )
+                if screen.is_out_of_time:
+                    self._notices += [] if judge.is_proved else [_out_of_time(screen, tried)]
                     return
                 tried.append(trial.name)
-                yield trial
+                is_first = not judge.is_proved and trial.origin in (Origin.ORDINARY, Origin.LONG)
+                is_needed = (
+                    is_wanted and (trial.generic or not self._compared) and not screen.is_exhausted
+                )
+                step = (
+                    Step.EXAMINE
+                    if trial.is_real or is_first or is_needed
+                    else screen.step_for(trial)
+                )
+                self._compared += step is Step.AGREED
+                self._dropped.update([Drop.LONG] if step is Step.TOO_LONG else [])
+                if step is Step.EXAMINE and screen.is_exhausted and not trial.is_real:
+                    self._doubts.append(f"there was no time left to judge {_named(trial)}")
+                    return
+                if step is Step.EXAMINE:
+                    yield trial
 
-    def _try(self, trial: Trial) -> Verdict | None:
-        if not self._is_proved or self._proof.is_conditional:
-            if isinstance(found := self._assumptions.admitted(trial, self._assumed), Drop):
-                self._dropped[found] += 1
-                return None
-            trial = found
-        if not self._baseline.ends(trial.arrays, trial.fuel):
-            self._dropped[Drop.ENDLESS] += 1
+    def _examine(self, trial: Trial) -> Verdict | None:
+        if isinstance(found := self._assumptions.admitted(trial), Drop):
+            self._dropped[found] += 1
             return None
-        if not self._is_proved and not self._candidate.ends(
-            trial.arrays, trial.fuel, generous=True
-        ):
+        trial, baseline = found
+        if trial.is_real or trial.origin is Origin.ORDINARY:
+            self._judge.note_ordinary(baseline)
+        try:
+            candidate = self._judge.candidate_on(trial.arrays, baseline)
+        except Endless:
+            return self._never_ends(trial, baseline.run.outputs)
+        except OutOfFuel:
             self._put_off = self._put_off or trial
             return None
-        return self._compare(trial)
-
-    def _compare(self, trial: Trial) -> Verdict | None:
-        a = self._baseline(trial.arrays)
-        b = a if self._is_same else self._candidate(trial.arrays)
-        is_far = self._inputs.has_example and trial.origin in (Origin.ORDINARY, Origin.DRAWN)
-        self._baseline.runner.may_probe = not (is_far and self._baseline.compiles_slowly)
-        try:
-            if (ruling := self._rule(trial, a, b)) is None:
-                return None
-        except TooCostly:
-            self._dropped[Drop.COSTLY] += 1
-            return None
-        except NoOracle as error:
-            self._doubts.append(f"the modules cannot be compared on {_named(trial)}, since {error}")
-            return None
-        finally:
-            self._baseline.runner.may_probe = True
-        if ruling.judgement.faults and ruling.miscompiled is None:
-            self._shown_by = trial, ruling
-            return self._different(trial, ruling)
-        if ruling.miscompiled is Role.CANDIDATE:
-            self._doubts.append(
-                f"XLA miscompiles the candidate: {_witness(trial, ruling)}, yet under "
-                f"{ruling.oracle.value} the two modules agree"
-            )
-            if ruling.oracle is Oracle.PLAIN:  # all that is left to learn is whether they differ
-                self._baseline, self._candidate = self._baseline.plain, self._candidate.plain
-                self._arbiter = self._arbiter.with_modules(self._baseline, self._candidate)
-        elif ruling.miscompiled is Role.BASELINE:
-            if ruling.oracle is Oracle.PLAIN and not self._baseline.is_plain:
-                raise _BaselineMiscompiled
-            self._notices.append(_miscompiled_baseline(ruling.oracle))
-        if ruling.is_order_unknown:
-            self._notices.append(
-                "rounding differs; whether XLA or the rewrite reordered is unknown"
-            )
-        self._evidence.add(trial, ruling.judgement, ruling.b)
+        case = Case(self._judge, trial.arrays, (baseline, candidate))
+        if not case.is_interpreted:
+            self._so_far = replace(self._so_far, judge="backend")
+        fault, seen = self._fault(trial, case)
+        if fault and not case.is_interpreted and self._judge.trusts_backend:
+            self._judge.trusts_backend = False  # it may be XLA's fault, so plain XLA stands in
+            return self._examine(trial)
+        self._measure(trial, case, seen)
+        if fault and self._stands(trial, case, fault):
+            self._shown_by = trial, case
+            return self._different(trial, fault)
+        self._add(trial, case, seen)
         is_example = trial.origin is Origin.EXAMPLE or not self._subject.arguments
-        return self._consult_file(trial, ruling) if is_example else None
+        return self._consult_file(trial, seen) if is_example and seen else None
 
-    def _rule(self, trial: Trial, a: Arrays, b: Arrays) -> Ruling | None:
-        """None if the input shows nothing."""
-        mismatches = Mismatches.of(a, b)
-        if self._is_proved:
-            far = mismatches.far_apart(a, least=np.sqrt(self._pair.coarsest))
-            if not far or not self._arbiter.judge.beyond_perturbations(trial.arrays, far, a):
-                error = largest_error(mismatches.without(far), a)
-                return Ruling(Judgement(not mismatches, max_error=error), a, b)
-        if self._is_proved and (why := self._assumptions.objection(trial.arrays, self._assumed)):
-            self._dropped[why] += 1
-            return None
-        if "no-signed-zeros" in self._assumed and mismatches.far_apart(a):
-            if self._assumptions.is_zero_sign(trial.arrays, a, b):
-                return Ruling(Judgement(), a, b)
-        if mismatches.far_apart(a) and far_apart(a, self._baseline(trial.arrays)):
-            if not self._baseline.is_plain:
-                raise _BaselineMiscompiled
-            self._doubts.append(
-                "the baseline disagrees with itself: it gives other results on each run"
-            )
-            return None
-        is_thorough = not self._baseline.compiles_slowly and (
-            self._baseline.is_cheap or trial.origin is not Origin.DRAWN
+    def _fault(self, trial: Trial, case: Case) -> tuple[Fault | None, OnBackend | None]:
+        fault = case.fault(trial.measures_accuracy)
+        if fault and "no-signed-zeros" in self._assumed and _is_zero_sign(case):
+            return None, None
+        if fault or trial.is_extreme or "promise" in case.executions[CANDIDATE].run.events:
+            return fault, None
+        seen = on_backend(case)
+        return fault_on_backend(case, seen, trial.measures_accuracy), seen
+
+    def _stands(self, trial: Trial, case: Case, fault: Fault) -> bool:
+        if "promise" in case.executions[CANDIDATE].run.events:
+            return False
+        if not case.is_interpreted and not self._stands_on_backend(trial, case, fault):
+            return False
+        if not fault.may_be_luck or trial.is_real or not self._inputs.are_open:
+            return True
+        if trial.origin is Origin.ORDINARY and fault.is_new_non_finite:
+            return True
+        return self._recurs(trial)
+
+    def _stands_on_backend(self, trial: Trial, case: Case, fault: Fault) -> bool:
+        """The backend does not say what a run broke, and may have no higher precision."""
+        if self._assumed & _WATCHED or self._pair.baseline.facts.has_promise:
+            if (events := self._judge.watched(trial.arrays)) is None:
+                self._doubts.append(
+                    f"{_witness(trial, fault)}, but the run is too long to see whether "
+                    f"{_named(trial)} keep the assumptions and promises"
+                )
+            if events is None or "promise" in events or not events.isdisjoint(self._assumed):
+                return False
+        if fault.cause is not Cause.UNEXPLAINED:
+            return True
+        if fault.elements.far_apart(fault.baseline, least=np.sqrt(self._pair.coarsest)):
+            return True
+        self._doubts.append(
+            f"{_witness(trial, fault)}, and the run is too long to tell whether that is rounding"
         )
-        ruling = self._arbiter.rule(trial.arrays, a, b, is_thorough)
-        if not ruling.judgement.faults and self._candidate.breaks_promise(trial.arrays):
+        return False
+
+    def _recurs(self, trial: Trial) -> bool:
+        """Not where the baseline overflows too: which order of a product survives that is luck."""
+        judge, losses = self._judge, 0
+        redraws, needed = _REDRAWS[judge.likely_work > _COSTLY]
+        for number in range(redraws):
+            if "overflow" in (judge.watched(trial.arrays) or ()):
+                return False
+            if not isinstance(found := self._assumptions.admitted(self._inputs.again(trial)), Drop):
+                trial, baseline = found
+                try:
+                    executions = baseline, judge.candidate_on(trial.arrays, baseline)
+                except OutOfFuel:
+                    return False
+                losses += self._fault(trial, Case(judge, trial.arrays, executions))[0] is not None
+            if number + 1 - losses > redraws - needed:
+                return False
+        return True
+
+    def _measure(self, trial: Trial, case: Case, seen: OnBackend | None) -> None:
+        """The figures of a result: on the user's inputs if there are any, else on ordinary ones."""
+        if not (
+            trial.is_real or (trial.origin is Origin.ORDINARY and not self._is_measured_on_example)
+        ):
+            return
+        self._is_measured_on_example = trial.is_real
+        a, b = seen.outputs if seen else case.outputs
+        largest = rule.largest_difference(Mismatches.of(a, b).without(case.chaotic()), a)
+        self._so_far = replace(self._so_far, max_error=max(largest, self._so_far.max_error or 0))
+        if (truth := case.truth_at_hand()) is not None:
+            runs = [[outputs] for outputs in case.outputs]
+            for side in (BASELINE, CANDIDATE) if seen else ():
+                runs[side] += [] if not seen or seen.miscompiled[side] else [seen.outputs[side]]
+            before, after = (rule.error_in_ulps(each, truth) for each in runs)
+            self._so_far = replace(self._so_far, errors=(before, after))
+
+    def _add(self, trial: Trial, case: Case, seen: OnBackend | None) -> None:
+        self._compared += 1
+        baseline, candidate = case.executions
+        self._trips = max(
+            self._trips, baseline.run.trips if baseline.is_interpreted else trial.count
+        )
+        if "promise" in candidate.run.events:
             self._doubts.append(
                 f"the candidate promises unique or sorted indices, and on {_named(trial)} they are "
                 "not: its results are undefined where the baseline's are defined"
             )
-        return ruling
+        if trial.generic and not self._judge.is_proved:
+            self._evidence.add(case)
+        if Mismatches.of(*case.outputs) or (
+            seen and not any(seen.miscompiled) and Mismatches.of(*seen.outputs)
+        ):
+            self._so_far = replace(self._so_far, equivalence="equivalent")
+        if seen and seen.only_in_candidate:
+            wrong = _element(
+                trial, seen.only_in_candidate, case.outputs[CANDIDATE], seen.outputs[CANDIDATE]
+            )
+            self._doubts.append(
+                f"XLA miscompiles the candidate: {wrong} ({trial.name or 'no'} inputs), yet as "
+                "they are written the two modules agree"
+            )
+        elif seen and seen.miscompiled[BASELINE] and not any("XLA" in x for x in self._notices):
+            wrong = _element(
+                trial, seen.miscompiled[BASELINE], case.outputs[BASELINE], seen.outputs[BASELINE]
+            )
+            which = "both modules alike" if seen.miscompiled[CANDIDATE] else "the baseline"
+            which = "the module" if self._pair.is_same else which
+            self._notices.append(f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs)")
 
-    def _different(self, trial: Trial, ruling: Ruling) -> Verdict:
-        witness, cause = _witness(trial, ruling), ruling.judgement.cause
-        words = [f"{witness} ({trial.name or 'no'} inputs)", *([cause.value] if cause else [])]
+    def _different(self, trial: Trial, fault: Fault) -> Verdict:
+        witness = _witness(trial, fault)
+        words = [f"{witness} ({trial.name or 'no'} inputs)", fault.cause.value]
         if downcasts := self._pair.downcasts:
             words.append(f"the candidate computes in {', '.join(downcasts)}")
-        return Verdict("different", "; ".join(words), witness=witness)
+        verdict = self._ruled("different", "; ".join(words), witness)
+        return replace(verdict, is_loss=fault.cause is not Cause.FORMULA)
 
-    def _dropped_round_trips(self) -> list[str]:
-        if all(dtype.itemsize != 2 for dtype in self._baseline.facts.inexact):
-            return []
-        ours, theirs = (Counter(sites.round_trips) for sites in self._pair.sites)
-        return [
-            f"the candidate drops a round trip through {name}, so it is more precise"
-            for name in ours - theirs
-        ]
+    def _never_ends(self, trial: Trial, outputs: Arrays) -> Verdict:
+        position = next((n for n, output in enumerate(outputs) if output.size), 0)
+        output = outputs[position]
+        index, value = (index_of(0, output), show(output.flat[0])) if output.size else ((), "empty")
+        witness = Witness(trial.arrays, position, index, value, "never computed")
+        message = f"the candidate never ends on {_named(trial)}, and the baseline does"
+        return self._ruled("different", message, witness)
 
-    def _consult_file(self, trial: Trial, ruling: Ruling) -> Verdict | None:
-        expected = self._subject.expected
-        if not (miss := worst_miss(expected, ruling.b)):
+    def _consult_file(self, trial: Trial, seen: OnBackend) -> Verdict | None:
+        expected, (a, b) = self._subject.expected, seen.outputs
+        if seen.only_in_candidate or not (miss := worst_miss(expected, b)):
             return None
-        if own := worst_miss(expected, ruling.a):
+        if own := worst_miss(expected, a):
             self._doubts.insert(0, f"before any rewrite, {own}: XLA or the file is wrong")
         elif not miss.is_slight:
             witness = Witness(trial.arrays, miss.output, miss.index, miss.wanted, miss.got)
-            return Verdict("different", f"rewritten, {miss}", witness=witness)
+            return self._ruled("different", f"rewritten, {miss}", witness)
         else:
             self._notices.append(f"rewritten, {miss}: a matter of rounding")
         return None
+
+
+def _is_zero_sign(case: Case) -> bool:
+    """Whether the difference goes when zeros have no sign."""
+    if (unsigned := case.with_unsigned_zeros()) is None:
+        return False
+    is_moved = any(map(rule.noticeable, case.outputs, unsigned.outputs))
+    return is_moved and unsigned.fault(judges_accuracy=False) is None
+
+
+def _out_of_time(screen: Screen, tried: list[str]) -> str:
+    return (
+        f"the check's {screen.seconds:.0f} s ran out after {len(tried)} inputs "
+        f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
+    )
 
 
 def _named(trial: Trial) -> str:
     return f"the inputs ({trial.name or 'none'})"
 
 
-def _witness(trial: Trial, ruling: Ruling) -> Witness:
-    """The element that is furthest off."""
-    worst = max(ruling.judgement.faults, key=lambda each: each.size.max())
+def _witness(trial: Trial, fault: Fault) -> Witness:
+    return _element(trial, fault.elements, fault.baseline, fault.candidate)
+
+
+def _element(trial: Trial, elements: Mismatches, right: Arrays, wrong: Arrays) -> Witness:
+    """The one that is furthest off."""
+    worst = max(elements, key=lambda each: each.size.max())
     at = int(worst.at[np.argmax(worst.size)])
-    a, b = ruling.a[worst.output], ruling.b[worst.output]
+    a, b = right[worst.output], wrong[worst.output]
     return Witness(trial.arrays, worst.output, index_of(at, a), show(a.flat[at]), show(b.flat[at]))

@@ -1,21 +1,24 @@
 """The inputs on which two modules are compared, in the order that they are tried."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from itertools import takewhile
 from math import prod
 
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.backend.compiled import AMPLE_FUEL, Device
 from hloeval.evaluator.equivalence.domains import within
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.facts import Facts
+from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.npz import read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Hint
+from hloeval.evaluator.equivalence.reference.state import OutOfFuel
 from hloeval.evaluator.equivalence.sampling import recipes
-from hloeval.evaluator.equivalence.sampling.facts import Facts
 from hloeval.evaluator.equivalence.sampling.recipes import (
     EXTRA,
     HARSH,
@@ -32,7 +35,6 @@ from hloeval.evaluator.equivalence.sampling.recipes import (
     Draw,
     Recipe,
 )
-from hloeval.evaluator.equivalence.sampling.runnable import AMPLE_FUEL, Runnable, Runner
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Domain, Subject
 
@@ -45,6 +47,9 @@ _REDRAWS = 16
 _SPREADS = (0.001, 0.05)
 _SINGLED_OUT = 6
 _MOST_SOLVED = 4
+_MOST_COUNTS = 3
+_HUGE = 2**19
+_EQUAL = "equal arguments"
 
 
 class Origin(Enum):
@@ -56,6 +61,8 @@ class Origin(Enum):
     """Drawn around the example."""
     ORDINARY = auto()
     """The first draw."""
+    LONG = auto()
+    """Aimed at a count of trips beyond which the modules may part."""
     DRAWN = auto()
 
 
@@ -67,78 +74,112 @@ class Trial:
     generic: bool = True
     """Agreement on it says something about all inputs, as agreement on zeros does not."""
 
+    picks: tuple[Recipe, ...] = ()
+    """The recipe of each argument, if more such inputs can be drawn."""
+    count: int = 0
+    """Of a long one."""
+
     @property
-    def fuel(self) -> int | None:
-        """How long the baseline's loops may run, if not the usual multiple of an ordinary run."""
-        return _FUELS.get(self.origin)
+    def is_real(self) -> bool:
+        """It comes from a person."""
+        return self.origin in (Origin.GIVEN, Origin.EXAMPLE)
 
+    @property
+    def measures_accuracy(self) -> bool:
+        is_continuous = bool(self.picks) and all(each.measures_accuracy for each in self.picks)
+        return is_continuous or self.origin not in (Origin.DRAWN, Origin.LONG)
 
-_FUELS = {Origin.GIVEN: 4 * AMPLE_FUEL, Origin.EXAMPLE: 4 * AMPLE_FUEL, Origin.ORDINARY: AMPLE_FUEL}
+    @property
+    def is_extreme(self) -> bool:
+        return any(each.extreme for each in self.picks)
 
 
 class Inputs:
     def __init__(self, subject: Subject, facts: Facts, options: CheckOptions) -> None:
         self._subject, self._facts, self._options = subject, facts, options
         self._rng = np.random.default_rng(options.seed)
+        # With streams of their own, an example or a redraw leaves the other inputs as they are.
+        self._near_rng, self._redraw_rng = self._rng.spawn(2)
         self.has_example = any(argument.example is not None for argument in subject.arguments)
         self.are_open = any(prod(argument.type.shape) for argument in subject.arguments)
         self.are_open |= bool(facts.random_values)
         """There is more than one possible input."""
 
-    def few(self, is_cheap: bool) -> Iterator[Trial]:
-        """Enough to see that XLA compiled a proved pair rightly."""
-        if self.has_example:  # far from it, a real program is apt to be chaotic
-            yield from takewhile(lambda trial: trial.origin is not Origin.ORDINARY, self._first())
-            return
+    def for_proved(self, is_exact: bool) -> Iterator[Trial]:
+        """Enough to judge XLA's run and, if the order changed, the accuracy."""
         yield from self._first()
         zeros = recipes.NEGATIVE_ZEROS, recipes.SIGNED_ZEROS
-        more = (POSITIVE, TIES, ONE_NAN, SPECIAL, *zeros) if is_cheap else (ONE_NAN,)
+        more = [POSITIVE, ONE_NAN, *((TIES, SPECIAL, *zeros) if self._is_small else ())]
+        if not is_exact:
+            pool = (*TAME[2:], *HARSH, *(EXTRA if self._is_small else ()))
+            # Those that most often show a loss come first, in case the time runs out.
+            more += sorted((x for x in pool if x.measures_accuracy), key=lambda x: x.generic)
         for recipe in more if self.are_open else ():
             yield self._draw([recipe] * len(self._subject.arguments))
+        yield from () if is_exact else self._equal_arguments()
 
     def given(self, arrays: Sequence[Array]) -> Iterator[Trial]:
         for _ in range(_REDRAWS if self._facts.random_values else 1):
-            yield Trial("given", (*arrays, *self._random_values()), Origin.GIVEN)
+            yield Trial("given", (*arrays, *self._random_values(self._near_rng)), Origin.GIVEN)
 
-    def _random_values(self) -> Iterator[Array]:
-        return (each.drawn(self._rng) for each in self._facts.random_values)
+    def again(self, trial: Trial) -> Trial:
+        """Another input of the same kind."""
+        if trial.name == _EQUAL:
+            return next(self._equal_arguments(self._redraw_rng))
+        if trial.origin is Origin.NEARBY:
+            return self._nearby(trial.arrays, _SPREADS[0])
+        return replace(self._draw(trial.picks, self._redraw_rng), origin=trial.origin)
+
+    @property
+    def _is_small(self) -> bool:
+        types = [*(argument.type for argument in self._subject.arguments), *self._subject.results]
+        return sum(prod(type_.shape) for type_ in types) <= _SMALL
+
+    def _random_values(self, rng: np.random.Generator) -> Iterator[Array]:
+        return (each.drawn(rng) for each in self._facts.random_values)
 
     def _first(self) -> Iterator[Trial]:
-        arguments = self._subject.arguments
+        arguments, rng = self._subject.arguments, self._near_rng
         if self._options.inputs is not None:
             yield from self.given(read_inputs(self._options.inputs, self._subject))
-        first = replace(self._draw([ORDINARY] * len(arguments)), origin=Origin.ORDINARY)
         if self.has_example:
-            pairs = zip(arguments, first.arrays, strict=False)
-            arrays = tuple(new if a.example is None else a.example for a, new in pairs)
-            yield Trial("example", (*arrays, *self._random_values()), Origin.EXAMPLE)
+            arrays = tuple(
+                recipes.drawn(ORDINARY, a, self._facts, rng) if a.example is None else a.example
+                for a in arguments
+            )
+            yield Trial("example", (*arrays, *self._random_values(rng)), Origin.EXAMPLE)
             for spread in _SPREADS if self.are_open else ():
-                near = (
-                    self._near(x, a.domain, spread) for x, a in zip(arrays, arguments, strict=True)
-                )
-                yield Trial("near the example", (*near, *self._random_values()), Origin.NEARBY)
-        yield first
+                yield self._nearby(arrays, spread)
+        if self.are_open or not self.has_example:
+            yield replace(self._draw([ORDINARY] * len(arguments)), origin=Origin.ORDINARY)
+
+    def _nearby(self, arrays: Sequence[Array], spread: float) -> Trial:
+        pairs = zip(arrays, self._subject.arguments, strict=False)
+        near = (self._near(array, argument.domain, spread) for array, argument in pairs)
+        return Trial(
+            "near the example", (*near, *self._random_values(self._near_rng)), Origin.NEARBY
+        )
 
     def _near(self, array: Array, domain: Domain | None, spread: float) -> Array:
-        """Integers stay, since they are often indices. So does the symmetry of a matrix."""
-        if not is_inexact(array.dtype):
+        """Integers stay, since they are often indices. So do the symmetry of a matrix, and huge
+        arrays, which would have to be copied."""
+        if not is_inexact(array.dtype) or array.size > _HUGE:
             return array
-        noise = self._rng.standard_normal(array.shape)
+        noise = self._near_rng.standard_normal(array.shape)
         if array.ndim > 1 and array.shape[-1] == array.shape[-2]:
             noise = (noise + noise.swapaxes(-1, -2)) / 2
         with np.errstate(all="ignore"):
             near = np.asarray(exact(array) * (1 + spread * noise)).astype(array.dtype)
-        return within(np.where(np.isfinite(near), near, array), domain, self._rng)
+        return within(np.where(np.isfinite(near), near, array), domain, self._near_rng)
 
-    def trials(self, hints: Sequence[Hint] = ()) -> Iterator[Trial]:
+    def trials(self, hints: Sequence[Hint] = (), counts: Sequence[int] = ()) -> Iterator[Trial]:
         arguments = self._subject.arguments
         yield from self._first()
         if not self.are_open:
             return
-        types = [*(argument.type for argument in arguments), *self._subject.results]
-        is_small = sum(prod(type_.shape) for type_ in types) <= _SMALL
-        for recipe in (*TAME[1:], *(KEEPING_PROMISES if self._facts.has_promise else ())):
-            yield self._draw([recipe] * len(arguments))
+        is_small = self._is_small
+        yield from self.tame()
+        yield from self._long(counts)
         singled_out = _SINGLED_OUT if is_small else _SINGLED_OUT // 3
         for hint in [hint for hint in hints if hint.values][: None if is_small else _MOST_SOLVED]:
             yield from self._solved(hint)
@@ -149,6 +190,7 @@ class Inputs:
         yield from self._one_by_one(ONE_INFINITY, ORDINARY, singled_out)
         for recipe in (*HARSH, *(EXTRA if is_small else ())):
             yield self._draw([recipe] * len(arguments))
+        yield from self._equal_arguments()
         # Zeros times negative numbers are -0.0 term by term, which shows where that sign is lost.
         for zeros in (recipes.POSITIVE_ZEROS, recipes.ONE_NEGATIVE_ZERO):
             yield from self._one_by_one(zeros, NEGATIVE, singled_out)
@@ -156,10 +198,38 @@ class Inputs:
             yield from self._mixtures((*TAME, *HARSH, *EXTRA), _MIXTURES)
         yield from self._sweep(_MOST_LANDMARKS if is_small else _MOST_LANDMARKS // 4)
 
+    def tame(self) -> Iterator[Trial]:
+        for recipe in (*TAME[1:], *(KEEPING_PROMISES if self._facts.has_promise else ())):
+            yield self._draw([recipe] * len(self._subject.arguments))
+
     def search(self) -> Iterator[Trial]:
         """More tame inputs, for a module whose outputs have been NaN or chaotic so far."""
         if self._subject.arguments:
             yield from self._mixtures(TAME, _SEARCHES)
+
+    def _equal_arguments(self, rng: np.random.Generator | None = None) -> Iterator[Trial]:
+        """Arguments of one type get the same values, as in the angle of a vector with itself."""
+        arguments = self._subject.arguments
+        kinds = [(argument.type, argument.domain) for argument in arguments]
+        if len(set(kinds)) < len(kinds):
+            trial = self._draw([ORDINARY] * len(arguments), rng)
+            arrays = (
+                *(trial.arrays[kinds.index(kind)] for kind in kinds),
+                *trial.arrays[len(kinds) :],
+            )
+            yield replace(trial, name=_EQUAL, arrays=arrays, generic=False)
+
+    def _long(self, counts: Sequence[int]) -> Iterator[Trial]:
+        """Each count, and a little more, in each argument that may be a loop's limit."""
+        arguments = self._subject.arguments
+        scalars = [n for n, each in enumerate(arguments) if prod(each.type.shape) == 1]
+        scalars = [n for n in scalars if arguments[n].type.dtype != np.bool_]
+        scalars.sort(key=lambda n: is_inexact(arguments[n].type.dtype))
+        for count in counts[-_MOST_COUNTS:]:
+            for position in scalars[:_MOST_COUNTS]:
+                picks = [ORDINARY] * len(arguments)
+                picks[position] = recipes.count(count + count // 8 + 3)
+                yield replace(self._draw(picks), origin=Origin.LONG, count=count)
 
     def _one_by_one(self, odd: Recipe, others: Recipe, most: int) -> Iterator[Trial]:
         """One argument at a time gets the odd values."""
@@ -205,16 +275,18 @@ class Inputs:
             picks[position] = recipes.landmark(number)
             yield self._draw(picks)
 
-    def _draw(self, picks: Sequence[Recipe]) -> Trial:
+    def _draw(self, picks: Sequence[Recipe], rng: np.random.Generator | None = None) -> Trial:
+        rng = rng or self._rng
         with np.errstate(all="ignore"):
             arrays = tuple(
-                recipes.drawn(recipe, argument, self._facts, self._rng)
+                recipes.drawn(recipe, argument, self._facts, rng)
                 for recipe, argument in zip(picks, self._subject.arguments, strict=True)
             )
         names = (recipe.name_for(array.dtype) for recipe, array in zip(picks, arrays, strict=True))
         is_generic = all(recipe.generic for recipe in picks)
+        arrays = (*arrays, *self._random_values(rng))
         return Trial(
-            ", ".join(dict.fromkeys(names)), (*arrays, *self._random_values()), generic=is_generic
+            ", ".join(dict.fromkeys(names)), arrays, generic=is_generic, picks=tuple(picks)
         )
 
 
@@ -227,8 +299,12 @@ def _planted(name: str, around: Trial, hint: Hint, values: Sequence[Array]) -> T
 
 def timing_inputs(subject: Subject, options: CheckOptions) -> list[Array]:
     """Ordinary values on which the baseline ends: the user's, the author's, or drawn ones."""
-    baseline = Runnable(Role.BASELINE, subject.text, Runner(options.backend))
+    baseline = Module(Role.BASELINE, subject.text, Device(options.backend))
     for trial in Inputs(subject, baseline.facts, options).trials():
-        if baseline.ends(trial.arrays, trial.fuel):
+        with suppress(OutOfFuel):
+            if baseline.facts.has_open_loop:
+                baseline.if_it_ends(
+                    trial.arrays, AMPLE_FUEL // (2**8 if trial.origin is Origin.DRAWN else 1)
+                )
             break
     return list(trial.arrays[: len(subject.arguments)])

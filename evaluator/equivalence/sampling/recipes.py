@@ -11,7 +11,7 @@ import numpy as np
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.evaluator.equivalence.domains import within
 from hloeval.evaluator.equivalence.elements import exact, is_inexact, smallest
-from hloeval.evaluator.equivalence.sampling.facts import Facts
+from hloeval.evaluator.equivalence.facts import Facts
 from hloeval.programs.subject import Argument
 
 _PERIOD = 2**18 - 5
@@ -61,8 +61,19 @@ class Draw:
         exponents = self.uniform(least, most) * ml_dtypes.finfo(self.dtype).maxexp
         return np.asarray(self.signs() * 2.0 ** (exponents * self.choice(np.array([1, 1, -1]))))
 
+    def outliers(self) -> Array:
+        """Fractions, of which the first is so large that adding another to it changes nothing."""
+        values = self.uniform(0.5, 1.0)
+        values[0] *= 4 / float(ml_dtypes.finfo(self.dtype).eps)
+        return values
+
     def bits(self) -> Array:
         return self.between(-(2**63), 2**63 - 1)
+
+    def near_the_top(self) -> Array:
+        """Their sum wraps soonest."""
+        high = integer_limits(self.dtype)[1]
+        return np.asarray(_wrapped([high]) - self.between(0, high // 16))
 
     def extremes(self) -> Array:
         low, high = integer_limits(self.dtype)
@@ -105,8 +116,16 @@ class Recipe:
     """The share of booleans that are true."""
     generic: bool = False
     """Agreement on such values says something about all values."""
+    continuous: bool = False
+    """Its floats are not alike or round, which would make some order of a sum exact by luck."""
+    extreme: bool = False
+    """Its floats lie so far out that the backend's own rewrites overflow."""
     on_circle: bool = False
     """A complex number takes its magnitude from `floats`, and any angle."""
+
+    @property
+    def measures_accuracy(self) -> bool:
+        return self.generic or self.continuous
 
     def name_for(self, dtype: DType) -> str:
         if kind_of(dtype) == "bool":
@@ -206,6 +225,8 @@ HARSH = (
         lambda d: d.signs() * np.exp(d.uniform(-14, 14)),
         "every bit length",
         lambda d: d.bits() >> d.between(64 - 8 * d.dtype.itemsize, 63),
+        continuous=True,
+        extreme=True,
     ),
     Recipe(
         "all equal",
@@ -219,22 +240,48 @@ HARSH = (
         lambda d: d.normal() + 1000,
         "near a length",
         lambda d: d.between(-9, 9) + d.length(),
+        continuous=True,
     ),
     # An f64 is then beyond the range of f32. With the next, any type is beyond that of a square.
-    Recipe("far out", lambda d: d.far_out(0.13, 0.25), "zeros and ones", lambda d: d.between(0, 1)),
-    Recipe("near the end of the range", lambda d: d.far_out(0.51, 0.7), "any bits", Draw.bits),
+    Recipe(
+        "far out",
+        lambda d: d.far_out(0.13, 0.25),
+        "zeros and ones",
+        lambda d: d.between(0, 1),
+        continuous=True,
+        extreme=True,
+    ),
+    Recipe(
+        "near the end of the range",
+        lambda d: d.far_out(0.51, 0.7),
+        "any bits",
+        Draw.bits,
+        continuous=True,
+        extreme=True,
+    ),
+    # A sum that is compensated keeps these small terms, and a plain one loses them.
+    Recipe("one huge", Draw.outliers, "near the largest", Draw.near_the_top, continuous=True),
 )
 EXTRA = (
     Recipe(
         "infinities", lambda d: d.one_of(_INFINITIES), "extremes", lambda d: d.one_of(d.extremes())
     ),
     SIGNED_ZEROS,
-    Recipe("tiny", lambda d: d.normal() * 1e-10, "distinct", lambda d: d.rng.permutation(d.size)),
+    Recipe(
+        "tiny",
+        lambda d: d.normal() * 1e-10,
+        "distinct",
+        lambda d: d.rng.permutation(d.size),
+        continuous=True,
+        extreme=True,
+    ),
     Recipe(
         "huge",
         lambda d: d.normal() * 1e10,
         "indices out of range",
         lambda d: d.between(-2 * d.length(), 2 * d.length()),
+        continuous=True,
+        extreme=True,
     ),
     Recipe("rising", lambda d: np.sort(d.normal()), "rising", lambda d: np.arange(d.size)),
     Recipe("falling", lambda d: -np.sort(d.normal()), "falling", lambda d: np.arange(d.size)[::-1]),
@@ -257,6 +304,16 @@ def landmark(number: int) -> Recipe:
         return np.full(draw.size, pool[number % len(pool)])
 
     return Recipe("constants", values, "constants", values)
+
+
+def count(number: int) -> Recipe:
+    """For an argument that may say how often a loop runs."""
+    return Recipe(
+        "counts",
+        lambda d: np.full(d.size, float(number)),
+        "counts",
+        lambda d: np.repeat(_wrapped([number]), d.size),
+    )
 
 
 def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Generator) -> Array:

@@ -14,7 +14,7 @@ from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.npz import encode_inputs, read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.sampling.facts import Facts
+from hloeval.evaluator.equivalence.facts import Facts
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, timing_inputs
 from hloeval.programs.load import load_text
 from hloeval.programs.subject import Argument, Domain, Expectation, Subject, TensorType

@@ -1,0 +1,1 @@
+"""Runs on the backend, and the edits that a module needs for them."""

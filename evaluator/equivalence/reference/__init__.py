@@ -1,0 +1,1 @@
+"""The reference interpreter: what a module means, computed with NumPy."""

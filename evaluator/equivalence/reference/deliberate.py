@@ -1,0 +1,80 @@
+"""Finds rounding that an author relies on. Higher precision would change the module's meaning.
+
+A magic number, TwoSum, Kahan's and Neumaier's sums and Veltkamp's split all add a term and take it
+away again, as in `(a + b) - a`. What is left is `b` with the rounding error of the sum.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from hloeval.evaluator.equivalence.reference.graph import Graph, Node
+
+_SUMS = ("add", "subtract")
+
+
+def deliberate_ops(graph: Graph, numbers: Sequence[int]) -> frozenset[Node]:
+    """`numbers` is the graph's value numbering."""
+    finder = _Finder(graph, numbers)
+    return frozenset(found for node in graph.main.walk() for found in finder.behind(node))
+
+
+class _Finder:
+    def __init__(self, graph: Graph, numbers: Sequence[int]) -> None:
+        self._graph, self._numbers = graph, numbers
+
+    def behind(self, node: Node) -> Iterator[Node]:
+        """The ops whose rounding this one takes up."""
+        if node.name == "optimization_barrier":
+            for slot, type_ in zip(node.operands, node.operand_types, strict=True):
+                if (
+                    type_.is_inexact
+                    and (source := self._source(slot, 1)[0]) in self._graph.producers
+                ):
+                    yield self._graph.producers[source]
+        if node.name not in _SUMS or not node.types[0].is_inexact:
+            return
+        first, second = self._terms(node, 1)
+        for (slot, sign), other in ((first, second), (second, first)):
+            opposites = set(self._values(other[0], -other[1]))
+            if (inner := self._graph.producers.get(slot)) is None:
+                continue
+            if inner.name in _SUMS:
+                terms = self._terms(inner, sign)
+                if any(not opposites.isdisjoint(self._values(*term)) for term in terms):
+                    yield inner
+            conversions = []  # as in `x - bf16(x)`
+            while inner is not None and inner.name == "convert":
+                conversions.append(inner)
+                slot, sign = self._source(inner.operands[0], sign)
+                if not opposites.isdisjoint(self._values(slot, sign)):
+                    yield from conversions
+                inner = self._graph.producers.get(slot)
+
+    def _terms(self, node: Node, sign: int) -> list[tuple[int, int]]:
+        signs = sign, sign if node.name == "add" else -sign
+        return [self._source(*term) for term in zip(node.operands, signs, strict=True)]
+
+    def _source(self, slot: int, sign: int) -> tuple[int, int]:
+        """Looks through ops that change nothing but the sign."""
+        while (node := self._graph.producers.get(slot)) is not None:
+            is_scalar = (
+                node.name in ("broadcast_in_dim", "reshape") and node.operand_types[0].size == 1
+            )
+            is_copy = node.name == "convert" and node.operand_types == node.types
+            if node.name == "optimization_barrier":
+                slot = node.operands[node.results.index(slot)]
+            elif node.name == "negate" or is_scalar or is_copy:
+                slot, sign = node.operands[0], -sign if node.name == "negate" else sign
+            else:
+                break
+        return slot, sign
+
+    def _values(self, slot: int, sign: int) -> Iterator[Hashable]:
+        """Names for what a signed term may be: it, or a term that it chooses."""
+        node = self._graph.producers.get(slot)
+        if node and node.value is not None and node.value.size and not any(node.value.strides):
+            yield sign * node.value.flat[0].item()
+            return
+        yield self._numbers[slot], sign
+        if node and node.name == "select":
+            for each, own in (self._source(choice, sign) for choice in node.operands[1:]):
+                yield self._numbers[each], own

@@ -1,0 +1,1 @@
+"""The meaning of each op, written from the StableHLO specification."""
