@@ -21,11 +21,22 @@ def read_constant(op: ir.Operation, shape: tuple[int, ...], dtype: DType) -> Arr
         if not isinstance(attribute, ir.DenseElementsAttr):
             return None
         return np.asarray(attribute).view(dtype).reshape(shape)
-    # The bindings give no other values. Printing an op in place would walk its whole module.
-    if (found := _LITERAL.search(op.clone(ip=False).get_asm())) is None:
+    if (found := _LITERAL.search(printed_value(op))) is None:
         return None
     values = _parse(found[1], dtype)
     return np.broadcast_to(values[0], shape) if len(values) == 1 else values.reshape(shape)
+
+
+def printed_value(op: ir.Operation) -> str:
+    """The op's text with no attribute but `value`.
+
+    The bindings give no buffer for the types that NumPy lacks, and cannot even return a complex
+    attribute. A copy is printed, because printing an op in place would walk its whole module.
+    """
+    copy = op.clone(ip=False)
+    for name in set(copy.attributes) - {"value"}:
+        del copy.attributes[name]
+    return str(copy.get_asm())
 
 
 def _parse(literal: str, dtype: DType) -> Array:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from jaxlib.mlir import ir
 
+from hloeval.common.constants import printed_value
 from hloeval.common.dtypes import DTYPES
 from hloeval.common.modules import (
     CALLEE,
@@ -136,8 +137,8 @@ class _Reader:
     def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
         """An uninterpreted function of the operands, keyed by all that the op says."""
         op, operands = source.op, [*source.operands, *captures]
-        if op.name == "stablehlo.constant":  # its attribute may be out of the bindings' reach
-            attributes: Hashable = op.clone(ip=False).get_asm().partition("=")[2]
+        if source.name == "constant":
+            attributes: Hashable = printed_value(op)
         else:
             attributes = tuple(sorted((name, str(source[name])) for name in op.attributes))
         callees = source["called_computations"] if source.has("called_computations") else ()
