@@ -1,7 +1,9 @@
 """The prover's own limits on time and memory."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import psutil
@@ -28,11 +30,20 @@ class Budget:
         self._next_look = _LOOK_EVERY
         self.work = 0
         """Elements computed so far."""
-        self.most_work: float = float("inf")
+        self._most_work = math.inf
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.thread_time()
+
+    @contextmanager
+    def limited(self, work: int) -> Iterator[None]:
+        """Gives up once so many more elements have been computed."""
+        self._most_work = self.work + work
+        try:
+            yield
+        finally:
+            self._most_work = math.inf
 
     def paced(self, steps: Sequence[T]) -> Iterator[T]:
         """The steps of a loop. It gives up as soon as the first ones show that time will not do."""
@@ -49,7 +60,7 @@ class Budget:
             raise GaveUp(Obstacle.MEMORY)
         self.work += elements + _STEP
         if self.work >= self._next_look:
-            if self.seconds_left <= 0 or self.work > self.most_work:
+            if self.seconds_left <= 0 or self.work > self._most_work:
                 raise GaveUp(Obstacle.TIME)
             if self._process.memory_info().rss > self._most_resident:
                 raise GaveUp(Obstacle.MEMORY)

@@ -11,6 +11,7 @@ class Obstacle(Enum):
     """Why a pair is not proved. Each value is the reason that the user reads."""
 
     MISMATCH = "the formulas differ"
+    SIGNATURE = "the signature changed"
     TIME = "the prover ran out of time"
     MEMORY = "the tensors are too large for the prover"
     UNSUPPORTED = "the prover cannot read the module"

@@ -47,16 +47,26 @@ def prove(
     """The `domains` only steer the hints: a proof holds for all inputs that `assume` leaves."""
     if baseline == candidate:
         return Proof("exact")
-    graph, budget, premises = Graph(), Budget(seconds, memory), Premises()
+    budget = Budget(seconds, memory)
+
+    def search(premises: Premises, keeps_barriers: bool) -> Proof:
+        graph, of_candidate = Graph(), Premises()
+        ours = read(graph, baseline, budget, premises, keeps_barriers)
+        theirs = read(graph, candidate, budget, of_candidate, keeps_barriers)
+        if premises.signature != of_candidate.signature:
+            return Proof(None, Obstacle.SIGNATURE)
+        goals = [Goal(a, b, False) for a, b in zip(ours, theirs, strict=True) if a is not b]
+        if not goals:
+            return Proof("exact")
+        return _Search(graph, goals, budget, seed, domains, assume, premises).run()
+
     try:
         with np.errstate(all="ignore"):
-            ours, theirs = read(graph, baseline, budget, premises), read(graph, candidate, budget)
-            if [(x.shape, x.dtype) for x in ours] != [(x.shape, x.dtype) for x in theirs]:
-                return Proof(None, Obstacle.MISMATCH)
-            goals = [Goal(a, b, False) for a, b in zip(ours, theirs, strict=True) if a is not b]
-            if not goals:
-                return Proof("exact")
-            return _Search(graph, goals, budget, seed, domains, assume, premises).run()
+            # A barrier changes no value, so it matters only once terms turn out to be regrouped.
+            proof = search(premises := Premises(), keeps_barriers=False)
+            if proof.grade == "reordered" and premises.has_barriers:
+                return search(Premises(), keeps_barriers=True)
+            return proof
     except GaveUp as error:
         return Proof(None, error.obstacle, error.detail)
     except MemoryError:
@@ -189,8 +199,7 @@ class _Search:
             return True
         if self._work > _MOST_REGRADED_WORK:
             return False
-        self._budget.most_work = self._budget.work + max(3 * self._work, _LEAST_WORK)
-        with suppress(GaveUp):
+        with suppress(GaveUp), self._budget.limited(max(3 * self._work, _LEAST_WORK)):
             return self._holds(replace(proved, laws=replace(proved.laws, grade="exact")))
         return False
 

@@ -256,6 +256,8 @@ class Algebra:
             result = target.select(parts[0][0], *parts[1:])
         elif name == "convert":
             result = target.convert(parts[0], source)
+        elif name == "barrier":
+            result = target.rounded(name, parts[0])
         elif name in _COMPARISONS:
             result = None if (truth := source.compare(name, *parts)) is None else (truth,)
         elif isinstance(target, Floats) and not self.is_associative(name, dtype):

@@ -34,13 +34,13 @@ _NEVER_NEGATIVE_ZERO = frozenset(
 )
 BLIND_TO_ZERO_SIGN = frozenset(
     {"add", "multiply", "negate", "maximum", "minimum", "select", "convert", "remainder", "sine"}
-    | {"at precision", "tan", "lt", "le", "eq", "is_finite"}
+    | {"at precision", "barrier", "tan", "lt", "le", "eq", "is_finite"}
     | _ODD | _KEEP_SIGN | _EVEN | _NEVER_NEGATIVE_ZERO
 )  # fmt: skip
 """The sign of a zero operand changes at most the sign of a zero result. For real floats only."""
 _BLIND_IF_COMPLEX = frozenset(
     {"add", "multiply", "negate", "select", "convert", "eq", "abs", "real", "imag", "conj"}
-    | {"at precision"}
+    | {"at precision", "barrier"}
 )
 
 

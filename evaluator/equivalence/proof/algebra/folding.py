@@ -72,6 +72,8 @@ def fold(function: tuple[Any, ...], operands: Sequence[Array], dtype: DType) -> 
     name, first = function[0], operands[0]
     if name == "select":
         return np.where(*operands)
+    if name == "barrier":
+        return first
     if name == "convert":
         return _convert(first, dtype)
     if name == "bitcast":

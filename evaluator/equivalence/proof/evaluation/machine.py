@@ -14,6 +14,7 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.algebra.terms import ARGUMENT
 from hloeval.evaluator.equivalence.proof.evaluation import loops, moves, reads, writes
+from hloeval.evaluator.equivalence.proof.evaluation.barriers import Barriers
 from hloeval.evaluator.equivalence.proof.evaluation.obligations import Obligations
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import Recurrence
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
@@ -47,6 +48,7 @@ class Machine:
         self.plans: dict[Hashable, tuple[list[Recurrence], int]] = {}
         """For some slots of a loop, their recurrences and the size of a trip."""
         self._constants: Values = {}
+        self._barriers = Barriers(algebra)
 
     @contextmanager
     def across(self, trips: int) -> Iterator[None]:
@@ -136,6 +138,8 @@ class Machine:
 
     def _tensor(self, node: Node, operands: Sequence[Tensor]) -> Tensor:
         algebra, attributes = self.algebra, node.attributes
+        if node.function == "barrier":
+            return self._barriers.apply(operands[0], self.obligations.in_candidate)
         if node.op is Op.MAP:
             return algebra.apply(attributes, operands, node.dtype)
         if node.op in MOVES:

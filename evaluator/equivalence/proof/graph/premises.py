@@ -1,4 +1,4 @@
-"""What the assumptions say of the baseline's values. Only an op that always runs says anything."""
+"""What a module says beyond its formulas, such as the indices that an assumption bounds."""
 
 from dataclasses import dataclass, field
 
@@ -13,6 +13,10 @@ _SUMS = ("convolution", "dot", "dot_general")
 
 @dataclass
 class Premises:
+    signature: str = ""
+    """The type of `@main`. The graph does not show an argument that is never used."""
+    has_barriers: bool = False
+    """An `optimization_barrier` holds a computed float."""
     last_starts: dict[Node, int] = field(default_factory=dict)
     """Under `in-bounds`, these indices lie between 0 and a number."""
     has_control_flow: bool = False
@@ -21,6 +25,7 @@ class Premises:
     """Their partial results may wrap even if the total does not."""
 
     def note(self, op: Source, always_runs: bool) -> None:
+        """Only an op that always runs says anything of its indices."""
         if op.types and op.dtype != OPAQUE and kind_of(op.dtype) == "signed":
             self.has_integer_sums |= bool(op.regions) or op.name in _SUMS
         for start, last in _last_starts(op) if always_runs else ():

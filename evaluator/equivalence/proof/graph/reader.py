@@ -18,6 +18,7 @@ from hloeval.common.modules import (
     parsed,
     returned,
 )
+from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
     elementwise,
@@ -33,20 +34,26 @@ from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
 
 Scope: TypeAlias = MutableMapping[ir.Value, Node]
 
-_PASS_THROUGH = named("optimization_barrier") | named("sharding_constraint", "sdy")
+_BARRIER, _SHARDING = "stablehlo.optimization_barrier", "sdy.sharding_constraint"
 _PURE = named(
     """after_all batch_norm_grad create_token custom_call
     dynamic_broadcast_in_dim dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
     get_tuple_element partition_id real_dynamic_slice replica_id rng_bit_generator
     set_dimension_size torch_index_select tuple unary_einsum uniform_dequantize uniform_quantize
     return while if case composite"""
-) | {"builtin.module", "func.func", "func.call", "func.return", *_PASS_THROUGH}
+) | {"builtin.module", "func.func", "func.call", "func.return", _BARRIER, _SHARDING}
 
 
-def read(graph: Graph, text: str, budget: Budget, premises: Premises | None = None) -> list[Node]:
+def read(
+    graph: Graph,
+    text: str,
+    budget: Budget,
+    premises: Premises | None = None,
+    keeps_barriers: bool = False,
+) -> list[Node]:
     """The results of `@main`, and last the history of its side effects. Fills in `premises`."""
     with parsed(text) as module:
-        return _Reader(graph, module, budget, premises or Premises()).main()
+        return _Reader(graph, module, budget, premises or Premises(), keeps_barriers).main()
 
 
 def _has_effect(op: ir.Operation) -> bool:
@@ -65,8 +72,16 @@ def _widened_flag(index: Node) -> Node | None:
 
 
 class _Reader:
-    def __init__(self, graph: Graph, module: ir.Module, budget: Budget, premises: Premises) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        module: ir.Module,
+        budget: Budget,
+        premises: Premises,
+        keeps_barriers: bool,
+    ) -> None:
         self._g, self._budget, self._premises = graph, budget, premises
+        self._keeps_barriers = keeps_barriers
         self._symbols = ir.SymbolTable(module.operation)
         self._types: dict[ir.Type, Type] = {}
         self._calls: dict[Hashable, tuple[list[Node], Node]] = {}
@@ -79,7 +94,8 @@ class _Reader:
         """Each op with an effect takes this value and gives a new one, as with a token."""
 
     def main(self) -> list[Node]:
-        block = body(self._symbols["main"].operation)
+        main = self._symbols["main"].operation
+        block, self._premises.signature = body(main), str(main.attributes["function_type"])
         arguments = [
             self._g.node(Op.ARGUMENT, *self._type(value), (), position)
             for position, value in enumerate(block.arguments)
@@ -109,8 +125,10 @@ class _Reader:
         name = op.name
         if name in CALLEE:
             return self._call(op.attributes[CALLEE[name]].value, operands)
-        if name in _PASS_THROUGH:
+        if name == _SHARDING:
             return operands
+        if name == _BARRIER:
+            return list(map(self._barrier, operands))
         if name == "stablehlo.get_tuple_element" and operands[0] in self._tuples:
             return [self._tuples[operands[0]][op.attributes["index"].value]]
         self._premises.has_control_flow |= name in CONTROL_FLOW
@@ -133,6 +151,13 @@ class _Reader:
         if name == "stablehlo.tuple":
             self._tuples[results[0]] = operands
         return results
+
+    def _barrier(self, x: Node) -> Node:
+        """Only a computed float has a rounding that the barrier could keep."""
+        if x.dtype == OPAQUE or not is_inexact(x.dtype) or x.op in (Op.CONSTANT, Op.ARGUMENT):
+            return x
+        self._premises.has_barriers = True
+        return self._g.map("barrier", x) if self._keeps_barriers else x
 
     def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
         """An uninterpreted function of the operands, keyed by all that the op says."""

@@ -149,6 +149,8 @@ class Encoder:
         name, result = function[0], None
         if name == "select":
             return self.choose(*operands)
+        if name == "barrier":
+            return operands[0]
         if name == "complex":
             return tuple(operands)
         if name == READ:
