@@ -33,6 +33,11 @@ class Family:
         """Equal keys mean equal values: bit for bit if strict, else up to the sign of a zero."""
         return x
 
+    def full_key(self, x: Parts) -> Parts:
+        """Equal if one fingerprint can replace the other. A constant's holds the sign of a zero
+        even where signs are not tracked."""
+        return self.key(x)
+
     def known(self, x: Parts) -> tuple[Array, Array] | None:
         """Which elements are constants, and their values; None if none is."""
         return None

@@ -5,12 +5,12 @@ A fingerprint has four parts:
 - `odd` and `even` say what the value is, up to the sign of a zero. A sum adds both, and negation
   negates only `odd`, so `x - x` is not 0. A single term is marked by `even = odd^2 + OFFSET`, and
   a sum of constants by `even = 0`. A product multiplies the `odd` parts of single terms. A sum is
-  hashed into a single term first, so products do not distribute.
+  hashed into a single term first, so products do not distribute. A complex product has an offset
+  of its own, because `z * 1` is not `z`: an infinity in one part makes the other part NaN.
 - `sign` is the sign bit, as 1 or -1. It tells 0.0 from -0.0 where a later op sees that.
 - `number` is the value of a constant, and NaN for anything else.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.family import ONE, ZERO, Family
 from hloeval.evaluator.equivalence.proof.algebra.field import Field
+from hloeval.evaluator.equivalence.proof.algebra.formats import has_nan, has_negative_zero, has_sign
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, where
 
 UNKNOWN: Any = np.float64(np.nan)
@@ -32,6 +33,8 @@ _EVEN = frozenset({"abs", "cosh", "cosine"})
 _NEVER_NEGATIVE_ZERO = frozenset(
     {"acos", "acosh", "cosine", "erfc", "exponential", "log", "logistic"}
 )
+_NEVER_MAKE_NAN = frozenset({"abs", "add", "maximum", "minimum", "multiply", "negate"})
+"""Of finite operands."""
 BLIND_TO_ZERO_SIGN = frozenset(
     {"add", "multiply", "negate", "maximum", "minimum", "select", "convert", "remainder", "sine"}
     | {"at precision", "barrier", "tan", "lt", "le", "eq", "is_finite"}
@@ -59,11 +62,8 @@ class Floats(Family):
         super().__init__(field, dtype)
         self._tracks_signs, self._is_complex = tracks_signs, kind_of(dtype) == "complex"
         self._offset = field.hash("offset", ZERO)
+        self._product_offset = field.hash("offset", ONE) if self._is_complex else self._offset
         self._exponent = int(field.hash("exponent", ZERO)) % 2**24 | 2**24 + 1
-
-    @cached_property
-    def has_signed_zeros(self) -> bool:
-        return bool(np.signbit(np.asarray(-0.0).astype(self.dtype).real.astype(np.float64)))
 
     def constant(self, values: Array) -> Parts:
         field, number = self.field, exact(values)
@@ -93,11 +93,17 @@ class Floats(Family):
     def _term(self, odd: Array) -> Parts:
         return odd, self.field.add(self.field.multiply(odd, odd), self._offset)
 
+    def _product(self, odd: Array) -> Parts:
+        return odd, self.field.add(self.field.multiply(odd, odd), self._product_offset)
+
     def _signed(self, value: Parts, sign: Any) -> Parts:
         return value[0], value[1], sign() if self._tracks_signs else ZERO, UNKNOWN
 
     def key(self, x: Parts, is_strict: bool = True) -> Parts:
         return (*x[:2], self._sign(x)) if is_strict else x[:2]
+
+    def full_key(self, x: Parts) -> Parts:
+        return x[:3]
 
     def _sign(self, x: Parts) -> Array:
         if not self._tracks_signs and not x[2].all():
@@ -121,14 +127,16 @@ class Floats(Family):
         if not isinstance(source, Floats):
             value = self._term(self.hash("from an integer", *source.key(x)))
             return self._signed(value, lambda: self._sign_of_value(value))
-        is_plain = self.has_signed_zeros and source.has_signed_zeros
-        if not is_plain or self._is_complex != source._is_complex:
+        keeps_sign = has_nan(self.dtype) and all(map(has_negative_zero, (self.dtype, source.dtype)))
+        if not keeps_sign or self._is_complex != source._is_complex:
             return None
         return self._signed(self._single(f"from {source.dtype.name}", *x[:2]), lambda: x[2])
 
     def apply(self, name: str, *operands: Parts) -> Parts | None:
         field, a, b = self.field, operands[0], operands[-1]
-        if self.dtype.name == "float8_e8m0fnu" and name != "multiply":  # it has no sign or zero
+        if not has_sign(self.dtype) and name != "multiply":
+            return None
+        if not has_nan(self.dtype) and name not in _NEVER_MAKE_NAN:  # some number stands for NaN
             return None
         match name:
             case "negate":
@@ -137,7 +145,7 @@ class Floats(Family):
                 return self._add((field.add(a[0], b[0]), field.add(a[1], b[1])), a, b)
             case "multiply":
                 return self._multiply(
-                    self._term(field.multiply(self._factor(a), self._factor(b))), a, b
+                    self._product(field.multiply(self._factor(a), self._factor(b))), a, b
                 )
         if self._is_complex:
             return None
@@ -154,6 +162,8 @@ class Floats(Family):
             value = self._term(
                 self.hash(name, field.magnitude(a[0]) if name in _EVEN else a[0], a[1])
             )
+            if name == "cosine" and self.dtype.itemsize == 1:  # near a root it underflows to -0.0
+                return self._signed(value, lambda: self.hash("sign", value[0]))
             return self._signed(value, lambda: self._sign_of_value(value))
         return None
 
@@ -183,12 +193,16 @@ class Floats(Family):
         return np.asarray(x[1] == self._term(x[0])[1])
 
     def _is_unit(self, x: Parts) -> Array:
-        if not (is_constant := x[1] == 0).any():
-            return np.asarray(is_constant)
+        """Whether a product with it is the other factor, or its negation."""
+        if self._is_complex or not (is_constant := x[1] == 0).any():
+            return np.asarray(False)
         return np.asarray(is_constant & ((x[0] == 1) | (x[0] == self.field.minus_one)))
 
     def _as_term(self, x: Parts) -> Array:
-        if (is_term := self._is_term(x)).all():
+        is_term = self._is_term(x)
+        if self._is_complex:
+            is_term = is_term | (x[1] == self._product(x[0])[1])
+        if is_term.all():
             return np.asarray(x[0])
         return np.where(is_term, x[0], self.field.odd_hash(f"sum {self.dtype.name}", x[0], x[1]))
 
@@ -245,7 +259,8 @@ class Floats(Family):
             return None
         field, x, y = self.field, self._factor(a), self._factor(b)
         squares = field.matmul(field.multiply(x, x), field.multiply(y, y))
-        value = field.matmul(x, y), field.add(squares, field.multiply(self._offset, x.shape[-1]))
+        offsets = field.multiply(self._product_offset, x.shape[-1])
+        value = field.matmul(x, y), field.add(squares, offsets)
         return self._signed(value, lambda: self._sign_of_value(value))  # the sum starts from 0.0
 
     def weighted_total(self, weights: Array, x: Parts) -> Parts | None:
@@ -278,6 +293,9 @@ class Floats(Family):
 
 class UnsignedZeros(Floats):
     """The same where the sign of a zero is free, so that the value alone decides the sign."""
+
+    def full_key(self, x: Parts) -> Parts:
+        return x[:2]
 
     def _sign(self, x: Parts) -> Array:
         return np.where(x[0] < self.field.half, ONE, self.field.minus_one)

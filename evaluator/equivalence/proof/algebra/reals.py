@@ -110,6 +110,8 @@ class Reals(Family):
                 )
             case "log" | "sqrt":
                 return self.symbol(self.hash(name, a[0]))
+            case "cbrt" if self._is_complex:  # the principal root is not odd
+                return None
         return self.symbol(field.odd_hash(name, a[0])) if name in _ODD else None
 
     def _inverse(self, x: Parts) -> Parts:

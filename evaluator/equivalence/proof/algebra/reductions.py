@@ -20,7 +20,8 @@ _UFUNCS = {"add": np.add, "multiply": np.multiply}
 def reduce(algebra: Algebra, name: str, x: Tensor, init: Tensor) -> Tensor:
     """Along dimension 0."""
     if _folds_numerically(algebra, name, x, init):
-        total = _UFUNCS[name].reduce(exact(x.spread(x.values)), -len(x.shape))
+        # Without `initial=None` NumPy starts from 0.0, which loses the sign of a sum of -0.0.
+        total = _UFUNCS[name].reduce(exact(x.spread(x.values)), -len(x.shape), initial=None)
         return _numeric(algebra, _UFUNCS[name](total, exact(init.values)), init)
     return merged(algebra, name, init, _total(algebra, name, x))
 

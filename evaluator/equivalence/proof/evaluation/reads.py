@@ -71,7 +71,7 @@ def _chosen(algebra: Algebra, x: Tensor, places: Array, options: Array, choice: 
     algebra.budget.spend(prod(x.lanes) * prod(extent))
     table = algebra.fingerprinted(x).take(distinct[:, None] + options, extent)
     is_strict = algebra.laws.tracks_signs
-    keys = table.spread(algebra.key(table, is_strict))
+    keys = table.spread(family.hash("option", *family.full_key(algebra.parts(table))))
     columns = [algebra.digest(table, 1, each) for each in dict.fromkeys((False, is_strict))]
     rows = np.arange(prod(keys.shape[:-1])).reshape(keys.shape[:-1])
     summary = (rows, (keys == keys[..., :1]).all(-1), *columns)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import kind_of
+from hloeval.evaluator.equivalence.proof.algebra.formats import has_infinity, has_sign
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import (
     BOOL,
@@ -76,7 +77,7 @@ def _elementwise(g: Graph, op: Source) -> Node | None:
             return g.convert(x, op.dtype)
         case "select":
             return g.select(*operands)
-        case "subtract":
+        case "subtract" if kind_of(x.dtype) != "float" or has_sign(x.dtype):
             return g.map("add", x, g.map("negate", operands[1]))
         case "clamp" if op.dtype == BOOL:
             return g.map("and", g.map("or", operands[1], x), operands[2])
@@ -92,7 +93,7 @@ def _elementwise(g: Graph, op: Source) -> Node | None:
             return x.operands[name == "imag"]
         case "abs" if is_complex and x.function == "negate":
             return g.map(name, *x.operands, dtype=op.dtype)
-        case "is_inf" | "is_pos_inf" | "is_neg_inf" if x.dtype.itemsize > 1:
+        case "is_inf" | "is_pos_inf" | "is_neg_inf" if has_infinity(x.dtype):
             x = g.map("abs", x) if name == "is_inf" else x
             return g.compare("EQ", x, g.like(x, -np.inf if name == "is_neg_inf" else np.inf))
         case "remainder" if x.dtype.kind == "f" and (divisor := splat_of(operands[1])) is not None:

@@ -5,12 +5,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from hloeval.common.dtypes import Array
+from hloeval.common.dtypes import Array, kind_of
+from hloeval.evaluator.equivalence.proof.algebra.formats import has_infinity
 from hloeval.evaluator.equivalence.proof.graph.nodes import MOVES, Node, Op, splat_of
 
 
 def repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
-    """Whether it is `where(isnan(s), s, max(x))` for `s = sum(abs(x))`, which is just max(x)."""
+    """Whether it is `where(isnan(s), s, max(x))` for `s = sum(abs(x))`, which is just max(x).
+
+    That needs an infinity for the sum to overflow to.
+    """
     test = predicate.operands[0] if predicate.function == "not" else predicate
     if test is predicate or test.function != "eq" or test.operands != (total, total):
         return False
@@ -23,7 +27,8 @@ def repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
     while sizes.op in MOVES and sizes.head == x.head and len(x.operands) == 1:
         sizes, x = sizes.operands[0], x.operands[0]
     is_sum = total.attributes == ("add",) and splat_of(init) == 0
-    return is_sum and sizes.function == "abs" and sizes.operands == (x,)
+    overflows_safely = kind_of(total.dtype) != "float" or has_infinity(total.dtype)
+    return is_sum and overflows_safely and sizes.function == "abs" and sizes.operands == (x,)
 
 
 def unsigns_zero(predicate: Node, zero: Node, x: Node) -> bool:

@@ -14,6 +14,7 @@ from bitwuzla import Kind, RoundingMode, TermManager
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.folding import width_of
+from hloeval.evaluator.equivalence.proof.algebra.formats import has_negative_zero
 from hloeval.evaluator.equivalence.proof.algebra.terms import READ
 from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE
 
@@ -225,12 +226,14 @@ class Encoder:
 
     def _float(self, name: str, operands: Sequence[Term], dtype: DType) -> Term | None:
         make, a, b = self.make, operands[0], operands[-1]
-        if dtype.name.endswith(("fnuz", "fnu")):  # these have no negative zero
+        if not has_negative_zero(dtype):
             return make(_TESTS[name], a, b) if name in _TESTS else None
         if name in _ROUNDED:
             return self._narrowed(make(_ROUNDED[name], self._nearest, *operands), dtype)
-        if name in _TO_INTEGRAL:
-            return make(Kind.FP_RTI, self.manager.mk_rm_value(_TO_INTEGRAL[name]), a)
+        if name in _TO_INTEGRAL:  # if a type's largest number is a fraction, this can overflow
+            whole = make(Kind.FP_RTI, self.manager.mk_rm_value(_TO_INTEGRAL[name]), a)
+            is_safe = float(ml_dtypes.finfo(dtype).max).is_integer()
+            return whole if is_safe else self._narrowed(whole, dtype)
         if name in _TESTS:
             return make(_TESTS[name], a, b)
         width = sum(_format(dtype))
