@@ -5,7 +5,10 @@ updates and the condition. By induction on the trips, equal hashes mean equal va
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +22,41 @@ from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 
 def summarize(frame: Frame, wanted: set[int], count: int | None) -> dict[int, Tensor]:
     """`count` is the number of trips, if that is known."""
-    frame.machine.inductions += 1
+    machine = frame.machine
+    machine.inductions += 1
     try:
-        return _Summary(frame, wanted, count).results()
+        with machine.obligations.discarded() as ledger:
+            summary = _Summary(frame if count is not None else _entered(frame), wanted, count)
+            results = summary.closed_forms()
+            is_closed = len(results) == len(wanted)
+            results |= {slot: summary.final(slot) for slot in wanted - results.keys()}
+        if count is None and not is_closed:
+            (guard,) = machine.algebra.parts(frame.arguments[frame.loop.guard])
+            machine.obligations.add(Obstacle.TERMINATION, summary.definition.ending, guard)
+        if not ledger.is_empty:
+            summary.record_obligations()
+        return results
     finally:
-        frame.machine.inductions -= 1
+        machine.inductions -= 1
+
+
+def _entered(frame: Frame) -> Frame:
+    """With a guard for the body, which runs only if the condition holds at the start."""
+    machine, loop = frame.machine, frame.loop
+    if not any(update.uses(loop.guard) for update in loop.updates.values()):
+        return frame
+    start = frame.at({slot: frame.arguments[slot] for slot in loop.slots_of(loop.condition)})
+    (runs,) = machine.evaluate([loop.condition], start)
+    guard = machine.algebra.call("and", frame.arguments[loop.guard], runs)
+    return replace(frame, arguments={**frame.arguments, loop.guard: guard})
+
+
+class _Definition(NamedTuple):
+    names: Mapping[int, Array]
+    updates: Mapping[int, Array]
+    """The digest of each named slot's next value."""
+    ending: Array
+    """Equal for loops that make the same number of trips."""
 
 
 class _Summary:
@@ -31,6 +64,8 @@ class _Summary:
         self._frame, self._wanted, self._count = frame, wanted, count
         self._machine, self._loop, self._algebra = frame.machine, frame.loop, frame.machine.algebra
         self._hash = self._algebra.field.hash
+        self._trip = self._algebra.name(("trip", self._machine.inductions))
+        """Names the symbol that counts the trips."""
         self._controls = self._loop.slots_of(self._loop.condition) if count is None else set()
         slots = self._loop.closure(wanted | self._controls)
         self._affine = {slot for slot in slots if self._is_affine(slot)}
@@ -38,33 +73,55 @@ class _Summary:
         self._slots = sorted(slots - self._affine)
         self._bounds = {slot: self._bounds_in_body(slot) for slot in slots}
 
-    def results(self) -> dict[int, Tensor]:
-        results = {slot: final for slot in self._wanted if (final := self._closed_form(slot))}
-        if len(results) == len(self._wanted):
-            return results
+    def closed_forms(self) -> dict[int, Tensor]:
+        return {slot: final for slot in self._wanted if (final := self._closed_form(slot))}
+
+    @cached_property
+    def definition(self) -> _Definition:
         names, updates = self._name_slots()
         ending: Array = np.asarray(self._count or 0)
         if self._count is None:
-            values = self._frame.at(self._symbols(names, self._controls, in_body=False))
+            values = self._frame.at(self._symbols(names, self._controls, self._trip, in_body=False))
             ending = self._digest(self._machine.evaluate([self._loop.condition], values)[0])
-            ending = self._hash("ending", ending, self._definition(self._controls, names, updates))
-            (guard,) = self._algebra.parts(self._frame.arguments[self._loop.guard])
-            self._machine.obligations.add(Obstacle.TERMINATION, ending, guard)
-        for slot in self._wanted - results.keys():
-            first = self._frame.arguments[slot]
-            own = self._digest(self._at_trip(slot, False)) if slot in self._affine else names[slot]
-            name = self._hash("final", own, ending, self._definition({slot}, names, updates))
-            results[slot] = self._algebra.symbols(np.asarray(name), first.shape, first.dtype)
-        return results
+            ending = self._hash("ending", ending, self._recurrence(self._controls, names, updates))
+        return _Definition(names, updates, ending)
+
+    def final(self, slot: int) -> Tensor:
+        (names, updates, ending), first = self.definition, self._frame.arguments[slot]
+        is_affine = slot in self._affine
+        own = self._digest(self._at_trip(slot, self._trip, False)) if is_affine else names[slot]
+        name = self._hash("final", own, ending, self._recurrence({slot}, names, updates))
+        return self._algebra.symbols(np.asarray(name), first.shape, first.dtype)
+
+    def record_obligations(self) -> None:
+        """Evaluates the loop once more, for its promises and inner loops.
+
+        A slot's name may recur in a loop that makes other trips. These symbols do not, so what is
+        granted of one holds of just the values that the slot takes here.
+        """
+        with self._machine.obligations.discarded():
+            names, updates, ending = self.definition
+        slots = {*names, *self._affine}
+        parts = [(True, [self._loop.updates[slot] for slot in slots])]
+        parts += [(False, [self._loop.condition])] if self._count is None else []
+        for in_body, nodes in parts:
+            trip = np.asarray(self._hash("trips", self._trip, ending, int(in_body)))
+            own = {
+                slot: np.asarray(
+                    self._hash("values", name, trip, self._recurrence({slot}, names, updates))
+                )
+                for slot, name in names.items()
+            }
+            self._machine.evaluate(nodes, self._frame.at(self._symbols(own, slots, trip, in_body)))
 
     def _is_affine(self, slot: int) -> bool:
         first, steps = self._frame.arguments[slot], steps_of(self._loop, slot) or ()
         is_fixed = first.is_known and first.values.size == 1
         return is_fixed and len(steps) == 1 and splat_of(steps[0]) is not None
 
-    def _at_trip(self, slot: int, in_body: bool) -> Tensor:
+    def _at_trip(self, slot: int, name: Array, in_body: bool) -> Tensor:
         algebra, first = self._algebra, self._frame.arguments[slot]
-        trip = algebra.symbols(algebra.name(("trip", self._machine.inductions)), (), INDEX)
+        trip = algebra.symbols(name, (), INDEX)
         if in_body and (last := self._last_trip()) is not None:
             trip = algebra.within(trip, 0, last)
         times = algebra.call("convert", trip, dtype=first.dtype).broadcast(first.shape)
@@ -138,8 +195,7 @@ class _Summary:
             kind = self._algebra.name((self._machine.inductions, first.shape, first.dtype))
             names[slot] = np.asarray(self._hash("slot", kind, self._digest(first)))
         splits: dict[int, Array] = dict.fromkeys(names, np.asarray(True))
-        with self._machine.obligations.discarded():
-            updates = self._updates(names)
+        updates = self._updates(names)
         while any(each.any() for each in splits.values()):
             for slot, is_split in splits.items():
                 renamed = self._hash("slot", names[slot], updates[slot])
@@ -151,14 +207,14 @@ class _Summary:
         return names, updates
 
     def _updates(self, names: Mapping[int, Array]) -> dict[int, Array]:
-        values = self._frame.at(self._symbols(names, {*names, *self._affine}, in_body=True))
+        values = self._frame.at(self._symbols(names, {*names, *self._affine}, self._trip, True))
         tensors = self._machine.evaluate([self._loop.updates[slot] for slot in names], values)
         return {slot: self._digest(each) for slot, each in zip(names, tensors, strict=True)}
 
     def _symbols(
-        self, names: Mapping[int, Array], slots: set[int], in_body: bool
+        self, names: Mapping[int, Array], slots: set[int], trip: Array, in_body: bool
     ) -> dict[int, Tensor]:
-        symbols = {slot: self._at_trip(slot, in_body) for slot in slots & self._affine}
+        symbols = {slot: self._at_trip(slot, trip, in_body) for slot in slots & self._affine}
         for slot in slots - self._affine:
             first = self._frame.arguments[slot]
             symbols[slot] = self._algebra.symbols(names[slot], first.shape, first.dtype)
@@ -169,7 +225,7 @@ class _Summary:
     def _digest(self, x: Tensor) -> Array:
         return self._algebra.digest(x, is_strict=self._algebra.laws.tracks_signs)
 
-    def _definition(
+    def _recurrence(
         self, slots: set[int], names: Mapping[int, Array], updates: Mapping[int, Array]
     ) -> Array:
         """Of these slots and all that they depend on. Slots of one name count once."""

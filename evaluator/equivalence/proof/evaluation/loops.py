@@ -27,7 +27,10 @@ def run(
         return arguments
     trips = trips_of(frame)
     if trips is None:
-        count = _count_by_stepping(frame)
+        with machine.obligations.discarded() as ledger:
+            count = _count_by_stepping(frame)
+        if count is not None and not ledger.is_empty:  # those were the real trips after all
+            _count_by_stepping(frame)
     elif trips.is_exact or loop in machine.shortcuts.loops:
         count = trips.count if trips.is_exact else None
     else:
@@ -50,14 +53,13 @@ def _count_by_stepping(frame: Frame) -> int | None:
     machine, loop = frame.machine, frame.loop
     slots = sorted(loop.closure(loop.slots_of(loop.condition)))
     state = {slot: frame.arguments[slot] for slot in slots}
-    with machine.obligations.discarded():
-        for count in range(_MOST_STEPS):
-            values = frame.at(state)
-            goes_on = machine.algebra.settled(machine.evaluate([loop.condition], values)[0])
-            if not goes_on.is_known or not goes_on.values.all():
-                return count if goes_on.is_known and not goes_on.values.any() else None
-            updates = machine.evaluate([loop.updates[slot] for slot in slots], values)
-            state = dict(zip(slots, updates, strict=True))
+    for count in range(_MOST_STEPS):
+        values = frame.at(state)
+        goes_on = machine.algebra.settled(machine.evaluate([loop.condition], values)[0])
+        if not goes_on.is_known or not goes_on.values.all():
+            return count if goes_on.is_known and not goes_on.values.any() else None
+        updates = machine.evaluate([loop.updates[slot] for slot in slots], values)
+        state = dict(zip(slots, updates, strict=True))
     return None
 
 
@@ -79,7 +81,10 @@ def _masked(frame: Frame, wanted: set[int], count: int) -> Mapping[int, Tensor]:
         for step in steps:
             changed = g.map("add", changed, step)
         updates[copy] = g.select(loop.condition, changed, kept)
-    masked = g.loop(loop.condition, updates, loop.guard)
+    guard = frame.parameter(loop.guard)
+    narrowed = {guard: g.map("and", guard, loop.condition)}  # a late trip grants nothing
+    guarded = g.substitute(list(updates.values()), narrowed, lambda node: not node.uses(loop.guard))
+    masked = g.loop(loop.condition, dict(zip(updates, guarded, strict=True)), loop.guard)
     slots = masked.closure(places[slot] for slot in wanted)
     results = counted.run(Frame(frame.machine, masked, arguments), slots, count)
     return {slot: results[places[slot]] for slot in wanted}

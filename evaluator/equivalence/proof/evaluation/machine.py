@@ -40,7 +40,7 @@ class Shortcuts:
 class Machine:
     def __init__(self, graph: Graph, algebra: Algebra, shortcuts: Shortcuts) -> None:
         self.graph, self.algebra, self.shortcuts = graph, algebra, shortcuts
-        self.obligations = Obligations()
+        self.obligations = Obligations(algebra)
         self.lanes: tuple[int, ...] = ()
         """The trips that are being computed at once, innermost loop first."""
         self.inductions = 0
@@ -161,7 +161,7 @@ class Machine:
                     algebra, operands[0], writes.Write(operands[1], operands[2:], *attributes)
                 )
             case Op.PROMISE:
-                self.obligations.promise(algebra, attributes[0], operands[0])
+                self.obligations.promise(attributes[0], *operands)
                 return operands[0]
             case Op.REDUCE:
                 return reductions.reduce(algebra, attributes[0], *operands)

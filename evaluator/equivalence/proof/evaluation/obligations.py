@@ -1,11 +1,12 @@
 """What a module relies on beyond its formulas: promises about indices, and that its loops end.
 
-The candidate may rely only on what the baseline relies on too.
+The candidate may rely only on what the baseline relies on too, and only where the baseline
+does: a promise in a branch that is not taken, or on a trip that is not made, grants nothing.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,45 +19,56 @@ from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 _ALWAYS = 1
 """The fingerprint of true."""
 
-_Fact: TypeAlias = tuple[int, int]
-"""What is relied on, and the fingerprint of the condition under which."""
+
+@dataclass
+class Ledger:
+    """A fact is the hash of what is relied on, and a guard the fingerprint of where."""
+
+    granted: dict[int, set[int]] = field(default_factory=dict)
+    """The guards of each fact of the baseline."""
+    needed: dict[tuple[int, int], Obstacle] = field(default_factory=dict)
+    """For each fact and guard of the candidate."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.granted or self.needed)
 
 
 class Obligations:
-    def __init__(self) -> None:
+    def __init__(self, algebra: Algebra) -> None:
         self.in_candidate = False
-        self._granted: set[_Fact] = set()
-        self._needed: dict[_Fact, Obstacle] = {}
+        self._algebra, self._ledger = algebra, Ledger()
 
     def unmet(self) -> Obstacle | None:
-        unmet = {
-            obstacle
-            for (fact, condition), obstacle in self._needed.items()
-            if not {(fact, condition), (fact, _ALWAYS)} & self._granted
-        }
+        unmet = {why for need, why in self._ledger.needed.items() if not self._is_granted(*need)}
         return next((obstacle for obstacle in Obstacle if obstacle in unmet), None)
 
+    def _is_granted(self, fact: int, guard: int) -> bool:
+        """Guards are 0 or 1, so those of branches that exclude each other add up."""
+        guards = self._ledger.granted.get(fact, set())
+        return not {guard, _ALWAYS}.isdisjoint({*guards, sum(guards) % self._algebra.field.p})
+
     @contextmanager
-    def discarded(self) -> Iterator[None]:
-        """For an evaluation whose results are not kept."""
-        kept, (self._granted, self._needed) = (self._granted, self._needed), (set(), {})
+    def discarded(self) -> Iterator[Ledger]:
+        """For an evaluation that stands for no real run. Gives what it would have recorded."""
+        kept, self._ledger = self._ledger, Ledger()
         try:
-            yield
+            yield self._ledger
         finally:
-            self._granted, self._needed = kept
+            self._ledger = kept
 
-    def add(self, obstacle: Obstacle, facts: Array, conditions: Array | int = _ALWAYS) -> None:
-        pairs = zip(
-            *(a.reshape(-1).tolist() for a in np.broadcast_arrays(facts, conditions)), strict=True
-        )
-        for pair in pairs:
+    def add(self, obstacle: Obstacle, facts: Array, guards: Array) -> None:
+        ledger = self._ledger
+        columns = (each.reshape(-1).tolist() for each in np.broadcast_arrays(facts, guards))
+        for fact, guard in zip(*columns, strict=True):
             if not self.in_candidate:
-                self._granted.add(pair)
-            elif pair[1] and self._needed.get(pair) is not Obstacle.PROMISE:
-                self._needed[pair] = obstacle
+                ledger.granted.setdefault(fact, set()).add(guard)
+            elif guard and ledger.needed.get((fact, guard)) is not Obstacle.PROMISE:
+                ledger.needed[fact, guard] = obstacle
 
-    def promise(self, algebra: Algebra, promise: Promise, indices: Tensor) -> None:
+    def promise(self, promise: Promise, indices: Tensor, guard: Tensor) -> None:
         """`indices` is [batch, window, component]. What the known ones settle needs no promise."""
+        algebra = self._algebra
         components = [algebra.settled(indices[:, :, each]) for each in range(indices.shape[2])]
         known = {n: each.spread(each.values) for n, each in enumerate(components) if each.is_known}
         is_kept = np.asarray(False)
@@ -72,12 +84,13 @@ class Obligations:
         sizes = () if promise.is_sorted else (*promise.sizes, *promise.limits)
         # A baseline whose writes have no order allows any, but it does not promise anything.
         facts = algebra.field.hash("indices", keys.sum(-1), *sizes)
-        facts, is_kept = np.broadcast_arrays(facts, is_kept)
-        facts = facts[~is_kept]
+        guards = np.asarray(algebra.parts(guard)[0])[..., None]
+        facts, guards, is_kept = np.broadcast_arrays(facts, guards, is_kept)
+        facts, guards = facts[~is_kept], guards[~is_kept]
         if promise.obstacle is Obstacle.PROMISE:
-            self.add(promise.obstacle, algebra.field.hash("promised", facts))
+            self.add(promise.obstacle, algebra.field.hash("promised", facts), guards)
         if promise.obstacle is not Obstacle.PROMISE or not self.in_candidate:
-            self.add(promise.obstacle, facts)
+            self.add(promise.obstacle, facts, guards)
 
 
 def _are_sorted(components: list[Array]) -> Array:

@@ -11,7 +11,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
-from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Node, walk
+from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Node, Op, walk
 
 if TYPE_CHECKING:
     from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Values
@@ -73,9 +73,9 @@ def trips_of(frame: Frame) -> Trips | None:
     """For a loop whose condition reads only induction variables, by trying it on each trip."""
     machine, loop = frame.machine, frame.loop
     steps = {slot: steps_of(loop, slot) or [] for slot in loop.slots_of(loop.condition)}
-    if not all(steps.values()) or any(
-        node.attributes and isinstance(node.attributes[0], Loop) for node in walk([loop.condition])
-    ):
+    # Trips that are never made get tried too, so nothing here may promise anything, or hang.
+    tried = walk([loop.condition, *(step for each in steps.values() for step in each)])
+    if not all(steps.values()) or any(node.op in (Op.PROMISE, Op.LOOP) for node in tried):
         return None
     state = {slot: frame.arguments[slot] for slot in steps}
     depth, done, look, is_exact = len(machine.lanes) + 1, 0, _FIRST_LOOK, True

@@ -1,7 +1,7 @@
 """Builds nodes, in normal forms: of two ways to write one value, both give the same node."""
 
 import hashlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -67,16 +67,24 @@ class Graph:
 
         All that does not depend on the placeholders is captured, so invariants are hoisted.
         """
-        reached = list(walk(results, lambda node: node.level < level))
+        reached = walk(results, lambda node: node.level < level)
         captures = [node for node in reached if 0 < node.level < level]
-        closed = {
+        parameters = {
             node: self.parameter(position, node.shape, node.dtype)
             for position, node in enumerate([*placeholders, *captures])
         }
-        for node in in_order(node for node in reached if node.level >= level and node.operands):
-            operands = [closed.get(operand, operand) for operand in node.operands]
-            closed[node] = self.node(node.op, node.shape, node.dtype, operands, *node.attributes)
-        return [closed.get(result, result) for result in results], captures
+        return self.substitute(results, parameters, lambda node: node.level < level), captures
+
+    def substitute(
+        self, roots: Sequence[Node], changes: Mapping[Node, Node], is_leaf: Callable[[Node], bool]
+    ) -> list[Node]:
+        """The roots with some nodes replaced. Nothing below a leaf changes."""
+        new = dict(changes)
+        for node in in_order(walk(roots, is_leaf)):
+            if node.operands and not is_leaf(node):
+                operands = [new.get(operand, operand) for operand in node.operands]
+                new[node] = self.node(node.op, node.shape, node.dtype, operands, *node.attributes)
+        return [new.get(root, root) for root in roots]
 
     def loop(self, condition: Node, updates: Mapping[int, Node], guard: int) -> Loop:
         key = condition, tuple(updates.items()), guard

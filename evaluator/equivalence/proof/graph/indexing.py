@@ -64,7 +64,7 @@ def _gather(g: Graph, op: Source) -> Node | None:
         g, op.operands[1], numbers.index_vector_dim, numbers.start_index_map, batching
     )
     if op.flag("indices_are_sorted"):
-        indices.promise(Obstacle.PROMISE, True, x, sizes)
+        indices.promise(Obstacle.PROMISE, True, x, sizes, op.guard)
     windows = _read(g, x, indices.starts(len(sizes)), sizes, prod(indices.grid))
     order = [each for each in range(len(op.shape)) if each not in numbers.offset_dims]
     order += numbers.offset_dims
@@ -91,15 +91,15 @@ def _scatter(g: Graph, op: Source) -> Node | None:
         g, given, numbers.index_vector_dim, numbers.scattered_dims_to_operand_dims, batching
     )
     if op.flag("indices_are_sorted"):
-        indices.promise(Obstacle.PROMISE, True, x, sizes)
+        indices.promise(Obstacle.PROMISE, True, x, sizes, op.guard)
     if op.flag("unique_indices"):
-        indices.promise(Obstacle.PROMISE, False, x, sizes)
+        indices.promise(Obstacle.PROMISE, False, x, sizes, op.guard)
     (result,) = region.results
     if result.level == 0:
         updates = g.spread(result, updates.shape)
     overwrites = result.level == 0 or (result.op is Op.PARAMETER and result.uses(1))
     if not (_accumulates(region) or (overwrites and splat_of(updates) is not None)):
-        indices.promise(Obstacle.WRITE_ORDER, False, x, sizes)
+        indices.promise(Obstacle.WRITE_ORDER, False, x, sizes, op.guard)
     grid = [each for each in range(len(updates.shape)) if each not in numbers.update_window_dims]
     updates = g.transpose(updates, grid + numbers.update_window_dims)
     updates, starts = g.reshape(updates, (prod(indices.grid), *sizes)), indices.starts(len(sizes))
@@ -130,14 +130,16 @@ class _Indices:
         self._batching = {ours: others.index(theirs) for ours, theirs in batching.items()}
         self.grid = self._vectors.shape[:-1]
 
-    def promise(self, obstacle: Obstacle, is_sorted: bool, x: Node, sizes: Sequence[int]) -> None:
+    def promise(
+        self, obstacle: Obstacle, is_sorted: bool, x: Node, sizes: Sequence[int], guard: Node
+    ) -> None:
         g, batch, last = self._g, list(self._batching.values()), len(self.grid)
         rest = [each for each in range(last) if each not in batch]
         rows = g.grouped(self._vectors, batch, rest, [last])
         if rows.shape[1] > 1:
             limits = tuple(x.shape[each] - sizes[each] for each in self._targets)
             promise = Promise(obstacle, is_sorted, tuple(sizes[d] for d in self._targets), limits)
-            rows = g.node(Op.PROMISE, rows.shape, INDEX, [rows], promise)
+            rows = g.node(Op.PROMISE, rows.shape, INDEX, [rows, guard], promise)
             order = [*batch, *rest, last]
             rows = g.reshape(rows, [self._vectors.shape[each] for each in order])
             self._vectors = g.transpose(rows, inverse(order))

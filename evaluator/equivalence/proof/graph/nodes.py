@@ -41,7 +41,7 @@ class Op(Enum):
     WINDOWS = auto()  # x; (size, stride, dilation) for each dimension
     READ = auto()  # x, starts for each dimension. Gives [window, *sizes]; every start is in range
     WRITE = auto()  # x, updates, starts; Region, or None to overwrite. Drops what is out of range
-    PROMISE = auto()  # indices as [batch, window, component]; Promise. Gives the indices
+    PROMISE = auto()  # indices as [batch, window, component], guard; Promise. Gives the indices
     REDUCE = auto()  # x, init; an associative function. Along dimension 0
     SCAN = auto()  # x, init; the same, for every prefix
     DOT = auto()  # [batch, m, k], [batch, k, n]
@@ -110,7 +110,8 @@ class Region:
 class Loop:
     """A closed `while`. Its parameters are the carried values (slots), a guard, and captures.
 
-    The guard is true where the branch that holds the loop is taken.
+    The guard that is passed in is true where the branch that holds the loop is taken. The body
+    reads it as "this trip is made", so whoever evaluates other trips must narrow it.
     """
 
     condition: Node

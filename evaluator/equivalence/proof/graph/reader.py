@@ -138,7 +138,8 @@ class _Reader:
             return self._branch(op, operands[0], scope)
         closed = [self._region(block, scope) for block in blocks(op)]
         captures = [node for _, nodes in closed for node in nodes]
-        source = Source(op, operands, list(map(self._type, op.results)), [r for r, _ in closed])
+        types, regions = list(map(self._type, op.results)), [region for region, _ in closed]
+        source = Source(op, operands, types, regions, self._guard)
         is_ordinary = OPAQUE not in [*(x.dtype for x in operands), *(t.dtype for t in source.types)]
         if is_ordinary:
             self._premises.note(source, self._level == 1 and bool(splat_of(self._guard)))
@@ -162,6 +163,8 @@ class _Reader:
     def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
         """An uninterpreted function of the operands, keyed by all that the op says."""
         op, operands = source.op, [*source.operands, *captures]
+        if source.flag("unique_indices") or source.flag("indices_are_sorted"):
+            operands.append(source.guard)  # so that it matches only under the same condition
         if source.name == "constant":
             attributes: Hashable = printed_value(op)
         else:
@@ -238,12 +241,12 @@ class _Reader:
             carried = {
                 slot: g.placeholder(inits[slot].shape, inits[slot].dtype, level) for slot in slots
             }
-            self._guard = g.placeholder((), BOOL, level)
             *values, history = (carried.get(slot, init) for slot, init in enumerate(inits))
-            self._history = history
+            self._guard, self._history = guard, history  # the condition runs even without a trip
             (condition,) = self._block(body(op), values, scope)
             if self._history is not history:
                 raise GaveUp(Obstacle.UNSUPPORTED, "the condition of a loop has side effects")
+            self._guard = g.placeholder((), BOOL, level)
             updates = [*self._block(body(op, 1), values, scope), self._history]
             slots = [slot for slot in slots if updates[slot] not in (carried[slot], inits[slot])]
             if len(slots) == len(carried):

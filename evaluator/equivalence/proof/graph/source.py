@@ -23,6 +23,8 @@ class Source:
     types: Sequence[Type]
     """Of the results."""
     regions: Sequence[Region]
+    guard: Node
+    """Whether the op runs at all."""
 
     @property
     def name(self) -> str:
