@@ -1,4 +1,4 @@
-"""Plants small faults in generated modules, and fails if a pair that a run tells apart is proved.
+"""Plants small faults in generated modules, draws tempting rewrites, and fails on a false proof.
 
 .venv/bin/python scripts/fuzz_prover.py --minutes 30 --seed 1
 """
@@ -16,6 +16,7 @@ from hloeval.evaluator.runtime.worker import Limits, Worker
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from small_faults import trials
+from tempting_rewrites import TEMPTATIONS, trial
 
 
 def main() -> int:
@@ -23,13 +24,19 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--failures", type=Path, default=Path("hloeval-failures"))
+    kinds = [*KINDS, *TEMPTATIONS]
+    parser.add_argument("--kinds", nargs="+", choices=kinds, default=kinds)
     options = parser.parse_args()
     deadline, tally = time.monotonic() + 60 * options.minutes, Counter[str]()
     with Worker(Limits(timeout=20, memory=2**32)) as worker:
-        for number, kind in ((number, kind) for number in count() for kind in KINDS):
+        for number, kind in ((number, kind) for number in count() for kind in options.kinds):
             if time.monotonic() > deadline:
                 break
-            for outcome in trials(worker, kind, options.seed, number):
+            if kind in TEMPTATIONS:
+                outcomes = [trial(kind, options.seed, number)]
+            else:
+                outcomes = trials(worker, kind, options.seed, number)
+            for outcome in outcomes:
                 tally["proved" if outcome.proof.holds else "not proved"] += 1
                 has_failed = outcome.proof.obstacle is Obstacle.FAILED
                 if finding := outcome.difference or (has_failed and outcome.proof.unproved):

@@ -162,8 +162,6 @@ class Floats(Family):
             value = self._term(
                 self.hash(name, field.magnitude(a[0]) if name in _EVEN else a[0], a[1])
             )
-            if name == "cosine" and self.dtype.itemsize == 1:  # near a root it underflows to -0.0
-                return self._signed(value, lambda: self.hash("sign", value[0]))
             return self._signed(value, lambda: self._sign_of_value(value))
         return None
 

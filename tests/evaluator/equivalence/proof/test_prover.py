@@ -96,6 +96,7 @@ EXACT = {
 REORDERED = {
     "a sum": (summed, lambda x: x[::-1].sum(0), of(1000, 2)),
     "a product with constants": (lambda x: (x * 3) * x * 5, lambda x: 15 * (x * x), X),
+    "a complex product from one": (lambda z: z[0] * z[1] * z[2], lambda z: z[::-1].prod(), of(3, dtype=np.complex64)),
     "quotients": (lambda x: x[0] / x[1] / x[2], lambda x: x[0] / x[2] / x[1], of(3, 4)),
     "a triple loop": (matmul_by_loops, lambda a, b: a @ b, of(12, 40), of(40, 36)),
     "prefix sums": (lambda x: lax.scan(lambda s, v: (s + v,) * 2, np.float32(0), x)[1], jnp.cumsum, of(37)),
