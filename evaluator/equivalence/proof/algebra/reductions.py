@@ -98,6 +98,8 @@ def merged(algebra: Algebra, name: str, init: Tensor, total: Tensor) -> Tensor:
     """Finishes a reduction whose `total` is not yet rounded."""
     if init.is_known and total.is_known:
         return algebra.call(name, init, total)
+    if name == "multiply" and kind_of(total.dtype) == "complex":  # even a factor of 1 is a step
+        return algebra.call(name, init, rounded(algebra, name, total))
     return rounded(algebra, name, algebra.unordered.call(name, init, total))
 
 

@@ -62,9 +62,10 @@ def test_a_law_holds_only_for_the_types_that_obey_it(law, use, broken_by, kept_b
 
 
 def test_complex_factors_do_not_cancel():
-    z = of(2, dtype=np.complex64)
-    assert not proof(lambda z: z * 2 * 0.5, lambda z: z, z).holds
-    assert proof(lambda z: z * 2 * 3, lambda z: z * 6, z).grade == "reordered"
+    z, (half, two, three) = of(2, dtype=np.complex64), np.complex64([0.5, 2, 3])
+    assert proof(jnp.prod, lambda z: z[0] * z[1], z).grade == "reordered"
+    assert not proof(lambda z: z * two * half, lambda z: z, z).holds
+    assert proof(lambda z: z * two * three, lambda z: z * (two * three), z).grade == "reordered"
 
 
 def test_the_hints_find_the_one_negative_zero_of_a_table():
