@@ -20,7 +20,8 @@ _UFUNCS = {"add": np.add, "multiply": np.multiply}
 def reduce(algebra: Algebra, name: str, x: Tensor, init: Tensor) -> Tensor:
     """Along dimension 0."""
     if _folds_numerically(algebra, name, x, init):
-        total = _UFUNCS[name].reduce(exact(x.spread(x.values)), -len(x.shape))
+        # Without `initial=None` NumPy starts from 0.0, which loses the sign of a sum of -0.0.
+        total = _UFUNCS[name].reduce(exact(x.spread(x.values)), -len(x.shape), initial=None)
         return _numeric(algebra, _UFUNCS[name](total, exact(init.values)), init)
     return merged(algebra, name, init, _total(algebra, name, x))
 
@@ -97,6 +98,8 @@ def merged(algebra: Algebra, name: str, init: Tensor, total: Tensor) -> Tensor:
     """Finishes a reduction whose `total` is not yet rounded."""
     if init.is_known and total.is_known:
         return algebra.call(name, init, total)
+    if name == "multiply" and kind_of(total.dtype) == "complex":  # even a factor of 1 is a step
+        return algebra.call(name, init, rounded(algebra, name, total))
     return rounded(algebra, name, algebra.unordered.call(name, init, total))
 
 

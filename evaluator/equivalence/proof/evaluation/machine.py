@@ -14,6 +14,7 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.algebra.terms import ARGUMENT
 from hloeval.evaluator.equivalence.proof.evaluation import loops, moves, reads, writes
+from hloeval.evaluator.equivalence.proof.evaluation.barriers import Barriers
 from hloeval.evaluator.equivalence.proof.evaluation.obligations import Obligations
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import Recurrence
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
@@ -39,7 +40,7 @@ class Shortcuts:
 class Machine:
     def __init__(self, graph: Graph, algebra: Algebra, shortcuts: Shortcuts) -> None:
         self.graph, self.algebra, self.shortcuts = graph, algebra, shortcuts
-        self.obligations = Obligations()
+        self.obligations = Obligations(algebra)
         self.lanes: tuple[int, ...] = ()
         """The trips that are being computed at once, innermost loop first."""
         self.inductions = 0
@@ -47,6 +48,7 @@ class Machine:
         self.plans: dict[Hashable, tuple[list[Recurrence], int]] = {}
         """For some slots of a loop, their recurrences and the size of a trip."""
         self._constants: Values = {}
+        self._barriers = Barriers(algebra)
 
     @contextmanager
     def across(self, trips: int) -> Iterator[None]:
@@ -136,6 +138,8 @@ class Machine:
 
     def _tensor(self, node: Node, operands: Sequence[Tensor]) -> Tensor:
         algebra, attributes = self.algebra, node.attributes
+        if node.function == "barrier":
+            return self._barriers.apply(operands[0], self.obligations.in_candidate)
         if node.op is Op.MAP:
             return algebra.apply(attributes, operands, node.dtype)
         if node.op in MOVES:
@@ -157,7 +161,7 @@ class Machine:
                     algebra, operands[0], writes.Write(operands[1], operands[2:], *attributes)
                 )
             case Op.PROMISE:
-                self.obligations.promise(algebra, attributes[0], operands[0])
+                self.obligations.promise(attributes[0], *operands)
                 return operands[0]
             case Op.REDUCE:
                 return reductions.reduce(algebra, attributes[0], *operands)
