@@ -1,6 +1,8 @@
 """Gives the verdict on two modules: prove first, then compile and run."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from jaxlib.mlir import ir
 
@@ -39,9 +41,10 @@ def check(
     candidate: str,
     options: CheckOptions | None = None,
     only: Arrays | None = None,
-    proof: Proof | None = None,
+    proof: Proof | Callable[[], Proof] | None = None,
 ) -> Verdict:
-    """With `only`, the modules just run on this input. `proof` is one that is at hand already.
+    """With `only`, the modules just run on this input. `proof` is one that is at hand already,
+    or a function that waits for one, which is called once both modules are compiled.
 
     Runs in this process, which XLA can crash or hang; `isolated.check_in` contains that.
     """
@@ -49,11 +52,17 @@ def check(
     if proof is None:
         proof = prove(subject, candidate, options) if only is None else Proof()
     if options.proof_only:
+        proof = proof if isinstance(proof, Proof) else proof()
         return _by_proof(subject, candidate, options, proof).with_proof(proof)
+    awaited = cache(lambda: proof if isinstance(proof, Proof) else proof())
     try:
-        verdict = _by_running(subject, candidate, options, proof, only)
+        verdict = _by_running(subject, candidate, options, awaited, only)
     except ModuleError as error:
         verdict = Verdict("error", str(error), error.fault)
+    return _with_proof(verdict, awaited(), options)
+
+
+def _with_proof(verdict: Verdict, proof: Proof, options: CheckOptions) -> Verdict:
     # A proof of `reordered` says nothing about accuracy, so a loss of it contradicts nothing.
     is_denied = proof.grade == "exact" or (proof.holds and not verdict.is_loss)
     if is_denied and verdict.equivalence == "different" and options.allows_reordering:
@@ -68,7 +77,8 @@ def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Pr
     if proof.grade == "exact":
         return Verdict("identical" if candidate == subject.text else "equivalent", judge="proof")
     if proof.grade == "reordered" and options.allows_reordering:
-        return Verdict("equivalent", judge="proof")
+        notice = "the order of sums or products changed, and only a run measures what that costs"
+        return Verdict("equivalent", judge="proof", notices=(notice,))
     reasons = {
         "reordered": "only a run can tell whether another order is within your rules for floats",
         "real": "the modules are proved equal only over the real numbers",
@@ -78,10 +88,14 @@ def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Pr
 
 
 def _by_running(
-    subject: Subject, candidate: str, options: CheckOptions, proof: Proof, only: Arrays | None
+    subject: Subject,
+    candidate: str,
+    options: CheckOptions,
+    proof: Callable[[], Proof],
+    only: Arrays | None,
 ) -> Verdict:
     subject, candidate = without_callbacks(subject, candidate)
-    device = Device(options.backend)
+    device = Device(options.backend, options.xla_options)
     first = second = Module(Role.BASELINE, subject.text, device)
     if not _is_same(subject.text, candidate):
         second = Module(Role.CANDIDATE, candidate, device)
@@ -93,7 +107,7 @@ def _by_running(
     elif (before := first.graph.signature) != (after := second.graph.signature):
         return Verdict("different", f"the signature {before} became {after}")
     else:
-        verdict = compare(subject, Pair(first, second), options, proof, only)
+        verdict = compare(subject, Pair(first, second), options, proof(), only)
     notices = tuple(
         f"the {module.role.value} ran with wider indices: as it is, this jaxlib miscompiles one "
         "of its writes (narrow_start_wraps in docs/passes.md)"

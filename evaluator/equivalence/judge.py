@@ -23,9 +23,11 @@ from hloeval.evaluator.equivalence.reference.state import Endless, Event, OutOfF
 from hloeval.evaluator.equivalence.reference.watch import are_finite
 
 BASELINE, CANDIDATE = 0, 1
-_MOST_STEPS = {True: 2 * 10**5, False: 10**6}
-"""Of a run that the interpreter takes on, by whether the pair is proved."""
 _MOST_WORK = 2e10
+"""Of a run that the interpreter takes on."""
+_MANY_STEPS, _MOST_WORK_IN_LOOPS = 10**5, {True: 2e8, False: 1e9}
+"""A long loop of small ops is far quicker on the backend, so less is taken on, and still less if
+the pair is proved."""
 _LEAST_FUEL, _AMPLE_FUEL, _HEADROOM = 2e7, 1e9, 16
 _MOST_KEPT = 2**26
 _BACKEND_WORK = 1e7
@@ -81,12 +83,7 @@ class Judge:
         self.is_proved = (proof.holds and options.allows_reordering) or pair.is_same
         self.trusts_backend = self.is_proved
         """Under a proof, the usual compilation may stand in until it shows a difference."""
-        self._is_slow = [
-            module.likely_work[1] > _MOST_STEPS[self.is_proved]
-            or module.likely_work[0] > _MOST_WORK
-            or module.interpreter is None
-            for module in self.modules
-        ]
+        self._is_slow = [_is_slow(module, self.is_proved) for module in self.modules]
         self._fuel = _LEAST_FUEL + _HEADROOM * pair.baseline.likely_work[0]
         self._backend_fuel = AMPLE_FUEL // 2**9
         self._on_backend = 0.0
@@ -106,7 +103,7 @@ class Judge:
         return sum(_BACKEND_WORK if slow else module.likely_work[0] for module, slow in pairs)
 
     def baseline_on(self, inputs: Arrays, is_patient: bool, watches: bool) -> Execution:
-        """Raises OutOfFuel. With patience the input counts as ordinary, and sets the others' fuel."""
+        """Raises OutOfFuel. With patience, the run gets more fuel and then the backend."""
         saved = self._sources.values()
         settings = Settings(saved=frozenset(saved), watches=watches, fuel=self._fuel)
         if is_patient:
@@ -201,6 +198,12 @@ class Judge:
         return replace(settings, known=known, skipped=pair.shared[side].skipped)
 
 
+def _is_slow(module: Module, is_proved: bool) -> bool:
+    work, steps = module.likely_work
+    most = _MOST_WORK_IN_LOOPS[is_proved] if steps > _MANY_STEPS else _MOST_WORK
+    return work > most or module.interpreter is None
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """Both modules on one input."""
@@ -238,8 +241,8 @@ class Case:
 
     @property
     def _shows_order(self) -> bool:
-        """Whether a changed bit means another order. In f64 even the higher precision keeps a trace
-        of the order within a `reduce`, which is the compiler's to choose; on a backend, any type."""
+        """Whether a changed bit means another order. In f64 the higher precision keeps a trace of
+        the order within a `reduce`, which is the compiler's to choose. So does any backend's run."""
         if (grade := self.judge.proof.grade) in ("exact", "reordered"):
             return grade == "reordered"
         pair = self.judge.pair

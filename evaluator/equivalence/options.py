@@ -27,6 +27,8 @@ class CheckOptions:
     require_proof: bool = False
     """A result that only passes its tests is undecided."""
     assume: frozenset[Assumption] = frozenset()
+    xla_options: tuple[tuple[str, str | bool | int], ...] = ()
+    """With which the user will compile, so that the backend's run is the one that they get."""
 
     def __post_init__(self) -> None:
         for name in ("seed", "rtol", "atol", "ulp"):

@@ -1,7 +1,7 @@
 """A module on the backend: as users get it, and in the forms that stand in for the interpreter."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -44,8 +44,8 @@ class ModuleError(BackendError):
 class Device:
     """What all runs of one check share."""
 
-    def __init__(self, backend: str) -> None:
-        self.backend = backend
+    def __init__(self, backend: str, options: Iterable[tuple[str, str | int]] = ()) -> None:
+        self.backend, self.options = backend, dict(options)
         self.fuel_used = 0
         """By the last run that had a meter."""
         self._placed: tuple[Arrays, Buffers] = (), []
@@ -101,7 +101,7 @@ class CompiledModule:
     def executable(self) -> Executable:
         try:
             with stage(Work(Activity.COMPILING, self.role)):
-                executable = Executable(self._text, self._device.backend)
+                executable = Executable(self._text, self._device.backend, **self._device.options)
         except BackendError as error:
             message = f"XLA cannot compile the {self.role.value}: {error}"
             raise ModuleError(message, self.fault) from None
@@ -130,7 +130,7 @@ class CompiledModule:
         return self._form("wide", lambda: widened(self._text), is_open, PLAIN)
 
     def with_meter(self) -> Form | None:
-        return self._form("metered", lambda: self._text, True, {})
+        return self._form("metered", lambda: self._text, True, self._device.options)
 
     def _form(
         self,

@@ -26,7 +26,7 @@ def work_of(node: Node) -> int:
         case "scatter":
             elements = 4 * sizes[-1]
         case "dot_general" | "dot":
-            elements = sum(sizes) + isqrt(prod(sizes)) // 16
+            elements = 8 * STEP + sum(sizes) + isqrt(prod(sizes)) // 16
         case "convolution":
             elements = sizes[0] * sizes[2] // max(1, *node.operand_types[1].shape)
         case _:

@@ -21,7 +21,7 @@ from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions, Drop
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
-from hloeval.evaluator.equivalence.sampling.screen import Screen, Step
+from hloeval.evaluator.equivalence.sampling.screen import SECONDS, Screen, Step
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
 from hloeval.evaluator.results.records import Assumption, Equivalence
 from hloeval.programs.subject import Subject
@@ -92,7 +92,7 @@ class _Comparison:
         if trial.origin in (Origin.EXAMPLE, Origin.NEARBY):
             return frozenset()
         events = self._judge.watched(trial.arrays) or case.executions[BASELINE].run.events
-        excuses = {each for each in _WATCHED if each in events}
+        excuses: set[Assumption] = {each for each in _WATCHED if each in events}
         if _is_zero_sign(case):
             excuses.add("no-signed-zeros")
         return frozenset(excuses - self._assumed)
@@ -116,7 +116,7 @@ class _Comparison:
             self._notices += self._evidence.notices()
             if self._so_far.equivalence != "identical":
                 self._notices += [
-                    f"the candidate drops a round trip through {name}, so it is more precise"
+                    f"the candidate drops a round trip through {name}, so is more precise"
                     for name in self._pair.dropped_round_trips
                 ]
         return self._so_far
@@ -153,8 +153,8 @@ class _Comparison:
                 )
                 if (is_search or self._pair.is_same) and not (is_wanted or trial.is_real):
                     return
-                if screen.is_out_of_time:
-                    self._notices += [] if judge.is_proved else [_out_of_time(screen, tried)]
+                if screen.is_out_of_time and (trial.is_optional or is_search):
+                    self._notices.append(_out_of_time(tried))
                     return
                 tried.append(trial.name)
                 is_first = not judge.is_proved and trial.origin in (Origin.ORDINARY, Origin.LONG)
@@ -348,9 +348,9 @@ def _is_zero_sign(case: Case) -> bool:
     return is_moved and unsigned.fault(judges_accuracy=False) is None
 
 
-def _out_of_time(screen: Screen, tried: list[str]) -> str:
+def _out_of_time(tried: list[str]) -> str:
     return (
-        f"the check's {screen.seconds:.0f} s ran out after {len(tried)} inputs "
+        f"the check's {SECONDS:.0f} s ran out after {len(tried)} inputs "
         f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
     )
 

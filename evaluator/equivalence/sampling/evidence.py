@@ -65,7 +65,7 @@ class Evidence:
         return sorted(self._chaotic - self._tested)
 
     def _never_finite(self) -> str | None:
-        """Where the baseline has a NaN or an infinity as a constant, it may mean some elements so."""
+        """A baseline with a NaN or an infinity as a constant may mean some elements to be so."""
         is_meant = bool(self._pair.baseline.facts.non_finite)
         for position, is_number in self._is_number.items():
             if not is_number.any():

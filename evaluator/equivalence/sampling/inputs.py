@@ -78,6 +78,8 @@ class Trial:
     """The recipe of each argument, if more such inputs can be drawn."""
     count: int = 0
     """Of a long one."""
+    is_optional: bool = False
+    """It may be left out when the time is up."""
 
     @property
     def is_real(self) -> bool:
@@ -112,8 +114,7 @@ class Inputs:
         more = [POSITIVE, ONE_NAN, *((TIES, SPECIAL, *zeros) if self._is_small else ())]
         if not is_exact:
             pool = (*TAME[2:], *HARSH, *(EXTRA if self._is_small else ()))
-            # Those that most often show a loss come first, in case the time runs out.
-            more += sorted((x for x in pool if x.measures_accuracy), key=lambda x: x.generic)
+            more += [recipe for recipe in pool if recipe.measures_accuracy]
         for recipe in more if self.are_open else ():
             yield self._draw([recipe] * len(self._subject.arguments))
         yield from () if is_exact else self._equal_arguments()
@@ -180,17 +181,22 @@ class Inputs:
         is_small = self._is_small
         yield from self.tame()
         yield from self._long(counts)
-        singled_out = _SINGLED_OUT if is_small else _SINGLED_OUT // 3
         for hint in [hint for hint in hints if hint.values][: None if is_small else _MOST_SOLVED]:
             yield from self._solved(hint)
-        if hints and not is_small:
-            yield from self._aimed(
-                Hint(tuple(dict.fromkeys(x for hint in hints for x in hint.elements)))
-            )
-        yield from self._one_by_one(ONE_INFINITY, ORDINARY, singled_out)
-        for recipe in (*HARSH, *(EXTRA if is_small else ())):
+        for recipe in HARSH:
             yield self._draw([recipe] * len(arguments))
         yield from self._equal_arguments()
+        yield from (replace(trial, is_optional=True) for trial in self._further(hints))
+
+    def _further(self, hints: Sequence[Hint]) -> Iterator[Trial]:
+        is_small = self._is_small
+        singled_out = _SINGLED_OUT if is_small else _SINGLED_OUT // 3
+        if hints and not is_small:
+            elements = dict.fromkeys(each for hint in hints for each in hint.elements)
+            yield from self._aimed(Hint(tuple(elements)))
+        yield from self._one_by_one(ONE_INFINITY, ORDINARY, singled_out)
+        for recipe in EXTRA if is_small else ():
+            yield self._draw([recipe] * len(self._subject.arguments))
         # Zeros times negative numbers are -0.0 term by term, which shows where that sign is lost.
         for zeros in (recipes.POSITIVE_ZEROS, recipes.ONE_NEGATIVE_ZERO):
             yield from self._one_by_one(zeros, NEGATIVE, singled_out)

@@ -14,14 +14,15 @@ from hloeval.evaluator.equivalence.measurement import Measurement
 from hloeval.evaluator.equivalence.mismatches import far_apart
 from hloeval.evaluator.equivalence.reference.state import OutOfFuel
 from hloeval.evaluator.equivalence.rule import less_accurate
-from hloeval.evaluator.equivalence.sampling.inputs import Trial
+from hloeval.evaluator.equivalence.sampling.inputs import Origin, Trial
 
 _SHARE = {"exact": 5e7, "reordered": 2e8, None: 1.5e9}
 """The work after which inputs are screened, by what is proved."""
 _MOST_WORK = 4e10
-_LEAST_SECONDS = {True: 0.5, False: 8.0}
-_COMPILATIONS = {True: 0.25, False: 2.0}
-"""No further input is screened after those seconds or, if longer, so many compilations' time."""
+SECONDS = 4.0
+"""No optional input is screened after so long."""
+_NEAR_SHARE = 32
+"""An input near the example says little more than that, so it must be so many times as cheap."""
 
 
 class Step(Enum):
@@ -36,11 +37,9 @@ class Screen:
         self._judge, is_proved = judge, judge.is_proved
         self._share = _SHARE[(judge.proof.grade or "exact") if is_proved else None]
         self._start = judge.spent
-        compiling = sum(each.compiled.executable.compile_seconds for each in judge.modules)
-        self.seconds = max(_LEAST_SECONDS[is_proved], _COMPILATIONS[is_proved] * compiling)
         # On a CPU, a busy machine should try as many inputs as an idle one.
         self._clock = time.process_time if judge.options.backend == "cpu" else time.monotonic
-        self._left, self._last = self.seconds, self._clock()
+        self._left, self._last = SECONDS, self._clock()
 
     def forgive(self, work: float) -> None:
         """Work on an example does not count, so that an example only adds evidence."""
@@ -61,7 +60,8 @@ class Screen:
 
     def step_for(self, trial: Trial) -> Step:
         judge = self._judge
-        if judge.spent - self._start + 2 * judge.likely_work < self._share:
+        work = judge.likely_work * (_NEAR_SHARE if trial.origin is Origin.NEARBY else 2)
+        if judge.spent - self._start + work < self._share:
             return Step.EXAMINE
         if judge.is_proved and any(each.facts.has_open_loop for each in judge.modules):
             return Step.SKIP  # a meter for its loops would cost two more compilations

@@ -129,7 +129,7 @@ def _gather(node: Node, machine: Machine) -> Kernel:
             if starts[axis].min() < 0 or starts[axis].max() >= counts[axis]:
                 state.events.add("in-bounds")
                 starts[axis] = np.clip(starts[axis], 0, counts[axis] - 1)
-        found = windows(np.asarray(x), counts, sizes, ones, ones)[tuple(starts)]
+        found: Array = windows(np.asarray(x), counts, sizes, ones, ones)[tuple(starts)]
         if not targets:
             found = np.broadcast_to(found, (*starts_of.batch, *sizes))
         return found.reshape((*starts_of.batch, *kept)).transpose(order)

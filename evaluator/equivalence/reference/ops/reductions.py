@@ -140,7 +140,7 @@ def _select_and_scatter(node: Node, machine: Machine) -> Kernel:
         view, flat = windows(places, counts, sizes, strides, ones), x.reshape(-1)
         best = np.full(counts, -1)
         for offset in product(*map(range, sizes)) if x.size else ():
-            other = view[(..., *offset)]
+            other = view[(slice(None),) * rank + offset]
             stays = prefers(flat[best], flat[other])[0]
             best = np.where((other < 0) | ((best >= 0) & stays), best, other)
         result = np.full(x.size, init, np.result_type(source, init, storage(node.dtype)))
