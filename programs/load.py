@@ -15,6 +15,7 @@ from hloeval.programs.files.entries import entries
 from hloeval.programs.files.lexical import excerpt, is_blank, without_locations
 from hloeval.programs.files.module import load_module
 from hloeval.programs.files.read import contents_of
+from hloeval.programs.files.weights import restored
 from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 from hloeval.programs.subject import Mode, Subject
 
@@ -57,11 +58,11 @@ def as_written(ref: ProgramRef, options: LoadOptions) -> str | None:
     """
     if ref.written is None:
         return None
-    text = decode(contents_of(ref, options), ref.label)
+    text = decode(data := contents_of(ref, options), ref.label)
     edges = [0, *(edge for span in ref.written for edge in span), len(text)]
     if not is_blank(excerpt(text, map(Span, edges[::2], edges[1::2]))):
         text = excerpt(text, ref.written)
-    return None if "vhlo.func_v" in text else without_locations(text)
+    return None if "vhlo.func_v" in text else restored(without_locations(text), data)
 
 
 def _lower(ref: ProgramRef, mode: Mode, size: int | None, options: LoadOptions) -> Subject:
@@ -103,7 +104,7 @@ def load_printed(printed: bytes, name: str, options: LoadOptions | None = None) 
 def text_printed(printed: bytes, name: str) -> str:
     """Without the warnings around it, and as text even if the tool wrote bytecode."""
     if (start := printed.find(BYTECODE)) < 0:
-        return module_within(decode(printed, name))
+        return restored(module_within(decode(printed, name)), printed)
     try:
         return as_text(printed if is_binary_module(printed) else printed[start:], "cpu")[0]
     except Refusal as refusal:

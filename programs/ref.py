@@ -36,6 +36,8 @@ class LoadOptions:
     """Turn `check.*` calls into `Subject.expected`. `opt` keeps them."""
     lifts_inputs: bool = True
     """Also turn such a test's constants into arguments. Two files may not have the same ones."""
+    lifts_weights: bool = False
+    """In a huge file, turn the large constants into arguments with fixed values."""
     locations: bool = False
     """Keep in `Subject.text` where each op came from, for remarks."""
 

@@ -34,6 +34,8 @@ class Argument:
     """None allows every value of the type."""
     example: Array | None = None
     """The author's own value: the one to time with, and one to check with."""
+    is_fixed: bool = False
+    """It is one of the module's weights, and never has another value than `example`."""
 
 
 @dataclass(frozen=True, eq=False)

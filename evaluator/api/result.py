@@ -73,8 +73,8 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
         yield "rewrites", f"{result.rewrites} ({fired})" if fired else "none"
     if result.candidate.ops is not None:
         yield "ops", f"{result.baseline.ops} -> {result.candidate.ops}"
-    if result.max_error:
-        yield "max error", f"{result.max_error:.0e}"
+    if accuracy := rows.accuracy(result):
+        yield "error", accuracy
     if result.speedup:
         before, after = (
             text.duration(side.seconds) for side in (result.baseline, result.candidate)

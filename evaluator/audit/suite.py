@@ -17,6 +17,7 @@ from hloeval.programs.files.contents import refs_to
 from hloeval.programs.files.decode import decode
 from hloeval.programs.files.entries import functions
 from hloeval.programs.files.read import read_bytes
+from hloeval.programs.files.weights import restored
 from hloeval.programs.find import module_files_below
 from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 
@@ -63,7 +64,7 @@ def find_tests(
     for path, name in files.items():
         file = ProgramRef(name, "module", path, line=1)
         try:
-            text = decode(read_bytes(path, options), str(path))
+            text = restored(decode(data := read_bytes(path, options), str(path)), data)
             named.update(commands_named(text))
             runs = runs_of(path, text, tools)
         except UserError as error:
@@ -130,7 +131,7 @@ def _test(
     if run.skip:
         return test
     try:
-        text = decode(data := read_bytes(run.source, options), str(run.source))
+        text = restored(decode(data := read_bytes(run.source, options), str(run.source)), data)
         found = functions(text, str(run.source), options)
     except UserError as error:
         return replace(test, run=replace(run, skip="cannot be loaded", detail=str(error)))

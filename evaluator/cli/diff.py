@@ -1,5 +1,6 @@
 """`evaluate diff`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -44,6 +45,7 @@ def command(
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
 
     method = method_of(files, checking, timing, strict_fp, proof_only)
+    method = replace(method, load=replace(method.load, lifts_weights=True))
     with open_session(workers, json) as session:
         jobs = paired_jobs(session, baseline, candidate, plugin, method.on(backend))
         document = session.evaluate(

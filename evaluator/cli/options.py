@@ -195,7 +195,7 @@ class CheckFlags:
     inputs: Annotated[Path | None, Parameter(metavar="FILE.npz")] = None
     """Your own arguments, to check and time with."""
     rtol: Annotated[float | None, NOT_NEGATIVE] = None
-    """Judge floats by this relative tolerance, instead of against a wider reference."""
+    """Judge floats by this relative tolerance, instead of by the measured rule."""
     atol: Annotated[float | None, NOT_NEGATIVE] = None
     """Judge floats by this absolute tolerance."""
     ulp: Annotated[int | None, NOT_NEGATIVE] = None

@@ -83,7 +83,8 @@ def command(
     optimizers = [explaining.applied_to(optimizer) for optimizer in passes.optimizers()]
     sweep = sweeping.sweep()
     method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp, proof_only))
-    load = replace(method.load, locations=explaining.explain)
+    # An outside optimizer gets the file as it is written, constants and all.
+    load = replace(method.load, locations=explaining.explain, lifts_weights=passes.opt_cmd is None)
     method = replace(method, load=load, tune=tuning.budget(passes))
     if proof_only and (method.tune or method.phases or method.kernels):
         raise UserError(

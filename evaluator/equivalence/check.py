@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from math import prod
 
 from jaxlib.mlir import ir
 
@@ -21,16 +22,22 @@ from hloeval.evaluator.runtime.inside import memory_limit, stage
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
 
+_MODEL_SIZE, _MODEL_SECONDS = 2**25, 1.0
+"""With so many elements in its arguments, a pair is proved at once from what the modules share,
+or not in any time that a user would wait."""
+
 
 def prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:
     # The prover keeps its own time. This limit is for a solver that does not stop when told to.
     with stage("proving", timeout=12 * prover.SECONDS):
         memory = min(prover.MEMORY, memory_limit() // 4)
+        is_model = sum(prod(each.type.shape) for each in subject.arguments) > _MODEL_SIZE
         return prover.prove(
             subject.text,
             candidate,
             subject.domains,
             options.seed,
+            seconds=_MODEL_SECONDS if is_model else prover.SECONDS,
             memory=memory,
             assume=options.assume,
         )

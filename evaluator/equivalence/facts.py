@@ -51,7 +51,7 @@ def facts_of(graph: Graph) -> Facts:
     for shape, dtype in set(graph.types):
         if dtype is not None:
             facts.dtypes.add(dtype)
-            facts.dimensions.update(shape)
+            facts.dimensions.update(size for size in shape if size >= 0)
     for node in graph.main.walk():
         if node.name == "constant":
             _note_constant(node, facts)

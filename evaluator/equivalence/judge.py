@@ -242,7 +242,7 @@ class Case:
     @property
     def _shows_order(self) -> bool:
         """Whether a changed bit means another order. In f64 the higher precision keeps a trace of
-        the order within a `reduce`, which is the compiler's to choose. So does any backend's run."""
+        the order within a `reduce`, which is the compiler's to choose. So does the backend."""
         if (grade := self.judge.proof.grade) in ("exact", "reordered"):
             return grade == "reordered"
         pair = self.judge.pair
@@ -254,6 +254,8 @@ class Case:
         if isinstance(b, InterpretedMeasurement) and pair.new_constants:
             moved = partial(b.moved_by, pair.new_constants)
         if not a.has_truth or not (self.judge.is_proved or b.has_truth):
+            if not judges_accuracy:  # on equal terms, a long sum drifts further than runs spread
+                suspects = suspects.far_apart(a.written, least=np.sqrt(pair.coarsest))
             far = rule.less_accurate(suspects, a, b.written, moved)
             return Fault(Cause.UNEXPLAINED, far, *outputs) if far else None
         # A proof settles the formula. Only a run that seems to contradict it is looked into.

@@ -19,7 +19,7 @@ from hloeval.evaluator.equivalence.reference.interpreter import Settings
 from hloeval.evaluator.equivalence.reference.state import OutOfFuel
 
 AMPLIFICATION = 8
-_LEAST_RUNS, _MOST_RUNS = 6, 60
+_LEAST_RUNS, MOST_RUNS = 6, 60
 _PATIENCE = 4e8
 """The work of so many runs as written bounds their number."""
 _LARGEST_NUDGED = 2**20
@@ -42,7 +42,8 @@ class Measurement:
     ) -> None:
         self.inputs, self.written = inputs, written
         self._run, self._run_wide, self._rng = run, run_wide, np.random.default_rng(seed)
-        self._runs = iter(range(int(np.clip(_PATIENCE / (work + 1), _LEAST_RUNS, _MOST_RUNS))))
+        self._runs = iter(range(int(np.clip(_PATIENCE / (work + 1), _LEAST_RUNS, MOST_RUNS))))
+        self.is_costly = work > 5 * _PATIENCE
         self.nearby = self._no_errors()
         """On inputs a few units in the last place away, since a run can be exact by luck."""
         self.amplified = self._no_errors()

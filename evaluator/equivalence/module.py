@@ -95,7 +95,8 @@ class Module:
         types = (self.graph.types[slot] for slot in self.graph.main.results)
         for position, (output, (shape, dtype)) in enumerate(zip(outputs, types, strict=True)):
             # XLA takes a reducer of tensor<1> as one of scalars.
-            if dtype is not None and output.shape != shape and not output.size == prod(shape) == 1:
+            is_static = dtype is not None and -1 not in shape
+            if is_static and output.shape != shape and not output.size == prod(shape) == 1:
                 shapes = f"{list(output.shape)}, not the declared {list(shape)}"
                 message = f"in the {self.role.value}, output {position} has the shape {shapes}"
                 raise ModuleError(message, self.compiled.fault)

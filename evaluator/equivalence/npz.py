@@ -14,6 +14,7 @@ from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.programs.subject import Subject, TensorType
 
+_NPY = np.lib.format.MAGIC_PREFIX
 _REMEDY = "Save one array for each argument, in order, with numpy.savez(FILE, *arrays)."
 
 
@@ -25,17 +26,18 @@ def encode_inputs(arrays: Sequence[Array]) -> bytes:
 
 
 def read_inputs(path: Path, subject: Subject) -> list[Array]:
-    stored = _read(path)
-    if len(stored) != len(subject.arguments):
+    """An array for each argument. The file holds none for the module's own weights."""
+    stored, free = _read(path), [each for each in subject.arguments if not each.is_fixed]
+    if len(stored) != len(free):
         raise UserError(
             f"{path}: the file holds {len(stored)} arrays, and {subject.name} takes "
-            f"{len(subject.arguments)}. {_REMEDY}"
+            f"{len(free)}. {_REMEDY}"
         )
-    names = _in_order(list(stored))
-    return [
-        as_argument(stored[name], argument.type, f"{path}: the array {name!r}")
-        for name, argument in zip(names, subject.arguments, strict=True)
+    given = [
+        as_argument(stored.pop(name), argument.type, f"{path}: the array {name!r}")
+        for name, argument in zip(_in_order(list(stored)), free, strict=True)
     ]
+    return given + [x.example for x in subject.arguments if x.is_fixed and x.example is not None]
 
 
 def _in_order(names: list[str]) -> list[str]:
@@ -54,12 +56,12 @@ def _in_order(names: list[str]) -> list[str]:
 
 def _read(path: Path) -> dict[str, Array]:
     try:
-        data = path.read_bytes()
-        if data.startswith(np.lib.format.MAGIC_PREFIX):
-            return {"arr_0": _array(data)}
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            names = archive.namelist()
-            return {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
+        with path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes()) as stream:
+            if (start := stream.read(len(_NPY))) == _NPY:
+                return {"arr_0": _array(start + stream.read())}
+            with zipfile.ZipFile(stream) as archive:
+                names = archive.namelist()
+                return {name.removesuffix(".npy"): _array(archive.read(name)) for name in names}
     except OSError as error:
         raise UserError(f"{path}: cannot read the inputs: {error.strerror or error}.") from None
     except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error):
@@ -98,6 +100,8 @@ def _cast(array: Array, dtype: DType) -> Array | None:
     """Floats may be rounded, but no other value may change."""
     if array.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
         return None
+    if array.dtype == dtype:
+        return np.asarray(array, order="C")
     with np.errstate(all="ignore"):
         cast = np.array(array, order="C").astype(dtype)
         if is_inexact(dtype):

@@ -21,7 +21,7 @@ from hloeval.evaluator.equivalence.elements import (
     typical,
     ulp,
 )
-from hloeval.evaluator.equivalence.measurement import AMPLIFICATION, Measurement
+from hloeval.evaluator.equivalence.measurement import AMPLIFICATION, MOST_RUNS, Measurement
 from hloeval.evaluator.equivalence.mismatches import Mismatch, Mismatches
 from hloeval.evaluator.equivalence.options import CheckOptions
 
@@ -61,7 +61,15 @@ def of_another_formula(
         other = 2 * each.of(b.error) + each.of(b.amplified) / AMPLIFICATION
         return np.asarray(own + other + _last_places(each.of(a.written)))
 
-    return _narrowed(left, allowance, a, moved, lambda: a.refine() | b.refine())
+    # Only a tie needs many runs, and ties are rare where each run takes long.
+    rounds = iter(range(1 if a.is_costly else MOST_RUNS))
+    return _narrowed(
+        left,
+        allowance,
+        a,
+        moved,
+        lambda: next(rounds, None) is not None and a.refine() | b.refine(),
+    )
 
 
 def less_accurate(

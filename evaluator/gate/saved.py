@@ -16,6 +16,7 @@ from hloeval.evaluator.results.records import Key
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.steps import Evaluation
 from hloeval.programs.files.decode import decode
+from hloeval.programs.files.weights import restored
 
 FORMAT = 1
 INDEX = "baseline.json"
@@ -167,7 +168,7 @@ def _earlier(folder: Path, entry: _Entry) -> Earlier:
 
 
 def _text(path: Path) -> str:
-    return decode(read_file(path), str(path))
+    return restored(decode(data := read_file(path), str(path)), data)
 
 
 def _free_name(folder: Path, job: Job, taken: set[str]) -> str:

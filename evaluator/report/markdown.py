@@ -12,6 +12,7 @@ from hloeval.evaluator.report.groups import groups_of, is_gone, needs, skips_of
 from hloeval.evaluator.report.rows import (
     Row,
     basis,
+    errors,
     explanation,
     headline,
     is_notable,
@@ -27,8 +28,8 @@ from hloeval.evaluator.results.records import Context, Document, Result
 from hloeval.evaluator.timing.statistics import FLOOR
 
 _KEY = ("pipeline", "backend", "mode")
-_HEADER = ("current", "previous", "ratio", "interval", "proof", "verdict")
-_ALIGNMENT = (":--", "--:", "--:", "--:", "--:", ":--", ":--")
+_HEADER = ("current", "previous", "ratio", "interval", "proof", "error (ULP)", "verdict")
+_ALIGNMENT = (":--", "--:", "--:", "--:", "--:", ":--", "--:", ":--")
 # GitHub refuses a comment of more than 65,536 characters.
 _LONGEST_EXPLANATION = 3000
 _MOST_EXPLANATIONS = 10
@@ -193,6 +194,7 @@ def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
         text.figure(row.ratio),
         text.span(row.interval),
         proof_word(row.result),
+        " → ".join(errors(row.result) or ()),
         f"{verdict} ({note})" if note else verdict,
     )
 

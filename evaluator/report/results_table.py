@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
-from hloeval.evaluator.report.rows import problem, proof_word
+from hloeval.evaluator.report.rows import errors, problem, proof_word
 from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.results.records import Result
 
@@ -49,8 +49,8 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
         check["needs"] = lambda result: ",".join(result.needs)
     if any(map(proof_word, results)):
         check["proof"] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
-    if any(result.max_error for result in results):
-        check["max error"] = lambda r: f"{r.max_error:.0e}" if r.max_error else ""
+    if any(map(_errors, results)):
+        check["error (ULP)"] = _errors
     if not any(result.speed or result.regressions for result in results):
         return [names, size, check]
     if not any(result.speedup for result in results):
@@ -80,6 +80,10 @@ def _rewrites(result: Result) -> str | Text:
 def _ops(result: Result) -> str:
     before, after = result.baseline.ops, result.candidate.ops
     return text.NOTHING if before is None else f"{before} -> {after}"
+
+
+def _errors(result: Result) -> str:
+    return " -> ".join(errors(result) or ())
 
 
 def _times(ratio: float | None) -> str:

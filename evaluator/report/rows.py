@@ -13,6 +13,7 @@ from hloeval.evaluator.results.records import Counterexample, Document, Result, 
 _ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
 """Verdicts by how much they matter. Any other means that there is nothing to see."""
 
+_JUDGED_BY_BACKEND = "; judged on the backend, as the interpreter would take too long"
 _BASES = {
     "exact": "proved to give the same values for all inputs",
     "reordered": "proved to differ only in the order of float sums and products",
@@ -116,10 +117,29 @@ def proof_word(result: Result) -> str:
 
 def basis(result: Result) -> str:
     """What a result that passed rests on. Empty for one that was stored without saying so."""
+    judge = _JUDGED_BY_BACKEND if result.judge == "backend" else ""
     if result.proof is not None:
         assumed = f", assuming {', '.join(result.assumed)}" if result.assumed else ""
-        return _BASES[result.proof] + assumed
-    return f"only tested, since {result.unproved}" if result.unproved else ""
+        return _BASES[result.proof] + assumed + judge
+    return f"only tested, since {result.unproved}{judge}" if result.unproved else ""
+
+
+def errors(result: Result) -> tuple[str, str] | None:
+    """Each side's error in ULP, if both were measured and the module was changed."""
+    before, after = result.baseline.error, result.candidate.error
+    if before is None or after is None or result.candidate.ir is None:
+        return None
+    return _ulps(before), _ulps(after)
+
+
+def _ulps(error: float) -> str:
+    return f"{error:.2g}" if error < 10 or error >= 1e5 else f"{error:.0f}"
+
+
+def accuracy(result: Result) -> str:
+    """Such as "3 ULP before, 11 after"."""
+    both = errors(result)
+    return f"{both[0]} ULP before, {both[1]} after" if both else ""
 
 
 def proof_tally(results: Iterable[Result]) -> str:

@@ -49,6 +49,9 @@ _COLUMNS: dict[str, Callable[[Context, Result], object]] = {
     "blamed": lambda _, r: " ".join(r.blamed),
     "skipped": lambda _, r: r.skipped,
     "known": lambda _, r: r.known,
+    "baseline_error": lambda _, r: r.baseline.error,
+    "candidate_error": lambda _, r: r.candidate.error,
+    "judge": lambda _, r: r.judge,
 }
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')

@@ -10,14 +10,16 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from hloeval.evaluator.runtime import transfer
 from hloeval.evaluator.runtime.board import Board, Posting
 from hloeval.evaluator.runtime.errors import RemoteError
 from hloeval.evaluator.runtime.stages import Stage
@@ -84,22 +86,27 @@ def serve(descriptor: int, board: int) -> None:
     os.register_at_fork(after_in_child=_disconnect)
     while True:
         try:
-            folder, sys.path[:], environment, _memory_limit, _scratch, call = connection.recv()
+            folder, sys.path[:], environment, _memory_limit, _scratch, *call = connection.recv()
+            message = transfer.received(connection, *call)
         except EOFError:
             return
         _post(Posting("", None, time.monotonic()))
         try:
             os.chdir(folder)
             os.environ.update(environment)
-            function, arguments, keywords = pickle.loads(call)
-            reply = pickle.dumps(("return", function(*arguments, **keywords)))
+            kind, reply = "return", transfer.packed(_called(*transfer.unpacked(message)))
         except BaseException as error:  # a user's code may call sys.exit
-            reply = pickle.dumps(("raise", _portable(error)))
+            kind, reply = "raise", transfer.packed(_portable(error))
         if connection.closed:  # this is a fork of the worker, which must not answer too
             os._exit(0)
         sys.stdout.flush()
         sys.stderr.flush()
-        connection.send_bytes(reply)
+        transfer.send(connection, (kind,), reply)
+        del message, reply  # their shared memory is freed when no process maps it
+
+
+def _called(function: Callable[..., object], arguments: Any, keywords: Any) -> object:
+    return function(*arguments, **keywords)
 
 
 def _disconnect() -> None:

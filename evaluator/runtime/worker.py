@@ -1,7 +1,6 @@
 """A reusable process with a time-out and a memory cap. Imports no JAX."""
 
 import os
-import pickle
 import secrets
 import shutil
 import signal
@@ -19,7 +18,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import psutil
 
-from hloeval.evaluator.runtime import board, forkserver
+from hloeval.evaluator.runtime import board, forkserver, transfer
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.stages import Stage
 from hloeval.evaluator.runtime.turns import ProcessTurns, Turns
@@ -58,7 +57,7 @@ class Worker:
 
     def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
         """Run an importable function in the worker. Raises what it raises, or WorkerFailure."""
-        call = pickle.dumps((function, arguments, keywords))
+        call = transfer.packed((function, arguments, keywords))
         self.turns.join(self)
         try:
             process = self._started()
@@ -135,21 +134,22 @@ class _Process:
         posting = self._board.read()
         return posting.name if posting else ""
 
-    def call(self, call: bytes, worker: Worker) -> tuple[str, Any]:
+    def call(self, call: transfer.Message, worker: Worker) -> tuple[str, Any]:
         limits, turns = worker.limits, worker.turns
         self._board.post(board.Posting("", None, time.monotonic()))
         _running.add(self)
         try:
             setting = Path.cwd(), sys.path, dict(os.environ), limits.memory, self._scratch
-            self.connection.send((*setting, call))
+            transfer.send(self.connection, setting, call)
             while True:
                 match self._receive(limits):
                     case (("alone" | "together") as wish,):
                         (turns.be_alone if wish == "alone" else turns.join)(worker)
                         self.connection.send(None)
-                    case (kind, value):
+                    case (kind, *reply):
+                        message = transfer.received(self.connection, *reply)
                         sys.stderr.write(self._printed())
-                        return kind, value
+                        return kind, transfer.unpacked(message)
         except (EOFError, ConnectionError):
             raise WorkerFailure("crash", self.stage, self._cause_of_death()) from None
         finally:

@@ -73,7 +73,7 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
         if job.method.tune is not None:
             outcome = worker.call(work.tune, job, subject)
         elif job.candidate is not None:
-            outcome = worker.call(work.load_candidate, job, subject.text)
+            subject, outcome = worker.call(work.load_candidate, job, subject)
         elif job.optimizer.command is not None:
             outcome = worker.call(outside.rewrite, job, subject.text)
         else:

@@ -37,11 +37,14 @@ def _with_example(subject: Subject, path: Path) -> Subject:
     return replace(subject, arguments=tuple(replace(a, example=array) for a, array in pairs))
 
 
-def load_candidate(job: Job, baseline: str) -> Outcome:
-    """The given candidate, as if a pipeline had made it."""
+def load_candidate(job: Job, subject: Subject) -> tuple[Subject, Outcome]:
+    """The given candidate, as if a pipeline had made it. The subject gains its weights."""
+    from hloeval.programs.files.fixed_arguments import with_same_weights
+
     assert job.candidate is not None
-    text = load_subject(Job(job.candidate, job.optimizer, job.method, job.mode, job.size)).text
-    return Outcome(text, count_ops(baseline), count_ops(text))
+    other = load_subject(Job(job.candidate, job.optimizer, job.method, job.mode, job.size))
+    subject, text = with_same_weights(subject, other)
+    return subject, Outcome(text, count_ops(subject.text), count_ops(text))
 
 
 def device_kind(backend: str) -> str:

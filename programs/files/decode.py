@@ -5,6 +5,7 @@ import re
 from hloeval.common.errors import UserError
 from hloeval.common.text import text_of
 from hloeval.programs.files.console import without_colours, without_prompts
+from hloeval.programs.files.weights import with_marks
 
 BYTECODE = b"ML\xefR"
 EXPORT = "Export StableHLO instead, as with jax.jit(f).lower(*args).as_text()."
@@ -37,9 +38,10 @@ def is_hlo(text: str) -> bool:
 
 
 def decode(data: bytes, label: str) -> str:
+    """A huge file comes with marks for its weights; `weights.restored` puts those back."""
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
-    text = text_of(data).rstrip("\0")
+    text = text_of(with_marks(data)).rstrip("\0")
     if "\0" in text or re.match(r"[\x01-\x08]", text):
         raise UserError(f"{label}: this is binary data, but no MLIR bytecode. {EXPORT}")
     for found, meant in _STAND_INS.items():

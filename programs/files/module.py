@@ -6,13 +6,15 @@ from dataclasses import replace
 
 from jaxlib.mlir import ir
 
+from hloeval.common.dtypes import Array
 from hloeval.common.errors import UserError
 from hloeval.common.mlir import context_for
-from hloeval.programs.files import binary, hlo, lexical, tidy
+from hloeval.programs.files import binary, hlo, lexical, tidy, weights
 from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
 from hloeval.programs.files.contents import programs_of
 from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
 from hloeval.programs.files.editing import Refusal, functions_of
+from hloeval.programs.files.fixed_arguments import lift_weights
 from hloeval.programs.files.parse import first_complaint, parse
 from hloeval.programs.files.quantized import QUANTIZED, parse_quantized
 from hloeval.programs.files.shape_ops import computes_shapes
@@ -31,6 +33,7 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
     try:
         if is_converted:
             text, notices = binary.as_text(data, options.backend)
+            text = weights.with_marks(data := text.encode()).decode()
         elif is_hlo(text := decode(data, label)):
             text = lexical.excerpt(text, ref.part) if ref.part else text
             text, ref = hlo.as_stablehlo(text, label, options), replace(ref, part=None)
@@ -38,8 +41,12 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
         entry, text, left_out = _chosen(ref, text, label, options)
         notices += left_out
         source = f"{label} as StableHLO" if is_converted else label  # whose lines those are
+        text = _parsable(text, label, options)
+        lifts = options.lifts_weights and "check.expect" not in text  # a test has its own arguments
+        text, taken = weights.taken_out(text, data) if lifts else (text, [])
+        text = weights.restored(text, data)
         with context_for(text, allows_unregistered=True):  # so as to drop them, or name them
-            subject = _load(ref.name, entry, _parsable(text, label, options), source, options)
+            subject = _load(ref.name, entry, text, source, options, taken)
     except Refusal as refusal:
         line = f":{refusal.line}" if refusal.line and not is_converted else ""
         raise UserError(f"{label}{line}: {refusal}") from refusal
@@ -72,7 +79,9 @@ def _parsable(text: str, label: str, options: LoadOptions) -> str:
     return with_checks_as_calls(text)
 
 
-def _load(name: str, entry: str | None, text: str, label: str, options: LoadOptions) -> Subject:
+def _load(
+    name: str, entry: str | None, text: str, label: str, options: LoadOptions, taken: list[Array]
+) -> Subject:
     try:
         is_quantized = QUANTIZED in text
         module = parse_quantized(text) if is_quantized else parse(text)
@@ -80,6 +89,7 @@ def _load(name: str, entry: str | None, text: str, label: str, options: LoadOpti
         notices += tidy.drop_foreign_attributes(module, text) + tidy.drop_sharding(module, text)
         tidy.make_main(module, _entry(module, entry or options.entry))
         vet_calls(module, options)
+        fixed = lift_weights(module, taken) if taken else []
         module = tidy.with_stablehlo_ops(module, text)
         notices += tidy.flatten_tuples(module)
         if _DYNAMIC.search(text) or computes_shapes(text):
@@ -95,11 +105,17 @@ def _load(name: str, entry: str | None, text: str, label: str, options: LoadOpti
         types, results = signature(module)
     except UserError as error:
         raise Refusal(functions_of(module)["main"], str(error)) from None
-    examples = lifted.examples or [None] * len(types)
+    examples = lifted.examples or [None] * (len(types) - len(fixed))
+    arguments = [Argument(type_, example=x) for type_, x in zip(types, examples, strict=False)]
+    arguments += [
+        Argument(t, None, x, True) for t, x in zip(types[len(examples) :], fixed, strict=True)
+    ]
+    if fixed:
+        notices.append(f"{len(fixed)} large constants became arguments, and keep their values")
     return Subject(
         name,
         _printed(module, label if options.locations else None),
-        tuple(Argument(type_, example=value) for type_, value in zip(types, examples, strict=True)),
+        tuple(arguments),
         results,
         expected=lifted.expected,
         notices=(*notices, *lifted.notices),

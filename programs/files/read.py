@@ -18,7 +18,7 @@ def read_bytes(path: Path, options: LoadOptions) -> bytes:
     try:
         _check_size(path.stat().st_size, str(path), options)
         with path.open("rb") as stream:
-            return _read(stream, str(path), options)
+            return stream.read() if path.is_file() else _read(stream, str(path), options)
     except OSError as error:
         raise UserError(
             f"{path}: cannot read the file: {error.strerror}. Check its path and permissions."

@@ -24,12 +24,13 @@ class Unsupported(Exception):
 
 class Type(NamedTuple):
     shape: tuple[int, ...]
+    """With -1 for a bounded dimension, whose size only a run knows."""
     dtype: DType | None
     """None for a token or a tuple."""
 
     @property
     def size(self) -> int:
-        return prod(self.shape)
+        return abs(prod(self.shape))
 
     @property
     def is_inexact(self) -> bool:
@@ -125,7 +126,7 @@ class Graph:
 
 
 def read_graph(text: str) -> Graph:
-    """It also reads what the interpreter cannot run, such as a dynamic shape."""
+    """It also reads what the interpreter cannot run, such as a value of an unknown type."""
     with flattened(text) as main:
         reader = _Reader()
         reader.graph.owner = main
@@ -219,8 +220,9 @@ class _Reader:
 
     def _type_of(self, type_: ir.Type) -> Type:
         if isinstance(type_, ir.ShapedType):
-            if type_.has_static_shape and str(type_.element_type) in DTYPES:
-                return Type(tuple(type_.shape), DTYPES[str(type_.element_type)])
+            if type_.has_rank and str(type_.element_type) in DTYPES:
+                shape = tuple(max(size, -1) for size in type_.shape)
+                return Type(shape, DTYPES[str(type_.element_type)])
             self.graph.unsupported = f"it holds no values of the type {type_}"
         return Type((0,), None)
 

@@ -33,6 +33,11 @@ from hloeval.evaluator.equivalence.reference.state import (
 )
 from hloeval.evaluator.equivalence.reference.work import STEP, work_of
 
+_ANY_SHAPE = elementwise.ELEMENTWISE | {
+    *("set_dimension_size", "get_dimension_size", "reduce", "reduce_window", "sort", "pad"),
+    *("transpose", "reverse", "concatenate", "while", "if", "case", "optimization_barrier"),
+}
+"""Their kernels take the sizes from their operands."""
 _RANDOM_SLOWDOWN = 5
 _LARGE = 4096
 """A value of more elements is freed after its last use."""
@@ -166,6 +171,10 @@ class Interpreter:
         large.difference_update(block.results)
         steps = []
         for node in reversed(nodes):
+            if node.name not in _ANY_SHAPE and any(
+                -1 in x.shape for x in node.types + node.operand_types
+            ):
+                raise Unsupported(f"it cannot run {node.op.name} on a bounded dimension")
             kernel = BUILDERS.get(node.name, on_backend)(node, self)
             dead = large & node.reads
             large -= dead

@@ -57,7 +57,7 @@ def are_finite(values: Sequence[Any]) -> bool:
 
 def float_events(node: Node, operands: Sequence[Any], results: Sequence[Any]) -> set[Event]:
     """A constant counts only once it reaches arithmetic: -inf often just starts a maximum."""
-    if are_finite(results):
+    if are_finite(results) or (node.name == "convert" and not are_finite(operands)):
         return set()
     has_infinity = np.isinf(nearest(np.array(np.inf), node.dtype))
     is_beyond = np.isinf(results[0]).any() or not has_infinity

@@ -21,7 +21,7 @@ from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions, Drop
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
-from hloeval.evaluator.equivalence.sampling.screen import SECONDS, Screen, Step
+from hloeval.evaluator.equivalence.sampling.screen import Screen, Step
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
 from hloeval.evaluator.results.records import Assumption, Equivalence
 from hloeval.programs.subject import Subject
@@ -116,7 +116,7 @@ class _Comparison:
             self._notices += self._evidence.notices()
             if self._so_far.equivalence != "identical":
                 self._notices += [
-                    f"the candidate drops a round trip through {name}, so is more precise"
+                    f"the candidate drops a round trip through {name}, so it errs less"
                     for name in self._pair.dropped_round_trips
                 ]
         return self._so_far
@@ -153,7 +153,7 @@ class _Comparison:
                 )
                 if (is_search or self._pair.is_same) and not (is_wanted or trial.is_real):
                     return
-                if screen.is_out_of_time and (trial.is_optional or is_search):
+                if screen.is_out_of_time(trial.is_optional or is_search):
                     self._notices.append(_out_of_time(tried))
                     return
                 tried.append(trial.name)
@@ -177,6 +177,9 @@ class _Comparison:
     def _examine(self, trial: Trial) -> Verdict | None:
         if isinstance(found := self._assumptions.admitted(trial), Drop):
             self._dropped[found] += 1
+            is_settled = self._judge.proof.grade == "exact" or self._pair.is_same
+            if trial.is_real and found in (Drop.LONG, Drop.ENDLESS) and not is_settled:
+                self._doubts.append(f"the baseline {found.value} on {_named(trial)}")
             return None
         trial, baseline = found
         if trial.is_real or trial.origin is Origin.ORDINARY:
@@ -350,7 +353,7 @@ def _is_zero_sign(case: Case) -> bool:
 
 def _out_of_time(tried: list[str]) -> str:
     return (
-        f"the check's {SECONDS:.0f} s ran out after {len(tried)} inputs "
+        f"the time for testing ran out after {len(tried)} inputs "
         f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
     )
 

@@ -36,7 +36,7 @@ from hloeval.evaluator.equivalence.sampling.recipes import (
     Recipe,
 )
 from hloeval.evaluator.runtime.stages import Role
-from hloeval.programs.subject import Domain, Subject
+from hloeval.programs.subject import Argument, Domain, Subject
 
 _SMALL = 2**14
 """Elements of all arguments and results."""
@@ -102,8 +102,8 @@ class Inputs:
         self._rng = np.random.default_rng(options.seed)
         # With streams of their own, an example or a redraw leaves the other inputs as they are.
         self._near_rng, self._redraw_rng = self._rng.spawn(2)
-        self.has_example = any(argument.example is not None for argument in subject.arguments)
-        self.are_open = any(prod(argument.type.shape) for argument in subject.arguments)
+        self.has_example = any(x.example is not None and not x.is_fixed for x in subject.arguments)
+        self.are_open = any(prod(x.type.shape) and not x.is_fixed for x in subject.arguments)
         self.are_open |= bool(facts.random_values)
         """There is more than one possible input."""
 
@@ -156,7 +156,7 @@ class Inputs:
 
     def _nearby(self, arrays: Sequence[Array], spread: float) -> Trial:
         pairs = zip(arrays, self._subject.arguments, strict=False)
-        near = (self._near(array, argument.domain, spread) for array, argument in pairs)
+        near = (x if each.is_fixed else self._near(x, each.domain, spread) for x, each in pairs)
         return Trial(
             "near the example", (*near, *self._random_values(self._near_rng)), Origin.NEARBY
         )
@@ -216,7 +216,7 @@ class Inputs:
     def _equal_arguments(self, rng: np.random.Generator | None = None) -> Iterator[Trial]:
         """Arguments of one type get the same values, as in the angle of a vector with itself."""
         arguments = self._subject.arguments
-        kinds = [(argument.type, argument.domain) for argument in arguments]
+        kinds = [each if each.is_fixed else (each.type, each.domain) for each in arguments]
         if len(set(kinds)) < len(kinds):
             trial = self._draw([ORDINARY] * len(arguments), rng)
             arrays = (
@@ -247,7 +247,7 @@ class Inputs:
         """The solver's values, among others that do not drown them."""
         for recipe in (ORDINARY, ZEROS):
             around = self._draw([recipe] * len(self._subject.arguments))
-            yield _planted("the solver's", around, hint, hint.values or ())
+            yield self._planted("the solver's", around, hint, hint.values or ())
 
     def _aimed(self, hint: Hint) -> Iterator[Trial]:
         """Harsh values on the very elements that matter, which chance misses in a large array."""
@@ -256,10 +256,18 @@ class Inputs:
             harsh = {}
             for position in {position for position, _ in hint.elements}:
                 argument = self._subject.arguments[position]
-                few = replace(argument, type=replace(argument.type, shape=(len(hint.elements),)))
+                few = Argument(replace(argument.type, shape=(len(hint.elements),)), argument.domain)
                 harsh[position] = recipes.drawn(recipe, few, self._facts, self._rng)
             values = [harsh[position][n] for n, (position, _) in enumerate(hint.elements)]
-            yield _planted("aimed", around, hint, values)
+            yield self._planted("aimed", around, hint, values)
+
+    def _planted(self, name: str, around: Trial, hint: Hint, values: Sequence[Array]) -> Trial:
+        free = {n for n, _ in hint.elements if not self._subject.arguments[n].is_fixed}
+        arrays = [np.array(x) if n in free else x for n, x in enumerate(around.arrays)]
+        for (position, place), value in zip(hint.elements, values, strict=True):
+            if position in free:
+                arrays[position].flat[place] = value
+        return Trial(name, tuple(arrays), generic=False)
 
     def _mixtures(self, pool: Sequence[Recipe], count: int) -> Iterator[Trial]:
         for _ in range(count):
@@ -284,23 +292,13 @@ class Inputs:
     def _draw(self, picks: Sequence[Recipe], rng: np.random.Generator | None = None) -> Trial:
         rng = rng or self._rng
         with np.errstate(all="ignore"):
-            arrays = tuple(
-                recipes.drawn(recipe, argument, self._facts, rng)
-                for recipe, argument in zip(picks, self._subject.arguments, strict=True)
-            )
+            arrays = recipes.drawn_for(picks, self._subject.arguments, self._facts, rng)
         names = (recipe.name_for(array.dtype) for recipe, array in zip(picks, arrays, strict=True))
         is_generic = all(recipe.generic for recipe in picks)
         arrays = (*arrays, *self._random_values(rng))
         return Trial(
             ", ".join(dict.fromkeys(names)), arrays, generic=is_generic, picks=tuple(picks)
         )
-
-
-def _planted(name: str, around: Trial, hint: Hint, values: Sequence[Array]) -> Trial:
-    arrays = list(map(np.array, around.arrays))
-    for (position, place), value in zip(hint.elements, values, strict=True):
-        arrays[position].flat[place] = value
-    return Trial(name, tuple(arrays), generic=False)
 
 
 def timing_inputs(subject: Subject, options: CheckOptions) -> list[Array]:

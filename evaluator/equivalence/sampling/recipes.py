@@ -1,6 +1,6 @@
 """Ways to draw an argument, each aimed at a kind of fault."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import TypeAlias
@@ -12,7 +12,7 @@ from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
 from hloeval.evaluator.equivalence.domains import within
 from hloeval.evaluator.equivalence.elements import exact, is_inexact, smallest
 from hloeval.evaluator.equivalence.facts import Facts
-from hloeval.programs.subject import Argument
+from hloeval.programs.subject import Argument, TensorType
 
 _PERIOD = 2**18 - 5
 """Large arrays of floats repeat after this many. It is a prime, which strides seldom match."""
@@ -316,13 +316,40 @@ def count(number: int) -> Recipe:
     )
 
 
+def drawn_for(
+    picks: Sequence[Recipe], arguments: Sequence[Argument], facts: Facts, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """Large arguments of one kind are windows of one array, so a model's weights take no room."""
+    pools: dict[Hashable, Array] = {}
+    sizes = [prod(each.type.shape) * (not each.is_fixed) for each in arguments]
+
+    def one(recipe: Recipe, argument: Argument, size: int) -> Array:
+        dtype = argument.type.dtype
+        if size <= 2 * _PERIOD or not is_inexact(dtype) or _is_matrix(recipe, argument):
+            return drawn(recipe, argument, facts, rng)
+        if (kind := (recipe, dtype, argument.domain)) not in pools:
+            part = Argument(TensorType((_PERIOD,), dtype), argument.domain)
+            period, repeats = drawn(recipe, part, facts, rng), max(sizes) // _PERIOD + 3
+            pools[kind] = np.tile(period, repeats)
+        # XLA takes an array without copying it if it starts at a multiple of 64 bytes.
+        start = -pools[kind].ctypes.data % 64 // dtype.itemsize + 64 * rng.integers(_PERIOD // 64)
+        return pools[kind][start : start + size].reshape(argument.type.shape)
+
+    return tuple(map(one, picks, arguments, sizes))
+
+
+def _is_matrix(recipe: Recipe, argument: Argument) -> bool:
+    """Whether it gets a heavy diagonal, which depends on its shape."""
+    shape = argument.type.shape
+    return recipe.floats is Draw.dominant and len(shape) > 1 and shape[-1] == shape[-2]
+
+
 def drawn(recipe: Recipe, argument: Argument, facts: Facts, rng: np.random.Generator) -> Array:
     draw, dtype = Draw(argument, facts, rng), argument.type.dtype
+    if argument.is_fixed and argument.example is not None:
+        return argument.example
     if draw.size == 0:
         return np.zeros(draw.shape, dtype)
-    if draw.size > 2 * _PERIOD and is_inexact(dtype) and recipe.floats is not Draw.dominant:
-        part = replace(argument, type=replace(argument.type, shape=(_PERIOD,)))
-        return np.resize(drawn(recipe, part, facts, rng), draw.shape)
     if kind_of(dtype) == "bool":
         values = rng.random(draw.size) < recipe.true
     elif not is_inexact(dtype):

@@ -19,8 +19,8 @@ from hloeval.evaluator.equivalence.sampling.inputs import Origin, Trial
 _SHARE = {"exact": 5e7, "reordered": 2e8, None: 1.5e9}
 """The work after which inputs are screened, by what is proved."""
 _MOST_WORK = 4e10
-SECONDS = 4.0
-"""No optional input is screened after so long."""
+_SECONDS = {True: 3.0, False: 6.0}
+"""No further input is screened after so long, by whether it is optional."""
 _NEAR_SHARE = 32
 """An input near the example says little more than that, so it must be so many times as cheap."""
 
@@ -39,7 +39,7 @@ class Screen:
         self._start = judge.spent
         # On a CPU, a busy machine should try as many inputs as an idle one.
         self._clock = time.process_time if judge.options.backend == "cpu" else time.monotonic
-        self._left, self._last = SECONDS, self._clock()
+        self.seconds, self._last = 0.0, self._clock()
 
     def forgive(self, work: float) -> None:
         """Work on an example does not count, so that an example only adds evidence."""
@@ -49,9 +49,8 @@ class Screen:
         """Only drawing and screening count against the seconds."""
         self._last = self._clock()
 
-    @property
-    def is_out_of_time(self) -> bool:
-        return self._left < 0
+    def is_out_of_time(self, is_optional: bool) -> bool:
+        return self.seconds > _SECONDS[is_optional]
 
     @property
     def is_exhausted(self) -> bool:
@@ -70,7 +69,7 @@ class Screen:
         except OutOfFuel:
             return Step.TOO_LONG
         finally:
-            self._left -= self._clock() - self._last
+            self.seconds += self._clock() - self._last
             self.restart_clock()
 
     def _disagree(self, trial: Trial) -> bool:

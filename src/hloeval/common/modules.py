@@ -31,25 +31,26 @@ def parsed(text: str) -> Iterator[ir.Module]:
 def flattened(text: str) -> Iterator[ir.Operation]:
     """`@main` with its calls inlined, in a module that holds no function that it does not use."""
     with parsed(text) as module:
-        symbols = ir.SymbolTable(module.operation)
-        main = symbols["main"].operation
-        while calls := [op for op in operations(main) if op.name in CALLEE]:
-            for call in calls:
-                callee = symbols[call.attributes[CALLEE[call.name]].value].operation
-                with ir.InsertionPoint(call):
-                    replace_op(call, inline_body(callee, call.operands))
+        main = inline_calls(module)
         if "tuple" in text:
             _forward_tuples(main)
-        used = {
-            symbol.value
-            for op in operations(main)
-            if "called_computations" in op.attributes
-            for symbol in op.attributes["called_computations"]
-        }
-        for op in list(module.body.operations):
-            if op.operation.name == "func.func" and op.operation != main and not used:
-                op.operation.erase()
         yield main
+
+
+def inline_calls(module: ir.Module) -> ir.Operation:
+    """Into `@main`, which it gives. Functions that nothing uses any more are removed."""
+    symbols = ir.SymbolTable(module.operation)
+    main = symbols["main"].operation
+    while calls := [op for op in operations(main) if op.name in CALLEE]:
+        for call in calls:
+            callee = symbols[call.attributes[CALLEE[call.name]].value].operation
+            with ir.InsertionPoint(call), call.location:
+                replace_op(call, inline_body(callee, call.operands))
+    if not any(op.attributes.get("called_computations") for op in operations(main)):
+        for op in list(module.body.operations):
+            if op.operation.name == "func.func" and op.operation != main:
+                op.operation.erase()
+    return main
 
 
 def _forward_tuples(main: ir.Operation) -> None:

@@ -7,9 +7,8 @@ from jax_pairs import verdict as verdict_on
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import ASSUMPTIONS, CheckOptions, assumptions
 from hloeval.evaluator.equivalence.proof.prover import prove
-from hloeval.evaluator.equivalence.sampling.runnable import Runnable, Runner
-from hloeval.evaluator.equivalence.sampling.variants.violations import violations_in
-from hloeval.evaluator.runtime.stages import Role
+from hloeval.evaluator.equivalence.reference.graph import read_graph
+from hloeval.evaluator.equivalence.reference.interpreter import Interpreter, Settings
 from hloeval.programs.load import load_text
 
 F, I, B = "tensor<4xf32>", "tensor<i32>", "tensor<i1>"  # noqa: E741
@@ -182,9 +181,34 @@ def integers(values):
         ),
     ],
 )
-def test_the_sanitizer_sees_each_violation(text, runs):
-    sanitized = Runnable(Role.BASELINE, load_text(text, "module").text, Runner("cpu")).sanitized()
-    assert [violations_in(sanitized(inputs)[-1]) for inputs, _ in runs] == [x for _, x in runs]
+def test_the_interpreter_sees_each_violation(text, runs):
+    interpreter = Interpreter(read_graph(load_text(text, "module").text))
+    seen = [interpreter.run(inputs, Settings(watches=True)).events for inputs, _ in runs]
+    assert [events & set(ASSUMPTIONS) for events in seen] == [broken for _, broken in runs]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "types"),
+    [
+        (lambda y, v: jnp.maximum(y, 0) / jnp.sqrt(v), lambda y, v: y / jnp.sqrt(v), [of(64)] * 2),
+        (
+            lambda x: jnp.maximum(x[0], 0) / jnp.sqrt(x[1]),
+            lambda x: x[0] / jnp.sqrt(x[1]),
+            [of(2, 64)],
+        ),
+    ],
+    ids=["arguments", "rows"],
+)
+def test_each_part_of_an_input_is_drawn_within_the_assumptions(baseline, candidate, types):
+    """The missing ReLU needs a negative number beside one that must be positive."""
+    assert (
+        verdict_on(
+            baseline, candidate, *types, proves=False, assume=frozenset({"finite"})
+        ).equivalence
+        == "different"
+    )
+    found = verdict_on(baseline, candidate, *types, proves=False)
+    assert (found.equivalence, found.needs) == ("different", ())
 
 
 def test_special_floats_meet_valid_indices():

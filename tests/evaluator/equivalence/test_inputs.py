@@ -12,9 +12,11 @@ from hloeval.common.dtypes import DTYPES
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.elements import exact
+from hloeval.evaluator.equivalence.facts import Facts
 from hloeval.evaluator.equivalence.npz import encode_inputs, read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.facts import Facts
+from hloeval.evaluator.equivalence.proof.outcome import Proof
+from hloeval.evaluator.equivalence.sampling import screen
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, timing_inputs
 from hloeval.programs.load import load_text
 from hloeval.programs.subject import Argument, Domain, Expectation, Subject, TensorType
@@ -80,6 +82,60 @@ def test_inputs_on_which_the_baseline_does_not_end_are_dropped_and_counted():
     assert f"{found.dropped} inputs dropped" in found.notices[0]
     assert 0 < found.dropped < found.compared
     assert verdict(doubled_by_a_loop, lambda n: 2 * n, I64).equivalence == "different"
+
+
+def relaxed(x, n):
+    return lax.fori_loop(0, n, lambda i, v: v * 31 + (x ^ i), x)
+
+
+@pytest.mark.parametrize(
+    ("cap", "expected"), [(256, "different"), (20_000, "different"), (10**9, "inconclusive")]
+)
+def test_a_cap_on_the_trips_never_passes(cap, expected):
+    types = of(16, dtype="i"), of(dtype="i")
+    found = verdict(
+        relaxed, lambda x, n: relaxed(x, jnp.minimum(n, np.int32(cap))), *types, proves=False
+    )
+    assert found.equivalence == expected
+
+
+def test_a_candidate_that_never_ends_is_different():
+    def halvings(limit):
+        return lambda x: lax.while_loop(lambda v: v > 1, lambda v: v / 2, limit(x))
+
+    found = verdict(
+        halvings(lambda x: jnp.minimum(x, np.finfo("f").max)), halvings(lambda x: x), of()
+    )
+    assert (found.equivalence, found.witness.inputs[0]) == ("different", np.inf)
+    assert "never ends" in found.message
+
+
+@pytest.mark.parametrize(
+    "join", [lambda *parts: parts, lambda *parts: jnp.stack(parts)], ids=["output", "row"]
+)
+def test_what_is_always_nan_was_not_judged(join):
+    def logs(factor):
+        return lambda x: join(x + 1, factor * jnp.log(1 - abs(x * x - 777.7).sum()) + x)
+
+    found = verdict(logs(2), logs(3), of(8), proves=False)
+    assert found.equivalence == "inconclusive"
+    assert "NaN or infinite on every ordinary input" in found.message
+
+
+def test_an_example_only_adds_inputs():
+    plain = taking(of(9))
+    with_example = replace(plain, arguments=(replace(plain.arguments[0], example=np.ones(9, "f")),))
+    assert np.stack(drawn(with_example)[3:]).tobytes() == np.stack(drawn(plain)).tobytes()
+
+
+@pytest.mark.parametrize("has_example", [False, True])
+def test_the_backend_finds_an_input_for_which_the_interpreter_has_no_time(monkeypatch, has_example):
+    monkeypatch.setitem(screen._SHARE, None, 0)
+    subject = load_text(lowered(lambda x: jnp.clip(x, -50, 50), of(64)), "pair")
+    example = np.ones(64, "f") if has_example else None
+    subject = replace(subject, arguments=(replace(subject.arguments[0], example=example),))
+    found = check(subject, lowered(lambda x: jnp.maximum(x, -50), of(64)), proof=Proof())
+    assert (found.equivalence, found.judge) == ("different", "reference")
 
 
 def test_a_baseline_that_never_ends_is_inconclusive():

@@ -25,7 +25,8 @@ from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, where
 UNKNOWN: Any = np.float64(np.nan)
 
 _ODD = frozenset(
-    "asin asinh atan atanh cbrt erf erf_inv round_nearest_afz round_nearest_even sign sinh tanh".split()  # noqa: SIM905
+    {"asin", "asinh", "atan", "atanh", "cbrt", "erf", "erf_inv", "sign", "sinh", "tanh"}
+    | {"round_nearest_afz", "round_nearest_even"}
 )
 """f(-x) = -f(x), and the result has the sign of x."""
 _KEEP_SIGN = frozenset({"ceil", "exponential_minus_one", "floor", "log_plus_one", "sqrt"})

@@ -118,13 +118,29 @@ def _get_dimension_size(node: Node, machine: Machine) -> Kernel:
     return lambda x: np.int32(x.shape[node.scalar("dimension")])
 
 
+@implements("set_dimension_size")
+def _set_dimension_size(node: Node, machine: Machine) -> Kernel:
+    axis, rank = node.scalar("dimension"), len(node.shape)
+
+    def kernel(x: Array, size: Array) -> Array:
+        if not 0 <= int(size) <= x.shape[axis]:
+            machine.state.events.add("unspecified")
+        most = max(x.shape[axis], node.shape[axis])
+        high = [
+            min(max(int(size), 0), most) - x.shape[axis] if n == axis else 0 for n in range(rank)
+        ]
+        return padded(x, np.zeros((), x.dtype), [0] * rank, high, [0] * rank)
+
+    return kernel
+
+
 @implements("replica_id partition_id")
 def _own_number(node: Node, machine: Machine) -> Kernel:
     return lambda: storage(node.dtype).type(0)
 
 
 @implements(
-    "optimization_barrier set_dimension_size all_gather all_reduce all_to_all reduce_scatter "
+    "optimization_barrier all_gather all_reduce all_to_all reduce_scatter "
     "collective_broadcast cross-replica-sum"
 )
 def _identity(node: Node, machine: Machine) -> Kernel:

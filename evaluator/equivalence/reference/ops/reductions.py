@@ -43,7 +43,9 @@ def _reducer(
 
     def reduce(inits: Sequence[Array], terms: Sequence[Array], axes: int) -> Any:
         shape = terms[0].shape
-        flat = [x.reshape(*node.shape, prod(shape[len(shape) - axes :])) for x in terms]
+        flat = [
+            x.reshape(*shape[: len(shape) - axes], prod(shape[len(shape) - axes :])) for x in terms
+        ]
         inits, flat = (list(map(promoted, each, dtypes)) for each in (inits, flat))
         totals = folded(combine, inits, flat)
         return totals if len(totals) > 1 else totals[0]
@@ -91,8 +93,14 @@ def _reduce_window(node: Node, machine: Machine) -> Kernel:
 
     def kernel(*operands: Array) -> Any:
         inits = operands[count:]
-        whole = (padded(x, init, low, high, gaps) for x, init in zip(operands, inits, strict=False))
-        terms = [windows(np.asarray(x), node.shape, sizes, strides, dilations) for x in whole]
+        whole = [padded(x, init, low, high, gaps) for x, init in zip(operands, inits, strict=False)]
+        counts = [
+            max(0, (length - (size - 1) * dilation - 1) // stride + 1)
+            for length, size, stride, dilation in zip(
+                whole[0].shape, sizes, strides, dilations, strict=True
+            )
+        ]
+        terms = [windows(np.asarray(x), counts, sizes, strides, dilations) for x in whole]
         return reducer(inits, terms, rank)
 
     long = [axis for axis in range(rank) if sizes[axis] > 1]

@@ -1,4 +1,4 @@
-"""The prover's meaning of each op, against XLA's, and its proofs against runs."""
+"""The prover's meaning of each op, the interpreter's and XLA's, against one another."""
 
 from collections import Counter
 
@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from small_faults import trials
 
+from hloeval.evaluator.equivalence.backend.compiled import Device
 from hloeval.evaluator.equivalence.elements import distance, epsilon, magnitude, typical
+from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
@@ -16,8 +18,8 @@ from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Op, walk
 from hloeval.evaluator.equivalence.proof.graph.reader import read
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
+from hloeval.evaluator.equivalence.reference.interpreter import Settings
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
-from hloeval.evaluator.equivalence.sampling.runnable import Runnable, Runner
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
@@ -38,23 +40,25 @@ def computed(text, inputs):
 
 
 def disagreements(kind, seed, number):
-    """For each output that the prover computes, whether XLA's is further off than rounding."""
+    """For each output, which of the other two are further from the interpreter than rounding."""
     subject = load_text(sample(kind, seed, number), kind)
     inputs = timing_inputs(subject, CheckOptions(number))
-    module = Runnable(Role.BASELINE, subject.text, Runner("cpu"))
+    module = Module(Role.BASELINE, subject.text, Device("cpu"))
     rounding = np.sqrt(max(map(epsilon, module.facts.inexact), default=0))
-    for ours, theirs in zip(computed(subject.text, inputs), module.plain(inputs), strict=True):
-        if ours is not None:
-            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-            allowed = 4 * rounding * np.maximum(magnitude(theirs), typical(theirs))
-            yield bool((distance(ours, theirs) > allowed).any())
+    others = {"prover": computed(subject.text, inputs), "XLA": module.on_plain_backend(inputs)}
+    for position, ours in enumerate(module.interpreted(inputs, Settings()).outputs):
+        for name, outputs in others.items():
+            if (theirs := outputs[position]) is not None:
+                assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+                allowed = 4 * rounding * np.maximum(magnitude(ours), typical(ours))
+                yield name, bool((distance(ours, theirs) > allowed).any())
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_prover_computes_what_xla_does(kind):
-    found = [(number, each) for number in range(16) for each in disagreements(kind, 0, number)]
-    assert len(found) >= 8
-    assert [number for number, is_off in found if is_off] == []
+def test_the_prover_and_xla_compute_what_the_interpreter_does(kind):
+    found = [(number, *each) for number in range(16) for each in disagreements(kind, 0, number)]
+    assert sum(name == "prover" for _, name, _ in found) >= 8
+    assert [(number, name) for number, name, is_off in found if is_off] == []
 
 
 @pytest.mark.parametrize("kind", KINDS)

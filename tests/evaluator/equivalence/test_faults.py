@@ -1,4 +1,4 @@
-"""An excuse applies only where its cause lies, and only if that differs between the modules."""
+"""Faults that rounding could seem to explain, and what a verdict rests on."""
 
 from functools import reduce
 from pathlib import Path
@@ -10,11 +10,10 @@ import pytest
 from jax import lax
 from jax_pairs import lowered, of, summed, verdict
 
+from hloeval.evaluator.equivalence.backend import compiled
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
-from hloeval.evaluator.equivalence.sampling import runnable
-from hloeval.evaluator.equivalence.sampling.variants import forms
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.load import load_text
 
@@ -50,7 +49,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("case", FAULTS)
-def test_a_fault_has_no_excuse(case):
+def test_a_fault_is_found(case):
     found = verdict(*FAULTS[case])
     assert found.equivalence == "different"
     assert found.witness.baseline != found.witness.candidate
@@ -64,7 +63,7 @@ def test_outside_pairs(path):
     assert found.equivalence in right.get(path.name.split("_")[0], {"different", "inconclusive"})
 
 
-def test_a_fold_is_excused_although_its_result_was_a_constant_before():
+def test_a_fold_passes_although_its_result_was_a_constant_before():
     def noise(width):
         return lambda x, y: 2 * x + y * width()
 
@@ -79,21 +78,21 @@ def test_a_dropped_round_trip_through_16_bits_gets_a_notice(dtype):
     assert any("drops a round trip" in notice for notice in found.notices)
 
 
-def test_a_less_precise_dot_is_no_matter_of_range(monkeypatch):
+def test_a_dot_that_the_backend_rounds_coarsely_does_not_pass(monkeypatch):
     class Tf32(Executable):
         """Rounds the operands of a dot of f32, as a GPU does."""
 
         def __init__(self, text, backend, **options):
             super().__init__(text, backend, **options)
-            self.is_lossy = "dot_general" in text and "x16xf64>) -> tensor<16x16xf64" not in text
+            self.is_lossy = "dot_general" in text
 
         def put(self, arrays):
-            is_rounded = [self.is_lossy and each.ndim == 2 for each in arrays]
-            pairs = zip(arrays, is_rounded, strict=True)
-            return super().put([(a.view("i") & -(2**13)).view("f") if r else a for a, r in pairs])
+            return super().put(
+                [(a.view("i") & -(2**13)).view("f") if self.is_lossy else a for a in arrays]
+            )
 
-    monkeypatch.setattr(runnable, "Executable", Tf32)
-    monkeypatch.setattr(runnable.Runner, "__call__", lambda _, executable, x: executable(x))
+    monkeypatch.setattr(compiled, "Executable", Tf32)
+    monkeypatch.setattr(compiled.Device, "run", lambda _, executable, x: executable(x))
     found = verdict(lambda a: (a[:, :, None] * a).sum(1), lambda a: a @ a, of(16, 16), proves=False)
     assert not found.passed
 
@@ -105,18 +104,11 @@ def test_an_input_that_saturates_is_no_evidence():
     assert not verdict(logistic(3.9), logistic(3.8), of(8), proves=False).passed
 
 
-def test_a_proved_pair_needs_no_variant(monkeypatch):
-    monkeypatch.setattr(runnable, "_plainly", None)
-    found = verdict(summed, lambda x: x.sum(0), of(200, 8))
-    assert (found.equivalence, found.proof, found.unproved) == ("equivalent", "reordered", None)
-    assert 0 < found.compared <= 7
-
-
-def test_a_steady_fault_in_a_large_module_needs_no_variant_with_noise(monkeypatch):
-    monkeypatch.setattr(runnable, "_MANY_OPS", 0)
-    monkeypatch.setattr(forms, "add_noise", None)
-    found = verdict(summed, lambda x: x.sum(0) * 1.001, of(20, 8), proves=False)
-    assert found.equivalence == "different"
+@pytest.mark.parametrize(("factor", "expected"), [(1, "equivalent"), (1.001, "different")])
+def test_a_check_compiles_only_the_two_modules(monkeypatch, factor, expected):
+    monkeypatch.setattr(compiled, "Form", None)
+    found = verdict(summed, lambda x: x.sum(0) * factor, of(200, 8))
+    assert (found.equivalence, found.judge) == (expected, "reference")
 
 
 def test_a_run_has_the_last_word_over_a_proof():
@@ -124,13 +116,6 @@ def test_a_run_has_the_last_word_over_a_proof():
     found = check(subject, lowered(jnp.cos, X), proof=Proof("exact"))
     assert (found.equivalence, found.proof) == ("different", None)
     assert found.unproved == Obstacle.CONTRADICTED.value
-
-
-def test_an_oracle_that_does_not_compile_says_so(monkeypatch):
-    monkeypatch.setitem(runnable.PLAIN, "xla_no_such_flag", True)
-    found = verdict(summed, lambda x: x[::-1].sum(0), of(200, 8), proves=False)
-    assert found.equivalence == "inconclusive"
-    assert "xla_no_such_flag" in found.message
 
 
 @pytest.mark.parametrize("setting", ["highest", "F32_F32_F32"])
@@ -170,15 +155,15 @@ def test_both_sides_get_the_same_random_values():
     assert verdict(sine, with_noise(jnp.sin, 2), X).equivalence == "inconclusive"
 
 
-def test_a_baseline_that_disagrees_with_itself(monkeypatch):
+def test_a_backend_that_gives_other_results_on_each_run(monkeypatch):
     class Erratic(Executable):
         def outputs(self, buffers):
             return [each + np.float32(np.random.rand()) for each in super().outputs(buffers)]
 
-    monkeypatch.setattr(runnable, "Executable", Erratic)
+    monkeypatch.setattr(compiled, "Executable", Erratic)
     found = verdict(jnp.sin, lambda x: -jnp.sin(-x), X)
     assert found.equivalence == "inconclusive"
-    assert "disagrees with itself" in found.message
+    assert found.message.startswith("XLA miscompiles the candidate")
 
 
 def test_a_module_without_arguments_is_decided_by_one_run():
@@ -197,7 +182,7 @@ def test_a_verdict_does_not_depend_on_the_order_of_the_inputs(monkeypatch, tmp_p
         def outputs(self, buffers):
             return [np.nan_to_num(x) if self.drops_nan else x for x in super().outputs(buffers)]
 
-    monkeypatch.setattr(runnable, "Executable", Shared)
+    monkeypatch.setattr(compiled, "Executable", Shared)
     np.savez(path := tmp_path / "nan.npz", np.full(64, np.nan))
     pair = jnp.sin, lambda x: jnp.nan_to_num(jnp.sin(x))
     for inputs in (None, path):
@@ -221,7 +206,7 @@ def test_outputs_of_another_shape_than_declared_are_the_modules_fault():
 
 
 def test_proof_only_compiles_nothing(monkeypatch):
-    monkeypatch.setattr(runnable, "Executable", None)
+    monkeypatch.setattr(compiled, "Executable", None)
 
     def judged(candidate):
         subject = load_text(lowered(summed, of(9, 2)), "pair")
@@ -231,6 +216,14 @@ def test_proof_only_compiles_nothing(monkeypatch):
     assert judged(lambda x: x.sum(0)) == ("equivalent", "reordered")
     assert judged(lambda x: (2 * x - x).sum(0)) == ("inconclusive", "real")
     assert judged(lambda x: x.max(0)) == ("inconclusive", None)
+
+
+def test_proof_only_sees_a_dropped_argument():
+    subject = load_text(lowered(lambda x, y: x, X, X), "pair")
+    assert (
+        check(subject, lowered(lambda x: x, X), CheckOptions(proof_only=True)).equivalence
+        == "different"
+    )
 
 
 def test_noise_that_explodes_at_a_distance_of_zero_excuses_no_wrong_step():

@@ -8,51 +8,52 @@ import pytest
 from jax import lax
 from jax_pairs import lowered, of, summed, verdict
 
+from hloeval.evaluator.equivalence.backend import compiled
 from hloeval.evaluator.equivalence.check import check
-from hloeval.evaluator.equivalence.sampling import runnable
-from hloeval.evaluator.equivalence.sampling.variants.convolutions import with_explicit_padding
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.programs.load import load_text
 
 CASES = Path(__file__).parents[4] / "shared/cases"
 
 
-def plant_fault(monkeypatch, op, plain_too=False, fault=lambda output: output * 2):
+def plant_fault(monkeypatch, op, fault=lambda output: output * 2):
     """XLA spoils the results of any module that holds `op`."""
 
     class Faulty(Executable):
         def __init__(self, text, backend, **options):
             super().__init__(text, backend, **options)
-            disabled = options.get("xla_disable_hlo_passes", "")
-            is_exposed = not disabled or (plain_too and "fusion" not in disabled)
-            self.spoil = fault if op in text and is_exposed else np.asarray
+            self.spoil = fault if op in text and not options else np.asarray
 
         def outputs(self, buffers):
             return [np.asarray(self.spoil(output)) for output in super().outputs(buffers)]
 
-    monkeypatch.setattr(runnable, "Executable", Faulty)
+    monkeypatch.setattr(compiled, "Executable", Faulty)
 
 
-@pytest.mark.parametrize(
-    ("plain_too", "dtype", "authority"),
-    [
-        (False, "float32", "plain XLA"),
-        (True, "int32", "the reference interpreter"),
-        (True, "uint32", "XLA without fusion"),
-    ],
-)
-def test_the_side_that_xla_gets_wrong_decides(monkeypatch, plain_too, dtype, authority):
-    plant_fault(monkeypatch, "stablehlo.negate", plain_too)
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint32", "complex64"])
+def test_the_side_that_xla_gets_wrong_decides(monkeypatch, dtype):
+    plant_fault(monkeypatch, "stablehlo.negate")
     pair = lambda x: -x, lambda x: 0 - lax.optimization_barrier(x[::-1])[::-1]
     wrong_baseline = verdict(*pair, of(8, dtype=dtype))
     assert wrong_baseline.passed
-    assert wrong_baseline.notices == (
-        f"XLA miscompiles the baseline; the candidate agrees with {authority}",
-    )
+    assert wrong_baseline.notices[0].startswith("XLA miscompiles the baseline: output 0 at [")
     wrong_candidate = verdict(*reversed(pair), of(8, dtype=dtype))
     assert wrong_candidate.equivalence == "inconclusive"
-    assert wrong_candidate.message.startswith("XLA miscompiles the candidate")
-    assert authority in wrong_candidate.message
+    assert wrong_candidate.message.startswith("XLA miscompiles the candidate: output 0 at [")
+
+
+def test_a_fault_of_xla_in_both_modules_is_not_the_rewrites(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.sine")
+    found = verdict(jnp.sin, lambda x: jnp.sin(x[::-1])[::-1], of(8))
+    assert found.passed
+    assert found.notices[0].startswith("XLA miscompiles both modules alike")
+
+
+def test_a_fault_of_xla_in_a_module_that_no_pass_changed_gets_a_notice(monkeypatch):
+    plant_fault(monkeypatch, "stablehlo.sine")
+    found = verdict(jnp.sin, jnp.sin, of(8))
+    assert found.equivalence == "identical"
+    assert found.notices[0].startswith("XLA miscompiles the module")
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64", "complex64"])
@@ -74,26 +75,12 @@ def test_a_fault_of_xla_that_only_special_values_show(monkeypatch, fault, dtype)
 def test_xla_may_overflow_near_the_end_of_the_range(monkeypatch):
     plant_fault(monkeypatch, "stablehlo.negate", fault=lambda y: np.where(y > 1e28, np.inf, y))
     found = verdict(lambda x: x * x * x - x, lambda x: x * x * x + -x, of(8), proves=False)
-    assert found.equivalence == "equivalent"
+    assert found.passed
 
 
 def test_a_pass_that_shares_xlas_fault_is_caught(monkeypatch):
     plant_fault(monkeypatch, "stablehlo.while")
     assert verdict(summed, lambda x: 2 * x.sum(0), of(4, 4, dtype="i")).equivalence == "different"
-
-
-@pytest.mark.parametrize("padding", [[(0, 0), (0, 0)], [(2, 1), (0, 3)], [(-1, 2), (1, -1)]])
-@pytest.mark.parametrize("dilation", [(1, 1), (2, 3)])
-def test_a_convolution_with_its_padding_written_out_is_the_same(padding, dilation):
-    def convolve(images, kernel):
-        layout = "NHWC", "HWIO", "NCHW"
-        return lax.conv_general_dilated(images, kernel, (1, 2), padding, dilation, None, layout)
-
-    random = np.random.default_rng(0)
-    inputs = [random.integers(-5, 5, s).astype("f") for s in [(2, 5, 6, 3), (2, 3, 3, 4)]]
-    text = with_explicit_padding(lowered(convolve, *inputs))
-    assert "stablehlo.pad" in text
-    np.testing.assert_array_equal(Executable(text)(inputs)[0], convolve(*inputs))
 
 
 def filters(x, kernels):
@@ -105,7 +92,7 @@ def depthwise(x, kernels):
     return lax.conv_general_dilated(*operands, (1,), "VALID", feature_group_count=len(x))[0]
 
 
-def test_widening_a_depthwise_convolution_spreads_no_nan():
+def test_a_depthwise_convolution_spreads_no_nan():
     types = of(6, 12_000), of(6, 129)
     assert verdict(filters, depthwise, *types, proves=False).passed
     off = verdict(filters, lambda *both: depthwise(*both) * 1.0001, *types, proves=False)
@@ -135,7 +122,6 @@ def test_a_constant_unsigned_start_is_not_negative():
 
 @pytest.mark.parametrize(("folded", "passes"), [("true", True), ("false", False)])
 def test_a_sum_of_boolean_constants_is_their_or(folded, passes):
-    """The unsigned type keeps the reference interpreter from deciding."""
     module = """func.func @main(%x: tensor<4xui8>) -> (tensor<4xui8>, tensor<i1>) {{
       %t = stablehlo.constant dense<true> : tensor<i1>
       %r = stablehlo.{} : tensor<i1>
