@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 from hloeval.evaluator.equivalence import rule
 from hloeval.evaluator.equivalence.backend.compiled import Arrays
-from hloeval.evaluator.equivalence.judge import BASELINE, CANDIDATE, Case, Cause, Fault
+from hloeval.evaluator.equivalence.case import Case, Cause, Fault
+from hloeval.evaluator.equivalence.judge import BASELINE, CANDIDATE
 from hloeval.evaluator.equivalence.mismatches import Mismatches, far_apart
 
 
@@ -64,7 +65,7 @@ def fault_on_backend(case: Case, seen: OnBackend, judges_accuracy: bool) -> Faul
         suspects := rule.noticeable(a, b).between(case.outputs[CANDIDATE], b).beyond(lambda _: 0.0)
     ):
         return None
-    baseline = case.measurement(BASELINE, is_local=False)
+    baseline = case.measurement(BASELINE, is_local=False, sums_narrow=True)
     baseline.note(a)
     baseline.note(case.outputs[CANDIDATE])  # it has passed, and what it may err, its run may too
     worse = rule.less_accurate(suspects, baseline, b)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import changed, distance, epsilon, magnitude, typical
+from hloeval.evaluator.equivalence.verdict import Witness, index_of, show
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Mismatches:
         return self.where(lambda mismatch: ~np.isin(mismatch.at, places.get(mismatch.output, ())))
 
     def far_apart(self, first: Sequence[Array], least: float = 0.0) -> "Mismatches":
-        """A quick look, which decides whether a closer one is worth its compilations.
+        """A quick look, which decides whether a closer one is worth its runs.
 
         A difference below `least`, relative to the outputs `first`, never counts.
         """
@@ -91,6 +92,16 @@ class Mismatches:
             return np.asarray(max(min(1024 * epsilon(output.dtype), 0.01), least) * scale)
 
         return self.beyond(slight)
+
+
+def worst_of(
+    mismatches: Mismatches, inputs: Sequence[Array], right: Sequence[Array], wrong: Sequence[Array]
+) -> Witness:
+    """The element that is furthest off."""
+    worst = max(mismatches, key=lambda each: each.size.max())
+    at = int(worst.at[np.argmax(worst.size)])
+    a, b = right[worst.output], wrong[worst.output]
+    return Witness(tuple(inputs), worst.output, index_of(at, a), show(a.flat[at]), show(b.flat[at]))
 
 
 def far_apart(first: Sequence[Array], second: Sequence[Array]) -> Mismatches:

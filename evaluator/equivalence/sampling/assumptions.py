@@ -18,6 +18,8 @@ from hloeval.programs.subject import Domain
 
 _NARROWINGS = ((16, 0), (7, 0), (4, 0), (3, 0), (2, 0), (2, 1), (1, 0), (1, 1), (0, 0), (0, 1))
 """How many low bits of each integer to keep, and what to add: some languages count from 1."""
+WATCHED: frozenset[Assumption] = frozenset({"finite", "in-bounds", "no-wrap"})
+"""The assumptions that a run can break."""
 _MOST_PARTS = 4
 _MOST_RUNS, _LEAST_RUNS, _PATIENCE = 24, 4, 5e7
 """Of the baseline, to mend one input; as many as that much work allows."""

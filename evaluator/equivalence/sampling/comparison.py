@@ -8,16 +8,22 @@ import numpy as np
 
 from hloeval.evaluator.equivalence import rule
 from hloeval.evaluator.equivalence.backend.compiled import Arrays
-from hloeval.evaluator.equivalence.execution import OnBackend, fault_on_backend, on_backend
+from hloeval.evaluator.equivalence.case import Case, Cause, Fault
+from hloeval.evaluator.equivalence.execution import OnBackend
 from hloeval.evaluator.equivalence.expected import worst_miss
-from hloeval.evaluator.equivalence.judge import BASELINE, CANDIDATE, Case, Cause, Fault, Judge
-from hloeval.evaluator.equivalence.mismatches import Mismatches
+from hloeval.evaluator.equivalence.judge import BASELINE, CANDIDATE, Judge
+from hloeval.evaluator.equivalence.mismatches import Mismatches, worst_of
 from hloeval.evaluator.equivalence.module import NoJudge
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.pair import Pair
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.reference.state import Endless, OutOfFuel
-from hloeval.evaluator.equivalence.sampling.assumptions import Assumptions, Drop
+from hloeval.evaluator.equivalence.sampling.assumptions import WATCHED, Assumptions, Drop
+from hloeval.evaluator.equivalence.sampling.confirmation import (
+    Confirmation,
+    is_zero_sign,
+    suspected,
+)
 from hloeval.evaluator.equivalence.sampling.evidence import Evidence
 from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
@@ -25,12 +31,6 @@ from hloeval.evaluator.equivalence.sampling.screen import Screen, Step
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
 from hloeval.evaluator.results.records import Assumption, Equivalence
 from hloeval.programs.subject import Subject
-
-_COSTLY = 2e7
-_REDRAWS = {False: (8, 6), True: (2, 2)}
-"""A loss of accuracy on a drawn input counts if, of 8 more of its kind, 6 show it too. A module
-whose runs are costly has so many roundings that luck plays a smaller part."""
-_WATCHED: frozenset[Assumption] = frozenset({"finite", "in-bounds", "no-wrap"})
 
 
 def compare(
@@ -58,6 +58,9 @@ class _Comparison:
         self._so_far = Verdict("identical", judge="reference")
         self._notices: list[str] = []
         self._doubts: list[str] = []
+        self._confirmation = Confirmation(
+            judge, self._inputs, self._assumptions, self._doubts.append
+        )
         self._dropped = Counter[Drop]()
         self._compared = self._trips = 0
         self._is_measured_on_example = False
@@ -92,8 +95,8 @@ class _Comparison:
         if trial.origin in (Origin.EXAMPLE, Origin.NEARBY):
             return frozenset()
         events = self._judge.watched(trial.arrays) or case.executions[BASELINE].run.events
-        excuses: set[Assumption] = {each for each in _WATCHED if each in events}
-        if _is_zero_sign(case):
+        excuses: set[Assumption] = {each for each in WATCHED if each in events}
+        if is_zero_sign(case):
             excuses.add("no-signed-zeros")
         return frozenset(excuses - self._assumed)
 
@@ -107,16 +110,14 @@ class _Comparison:
             self._screen.restart_clock()
         if self._put_off:  # this run may meet the time limit, so the others had their chance first
             self._pair.candidate.on_backend(self._put_off.arrays)
-            self._doubts.append(
-                f"the candidate runs too long to be judged on {_named(self._put_off)}"
-            )
+            self._doubts.append(f"the candidate runs too long to be judged on {self._put_off}")
         if doubt := next(iter(self._doubts), None) or self._lacking_evidence():
             return self._ruled("inconclusive", doubt)
         if not self._judge.is_proved:
             self._notices += self._evidence.notices()
             if self._so_far.equivalence != "identical":
                 self._notices += [
-                    f"the candidate drops a round trip through {name}, so it errs less"
+                    f"the candidate drops a round trip through {name}: it errs less"
                     for name in self._pair.dropped_round_trips
                 ]
         return self._so_far
@@ -131,8 +132,8 @@ class _Comparison:
             return None
         if dropped[Drop.LONG] and (beyond := [n for n in self._pair.thresholds if n > self._trips]):
             return (
-                f"the modules may part after {beyond[0]:,} trips of a loop, and runs that long were "
-                "not judged. Give the loop's limit a domain"
+                f"the modules may part after {beyond[0]:,} trips of a loop, and runs that long "
+                "were not judged. Give the loop's limit a domain"
             )
         if self._so_far.judge == "backend" and self._judge.proof.obstacle is Obstacle.PROMISE:
             return f"{Obstacle.PROMISE.value}, and the run is too long to see whether that holds"
@@ -169,7 +170,7 @@ class _Comparison:
                 self._compared += step is Step.AGREED
                 self._dropped.update([Drop.LONG] if step is Step.TOO_LONG else [])
                 if step is Step.EXAMINE and screen.is_exhausted and not trial.is_real:
-                    self._doubts.append(f"there was no time left to judge {_named(trial)}")
+                    self._doubts.append(f"there was no time left to judge {trial}")
                     return
                 if step is Step.EXAMINE:
                     yield trial
@@ -179,7 +180,7 @@ class _Comparison:
             self._dropped[found] += 1
             is_settled = self._judge.proof.grade == "exact" or self._pair.is_same
             if trial.is_real and found in (Drop.LONG, Drop.ENDLESS) and not is_settled:
-                self._doubts.append(f"the baseline {found.value} on {_named(trial)}")
+                self._doubts.append(f"the baseline {found.value} on {trial}")
             return None
         trial, baseline = found
         if trial.is_real or trial.origin is Origin.ORDINARY:
@@ -194,74 +195,17 @@ class _Comparison:
         case = Case(self._judge, trial.arrays, (baseline, candidate))
         if not case.is_interpreted:
             self._so_far = replace(self._so_far, judge="backend")
-        fault, seen = self._fault(trial, case)
+        fault, seen = suspected(trial, case)
         if fault and not case.is_interpreted and self._judge.trusts_backend:
             self._judge.trusts_backend = False  # it may be XLA's fault, so plain XLA stands in
             return self._examine(trial)
         self._measure(trial, case, seen)
-        if fault and self._stands(trial, case, fault):
+        if fault and self._confirmation.stands(trial, case, fault):
             self._shown_by = trial, case
             return self._different(trial, fault)
         self._add(trial, case, seen)
         is_example = trial.origin is Origin.EXAMPLE or not self._subject.arguments
         return self._consult_file(trial, seen) if is_example and seen else None
-
-    def _fault(self, trial: Trial, case: Case) -> tuple[Fault | None, OnBackend | None]:
-        fault = case.fault(trial.measures_accuracy)
-        if fault and "no-signed-zeros" in self._assumed and _is_zero_sign(case):
-            return None, None
-        if fault or trial.is_extreme or "promise" in case.executions[CANDIDATE].run.events:
-            return fault, None
-        seen = on_backend(case)
-        return fault_on_backend(case, seen, trial.measures_accuracy), seen
-
-    def _stands(self, trial: Trial, case: Case, fault: Fault) -> bool:
-        if "promise" in case.executions[CANDIDATE].run.events:
-            return False
-        if not case.is_interpreted and not self._stands_on_backend(trial, case, fault):
-            return False
-        if not fault.may_be_luck or trial.is_real or not self._inputs.are_open:
-            return True
-        if trial.origin is Origin.ORDINARY and fault.is_new_non_finite:
-            return True
-        return self._recurs(trial)
-
-    def _stands_on_backend(self, trial: Trial, case: Case, fault: Fault) -> bool:
-        """The backend does not say what a run broke, and may have no higher precision."""
-        if self._assumed & _WATCHED or self._pair.baseline.facts.has_promise:
-            if (events := self._judge.watched(trial.arrays)) is None:
-                self._doubts.append(
-                    f"{_witness(trial, fault)}, but the run is too long to see whether "
-                    f"{_named(trial)} keep the assumptions and promises"
-                )
-            if events is None or "promise" in events or not events.isdisjoint(self._assumed):
-                return False
-        if fault.cause is not Cause.UNEXPLAINED:
-            return True
-        if fault.elements.far_apart(fault.baseline, least=np.sqrt(self._pair.coarsest)):
-            return True
-        self._doubts.append(
-            f"{_witness(trial, fault)}, and the run is too long to tell whether that is rounding"
-        )
-        return False
-
-    def _recurs(self, trial: Trial) -> bool:
-        """Not where the baseline overflows too: which order of a product survives that is luck."""
-        judge, losses = self._judge, 0
-        redraws, needed = _REDRAWS[judge.likely_work > _COSTLY]
-        for number in range(redraws):
-            if "overflow" in (judge.watched(trial.arrays) or ()):
-                return False
-            if not isinstance(found := self._assumptions.admitted(self._inputs.again(trial)), Drop):
-                trial, baseline = found
-                try:
-                    executions = baseline, judge.candidate_on(trial.arrays, baseline)
-                except OutOfFuel:
-                    return False
-                losses += self._fault(trial, Case(judge, trial.arrays, executions))[0] is not None
-            if number + 1 - losses > redraws - needed:
-                return False
-        return True
 
     def _measure(self, trial: Trial, case: Case, seen: OnBackend | None) -> None:
         """The figures of a result: on the user's inputs if there are any, else on ordinary ones."""
@@ -288,7 +232,7 @@ class _Comparison:
         )
         if "promise" in candidate.run.events:
             self._doubts.append(
-                f"the candidate promises unique or sorted indices, and on {_named(trial)} they are "
+                f"the candidate promises unique or sorted indices, and on {trial} they are "
                 "not: its results are undefined where the baseline's are defined"
             )
         if trial.generic and not self._judge.is_proved:
@@ -298,23 +242,29 @@ class _Comparison:
         ):
             self._so_far = replace(self._so_far, equivalence="equivalent")
         if seen and seen.only_in_candidate:
-            wrong = _element(
-                trial, seen.only_in_candidate, case.outputs[CANDIDATE], seen.outputs[CANDIDATE]
+            wrong = worst_of(
+                seen.only_in_candidate,
+                trial.arrays,
+                case.outputs[CANDIDATE],
+                seen.outputs[CANDIDATE],
             )
             self._doubts.append(
                 f"XLA miscompiles the candidate: {wrong} ({trial.name or 'no'} inputs), yet as "
                 "they are written the two modules agree"
             )
         elif seen and seen.miscompiled[BASELINE] and not any("XLA" in x for x in self._notices):
-            wrong = _element(
-                trial, seen.miscompiled[BASELINE], case.outputs[BASELINE], seen.outputs[BASELINE]
+            wrong = worst_of(
+                seen.miscompiled[BASELINE],
+                trial.arrays,
+                case.outputs[BASELINE],
+                seen.outputs[BASELINE],
             )
             which = "both modules alike" if seen.miscompiled[CANDIDATE] else "the baseline"
             which = "the module" if self._pair.is_same else which
             self._notices.append(f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs)")
 
     def _different(self, trial: Trial, fault: Fault) -> Verdict:
-        witness = _witness(trial, fault)
+        witness = fault.witness(trial.arrays)
         words = [f"{witness} ({trial.name or 'no'} inputs)", fault.cause.value]
         if downcasts := self._pair.downcasts:
             words.append(f"the candidate computes in {', '.join(downcasts)}")
@@ -326,7 +276,7 @@ class _Comparison:
         output = outputs[position]
         index, value = (index_of(0, output), show(output.flat[0])) if output.size else ((), "empty")
         witness = Witness(trial.arrays, position, index, value, "never computed")
-        message = f"the candidate never ends on {_named(trial)}, and the baseline does"
+        message = f"the candidate never ends on {trial}, and the baseline does"
         return self._ruled("different", message, witness)
 
     def _consult_file(self, trial: Trial, seen: OnBackend) -> Verdict | None:
@@ -343,32 +293,8 @@ class _Comparison:
         return None
 
 
-def _is_zero_sign(case: Case) -> bool:
-    """Whether the difference goes when zeros have no sign."""
-    if (unsigned := case.with_unsigned_zeros()) is None:
-        return False
-    is_moved = any(map(rule.noticeable, case.outputs, unsigned.outputs))
-    return is_moved and unsigned.fault(judges_accuracy=False) is None
-
-
 def _out_of_time(tried: list[str]) -> str:
     return (
         f"the time for testing ran out after {len(tried)} inputs "
         f"({'; '.join(dict.fromkeys(tried))}). The rest were not tried"
     )
-
-
-def _named(trial: Trial) -> str:
-    return f"the inputs ({trial.name or 'none'})"
-
-
-def _witness(trial: Trial, fault: Fault) -> Witness:
-    return _element(trial, fault.elements, fault.baseline, fault.candidate)
-
-
-def _element(trial: Trial, elements: Mismatches, right: Arrays, wrong: Arrays) -> Witness:
-    """The one that is furthest off."""
-    worst = max(elements, key=lambda each: each.size.max())
-    at = int(worst.at[np.argmax(worst.size)])
-    a, b = right[worst.output], wrong[worst.output]
-    return Witness(trial.arrays, worst.output, index_of(at, a), show(a.flat[at]), show(b.flat[at]))

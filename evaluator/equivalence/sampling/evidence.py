@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.case import Case
 from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.facts import varying_slots
-from hloeval.evaluator.equivalence.judge import BASELINE, Case
+from hloeval.evaluator.equivalence.judge import BASELINE
 from hloeval.evaluator.equivalence.pair import Pair
 from hloeval.evaluator.equivalence.verdict import index_of, where
 

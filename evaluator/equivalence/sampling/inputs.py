@@ -11,7 +11,7 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.backend.compiled import AMPLE_FUEL, Device
 from hloeval.evaluator.equivalence.domains import within
-from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.elements import exact, is_inexact, magnitude
 from hloeval.evaluator.equivalence.facts import Facts
 from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.npz import read_inputs
@@ -48,6 +48,7 @@ _SPREADS = (0.001, 0.05)
 _SINGLED_OUT = 6
 _MOST_SOLVED = 4
 _MOST_COUNTS = 3
+_FAR_OUT = 1e9
 _HUGE = 2**19
 _EQUAL = "equal arguments"
 
@@ -81,6 +82,9 @@ class Trial:
     is_optional: bool = False
     """It may be left out when the time is up."""
 
+    def __str__(self) -> str:
+        return f"the inputs ({self.name or 'none'})"
+
     @property
     def is_real(self) -> bool:
         """It comes from a person."""
@@ -93,7 +97,12 @@ class Trial:
 
     @property
     def is_extreme(self) -> bool:
-        return any(each.extreme for each in self.picks)
+        """Its floats lie so far out that the backend's own rewrites overflow."""
+        if self.measures_accuracy:
+            return any(each.extreme for each in self.picks)
+        floats = (x.reshape(-1)[:_HUGE] for x in self.arrays if is_inexact(x.dtype))
+        sizes = (magnitude(x) for x in floats)
+        return any(((x > _FAR_OUT) | ((x > 0) & (x < 1 / _FAR_OUT))).any() for x in sizes)
 
 
 class Inputs:
@@ -103,7 +112,7 @@ class Inputs:
         # With streams of their own, an example or a redraw leaves the other inputs as they are.
         self._near_rng, self._redraw_rng = self._rng.spawn(2)
         self.has_example = any(x.example is not None and not x.is_fixed for x in subject.arguments)
-        self.are_open = any(prod(x.type.shape) and not x.is_fixed for x in subject.arguments)
+        self.are_open = any(0 not in x.type.shape and not x.is_fixed for x in subject.arguments)
         self.are_open |= bool(facts.random_values)
         """There is more than one possible input."""
 

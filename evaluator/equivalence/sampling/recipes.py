@@ -119,7 +119,7 @@ class Recipe:
     continuous: bool = False
     """Its floats are not alike or round, which would make some order of a sum exact by luck."""
     extreme: bool = False
-    """Its floats lie so far out that the backend's own rewrites overflow."""
+    """Its floats span so many scales that products of a few overflow."""
     on_circle: bool = False
     """A complex number takes its magnitude from `floats`, and any angle."""
 

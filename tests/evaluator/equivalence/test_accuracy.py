@@ -121,7 +121,7 @@ def test_the_backend_stands_in_on_a_long_loop(monkeypatch, dtype, factor, proves
     monkeypatch.setattr(judge, "_is_slow", lambda module, _: "stablehlo.while" in module.text)
     scaled = (lambda x: x.sum(0) * factor) if factor != 1 else lambda x: x.sum(0)
     found = verdict(summed, scaled, of(200, 8, dtype=dtype), proves=proves)
-    assert (found.equivalence, found.judge) == (expected, "backend")
+    assert (found.equivalence, found.judge) == (expected, "backend"), found.message
 
 
 def test_without_any_judge_the_verdict_is_inconclusive(monkeypatch):

@@ -58,11 +58,13 @@ ROUNDING = {
     "a reduce becomes a long loop": (lambda x: jnp.concatenate([x, -x]).sum(), lambda x: summed(jnp.concatenate([x, -x])), of(20_000)),
     "partial products overflow": (product, lambda x: product(x[::-1]), of(16, 8, dtype=F16)),
     "subnormal factors vanish": (lambda x: faint(x[0]) * (faint(x[1]) * x[2]), lambda x: faint(x[0]) * faint(x[1]) * x[2], of(3, 256, dtype=F16)),
+    "a partial product vanishes in a reduce": (squashed_product(0, 5, 1, 6, 2, 7, 3, 8, 4), squashed_product(*range(9)), of(9, 4, dtype=F16)),
     "they overflow in f64 too": (product, lambda x: product(x[::-1]), of(3000, 2)),
     "one order hits a pole": (lambda x: 1 / (1 + x[0] + x[1] + x[2]), lambda x: 1 / (x[2] + x[1] + x[0] + 1), of(3, 64, dtype=F64)),
     "rounding decides a sort": (lambda x: jnp.argsort(summed(x * 0.1)), lambda x: jnp.argsort(summed(x[::-1] * 0.1)), of(8, 256)),
     "a folded constant": (lambda x: (x[0] + x[1] + x[2]) / 3, lambda x: (x[2] + x[1] + x[0]) * (1 / 3), of(3, 64)),
     "no arguments": (lambda: summed(jnp.sin(jnp.arange(999, dtype="f"))), lambda: jnp.sin(jnp.arange(999, dtype="f")).sum()),
+    "a more accurate function": (lambda x: jnp.exp(x * 1e-30) - 1, lambda x: jnp.expm1(x * 1e-30), of(8)),
     "the sign of zero": (lambda x: x * 0, lambda x: abs(x * 0), of(8)),
 }  # fmt: skip
 FAULTS = {
@@ -74,7 +76,6 @@ FAULTS = {
     "a small element beside large ones": (lambda x: x * np.float32([1e9, 1e-9]), lambda x: x * np.float32([1e9, 2e-9]), of(2)),
     "a downcast that XLA leaves out": (lambda x: x * 2, lambda x: x.astype(BF16).astype(x.dtype) * 2, of(64)),
     "terms that cancelled exactly absorb another": (lambda x: x[0] - x[0] + jnp.tanh(x[1]), lambda x: x[0] + jnp.tanh(x[1]) - x[0], of(2, 64)),
-    "a partial product vanishes in a reduce": (squashed_product(0, 5, 1, 6, 2, 7, 3, 8, 4), squashed_product(*range(9)), of(9, 4, dtype=F16)),
     "an unstable formula": (jnp.log1p, lambda x: jnp.log(1 + x), of(16)),
     "a one-pass variance": (jnp.var, lambda x: (x * x).mean() - x.mean() ** 2, of(64)),
     "an exponential overflows": (jax.nn.softmax, lambda x: jnp.exp(x) / jnp.exp(x).sum(), of(16)),

@@ -60,7 +60,12 @@ def _arithmetic(node: Node, machine: Machine) -> Kernel:
         exact = [arithmetic.operand(x, dtype) for x in operands]
         if is_sum and arithmetic.is_random:
             return _random_sum(arithmetic, dtype, exact[0], exact[1] * (1 if name == "add" else -1))
-        return arithmetic.rounded(function(*exact), result)
+        values, lost = function(*exact), None
+        if arithmetic.is_random and name in floats.SATURATING and dtype.kind != "c":
+            lost = -values * np.finfo(values.dtype).eps * ((exact[0] != 0) & np.isfinite(exact[0]))
+        elif arithmetic.is_random and name in floats.CANCELLING:
+            values = values + float(ml_dtypes.finfo(dtype).eps)
+        return arithmetic.rounded(values, result, lost)
 
     return kernel
 

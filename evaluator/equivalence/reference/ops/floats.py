@@ -139,6 +139,9 @@ LIBRARY: dict[str, Callable[..., Any]] = {
     "cbrt": _cbrt,
     "power": _power,
     "exponential": np.exp,
+    "exp2": np.exp2,
+    "log2": np.log2,
+    "fma": lambda x, y, z: x * y + z,
     "exponential_minus_one": np.expm1,
     "log": np.log,
     "log_plus_one": _log_plus_one,
@@ -167,3 +170,10 @@ LIBRARY: dict[str, Callable[..., Any]] = {
     "chlo.polygamma": _polygamma,
     "chlo.zeta": _special("zeta"),
 }
+SATURATING = frozenset(
+    {"exponential", "exponential_minus_one", "logistic", "cosine", "tanh"}
+    | {"chlo.cosh", "chlo.erf", "chlo.erfc"}
+)
+"""They come closer to a round number than any precision shows, yet are exact only at 0."""
+CANCELLING = frozenset({"chlo.lgamma", "chlo.digamma"})
+"""A backend computes them as a difference of larger terms, so near a root its error is absolute."""

@@ -49,7 +49,8 @@ def _float_matmul(arithmetic: Arithmetic, dtype: DType, x: Array, y: Array) -> A
         x, y = x.astype(zero.dtype, copy=False), y.astype(zero.dtype, copy=False)
         if is_few or y.shape[2] == x.shape[1] == 1 or not x.size:
             terms = x[:, :, None] * y.swapaxes(1, 2)[:, None]
-            return accumulated(np.add, arithmetic, dtype, zero, terms, 1)
+            total = accumulated(np.add, arithmetic, zero.dtype, zero, terms, 1)
+            return arithmetic.rounded(total, dtype)
         # The library has an order of its own. Cutting the sum at a random place varies it.
         cut = np.arange(x.shape[2])[arithmetic.permutation(x.shape[2])][0]
         total = x[..., :cut] @ y[:, :cut] + x[..., cut:] @ y[:, cut:]

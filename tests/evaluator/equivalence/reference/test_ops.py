@@ -155,7 +155,7 @@ def test_only_the_backends_own_ops_are_left_to_it():
     }
     missing = {name.removeprefix("stablehlo.") for name in names if name} - BUILDERS.keys()
     before_any_run = {"constant", "chlo.constant", "chlo.constant_like", "composite", "return", "rng", "uniform_quantize", "uniform_dequantize"}  # fmt: skip
-    own = {"custom_call", "rng_bit_generator", "infeed", "outfeed", "send", "recv", "async_start", "async_done", "chlo.scan"}  # fmt: skip
+    own = {"custom_call", "rng_bit_generator", "infeed", "outfeed", "send", "recv", "async_start", "async_done", "collective_reduce", "chlo.scan"}  # fmt: skip
     assert missing - before_any_run <= own
 
 
