@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hloeval.evaluator.api.functions import evaluate as evaluate
     from hloeval.evaluator.api.functions import rewrite as rewrite
     from hloeval.evaluator.api.result import Result as Result
-    from hloeval.evaluator.optimize import optimize as optimize
+    from hloeval.evaluator.jit.optimize import optimize as optimize
     from hloeval.passes.analysis.loops import Loop as Loop
     from hloeval.passes.analysis.ranges import Ranges as Ranges
     from hloeval.passes.core.graph import Block as Block
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that commands that need no JAX start at once.
 _HOMES = {
-    "optimize": "hloeval.evaluator.optimize",
+    "optimize": "hloeval.evaluator.jit.optimize",
     "rewrite": "hloeval.evaluator.api.functions",
     "compare": "hloeval.evaluator.api.functions",
     "evaluate": "hloeval.evaluator.api.functions",

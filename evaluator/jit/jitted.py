@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from jax._src.core import trace_state_clean
 
-from hloeval.evaluator.embedding import Rewrite, marked
+from hloeval.evaluator.jit.embedding import Rewrite, marked
 
 
 class Jitted:

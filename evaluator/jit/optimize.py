@@ -12,7 +12,7 @@ import jax
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.jitted import Jitted
+from hloeval.evaluator.jit.jitted import Jitted
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.errors import BackendError
 from hloeval.evaluator.runtime.worker import Worker

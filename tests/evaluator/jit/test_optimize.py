@@ -10,7 +10,7 @@ import pytest
 from jax.experimental import io_callback
 
 from hloeval import UserError, optimize
-from hloeval.evaluator import optimize as implementation
+from hloeval.evaluator.jit import optimize as implementation
 from hloeval.passes.outcome import Outcome
 
 X = np.arange(24, dtype=np.float32).reshape(3, 8)
