@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+import platformdirs
 import psutil
 
 from hloeval.evaluator.results.records import Context, Hardware
@@ -47,8 +48,7 @@ def hardware() -> Hardware:
 
 
 def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path("~/.cache").expanduser()
-    return Path(os.environ.get("HLOEVAL_CACHE") or Path(home) / "hloeval")
+    return Path(os.environ.get("HLOEVAL_CACHE") or platformdirs.user_cache_dir("hloeval"))
 
 
 def usable_cores() -> int:

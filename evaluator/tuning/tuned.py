@@ -1,15 +1,27 @@
 """The outcome of a pipeline under --tune, from the cache or by a search. Runs in a worker."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime.executable import client_for
-from hloeval.evaluator.tuning import cache
 from hloeval.evaluator.tuning.candidates import Choices, declined
 from hloeval.evaluator.tuning.search import tune
 from hloeval.passes.outcome import Outcome, Remark
 from hloeval.programs.subject import Subject
+
+
+@dataclass(frozen=True)
+class _Entry:
+    choices: dict[str, str] | None
+    """None keeps the program as it came."""
+    checked: str
+    """The key of the module that passed the check. A plugin may since make another of them."""
+    account: str
+
+
+_CACHE = Cache("tuning", _Entry)
 
 
 def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget: float) -> Outcome:
@@ -21,18 +33,17 @@ def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget:
         )
 
     settings, default = optimizer.settings, rewrite({})
-    path = cache.path_for(
-        cache.digest(subject.text),
-        (optimizer.pipeline, settings.strict_fp, sorted(settings.disabled), settings.options),
-        sorted(settings.assume),
-        (options.backend, client_for(options.backend).devices()[0].device_kind, budget),
-        (options.rtol, options.atol, options.ulp),
+    key = key_of(
+        # All that the check is given, so that a remembered winner has passed this very check.
+        (subject.text, subject.arguments, subject.expected, options),
+        (optimizer.pipeline, settings.strict_fp, settings.disabled, settings.options),
+        (settings.assume, default.text, budget),
+        client_for(options.backend).devices()[0].device_kind,
     )
-    entry = cache.load(path)
-    if entry is not None and entry.default_digest == cache.digest(default.text):
+    if (entry := _CACHE.load(key)) is not None:
         is_kept = entry.choices is None
         outcome = declined(subject.text, default) if is_kept else rewrite(entry.choices or {})
-        if entry.digest == cache.digest(outcome.text):
+        if entry.checked == key_of(outcome.text):
             return _explained(outcome, f"{entry.account} (cached)", settings.explain)
     winner = tune(
         subject,
@@ -42,10 +53,8 @@ def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget:
         budget,
     )
     choices, outcome = winner.candidate.choices, winner.candidate.outcome
-    digests = cache.digest(default.text), cache.digest(outcome.text)
-    cache.store(
-        path, cache.Entry(None if choices is None else dict(choices), *digests, winner.account)
-    )
+    kept = None if choices is None else dict(choices)
+    _CACHE.save(key, _Entry(kept, key_of(outcome.text), winner.account))
     return _explained(outcome, winner.account, settings.explain)
 
 

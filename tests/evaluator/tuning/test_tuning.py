@@ -1,6 +1,8 @@
 """--tune, with a clock that the tests control: a module's time follows from its text."""
 
 import time
+from dataclasses import replace
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +11,7 @@ import pytest
 
 import hloeval
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning import search
@@ -18,6 +21,7 @@ from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.passes.settings import Settings
 from hloeval.programs.load import load_text
+from hloeval.programs.subject import Domain
 
 
 def double_rows(x):
@@ -53,9 +57,27 @@ def test_the_fastest_wins_and_is_remembered(clock, tmp_path):
     assert "2.00x on fresh samples" in outcome.remarks[-1].message
     clock(lambda hlo: pytest.fail("nothing is measured again"))
     assert tune().text == outcome.text
-    (entry,) = tmp_path.rglob("*.json")
+    (entry,) = tmp_path.glob("tuning/*")
     entry.write_text("{")
     clock(lambda hlo: 0.001 if "while" in hlo else 0.002)
+    assert tune().text == SUBJECT.text
+
+
+@pytest.mark.parametrize(
+    ("argument", "options"),
+    [
+        ({"domain": Domain(0, 1)}, {}),
+        ({"example": np.ones((5, 3), "f")}, {}),
+        ({}, {"assume": frozenset({"finite"})}),
+    ],
+)
+def test_a_winner_is_not_served_to_a_check_that_rejects_it(argument, options, clock, monkeypatch):
+    clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
+    monkeypatch.setattr(search, "sample", lambda *_: None)
+    monkeypatch.setattr(search, "run_time_estimate", lambda _: SimpleNamespace(low=2, ratio=2))
+    narrow = replace(SUBJECT, arguments=(replace(SUBJECT.arguments[0], **argument),))
+    assert tuned(narrow, Optimizer(), CheckOptions(**options), budget=20).text != SUBJECT.text
+    monkeypatch.setattr(search, "check", lambda *_: Verdict("inconclusive"))
     assert tune().text == SUBJECT.text
 
 
@@ -106,4 +128,4 @@ def test_optimize_tunes_while_jit_traces(clock, tmp_path):
     outer = jax.jit(lambda x: hloeval.optimize(double_rows, tune=True)(x) + 1)
     np.testing.assert_array_equal(outer(x), x * 2 + 1)
     assert "while" not in outer.lower(x).as_text()
-    assert list(tmp_path.rglob("*.json"))
+    assert list(tmp_path.glob("tuning/*"))
