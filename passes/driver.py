@@ -1,6 +1,7 @@
 """Runs a pipeline on a module's text."""
 
 import gc
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,6 +18,8 @@ from hloeval.passes.outcome import Outcome
 from hloeval.passes.pipeline import Pipeline, PipelineLike, Stage, as_pipeline, check_settings
 from hloeval.passes.settings import Settings
 from hloeval.passes.targets import target_for
+
+_sets_thresholds = threading.Lock()
 
 
 def run_pipeline(text: str, pipeline: PipelineLike, settings: Settings | None = None) -> Outcome:
@@ -82,7 +85,7 @@ def _outcome(driver: Driver, text: str, ops_before: int) -> Outcome:
     is_cut_short = driver.settings.rewrite_limit is not None and driver.trace
     changed, notice = is_cut_short or _has_rewritten(driver), driver.target.notice
     return Outcome(
-        str(driver.module) if changed else text,
+        driver.module.text(driver.settings.keeps_locations) if changed else text,
         ops_before,
         driver.module.op_count if changed else ops_before,
         tuple(driver.trace),
@@ -106,9 +109,13 @@ def _pass_name(name: str, pipeline: Pipeline) -> str:
 @contextmanager
 def _rare_collections() -> Iterator[None]:
     """The handles are many and long-lived; at its usual pace the collector doubles the time."""
+    if not _sets_thresholds.acquire(blocking=False):  # another thread will restore them
+        yield
+        return
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000, 20, 100)
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        _sets_thresholds.release()

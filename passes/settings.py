@@ -18,6 +18,8 @@ class Settings:
     """Pass name to its options. Those written in the pipeline win."""
     print_ir_after: frozenset[str] = frozenset()
     """Passes whose output is kept in `PassRun.ir`; "all" keeps every one."""
+    keeps_locations: bool = False
+    """Print the result with locations. A new op has that of the op that it replaces."""
     explain: bool = False
     """Collect remarks."""
     rewrite_limit: int | None = None

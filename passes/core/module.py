@@ -75,6 +75,10 @@ class Module:
     def __str__(self) -> str:
         return str(self._raw)
 
+    def text(self, with_locations: bool) -> str:
+        asm = self._raw.operation.get_asm
+        return str(asm(enable_debug_info=True)) if with_locations else str(self)
+
     def close(self) -> None:
         """Make handles that a pattern has kept harmless."""
         self._forget(self.ops())
