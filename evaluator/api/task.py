@@ -2,15 +2,20 @@
 
 Passes run in the caller's process, so that they can be defined in a notebook or a test and debugged
 there. Modules run in a worker, which is kept for the next call.
+
+Only one process can hold a TPU. If JAX has taken it in the caller, as it does to lower a function,
+modules run there. Otherwise the worker gives it back after each call.
 """
 
 import atexit
+import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import ParamSpec, Self, TypeVar
 
+from hloeval.common import backends
 from hloeval.common.errors import UserError
 from hloeval.common.modules import count_ops
 from hloeval.evaluator.api.options import Options
@@ -29,23 +34,43 @@ from hloeval.programs.subject import Subject
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_one_caller = threading.Lock()
-
 
 class _ModuleWorker(Worker):
     """Keeps in this process the calls that involve the passes, which may not pickle."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.in_use = threading.Lock()
+        self.runs_in_caller = False
+
     def call(self, function: Callable[P, T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
-        if any(isinstance(each, Optimizer | Job) for each in (function, *arguments)):
+        has_passes = any(isinstance(each, Optimizer | Job) for each in (function, *arguments))
+        if has_passes or self.runs_in_caller:
             return function(*arguments, **keywords)
         return super().call(function, *arguments, **keywords)
 
 
-@cache
-def _worker() -> Worker:
-    worker = _ModuleWorker()
-    atexit.register(worker.close)
-    return worker
+_workers: dict[int, _ModuleWorker] = {}
+"""By process id: a forked process that used its parent's worker would get its verdicts too."""
+
+
+@atexit.register
+def _close_worker() -> None:
+    if worker := _workers.get(os.getpid()):
+        worker.close()
+
+
+@contextmanager
+def _borrowed_worker(backend: str, limits: Limits) -> Iterator[Worker]:
+    worker = _workers.setdefault(os.getpid(), _ModuleWorker())
+    with worker.in_use:
+        worker.limits = limits
+        worker.runs_in_caller = backend == "tpu" and backends.is_started(backend)
+        try:
+            yield worker
+        finally:
+            if backend == "tpu":
+                worker.restart()
 
 
 @dataclass(frozen=True)
@@ -75,9 +100,7 @@ class Task:
         pair = steps.Pair(self.subject, outcome.text)
         result = steps.with_outcome(self._blank, self.subject, outcome)
         result = replace(result, notices=result.notices + outcome.notices)
-        with _one_caller:
-            worker = _worker()
-            worker.limits = self.limits
+        with _borrowed_worker(self.job.method.check.backend, self.limits) as worker:
             result = steps.judge(worker, self.job, pair, result, shrinks)
             if result.passed:
                 result = steps.measure(worker, self.job, pair, result)

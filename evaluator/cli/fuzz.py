@@ -69,7 +69,7 @@ def command(
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.outputs import check_not_inputs
     from hloeval.evaluator.results.store import write_results
-    from hloeval.evaluator.runtime.executor import LocalExecutor, jobs_on, open_executor
+    from hloeval.evaluator.runtime.executor import LocalExecutor, open_executor
     from hloeval.evaluator.task.catalog import prepare
     from hloeval.evaluator.task.sweep import Sweep
 
@@ -108,8 +108,8 @@ def command(
         found: list[Result] = []
         interruption: BaseException | None = None
         try:
-            jobs = jobs_on([backend], workers.jobs)
-            with open_executor(jobs, workers.limits(), scheduler) as executor:
+            with open_executor(workers.jobs, workers.limits(), scheduler) as executor:
+                executor.run_on([backend])
                 follow(search.run(executor), tally)
             for trial in tally.findings:
                 found.append(explained(worker, trial, found))

@@ -89,6 +89,8 @@ class Session:
         load = method.on(sweep.backends[0]).load
         backends = sweep.backends if compiles and self._cluster is None else ()
         self.local.run_on(backends)
+        if self._cluster is not None:
+            self._cluster.run_on(sweep.backends)
         with self.local.borrowed() as worker:
             refs, optimizers = prepare(worker, specs, optimizers, load, backends)
         if jobs := sweep.jobs(configured(refs), optimizers, method):

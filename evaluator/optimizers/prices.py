@@ -10,9 +10,12 @@ import msgspec
 from hloeval.evaluator.results.context import cache_folder, hardware, versions
 from hloeval.evaluator.results.files import write_file
 
+_BACKENDS = {"cuda": "gpu", "rocm": "gpu"}
+"""JAX lowers for a platform, and `--backend` names the kind of device."""
+
 
 def path_for(backend: str) -> Path:
-    return cache_folder() / "prices" / f"{backend}-{_machine()}.json"
+    return cache_folder() / "prices" / f"{_BACKENDS.get(backend, backend)}-{_machine()}.json"
 
 
 def stored(backend: str) -> dict[str, float]:

@@ -10,12 +10,13 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.executor import jobs_on
 from hloeval.evaluator.runtime.turns import MachineTurns
 from hloeval.evaluator.runtime.worker import Limits, Worker
 
@@ -35,6 +36,7 @@ class ClusterExecutor:
 
     def __init__(self, address: str, limits: Limits) -> None:
         self._limits, self._session = limits, secrets.token_hex(8)
+        self._is_accelerated = False
         try:
             self._client = distributed.Client(
                 address, timeout=min(_CONNECT_SECONDS, limits.timeout), set_as_default=False
@@ -47,6 +49,10 @@ class ClusterExecutor:
         if not self._client.nthreads():
             print(f"Waiting for workers to join {address}", file=sys.stderr)
 
+    def run_on(self, backends: Iterable[str]) -> None:
+        """On an accelerator, the threads of each Dask worker take turns with one worker of ours."""
+        self._is_accelerated = jobs_on(backends, None) == 1
+
     def map(
         self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Answer]]:
@@ -56,6 +62,7 @@ class ClusterExecutor:
                 _run,
                 self._session,
                 self._limits,
+                self._is_accelerated,
                 _packed_with_files((task, item), sent),
                 pure=False,
             ): item
@@ -132,6 +139,7 @@ class _Session:
         self.folder = Path(tempfile.mkdtemp(prefix="hloeval-"))
         self.workers: dict[int, Worker] = {}
         self.running = 0
+        self.accelerator = threading.Lock()
 
     def stored(self, file: tuple[str, bytes]) -> Path:
         path = self.folder / file[0]
@@ -153,16 +161,18 @@ _sessions: dict[str, _Session] = {}
 _lock = threading.Lock()
 
 
-def _run(name: str, limits: Limits, packed: bytes) -> bytes:
+def _run(name: str, limits: Limits, is_accelerated: bool, packed: bytes) -> bytes:
     with _lock:
         for other in [key for key, each in _sessions.items() if key != name and not each.running]:
             _sessions.pop(other).end()  # a command that was killed never ends its own
         session = _sessions[name] = _sessions.get(name) or _Session()
         task, item = _unpacked(packed, session.stored)
-        worker = session.workers.setdefault(threading.get_ident(), Worker(limits, _turns()))
+        owner = 0 if is_accelerated else threading.get_ident()
+        worker = session.workers.setdefault(owner, Worker(limits, _turns()))
         session.running += 1
     try:
-        return _packed(task(worker, item), session.name_of)
+        with session.accelerator if is_accelerated else nullcontext():
+            return _packed(task(worker, item), session.name_of)
     finally:
         with _lock:
             session.running -= 1

@@ -15,6 +15,9 @@ Answer = TypeVar("Answer")
 
 
 class Executor(Protocol):
+    def run_on(self, backends: Iterable[str]) -> None:
+        """Use only as many workers as can share these."""
+
     def map(
         self, task: Callable[[Worker, Item], Answer], items: Iterable[Item]
     ) -> Iterator[tuple[Item, Answer]]:

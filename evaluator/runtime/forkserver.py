@@ -91,6 +91,19 @@ def client() -> Client:
         return _client
 
 
+def _leave_to_parent() -> None:
+    """A forked process starts its own server. On a shared link, answers would go astray."""
+    global _client, _starting
+    if _client is not None:
+        _client.alive = False
+        _client.link.close()
+    _client, _starting = None, threading.Lock()
+    atexit.unregister(_stop)
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
+
+
 def _stop(server: subprocess.Popen[bytes], link: Client) -> None:
     link.link.close()
     server.terminate()

@@ -93,6 +93,7 @@ def serve(descriptor: int, board: int) -> None:
         _post(Posting("", None, time.monotonic()))
         try:
             os.chdir(folder)
+            os.environ.pop("XLA_FLAGS", None)  # the caller may have removed them since
             os.environ.update(environment)
             kind, reply = "return", transfer.packed(_called(*transfer.unpacked(message)))
         except BaseException as error:  # a user's code may call sys.exit

@@ -20,6 +20,10 @@ class ProcessTurns:
     """Among the workers that one process steers."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """For a forked process, which has none of the threads that hold a turn."""
         self._changed = threading.Condition()
         self._together: set[object] = set()
         self._queue: list[object] = []  # its head is alone once `_together` is empty

@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 _POLL_SECONDS = 0.2
 _PROCESS_TURNS = ProcessTurns()
+os.register_at_fork(after_in_child=_PROCESS_TURNS.reset)
 
 
 def _default_memory() -> int:

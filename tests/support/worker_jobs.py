@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -81,3 +82,12 @@ def platforms_around(backend):
     with suppress(MissingBackend):
         client_for(backend)
     return before, jax.config.jax_platforms, int(jax.jit(lambda: one + 1)())
+
+
+_TOGETHER = {count: threading.Barrier(count, timeout=60) for count in (1, 2)}
+
+
+def worker_pid(worker, count):
+    """A task that waits until `count` of its kind run at once."""
+    _TOGETHER[count].wait()
+    return worker.call(os.getpid)

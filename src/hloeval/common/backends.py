@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+from jax._src.xla_bridge import backends_are_initialized
 from jax.core import ShapedArray
 from jax.extend import backend as backends
 from jaxlib import xla_client
@@ -38,6 +39,12 @@ def start(backend: str) -> Any:
         jax.config.update("jax_platforms", None)
         backends.clear_backends()
     return backends.get_backend(backend)
+
+
+def is_started(backend: str) -> bool:
+    """Whether this process has taken the backend's devices. Asking starts nothing."""
+    names = ("cuda", "rocm") if backend == "gpu" else (backend,)
+    return backends_are_initialized() and any(name in backends.backends() for name in names)
 
 
 def placed(arrays: Sequence[Array], device: Any) -> list[jax.Array]:

@@ -7,7 +7,9 @@ from pathlib import Path
 import psutil
 import pytest
 from command_line import PLUGIN, chain, is_gone, wait_for, write
+from worker_jobs import worker_pid
 
+from hloeval.evaluator.runtime.executor import open_executor
 from hloeval.evaluator.runtime.turns import MachineTurns, ProcessTurns
 
 distributed = pytest.importorskip("distributed")
@@ -82,6 +84,19 @@ def test_a_sweep_takes_its_plugin_along_and_outlives_a_worker(cli, cluster, tmp_
     fuzzed = cli(f"fuzz --plugin mine.py --pass simplify --examples 2 --scheduler {address}")
     assert "2 modules" in fuzzed.out
     assert fuzzed.status == 0
+
+
+@pytest.mark.parametrize(("backend", "count"), [("cpu", 2), ("gpu", 1)])
+def test_the_threads_of_a_dask_worker_share_one_worker_on_an_accelerator(backend, count):
+    here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with (
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=2, processes=False, **here
+        ) as dask,
+        open_executor(scheduler=dask.scheduler_address) as executor,
+    ):
+        executor.run_on([backend])
+        assert len({pid for _, pid in executor.map(worker_pid, [count] * 4)}) == count
 
 
 def test_a_bad_address_is_bad_usage(cli):
