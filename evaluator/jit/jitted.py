@@ -12,7 +12,10 @@ import jax
 import numpy as np
 from jax._src.core import trace_state_clean
 
-from hloeval.evaluator.jit.embedding import Rewrite, marked
+from hloeval.evaluator.jit.arguments import DIRECT_CALL, DirectCall
+from hloeval.evaluator.jit.call import Options
+from hloeval.evaluator.jit.checking import expect_check
+from hloeval.evaluator.jit.embedding import marked
 
 
 class Jitted:
@@ -23,15 +26,19 @@ class Jitted:
     """
 
     def __init__(
-        self, function: Callable[..., Any], rewrite: Rewrite, jit_options: dict[str, Any]
+        self, function: Callable[..., Any], options: Options, jit_options: dict[str, Any]
     ) -> None:
         update_wrapper(self, function, updated=())
-        self._function, self._rewrite, self._options = function, rewrite, jit_options
-        self._jitted = _jit(function, rewrite, jit_options)
+        self._function, self._options, self._jit_options = function, options, jit_options
+        self._jitted = _jit(function, options, jit_options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The receiving process marks the function anew, and so learns its options."""
+        return Jitted, (self._function, self._options, self._jit_options)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if trace_state_clean():
-            return self._jitted(*arguments, **keywords)
+            return self._directly(self._jitted, arguments, keywords)
         given = arguments, keywords
         if not (variables := _nnx_variables(given)):
             try:
@@ -51,7 +58,7 @@ class Jitted:
         return self if instance is None else MethodType(self, instance)
 
     def lower(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._jitted.lower(*arguments, **keywords)
+        return self._directly(self._jitted.lower, arguments, keywords)
 
     def trace(self, /, *arguments: Any, **keywords: Any) -> Any:
         return self._jitted.trace(*arguments, **keywords)
@@ -60,8 +67,16 @@ class Jitted:
         return self._jitted.eval_shape(*arguments, **keywords)
 
     def clear_cache(self) -> None:
-        self._jitted = _jit(self._function, self._rewrite, self._options)
+        self._jitted = _jit(self._function, self._options, self._jit_options)
         vars(self).pop("_filtered", None)
+
+    def _directly(self, use: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """If this makes JAX lower the function, the check gets these arguments."""
+        token = DIRECT_CALL.set(DirectCall(self._function, self._jitted, arguments, keywords))
+        try:
+            return use(*arguments, **keywords)
+        finally:
+            DIRECT_CALL.reset(token)
 
     @cached_property
     def _filtered(self) -> Any:
@@ -79,21 +94,23 @@ class Jitted:
                 if list(map(id, jax.tree.leaves(variable))) != list(map(id, before[index]))
             }
 
-        options = dict(self._options)
-        if "out_shardings" in options:
-            options["out_shardings"] = options["out_shardings"], None
-        return _jit(call, self._rewrite, options)
+        jit_options = dict(self._jit_options)
+        if "out_shardings" in jit_options:
+            jit_options["out_shardings"] = jit_options["out_shardings"], None
+        return _jit(call, self._options, jit_options)
 
 
-def _jit(function: Callable[..., Any], rewrite: Rewrite, options: dict[str, Any]) -> Any:
-    static = {name: value for name, value in options.items() if name.startswith("static_")}
-    inner = marked(function, rewrite, **static)
+def _jit(function: Callable[..., Any], options: Options, jit_options: dict[str, Any]) -> Any:
+    static = {name: value for name, value in jit_options.items() if name.startswith("static_")}
+    inner = marked(function, options, **static)
 
     @wraps(function, updated=())
     def outer(*arguments: Any, **keywords: Any) -> Any:
+        if options.check:
+            expect_check(function)
         return inner(*arguments, **keywords)
 
-    return jax.jit(outer, **options)
+    return jax.jit(outer, **jit_options)
 
 
 @jax.tree_util.register_static

@@ -1,6 +1,6 @@
+import re
 import subprocess
 import sys
-import warnings
 from functools import reduce
 
 import jax
@@ -10,11 +10,12 @@ import pytest
 from jax.experimental import io_callback
 
 from hloeval import UserError, optimize
-from hloeval.evaluator.jit import optimize as implementation
-from hloeval.passes.outcome import Outcome
+from hloeval.evaluator.jit import rewriting
 
 X = np.arange(24, dtype=np.float32).reshape(3, 8)
 FUSING = {"pipeline": "reduce_slice_fusion", "force": True}
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # each rewrite passes its check
 
 
 def row_sums(x):
@@ -42,11 +43,11 @@ def test_as_a_decorator_with_pytrees_and_keywords():
 
 
 def test_one_rewrite_for_each_signature(monkeypatch):
-    texts, run_pipeline = [], implementation.run_pipeline
+    texts, run_pipeline = [], rewriting.run_pipeline
     monkeypatch.setattr(
-        implementation, "run_pipeline", lambda text, *rest: texts.append(text) or run_pipeline(text, *rest)
+        rewriting, "run_pipeline", lambda text, *rest: texts.append(text) or run_pipeline(text, *rest)
     )  # fmt: skip
-    fast = optimize(row_sums)
+    fast = optimize(row_sums, check=False)
     for x in (X, X + 1, X[:2], X, X[:2] * 3):
         assert fast(x).tolist() == x.sum(1).tolist()
     assert len(texts) == 2
@@ -86,10 +87,10 @@ def test_random_keys_weak_types_and_linear_algebra():
 
 def test_tuning_measures_inside_jit_and_remembers(tmp_path, monkeypatch):
     monkeypatch.setenv("HLOEVAL_CACHE", str(tmp_path))
-    monkeypatch.setattr(implementation, "TUNE_SECONDS", 0.5)
+    monkeypatch.setattr(rewriting, "TUNE_SECONDS", 0.5)
     fast = optimize(row_sums, "reduce_slice_fusion", tune=True)
     assert jax.jit(lambda x: fast(x) + 1)(X).tolist() == (X.sum(1) + 1).tolist()
-    assert len(list(tmp_path.rglob("*.json"))) == 1
+    assert len(list(tmp_path.glob("tuning/*"))) == 1
 
 
 def test_with_jit_disabled():
@@ -202,45 +203,114 @@ def test_it_is_lowered_for_the_platform_that_is_asked_for():
     assert "stablehlo.sine" not in text
 
 
-def test_check_keeps_a_right_rewrite_and_drops_a_wrong_one(monkeypatch):
-    with warnings.catch_warnings(action="error"):
-        assert "stablehlo.reduce" in optimize(row_sums, check=True, **FUSING).lower(X).as_text()
-    monkeypatch.setattr(
-        implementation, "run_pipeline", lambda text, *_: Outcome(text.replace(".add", ".subtract"), 0, 0)
-    )  # fmt: skip
-    assert optimize(row_sums)(X).tolist() != X.sum(1).tolist()
-    with pytest.warns(RuntimeWarning, match="row_sums runs without its rewrite.*different"):
-        assert optimize(row_sums, check=True)(X).tolist() == X.sum(1).tolist()
+def test_an_export_for_several_platforms_has_a_rewrite_for_each():
+    def branching(x):
+        return jax.lax.platform_dependent(row_sums(x), cpu=jnp.negative, cuda=jnp.cos)
+
+    export = jax.export.export(optimize(branching, **FUSING), platforms=("cuda", "cpu"))
+    with pytest.warns(RuntimeWarning, match="no cuda device, so only a proof of exact"):
+        exported = export(X)
+    assert exported.call(X).tolist() == (-X.sum(1)).tolist()
+    text = exported.mlir_module()
+    assert (text.count("stablehlo.reduce"), text.count("stablehlo.slice")) == (1, 8)
+
+
+def op_names(function):
+    return set(re.findall(r'op_name="(jit[^"]*)"', function.lower(X).compile().as_text()))
+
+
+def test_profiles_keep_op_names_and_scopes():
+    def model(x):
+        with jax.named_scope("layer"):
+            waves = jnp.sin(x)
+        with jax.named_scope("total"):
+            return row_sums(waves)
+
+    assert op_names(optimize(model, "while_noop")) == op_names(jax.jit(model))
+    names = op_names(optimize(model, **FUSING))
+    assert names >= {"jit(model)/layer/sin", "jit(model)/total/add"}
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_strict_fp_holds_inside_and_around_another_optimize(check):
+    def reorders(inner_is_strict, outer_is_strict):
+        inner = optimize(row_sums, strict_fp=inner_is_strict, check=check, **FUSING)
+        outer = optimize(lambda x: inner(x) + 1, strict_fp=outer_is_strict, check=check, **FUSING)
+        assert outer(X).tolist() == (X.sum(1) + 1).tolist()
+        return "stablehlo.reduce" in outer.lower(X).as_text()
+
+    assert [reorders(True, False), reorders(False, True)] == [False, False]
+    assert reorders(False, False)
+
+
+def test_an_inner_function_keeps_its_own_pipeline():
+    inner = optimize(row_sums, **FUSING)
+    text = optimize(lambda x: inner(x) + inner(x + 1), "while_noop").lower(X).as_text()
+    assert "stablehlo.reduce" in text
+    assert "stablehlo.slice" not in text
+
+
+def in_own_process(script, given=b""):
+    done = subprocess.run([sys.executable, "-c", script], input=given, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().split()
+
+
+UNPICKLING = """
+import pickle, sys, numpy as np, hloeval
+others = [hloeval.optimize(abs, "reduce_slice_fusion", force=True, check=False)]
+for function in pickle.load(sys.stdin.buffer):
+    print("stablehlo.reduce" in function.lower(np.ones((3, 8), "f")).as_text())
+"""
+
+
+def test_a_pickled_function_keeps_its_options():
+    cloudpickle = pytest.importorskip("cloudpickle")
+    sums = lambda x: sum(x[:, k] for k in range(8))
+    functions = [optimize(sums, strict_fp=each, check=False, **FUSING) for each in (True, False)]
+    assert in_own_process(UNPICKLING, cloudpickle.dumps(functions)) == ["False", "True"]
 
 
 SHARDED = """
-import jax, numpy as np
+import warnings, jax, numpy as np
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 from hloeval import optimize
 
 jax.config.update("jax_num_cpu_devices", 2)
 host = np.arange(32, dtype=np.float32).reshape(4, 8)
 sums = lambda x: sum(x[:, k] for k in range(8))
+
+def report(fast, plain, x):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result, wanted = fast(x), jax.jit(plain)(x)
+    assert result.tolist() == wanted.tolist() and result.sharding == wanted.sharding
+    assert all("only a proof of exact" in str(each.message) for each in caught), caught[0].message
+    print("original" if caught else "rewritten")
+
 for kind in (AxisType.Auto, AxisType.Explicit):
     mesh = jax.make_mesh((2,), ("rows",), (kind,))
     x = jax.device_put(host, NamedSharding(mesh, P("rows")))
     mapped = lambda f: jax.shard_map(f, mesh=mesh, in_specs=P("rows"), out_specs=P())
     total = lambda x: jax.lax.psum(sums(x), "rows")
+    doubled = lambda x: jax.lax.psum(jax.lax.map(lambda row: row * 2, x), "rows")
     with jax.set_mesh(mesh):
-        for fast, plain in [
-            (optimize(sums, force=True), sums),
-            (optimize(mapped(total), force=True), mapped(total)),
-            (jax.jit(mapped(optimize(total, force=True))), mapped(total)),
-        ]:
-            result, wanted = fast(x), jax.jit(plain)(x)
-            print(result.tolist() == wanted.tolist() and result.sharding == wanted.sharding)
+        report(optimize(sums, force=True), sums, x)
+        report(optimize(mapped(total), force=True), mapped(total), x)
+        report(optimize(mapped(total), force=True, check=False), mapped(total), x)
+        report(jax.jit(mapped(optimize(total, force=True))), mapped(total), x)
+        report(jax.jit(mapped(optimize(doubled, force=True))), mapped(doubled), x)
+
+walk = lambda x: jax.lax.fori_loop(0, 9, lambda _, h: h[::-1] + 1, x)
+exported = jax.export.export(optimize(walk, "loop_to_kernel", force=True))(host)
+x = jax.device_put(host, NamedSharding(jax.make_mesh((2,), ("rows",), (AxisType.Auto,)), P("rows")))
+print(jax.jit(exported.call)(x).tolist() == walk(host).tolist())
 """
 
 
-def test_sharded_arrays_and_collectives():
+def test_sharded_arrays_collectives_and_an_export_that_is_sharded_later():
     """In a process of its own, since the number of devices is fixed once JAX has started."""
-    done = subprocess.run([sys.executable, "-c", SHARDED], capture_output=True, text=True)
-    assert done.stdout.split() == ["True"] * 6, done.stderr
+    each_mesh = ["rewritten", "original", "rewritten", "original", "rewritten"]
+    assert in_own_process(SHARDED) == [*each_mesh, *each_mesh, "True"]
 
 
 def test_symbolic_shapes_are_refused():
