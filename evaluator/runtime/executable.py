@@ -21,7 +21,7 @@ from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
 from hloeval.evaluator.runtime.stand_ins import with_stand_ins
-from hloeval.evaluator.runtime.starts import hide_abs, widen_starts
+from hloeval.evaluator.runtime.starts import with_safe_starts
 
 Buffers: TypeAlias = list[jax.Array]
 Signature: TypeAlias = list[tuple[tuple[int, ...], DType]]
@@ -54,7 +54,8 @@ class Executable:
     def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
         client = client_for(backend)
         self.device = client.devices()[0]
-        text, self.parameters, self._token_results, self.has_widened_starts = _prepare(text)
+        text, self.parameters, self._token_results = _prepare(text)
+        text, self.has_widened_starts = with_safe_starts(text)
         text = with_stand_ins(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
@@ -138,9 +139,8 @@ class TimedExecutable(Executable):
     _GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
 
 
-def _prepare(text: str) -> tuple[str, Signature, set[int], bool]:
-    """The text without donation, which would delete inputs; its parameters; its token results;
-    and whether the start of a write had to be widened."""
+def _prepare(text: str) -> tuple[str, Signature, set[int]]:
+    """The text without donation, which would delete inputs; its parameters; its token results."""
     with context_for(text):
         try:
             module = ir.Module.parse(text)
@@ -152,12 +152,10 @@ def _prepare(text: str) -> tuple[str, Signature, set[int], bool]:
         signature = ir.FunctionType(main.attributes["function_type"].value)
         parameters = [_parameter(type_) for type_ in signature.inputs]
         tokens = {index for index, type_ in enumerate(signature.results) if str(type_) == _TOKEN}
-        is_widened = widen_starts(module, text)
-        is_edited = hide_abs(module, text) or is_widened
-        if is_edited or any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
+        if any(name in text for name in (*_DONATION, _MODULE_ALIASES)):
             _drop_donation(module, main)
             text = str(module)
-    return text, parameters, tokens, is_widened
+    return text, parameters, tokens
 
 
 def _parameter(type_: ir.Type) -> tuple[tuple[int, ...], DType]:

@@ -44,7 +44,7 @@ class Write:
     combiner: str | None = None
     """The op that joins the update to what is there; None replaces it."""
     guard: Value | None = None
-    """A scalar: the write happens only if it is true."""
+    """A scalar, or one for each window: the write happens only where it is true."""
 
 
 def read_windows(op: Op) -> Windows:

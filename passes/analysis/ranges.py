@@ -28,7 +28,9 @@ _KEEP_ELEMENTS = traits.VIEWS | {
 class Ranges:
     """What it has found stays true while the module is rewritten, if less sharp than it might."""
 
-    def __init__(self) -> None:
+    def __init__(self, overrun: Op | None = None) -> None:
+        """`overrun` is a loop whose body is also to run in lanes where its condition is false."""
+        self._overrun = overrun
         self._intervals: dict[Value, Interval] = {}
         self._loops: dict[Op, Loop] = {}
         self._induction_values: dict[Op, dict[Value, Array]] = {}
@@ -136,6 +138,8 @@ class Ranges:
         loop = self._loop_around(counter)
         if loop is None or loop.bound is None or loop.bound.position != counter.index:
             return False
+        if loop.op is self._overrun:
+            return False
         start, step = loop.induction_variables[counter.index]
         if other is start and self._bounded_span(loop) is not None:
             return direction == ("GE" if step > 0 else "LE")
@@ -166,12 +170,14 @@ class Ranges:
         if loop is None or argument.index not in loop.induction_variables:
             return None
         start, step = loop.induction_variables[argument.index]
-        if loop.trip_count is None and loop.bound and loop.bound.position == argument.index:
+        is_bounded = loop.bound is not None and loop.bound.position == argument.index
+        overruns = loop.op is self._overrun
+        if loop.trip_count is None and is_bounded and not overruns:
             return self._bounded_span(loop)
         trips = self.max_trip_count(loop)
         if not trips:
             return None
-        (low, high), gain = self.of(start), step * (trips - 1)
+        (low, high), gain = self.of(start), step * (trips if overruns else trips - 1)
         return low + min(gain, 0), high + max(gain, 0)
 
     def _find(self, value: Value, depth: int) -> Interval | None:

@@ -1,13 +1,29 @@
-"""Whether an outer recurrence amplifies the rounding of a loop's result."""
+"""Where another order of float arithmetic costs more than a rounding."""
 
 from collections.abc import Iterable, Iterator
 
+import ml_dtypes
+import numpy as np
+
+from hloeval.common.dtypes import Array, DType
 from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.types import is_inexact
 
 _SEARCH_LIMIT = 400
 """This is a heuristic: reordering is allowed in any case. So it looks only a short way ahead."""
+
+
+def binades(factors: Array) -> float:
+    """By how many powers of two these constants scale at most, up or down."""
+    magnitudes = np.abs(factors).astype(np.float64)
+    magnitudes = magnitudes[np.isfinite(magnitudes) & (magnitudes != 0)]
+    return float(np.abs(np.log2(magnitudes)).max(initial=0))
+
+
+def is_moderate(binades: float, dtype: DType) -> bool:
+    """Whether such a factor leaves half of the exponent's range to another."""
+    return binades <= int(ml_dtypes.finfo(dtype).maxexp) / 2
 
 
 def rounding_compounds(result: Value) -> bool:

@@ -8,7 +8,6 @@ from hloeval.passes.builders import views
 from hloeval.passes.core import traits
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.target import Bug
 from hloeval.passes.core.types import Shape
 
 
@@ -46,10 +45,6 @@ class Batch:
         rewriter = self.rewriter
         is_needed = rewriter.target.rounds_matmuls or rewriter.analysis(_Highest).is_used(rewriter)
         return "HIGHEST" if is_needed else "DEFAULT"
-
-    @property
-    def bugs(self) -> frozenset[Bug]:
-        return self.rewriter.target.bugs
 
     def sign_matters(self, value: Value) -> bool:
         """Whether a zero in the value must keep its sign."""

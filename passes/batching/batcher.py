@@ -107,7 +107,7 @@ class Batcher:
 
     def _masked_loop(self, op: Op, starts: list[Batched]) -> list[Batched]:
         """It goes on while any lane does. A lane that has ended keeps its values, as in `vmap`."""
-        ranges, condition, body = Ranges(), *op.blocks
+        ranges, condition, body = Ranges(overrun=op), *op.blocks
         if not self.runs_all_lanes and not ranges.has_few_trips(op):
             raise Declined("the trips of an inner loop differ from one outer trip to the next")
         if not all(map(ranges.is_speculatable, (*condition.ops, *body.ops))):

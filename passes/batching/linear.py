@@ -16,7 +16,7 @@ from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.ops.numerics import dot_shape
 from hloeval.passes.core.types import Type
-from hloeval.passes.targets import bugs
+from hloeval.passes.targets.bugs import depthwise
 
 _DIRECT_ROUTINES = re.compile(r"lapack_[sdcz](geqrf|getrf|(or|un)(gqr|mqr)|potrf|trsm)_ffi")
 """They take leading dimensions as a batch. Unlike the iterative ones, they end on any input."""
@@ -71,8 +71,7 @@ def convolution(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[V
         values = [images.value, _fold(kernel.value, dims.kernel_output_feature_dimension)]
     else:
         features = kernel.value.shape[1 + dims.kernel_input_feature_dimension]
-        is_double = op.result.dtype.name in ("float64", "complex128")
-        if features == 1 and is_double and bugs.DEPTHWISE_SPREADS_NAN in batch.bugs:
+        if depthwise.spreads_nan(features, op.result.dtype, batch.rewriter):
             raise Declined("XLA would spread a NaN from one lane of the convolution to all")
         values = [
             _fold(batch.spread(images), dims.input_feature_dimension),

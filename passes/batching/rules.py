@@ -19,7 +19,7 @@ from hloeval.passes.core.drafts import remake
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.types import BOOL, Shape, Type
-from hloeval.passes.targets import bugs
+from hloeval.passes.targets.bugs import inits, large_reduces
 
 Rule: TypeAlias = Callable[[Batch, Op, Sequence[Batched]], Sequence[Value]]
 
@@ -129,10 +129,10 @@ def _pad(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
 
 
 def _inits_of(op: Op, operands: Sequence[Batched]) -> list[Value]:
-    inits = operands[len(op.results) :]
-    if any(lanes.varies for lanes in inits):
+    starts = operands[len(op.results) :]
+    if any(lanes.varies for lanes in starts):
         raise Declined(f"the initial value of a {op.name} varies")
-    return [lanes.value for lanes in inits]
+    return [lanes.value for lanes in starts]
 
 
 def _reduce(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
@@ -149,22 +149,16 @@ def _reduce(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value
         found = totals.total(batch, combiner, value, dims, None, sign_matters, may_contract=False)
         return [ops.elementwise(combiner, views.broadcast(init.value, found.shape), found)]
     if not reductions.may_be_init(combiner, init.value):
-        if bugs.SPLIT_REDUCE_MISCOUNTS_INIT in batch.bugs and _runs_along_pieces(value, dims):
+        if inits.miscounts_init(value, dims, batch.rewriter):
             raise Declined("XLA would split the reduce, and miscount its initial value")
         return _with_lanes(batch, op, [value, init.value], dimensions=dims)
     if combiner == traits.ADD and not sign_matters:
         if product := sums.contraction(batch.dot_precision, value, dims, shared_only=True):
             return [product]
-    if op.operands[0].size >= bugs.LIBRARY_ELEMENTS:  # batching exposes it to nothing new
+    if large_reduces.is_library_reduce(op):  # batching exposes it to nothing new
         return [reductions.reduce(combiner, value, dims, init.value)]
-    keeps_nan = not totals.is_softmax_shift(op)
+    keeps_nan = not large_reduces.nan_comes_back(op)
     return [totals.total(batch, combiner, value, dims, init.value, sign_matters, False, keeps_nan)]
-
-
-def _runs_along_pieces(value: Value, dims: Sequence[int]) -> bool:
-    source, origins, _ = views.view_of(value)
-    joined = source.made_by(traits.CONCATENATE)
-    return joined is not None and any(origins[dim] == joined["dimension"] for dim in dims)
 
 
 def _window_attributes(op: Op) -> dict[str, Any]:
@@ -177,7 +171,12 @@ def _window_attributes(op: Op) -> dict[str, Any]:
 
 def _reduce_window(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     values = [batch.spread(lanes) for lanes in operands[: len(op.results)]]
-    return _with_lanes(batch, op, [*values, *_inits_of(op, operands)], **_window_attributes(op))
+    results = _with_lanes(batch, op, [*values, *_inits_of(op, operands)], **_window_attributes(op))
+    pooling = results[0].op
+    assert pooling is not None
+    if large_reduces.is_library_reduce(pooling) and not large_reduces.is_library_reduce(op):
+        return [totals.pooled(batch, pooling, batch.sign_matters(op.result))]
+    return results
 
 
 def _select_and_scatter(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:

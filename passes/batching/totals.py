@@ -5,16 +5,15 @@ The repairs take time, so they are drafted here, where the cost model sees them.
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from hloeval.passes.analysis.zero_signs import may_be_negative_zero
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.batch import Batch
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import ops, traits
+from hloeval.passes.builders import build, reductions, views
+from hloeval.passes.core.drafts import remake
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.traits import ADD, MAXIMUM, MINIMUM
-from hloeval.passes.targets import bugs
+from hloeval.passes.core.traits import ADD
+from hloeval.passes.core.types import Type
+from hloeval.passes.targets.bugs import large_reduces
 
 
 def total(
@@ -35,18 +34,39 @@ def total(
     if combiner == ADD and may_contract and not sign_matters:
         if (product := sums.contraction(batch.dot_precision, value, dims)) is not None:
             return product
-    is_float = value.dtype.kind == "f" or value.dtype.name == "bfloat16"
-    if not is_float or value.size < bugs.LIBRARY_ELEMENTS:
-        return reductions.reduce(combiner, value, dims, init)
-    if sign_matters and _loses_sign(batch, combiner, value):
-        found = _with_zero_sign(combiner, value, dims)
+
+    def reducer(combiner: str, value: Value) -> Value:
+        return reductions.reduce(combiner, value, dims)
+
+    if sign_matters and large_reduces.loses_zero_sign(combiner, value, batch.rewriter):
+        found = large_reduces.with_zero_sign(reducer(combiner, value), combiner, value, reducer)
         if init is not None:
             found = reductions.combine(combiner, views.broadcast(init, found.shape), found)
     else:
         found = reductions.reduce(combiner, value, dims, init)
-    if keeps_nan and combiner in (MAXIMUM, MINIMUM) and bugs.LARGE_MAX_DROPS_NAN in batch.bugs:
-        witness = reductions.reduce(ADD, ops.abs(value), dims)
-        return ops.select(ops.compare("NE", witness, witness), witness, found)
+    if keeps_nan and large_reduces.drops_nan(combiner, value, batch.rewriter):
+        return large_reduces.with_nan(found, value, reducer)
+    return found
+
+
+def pooled(batch: Batch, pooling: Op, sign_matters: bool) -> Value:
+    """The result of a drafted reduce_window that the library takes, with the same repairs."""
+    (value, init), found = pooling.operands, pooling.result
+    combiner = reductions.combiner_of(pooling.blocks[0])
+    assert combiner is not None
+
+    def reducer(combiner: str, value: Value) -> Value:
+        start = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
+        body = reductions.combining_block(combiner, value.dtype)
+        return remake(pooling, [value, start], [Type(found.shape, value.dtype)], [body]).result
+
+    sign_matters = sign_matters and not starts_at_plus_zero(combiner, init)
+    if sign_matters and large_reduces.loses_zero_sign(combiner, value, batch.rewriter):
+        if not reductions.is_identity(combiner, init):
+            raise Declined("XLA would lose the sign of a zero in the batched windows")
+        found = large_reduces.with_zero_sign(found, combiner, value, reducer)
+    if large_reduces.drops_nan(combiner, value, batch.rewriter):
+        return large_reduces.with_nan(found, value, reducer)
     return found
 
 
@@ -55,30 +75,3 @@ def starts_at_plus_zero(combiner: str, init: Value | None) -> bool:
     if combiner != ADD or init is None or (zero := init.splat) is None:
         return False
     return not any(zero.tobytes())
-
-
-def _loses_sign(batch: Batch, combiner: str, value: Value) -> bool:
-    is_exposed = bugs.LARGE_REDUCE_LOSES_ZERO_SIGN in batch.bugs
-    return is_exposed and combiner in (ADD, MAXIMUM, MINIMUM) and may_be_negative_zero(value)
-
-
-def _with_zero_sign(combiner: str, value: Value, dims: Sequence[int]) -> Value:
-    """A sum or maximum of zero is -0.0 if all sign bits are set, and a minimum if any is."""
-    found, size = reductions.reduce(combiner, value, dims), value.dtype.itemsize
-    bits = ops.bitcast_convert(value, f"i{size}")
-    signs = reductions.reduce(traits.OR if combiner == MINIMUM else traits.AND, bits, dims)
-    zero = ops.bitcast_convert(ops.and_(signs, int(np.iinfo(bits.dtype).min)), value.dtype)
-    return ops.select(ops.compare("EQ", found, 0), zero, found)
-
-
-def is_softmax_shift(reduce: Op) -> bool:
-    """Whether it is the maximum in `sum(exp(x - max(x)))`, where a NaN comes back by itself."""
-    value, users = reduce.operands[0], reduce.results[0].users
-    while len(users) == 1 and users[0].name in traits.VIEWS:
-        users = users[0].result.users
-    is_shift = (
-        len(users) == 1 and users[0].name == traits.SUBTRACT and users[0].operands[0] is value
-    )
-    after = users[0].result.users if is_shift else ()
-    powers = [op.result for op in after if op.name == "stablehlo.exponential"]
-    return any(op.name == traits.REDUCE for power in powers for op in power.users)

@@ -1,11 +1,12 @@
 """Writing many windows at once, with the result of writing them one by one in the grid's order."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
 import numpy as np
 
-from hloeval.passes.analysis.accesses import Windows
+from hloeval.passes.analysis.accesses import Windows, Write
 from hloeval.passes.analysis.placement import (
     Placement,
     are_disjoint,
@@ -20,9 +21,10 @@ from hloeval.passes.batching.totals import total
 from hloeval.passes.builders import build, reductions, slices, views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.attributes import ScatterDims
+from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import BOOL, I32, I64
+from hloeval.passes.core.types import BOOL, I32, I64, Shape
 
 
 def write(
@@ -67,6 +69,29 @@ def write(
     if combiner is None and not is_disjoint:
         mask = _last_writers(windows, mask)
     return _scatter(buffer, windows, update, combiner, mask)
+
+
+def alternating(parts: Sequence[Write]) -> Write:
+    """Batched writes as one, in which they take turns lane by lane."""
+    first = parts[0]
+    if len({(part.combiner, part.windows.sizes) for part in parts}) > 1:
+        raise Declined("updates of unlike windows would be summed apart, and may cancel")
+    lanes, ranges = first.windows.grid[0], Ranges()
+    places = [_dropping(part.windows, ranges) for part in parts]
+
+    def joined(values: Sequence[Value], tail: Shape = ()) -> Value:
+        shapes = ((lanes, prod(own.grid[1:]), *tail) for own in places)
+        return slices.concatenate(list(map(views.reshape, values, shapes)), 1)
+
+    columns = zip(*(own.starts for own in places), strict=True)
+    dtype = I32 if all(start.dtype == I32 for own in places for start in own.starts) else I64
+    starts = tuple(joined([slices.widen(start, dtype) for start in column]) for column in columns)
+    update = joined([part.update for part in parts], first.windows.sizes)
+    mask = None
+    if any(part.guard for part in parts):
+        mask = joined([part.guard or build.full(part.windows.grid, True, BOOL) for part in parts])
+    windows = replace(places[0], grid=update.shape[:2], starts=starts)
+    return Write(windows, update, first.combiner, mask)
 
 
 def _where(mask: Value, chosen: Value, other: Value) -> Value:

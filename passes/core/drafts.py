@@ -3,6 +3,7 @@
 A pattern may draft several forms, compare them, and drop them all.
 """
 
+import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
@@ -161,10 +162,17 @@ def signature(op: Op) -> tuple[object, ...]:
         if op.name == CONSTANT:
             own = (op.name, _literal_key(op), op.results[0].type)
         else:
-            attributes = [(name, op[name]) for name in sorted(op._stored())]
+            attributes = [(name, _attribute_key(op[name])) for name in sorted(op._stored())]
             own = (op.name, *attributes, *[result.type for result in op.results])
         op._derived["signature"] = own
     return (*own, _regions_key(op)) if op.blocks else own
+
+
+def _attribute_key(value: Any) -> object:
+    """A float goes by its bits, since 0.0 equals -0.0."""
+    if isinstance(value, Mapping):
+        return tuple((name, _attribute_key(value[name])) for name in sorted(value))
+    return struct.pack("d", value) if isinstance(value, float) else value
 
 
 def _literal_key(op: Op) -> object:

@@ -153,7 +153,7 @@ class _Sweeper:
             rewriter._check = partial(self._check, found, op) if is_restricted else None
         if RECORDERS:
             RECORDERS[-1].trying(found, op)
-        changes = rewriter._changes
+        changes, start = rewriter._changes, tick()
         try:
             found.rewrite(op, rewriter)
         except Declined as declined:
@@ -161,6 +161,8 @@ class _Sweeper:
         except (Exception, SystemExit) as error:
             raise PassError(self.own.name, found.name, _describe(error, found)) from error
         fired = rewriter._changes != changes
+        if fired and not self._supporting and driver.module.first_rewrite is None:
+            driver.module.first_rewrite = start
         if RECORDERS:
             RECORDERS[-1].tried(fired, reason)
         if fired or reason or rewriter._chooser.decisions:

@@ -24,6 +24,8 @@ class Module:
         self.op_count = 0
         """Ops that compute something: not functions and returns."""
         self.functions: dict[str, Op] = {}
+        self.first_rewrite: int | None = None
+        """When the first rewrite began that was more than a preparation for others."""
         values: dict[ir.Value, Value] = {}
         for view in self._raw.body.operations:
             # Functions with branches, which StableHLO does not use, are left as they are.

@@ -1,6 +1,6 @@
 """What a pattern uses to change the module."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -13,7 +13,7 @@ from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.module import Module
 from hloeval.passes.core.ops.regions import bind
-from hloeval.passes.core.target import Target
+from hloeval.passes.core.target import Bug, Target
 from hloeval.passes.core.traits import TUPLE, TUPLE_ELEMENT, is_simple
 from hloeval.passes.core.types import Type, is_inexact, tuple_type
 from hloeval.passes.settings import Settings
@@ -63,6 +63,14 @@ class Rewriter:
     def may_assume(self, name: str) -> bool:
         """Whether --assume names this assumption."""
         return name in self._settings.assume
+
+    def must_avoid(self, bug: Bug, form: Iterable[Op]) -> bool:
+        """Whether a cure that may cost time is due for these ops, which meet the bug.
+
+        It is if the target has the bug and a rewrite has touched one of them, and under --force.
+        """
+        since = self._module.first_rewrite or 0
+        return self.force or (bug in self.target.bugs and any(op._changed > since for op in form))
 
     @property
     def functions(self) -> Mapping[str, Op]:

@@ -16,6 +16,7 @@ def _if_known(names: str) -> frozenset[str]:
 
 
 ADD, SUBTRACT, MULTIPLY = "stablehlo.add", "stablehlo.subtract", "stablehlo.multiply"
+DIVIDE, NEGATE = "stablehlo.divide", "stablehlo.negate"
 MAXIMUM, MINIMUM = "stablehlo.maximum", "stablehlo.minimum"
 AND, OR, XOR = "stablehlo.and", "stablehlo.or", "stablehlo.xor"
 COMPARE, SELECT, CONVERT = "stablehlo.compare", "stablehlo.select", "stablehlo.convert"

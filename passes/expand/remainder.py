@@ -38,6 +38,8 @@ def expand_remainder(op: Op, rewriter: Rewriter) -> None:
             step = math.ldexp(size, place * _DIGIT_BITS)
             digit = ops.floor(ops.multiply(rest, 1 / step * _UPWARDS))
             rest = ops.subtract(rest, ops.multiply(digit, step))
-        return ops.multiply(ops.sign(value), ops.convert(rest, np.float32))
+        found = ops.multiply(ops.sign(value), ops.convert(rest, np.float32))
+        # Arithmetic would flush a subnormal value to zero.
+        return ops.select(ops.compare("LT", ops.abs(value), size), value, found)
 
     rewriter.replace(op, *rewriter.choose(op, {"long division": draft}))

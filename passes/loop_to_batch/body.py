@@ -1,6 +1,7 @@
 """A loop's body as a graph of values without branches, from its arguments to what it yields."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
@@ -32,7 +33,8 @@ class Body:
             raise Declined("its trips are known only at run time, and have no small bound")
         if most < 2:
             raise Declined("it has fewer than two trips")
-        if loop.trip_count is None and not all(map(ranges.has_few_trips, loop.body.ops)):
+        in_spare_lanes = Ranges(overrun=op)
+        if loop.trip_count is None and not all(map(in_spare_lanes.has_few_trips, loop.body.ops)):
             raise Declined("it may run no trip, and a loop within it is too long to run in vain")
         self.count, self.lanes = count, most
         self.is_reversed = False
@@ -51,6 +53,11 @@ class Body:
                 for new, old in pairs
             ]
         self._carried: dict[Value, int] = {a: 1 << a.index for a in self.block.arguments}
+
+    @cached_property
+    def ops(self) -> list[Op]:
+        """All that the yields need, each after its inputs."""
+        return self.ops_behind(self.yields)
 
     def is_inside(self, value: Value) -> bool:
         return value.defining_block is self.block or is_unplaced(value)

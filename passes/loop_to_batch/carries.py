@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
 
+from hloeval.passes.analysis import deliberate
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
-from hloeval.passes.analysis.rounding import rounding_compounds
+from hloeval.passes.analysis.rounding import binades, is_moderate, rounding_compounds
 from hloeval.passes.builders import build, reductions, views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import producers
@@ -18,8 +18,7 @@ from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.types import is_inexact
 from hloeval.passes.loop_to_batch.body import Body
 
-_DIVIDE = "stablehlo.divide"
-_INVERSES = {traits.SUBTRACT: traits.ADD, _DIVIDE: traits.MULTIPLY}
+_INVERSES = {traits.SUBTRACT: traits.ADD, traits.DIVIDE: traits.MULTIPLY}
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Reduction:
 
     combiner: str
     terms: tuple[Value, ...]
+    is_deliberate: bool = False
+    """A trip adds a term and takes it away again, for the sake of the rounding."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,73 @@ def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
     found = _reduction(new, lambda v: v is own, lambda v: body.depends(v, own))
     if found is None:
         raise Declined(f"carried value {position} is a true recurrence")
-    if not may_reassociate and _rounds(found.combiner, own):
+    if not rounds(found.combiner, own):
+        return found
+    if not may_reassociate:
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
-    if _rounds(found.combiner, own) and rounding_compounds(body.loop.op.results[position]):
+    if (
+        found.is_deliberate
+        or is_compensated(body, position)
+        or _reduces_range(body, position, found)
+    ):
+        raise Declined(f"the loop relies on how carried value {position} is rounded on each trip")
+    if rounding_compounds(body.loop.op.results[position]):
         raise Declined(
             f"an outer recurrence would amplify the rounding of carried value {position}"
         )
+    if _power_may_overflow(body, position, found := _with_one_term(found)):
+        raise Declined(
+            f"the power of its factor may overflow where carried value {position} does not"
+        )
     return found
+
+
+def _with_one_term(reduction: Reduction) -> Reduction:
+    """What a trip adds or multiplies by, combined in its order. The totals of `a[i]` and of `b[i]`
+    may overflow or cancel, where that of `a[i] - b[i]` does not. Sparse terms stay sparse."""
+    combiner = reduction.combiner
+    sparse = [term for term in reduction.terms if sparse_term(combiner, term)]
+    dense = [term for term in reduction.terms if term not in sparse]
+    joined = [deliberate.in_order(combiner, dense)] if dense else []
+    return Reduction(combiner, (*joined, *sparse))
+
+
+def _reduces_range(body: Body, position: int, reduction: Reduction) -> bool:
+    start = body.loop.op.operands[position]
+    for term in reduction.terms if reduction.combiner == traits.ADD else ():
+        product = deliberate.signed_source(traits.ADD, term)[0].op
+        factors = product.operands if product else ()
+        invariant = [factor for factor in factors if not body.carried_behind(factor)]
+        if deliberate.reduces_range(start, term, invariant):
+            return True
+    return False
+
+
+def is_compensated(body: Body, position: int) -> bool:
+    """Whether a carried value is a float sum whose rounding errors the loop works out."""
+    own, new = body.block.arguments[position], body.yields[position]
+
+    def depends(value: Value) -> bool:
+        return body.depends(value, own)
+
+    found = _reduction(new, lambda v: v is own, depends) if is_inexact(own.dtype) else None
+    if found is None or found.combiner != traits.ADD:
+        return False
+    steps = set(producers([new], depends))
+    sums = {result for op in steps for result in op.results}
+    operands = (value for op in steps for value in op.operands)
+    parts = {deliberate.signed_source(traits.ADD, value)[0] for value in operands}
+    readers = (op for op in body.ops if op not in steps and depends(op.results[0]))
+    return any(deliberate.takes_rounding_error(op, sums, parts) for op in readers)
+
+
+def _power_may_overflow(body: Body, position: int, reduction: Reduction) -> bool:
+    """`x * c * c * c` is finite for a small or zero `x`, even where `c * c * c` is not."""
+    start, factor = body.loop.op.operands[position], reduction.terms[0]
+    if reduction.combiner != traits.MULTIPLY or body.carried_behind(factor) or start.splat == 1:
+        return False
+    numbers = deliberate.signed_source(traits.MULTIPLY, factor)[0].constant
+    return numbers is None or not is_moderate(binades(numbers) * body.lanes, start.dtype)
 
 
 def as_argmax(
@@ -104,7 +165,7 @@ def as_argmax(
     return Argmax(test, direction, candidate, others, by_select)
 
 
-def _rounds(combiner: str, value: Value) -> bool:
+def rounds(combiner: str, value: Value) -> bool:
     return is_inexact(value.dtype) and combiner in (traits.ADD, traits.MULTIPLY)
 
 
@@ -154,7 +215,7 @@ def _reduction(
     def joined(operand: Value, parts: tuple[Value, ...]) -> Value:
         if not parts:
             return build.like(operand, neutral)
-        return reduce(lambda a, b: ops.elementwise(combiner, a, b), parts)
+        return deliberate.in_order(combiner, parts)
 
     for op in chain:
         own = [depends(operand) for operand in op.operands]
@@ -169,11 +230,13 @@ def _reduction(
         elif op.name == traits.SUBTRACT and own == [True, False]:
             terms[op.result] = (*before, ops.negate(op.operands[1]))
         elif (
-            op.name == _DIVIDE and own == [True, False] and value.dtype in (np.float32, np.float64)
+            op.name == traits.DIVIDE
+            and own == [True, False]
+            and value.dtype in (np.float32, np.float64)
         ):
             terms[op.result] = (
                 *before,
-                ops.elementwise(_DIVIDE, build.like(op.result, 1), op.operands[1]),
+                ops.elementwise(traits.DIVIDE, build.like(op.result, 1), op.operands[1]),
             )
         elif op.name == traits.SELECT and own == [False, True, True]:
             arms = (joined(op.result, parts or ()) for parts in found[1:])
@@ -192,7 +255,24 @@ def _reduction(
             )
         else:
             return None
-    return Reduction(combiner, terms[value]) if terms.get(value) else None
+    if not terms.get(value):
+        return None
+    is_deliberate = rounds(combiner, value) and any(
+        deliberate.have_inverses(combiner, parts) for parts in terms.values()
+    )
+    return Reduction(combiner, terms[value], is_deliberate)
+
+
+def sparse_term(combiner: str, term: Value) -> Write | None:
+    """A term that is a write into a tensor of neutral elements, as the gradient of `x[i]` is."""
+    op = term.made_by(*WRITES)
+    if op is None or combiner != traits.ADD or (write := as_write(op)) is None:
+        return None
+    background = op.operands[0]
+    if background.splat is None or not reductions.may_be_init(combiner, background):
+        return None
+    sets_once = write.combiner is None and not write.windows.grid
+    return replace(write, combiner=combiner) if sets_once or write.combiner == combiner else None
 
 
 def _is_reshape(op: Op) -> bool:
@@ -259,9 +339,13 @@ def _accumulating(
         return value.size == update.size and _same_place(read_windows(found), write.windows)
 
     found = _reduction(update, is_old, lambda value: body.depends(value, own))
-    if found is None or (not may_reassociate and _rounds(found.combiner, own)):
+    if found is None:
         return None
-    term = reduce(lambda a, b: ops.elementwise(found.combiner, a, b), found.terms)
+    # As a plain write, `(x[i] - a) - b` keeps its order.
+    is_one_step = len(found.terms) == 1 and not found.is_deliberate
+    if rounds(found.combiner, own) and not (may_reassociate and is_one_step):
+        return None
+    term = deliberate.in_order(found.combiner, found.terms)
     return replace(write, update=views.reshape(term, write.windows.shape), combiner=found.combiner)
 
 

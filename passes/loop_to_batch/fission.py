@@ -10,7 +10,7 @@ from hloeval.passes.core.drafts import inputs_of, producers, substitute
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.loop_to_batch.body import Body
-from hloeval.passes.loop_to_batch.carries import Carry
+from hloeval.passes.loop_to_batch.carries import Carry, is_compensated
 from hloeval.passes.loop_to_batch.solver import CarrySolver
 
 _REARRANGES = traits.VIEWS | {traits.SLICE, traits.CONCATENATE}
@@ -54,6 +54,8 @@ def hoisted(solver: CarrySolver) -> list[Value]:
 def sunk(body: Body, carries: Mapping[int, Carry], batch: Batch) -> list[Value]:
     """The loop's results, with what only follows from the recurrence computed afterwards."""
     positions = range(len(body.yields))
+    if any(is_compensated(body, p) for p in positions if p not in carries):
+        raise Declined("a sum would be parted from the work that takes up its rounding")
     read_by = {p: body.carried_behind(body.yields[p]) & ~(1 << p) for p in positions}
     tail = [p for p in carries if not any(mask >> p & 1 for mask in read_by.values())]
     while tail:

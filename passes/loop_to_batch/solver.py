@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations
 
 import numpy as np
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
+from hloeval.passes.analysis import deliberate
+from hloeval.passes.analysis.accesses import READS, Windows, Write, read_windows
 from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.placement import are_disjoint, may_precede, place
 from hloeval.passes.analysis.ranges import Ranges
@@ -33,6 +33,8 @@ from hloeval.passes.loop_to_batch.carries import (
     Reduction,
     as_argmax,
     classify,
+    rounds,
+    sparse_term,
 )
 
 
@@ -125,7 +127,7 @@ class CarrySolver:
         """A read of a buffer that no earlier write reaches is a read of its initial value."""
         buffers = {p: carry for p, carry in self.carries.items() if isinstance(carry, Buffer)}
         owners = {state: p for p, buffer in buffers.items() for state in buffer.states}
-        for op in self.body.ops_behind(self.body.yields) if owners else ():
+        for op in self.body.ops if owners else ():
             if (
                 op.name in READS
                 and op.plain
@@ -188,8 +190,17 @@ class CarrySolver:
     def _reduction(self, position: int, carry: Reduction) -> Value:
         argument, initial = self.body.block.arguments[position], self._initial[position]
         combiner, final = carry.combiner, initial
+        sparse = []
         for term in carry.terms:
-            final = self._fold(position, combiner, final, term)
+            if (write := sparse_term(combiner, term)) is None:
+                final = self._fold(position, combiner, final, term)
+            else:
+                sparse.append((term, write))
+        if sparse:
+            blanks = (self.batcher.of(term.op.operands[0]).value for term, _ in sparse if term.op)
+            blank = reduce(partial(reductions.combine, combiner), blanks)
+            written = self._writes(position, blank, [write for _, write in sparse])
+            final = reductions.combine(combiner, final, written)
         self._give_prefix(argument, initial, carry)
         if combiner in (traits.MAXIMUM, traits.MINIMUM) and len(carry.terms) == 1:
             wanted = ("GT", "GE") if combiner == traits.MAXIMUM else ("LT", "LE")
@@ -204,9 +215,6 @@ class CarrySolver:
         """Combine with the term of every trip."""
         if (known := self.totals.get((combiner, term))) is not None:
             return reductions.combine(combiner, so_far, known)
-        if (write := sparse_term(combiner, term)) is not None and term.op is not None:
-            background = self.batcher.of(term.op.operands[0]).value
-            return reductions.combine(combiner, so_far, self._write(position, background, write))
         lanes, sign_matters = self.batcher.spread(term), self.sign_matters(position)
         if reductions.may_be_init(combiner, so_far):
             init = reductions.scalar_of(so_far)
@@ -242,37 +250,48 @@ class CarrySolver:
     def _buffer(self, position: int, chain: list[Write]) -> Value:
         windows = [self._windows(write.windows) for write in chain]
         for (a, earlier), (b, later) in combinations(zip(chain, windows, strict=True), 2):
-            rounds = not self._may_reassociate(a.update.dtype)
-            commute = a.combiner is not None and a.combiner == b.combiner and not rounds
+            is_strict = not self._may_reassociate(a.update.dtype)
+            commute = a.combiner is not None and a.combiner == b.combiner and not is_strict
             if not commute and may_precede(later, earlier, same_trip=False):
                 raise Declined("its writes overlap from trip to trip")
-        buffer = self._initial[position]
-        for write in chain:
-            buffer = self._write(position, buffer, write)
+        return self._writes(position, self._initial[position], chain)
+
+    def _writes(self, position: int, buffer: Value, chain: list[Write]) -> Value:
+        """Each write of all trips in turn, unless that gathers opposite terms apart."""
+        batched = list(map(self._for_all_trips, chain))
+        if len(chain) > 1 and _must_alternate(chain, batched):
+            batched = [writes.alternating(batched)]
+        for write in batched:
+            buffer = writes.write(
+                self.batch,
+                buffer,
+                write.windows,
+                write.update,
+                write.combiner,
+                write.guard,
+                self.sign_matters(position),
+            )
         return buffer
 
-    def _write(self, position: int, buffer: Value, write: Write) -> Value:
+    def _for_all_trips(self, write: Write) -> Write:
         windows = self._windows(write.windows)
         if write.combiner in (traits.ADD, traits.MULTIPLY):
-            if not self._may_reassociate(buffer.dtype) and not _never_overlap(windows):
+            if not self._may_reassociate(write.update.dtype) and not _never_overlap(windows):
                 raise Declined("its updates would be reordered, and --strict-fp is set")
         mask = write.guard and views.broadcast(self.batcher.spread(write.guard), windows.grid)
-        update, sign_matters = self.batcher.spread(write.update), self.sign_matters(position)
-        return writes.write(self.batch, buffer, windows, update, write.combiner, mask, sign_matters)
+        return Write(windows, self.batcher.spread(write.update), write.combiner, mask)
+
+
+def _must_alternate(chain: Sequence[Write], batched: Sequence[Write]) -> bool:
+    """Whether several writes keep coming back to their places, with factors or opposite terms."""
+    piling = [
+        (own.combiner, deliberate.signed_source(own.combiner, own.update)[1])
+        for own, wide in zip(chain, batched, strict=True)
+        if own.combiner and rounds(own.combiner, own.update) and not _never_overlap(wide.windows)
+    ]
+    return len(set(piling)) > 1 or (len(piling) > 1 and piling[0][0] == traits.MULTIPLY)
 
 
 def _never_overlap(windows: Windows) -> bool:
     ranges = Ranges()
     return are_disjoint(windows, [place(windows, dim, ranges) for dim in range(len(windows.sizes))])
-
-
-def sparse_term(combiner: str, term: Value) -> Write | None:
-    """A term that is a write into a tensor of neutral elements, as the gradient of `x[i]` is."""
-    op = term.made_by(*WRITES)
-    if op is None or combiner != traits.ADD or (write := as_write(op)) is None:
-        return None
-    background = op.operands[0]
-    if background.splat is None or not reductions.may_be_init(combiner, background):
-        return None
-    sets_once = write.combiner is None and not write.windows.grid
-    return replace(write, combiner=combiner) if sets_once or write.combiner == combiner else None

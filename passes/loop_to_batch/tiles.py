@@ -14,8 +14,8 @@ from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Value
 from hloeval.passes.core.target import Target
 from hloeval.passes.loop_to_batch.body import TILED, Body
-from hloeval.passes.loop_to_batch.carries import Argmax, Buffer, Carry, Reduction
-from hloeval.passes.loop_to_batch.solver import CarrySolver, sparse_term
+from hloeval.passes.loop_to_batch.carries import Argmax, Buffer, Carry, Reduction, sparse_term
+from hloeval.passes.loop_to_batch.solver import CarrySolver
 
 _FREE = traits.VIEWS | {traits.SLICE, "stablehlo.reverse"}
 

@@ -1,5 +1,6 @@
 """The pass `reduce_slice_fusion`: a chain of one op over slices of a tensor is a reduce."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from hloeval.passes import inline, simplify
@@ -13,7 +14,7 @@ from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.types import is_inexact
-from hloeval.passes.reduce_slice_fusion import chains
+from hloeval.passes.reduce_slice_fusion import chains, order
 from hloeval.passes.reduce_slice_fusion.chains import Term
 from hloeval.passes.reduce_slice_fusion.groups import Group, mapped_groups, slice_groups
 
@@ -28,16 +29,31 @@ def _is_float_sum_or_product(op: Op) -> bool:
 def fuse_slices(op: Op, rewriter: Rewriter) -> None:
     """x[0] + x[1] + sum(x[2:n]) -> sum(x[0:n])"""
     if op.result.size and chains.is_root(op):
-        terms = chains.terms_of(op)
-        _fuse(op, rewriter, terms, slice_groups(terms, chains.combiner_of(op), rewriter.force))
+        terms, turns = _read(op, rewriter)
+        if not turns:
+            _fuse(op, rewriter, terms, slice_groups(terms, chains.combiner_of(op), rewriter.force))
 
 
 @matches(*_LINKS, reassociates=_is_float_sum_or_product)
 def fuse_mapped_slices(op: Op, rewriter: Rewriter) -> None:
     """f(x[0], y[0]) + f(x[1], y[1]) + ... -> sum(f(x, y))"""
     if op.result.size and chains.is_root(op):
-        terms, families = chains.terms_of(op), rewriter.analysis(Families)
-        _fuse(op, rewriter, terms, mapped_groups(terms, families, Batch(rewriter)))
+        (terms, turns), families = _read(op, rewriter), rewriter.analysis(Families)
+        if turns:
+            groups = [order.group_by_turn(op, turns, families, Batch(rewriter))]
+        else:
+            groups = mapped_groups(terms, families, Batch(rewriter))
+        _fuse(op, rewriter, terms, groups)
+
+
+def _read(op: Op, rewriter: Rewriter) -> tuple[list[Term], list[Sequence[Term]]]:
+    """The chain's terms, and the turns in which they must be taken."""
+    terms = chains.terms_of(op)
+    if not _is_float_sum_or_product(op) or len(terms) < 3:
+        return terms, []
+    families = rewriter.analysis(Families)
+    terms = chains.terms_of(op, chains.brackets(op, families))
+    return terms, order.turns_of(terms, families)
 
 
 def _fuse(op: Op, rewriter: Rewriter, terms: list[Term], groups: list[Group]) -> None:
@@ -48,9 +64,8 @@ def _fuse(op: Op, rewriter: Rewriter, terms: list[Term], groups: list[Group]) ->
         rewriter.decline(f"{dtype} has no identity for {combiner}")
     grouped = {term for group in groups for term in group.terms}
     rest = [term for term in terms if term not in grouped]
-    if is_inexact(dtype) and len({term.value for term in rest}) < len(set(rest)):
-        # r - (a - a) would become (r - a) + a: that loses r, or XLA folds it and loses a NaN.
-        rewriter.decline("a term that is left over is both added and subtracted")
+    if _is_float_sum_or_product(op):
+        order.check_order(op, terms, groups, rewriter.analysis(Families))
     forms = ("reduce", "dot") if combiner == traits.ADD else ("reduce",)
     drafts = {form: partial(_draft, Batch(rewriter), op, groups, rest, form) for form in forms}
     freed = () if rewriter.force else freed_by([op])
@@ -67,15 +82,14 @@ def _draft(batch: Batch, op: Op, groups: list[Group], rest: list[Term], form: st
     inits = [reductions.scalar_of(opening.value)] if opening else []
     parts = []
     for group in groups:
-        is_negated = group.terms[0].negated
-        inits += [ops.negate(init) if is_negated else init for init in group.inits]
-        stacked = ops.negate(group.stacked) if is_negated else group.stacked
+        inits += [ops.negate(init) if group.negated else init for init in group.inits]
+        stacked = ops.negate(group.stacked) if group.negated else group.stacked
         init = inits[0] if inits else None
         parts.append(Term(_total(batch, op, stacked, range(group.lead), init, form)))
         parts += [Term(views.broadcast(other, shape)) for other in inits if other is not init]
         inits = []
     result = views.reshape(parts[0].value, shape)
-    for value, is_negated in [*parts[1:], *rest]:
+    for value, is_negated, _ in [*parts[1:], *rest]:
         result = ops.elementwise(
             traits.SUBTRACT if is_negated else combiner, result, views.reshape(value, shape)
         )

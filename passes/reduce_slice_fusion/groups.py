@@ -21,15 +21,17 @@ from hloeval.passes.core.types import Shape
 from hloeval.passes.reduce_slice_fusion.chains import Term
 
 _CORNER_LIMIT = 2**20
-_STENCIL = "the slices overlap: this is a stencil, which a reduce would have to copy"
+STENCIL = "the slices overlap: this is a stencil, which a reduce would have to copy"
 
 
 class Group(NamedTuple):
     terms: list[Term]
     """Those that it stands for."""
     stacked: Value
-    """The terms, without their sign, along the first `lead` dimensions."""
+    """The terms along the first `lead` dimensions."""
     lead: int
+    negated: bool = False
+    """Their common sign, which `stacked` lacks."""
     inits: tuple[Value, ...] = ()
     """The init values of the reduces among the terms."""
 
@@ -52,7 +54,7 @@ def slice_groups(terms: Sequence[Term], combiner: str, takes_stencils: bool) -> 
         if (piece := _as_slices(term.value, combiner)) is not None:
             found[piece[0], term.negated].append((term, *piece[1:]))
     groups, reason = [], None
-    for (cut, _), members in found.items():
+    for (cut, negated), members in found.items():
         if len(members) < 2:
             continue
         corners = np.concatenate(
@@ -64,14 +66,14 @@ def slice_groups(terms: Sequence[Term], combiner: str, takes_stencils: bool) -> 
         if len(unique) < 2:
             continue
         if not takes_stencils and boxes.is_stencil(corners, cut.shape, cut.strides):
-            reason = _STENCIL
+            reason = STENCIL
             continue
         contents = boxes.read_boxes(cut.source, corners, cut.shape, cut.strides)
         lead = contents.rank - cut.source.rank
         dims = [*range(lead), *(None if dim is None else dim + lead for dim in cut.dims)]
         stacked = views.arrange(contents, dims, contents.shape[:lead] + cut.term_shape)
         inits = tuple(dict.fromkeys(init for _, _, init in members if init is not None))
-        groups.append(Group([term for term, _, _ in members], stacked, lead, inits))
+        groups.append(Group([term for term, _, _ in members], stacked, lead, negated, inits))
     if reason and not groups:
         raise Declined(reason)
     return groups
@@ -127,9 +129,9 @@ def mapped_groups(terms: Sequence[Term], families: Families, batch: Batch) -> li
             reason = str(declined)
             continue
         if stacker.met_stencil:
-            reason = _STENCIL
+            reason = STENCIL
         else:
-            groups.append(Group(members, stacked, 1))
+            groups.append(Group(members, stacked, 1, members[0].negated))
     if reason and not groups:
         raise Declined(reason)
     return groups

@@ -9,7 +9,7 @@ from hloeval.passes.builders import reductions
 from hloeval.passes.core import traits
 from hloeval.passes.core.drafts import inputs_of, is_expansion
 from hloeval.passes.core.graph import CONSTANT, Op, Value
-from hloeval.passes.targets.bugs import LIBRARY_ELEMENTS
+from hloeval.passes.targets.bugs.large_reduces import LIBRARY_ELEMENTS
 
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
 TREE_WIDTH = 32

@@ -9,8 +9,7 @@ from hloeval.evaluator.runtime.worker import Worker
 
 def _run(text, inputs):
     """As XLA itself would, without the guards that keep it inside a tensor."""
-    unguarded = dict.fromkeys(("widen_starts", "hide_abs"), lambda *_: False)
-    with patch.multiple("hloeval.evaluator.runtime.executable", **unguarded):
+    with patch("hloeval.evaluator.runtime.executable.with_safe_starts", lambda text: (text, False)):
         return [output.copy() for output in Executable(text)(inputs)]
 
 

@@ -1,0 +1,101 @@
+"""Float sums and products whose author relies on each rounding, so that they must keep their order.
+
+A term is given as it is combined: one that is subtracted as `negate(x)`, a divisor as `1 / x`.
+"""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+
+from hloeval.passes.builders import views
+from hloeval.passes.core import ops, traits
+from hloeval.passes.core.graph import Op, Value
+
+_INVERSES = {traits.ADD: traits.SUBTRACT, traits.MULTIPLY: traits.DIVIDE}
+_TO_WHOLE_NUMBER = traits.op_names(
+    "stablehlo", "ceil convert floor round_nearest_afz round_nearest_even"
+)
+
+
+def without_inverse(combiner: str, term: Value) -> tuple[Value, bool]:
+    """The `x` of `-x` in a sum or of `1 / x` in a product, and whether the term has that form."""
+    if combiner == traits.ADD and (op := term.made_by(traits.NEGATE)):
+        return op.operands[0], True
+    if combiner == traits.MULTIPLY and (op := term.made_by(traits.DIVIDE)):
+        return (op.operands[1], True) if op.operands[0].splat == 1 else (term, False)
+    return term, False
+
+
+def signed_source(combiner: str, term: Value) -> tuple[Value, bool]:
+    """Likewise, through any number of views and inversions."""
+    is_inverse, flips = False, True
+    while flips:
+        term, flips = without_inverse(combiner, views.view_of(term).source)
+        is_inverse ^= flips
+    return term, is_inverse
+
+
+def in_order(combiner: str, terms: Sequence[Value]) -> Value:
+    """The terms combined from left to right, with subtractions and divisions as such."""
+    total = terms[0]
+    for term in terms[1:]:
+        source, is_inverse = without_inverse(combiner, term)
+        total = ops.elementwise(_INVERSES[combiner] if is_inverse else combiner, total, source)
+    return total
+
+
+def have_inverses(combiner: str, terms: Iterable[Value]) -> bool:
+    """Whether one term undoes another, as in `(x + magic) - magic`, which rounds `x`."""
+    seen: set[tuple[Hashable, bool]] = set()
+    for term in terms:
+        source, is_inverse = signed_source(combiner, term)
+        key: Hashable = source
+        if (element := source.splat) is not None and source.dtype.kind != "c":
+            if (number := float(element)) == (combiner == traits.MULTIPLY):
+                continue
+            key = abs(number)
+            is_inverse ^= combiner == traits.ADD and number < 0
+        if (key, not is_inverse) in seen:
+            return True
+        seen.add((key, is_inverse))
+    return False
+
+
+def reduces_range(start: Value, term: Value, shared: Collection[Value]) -> bool:
+    """Whether `start + term + ...` may be Cody and Waite's `x - k * c[0] - k * c[1] - ...`.
+
+    Each step of that is exact only because the one before has cancelled the leading digits.
+    `shared` holds those factors of the term that every term has.
+    """
+    source, is_subtracted = signed_source(traits.ADD, term)
+    if start.splat is not None or (product := source.made_by(traits.MULTIPLY)) is None:
+        return False
+    for factor, piece in (product.operands, product.operands[::-1]):
+        count = views.view_of(factor).source
+        if factor in shared and count.splat is None and views.view_of(piece).source.size == 1:
+            # With scalars, `s + dt * f[i]` has the same form.
+            is_likely = is_subtracted or start.size > 1 or count.made_by(*_TO_WHOLE_NUMBER)
+            if is_likely and count.size == start.size:
+                return True
+    return False
+
+
+def takes_rounding_error(op: Op, sums: Collection[Value], parts: Collection[Value]) -> bool:
+    """Whether the op takes from one of the sums a part of it, as `(s + x) - s` does in TwoSum and
+    in Kahan's and Neumaier's sums."""
+    if op.name not in (traits.ADD, traits.SUBTRACT):
+        return False
+    left, right = (list(_signed_choices(operand)) for operand in op.operands)
+    return any(
+        (a_negated != b_negated) != (op.name == traits.SUBTRACT)
+        and ((a in sums and b in parts) or (b in sums and a in parts))
+        for a, a_negated in left
+        for b, b_negated in right
+    )
+
+
+def _signed_choices(value: Value, depth: int = 2) -> Iterator[tuple[Value, bool]]:
+    """What the value may be, each with whether it is negated."""
+    source, is_negated = signed_source(traits.ADD, value)
+    yield source, is_negated
+    if depth and (op := source.made_by(traits.SELECT)):
+        for arm in op.operands[1:]:
+            yield from ((v, n != is_negated) for v, n in _signed_choices(arm, depth - 1))

@@ -1,0 +1,34 @@
+"""XLA splits a reduce along a concatenation, and takes its init value to be neutral."""
+
+from collections.abc import Sequence
+
+from hloeval.passes.builders import reductions, views
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op, Value
+from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.target import Bug
+
+SPLIT_REDUCE_MISCOUNTS_INIT = Bug(
+    "split_reduce_miscounts_init",
+    "A reduce along a concatenation uses its init value twice, or not at all",
+)
+
+
+def miscounts_init(value: Value, dims: Sequence[int], rewriter: Rewriter) -> bool:
+    """Whether a sum or product of the value must not have an init that is not neutral."""
+    source, origins, _ = views.view_of(value)
+    joined = source.made_by(traits.CONCATENATE)
+    is_split = joined is not None and any(origins[dim] == joined["dimension"] for dim in dims)
+    return is_split and SPLIT_REDUCE_MISCOUNTS_INIT in rewriter.target.bugs
+
+
+@matches(traits.REDUCE)
+def start_outside(op: Op, rewriter: Rewriter) -> None:
+    """reduce(x, init, maximum) -> maximum(init, reduce(x)), and so for minimum, and, or"""
+    found = reductions.as_reduce(op.results[0])
+    if found is None:
+        return
+    value, init = op.operands
+    if value.size and reductions.needs_init(found[1], init):
+        rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], init))

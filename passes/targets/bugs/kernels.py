@@ -1,0 +1,32 @@
+"""Calls that XLA's CPU backend is asked to compile as one kernel, and then cannot."""
+
+from math import prod
+
+from hloeval.passes.core import traits
+from hloeval.passes.core.graph import Op
+from hloeval.passes.core.target import Bug
+from hloeval.passes.targets.bugs.large_reduces import LIBRARY_ELEMENTS
+
+UNUSED_KERNEL_ARGUMENT = Bug(
+    "unused_kernel_argument",
+    "The compiler aborts on a call that is one kernel, if an argument is unused",
+    fixed_in=(0, 12, 2),
+    cpu_only=True,
+)
+"""`Rewriter.outline` packs all arguments into one tuple, a part of which is always used."""
+LIBRARY_OP_IN_KERNEL = Bug(
+    "library_op_in_kernel",
+    "A call that is one kernel does not compile if it holds a sum or dot of 4,096 terms",
+    fixed_in=(0, 12, 2),
+    cpu_only=True,
+)
+
+
+def may_go_to_library(op: Op) -> bool:
+    """For a reduce or a dot. XLA turns a dot of two vectors into a reduce."""
+    if op.name == traits.REDUCE or op.result.size == 1:
+        return op.operands[0].size >= LIBRARY_ELEMENTS
+    (lhs, rhs), dims = op.operands, op["dot_dimension_numbers"]
+    depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
+    has_vector = min(lhs.size, rhs.size) == depth
+    return not has_vector or max(lhs.size, rhs.size) > 4 * LIBRARY_ELEMENTS
