@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass, field
 
-from hloeval.evaluator.equivalence.verdict import Witness
+from hloeval.evaluator.equivalence.verdict import Verdict, Witness
 from hloeval.evaluator.fuzz.aim import Aim, Wish
 from hloeval.evaluator.optimizers.optimizer import Optimizer
-from hloeval.evaluator.results.records import Result
+from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.steps import Pair
 from hloeval.programs.ref import ProgramRef
 
 # Where a module comes from, if not from a generator.
 SEEDS, MUTANTS, AIMED, INSTANCES = "seeds", "mutants", "aimed", "rule_instances"
+
+
+def is_miscompiled(outcome: Result | Verdict) -> bool:
+    """The rewrite is right, and XLA gets it wrong although it gets the original right."""
+    is_open = outcome.equivalence == "inconclusive"
+    return is_open and outcome.message.startswith("XLA miscompiles the candidate")
 
 
 @dataclass(frozen=True)
@@ -83,3 +89,10 @@ class Trial:
     @property
     def kind(self) -> str:
         return self.specimen.kind if self.specimen else SEEDS
+
+    @property
+    def is_finding(self) -> bool:
+        """The shipped passes must also avoid the bugs of XLA. Other passes are not blamed."""
+        optimizer = self.job.optimizer
+        is_shipped = not (optimizer.command or optimizer.plugins or optimizer.given)
+        return self.result.status == Status.FINDING or (is_shipped and is_miscompiled(self.result))

@@ -11,7 +11,7 @@ from hloeval.evaluator.explain.counterexample import annotated, blame, explain
 from hloeval.evaluator.explain.reproducer import BASELINE, folder_for, write_reproducer
 from hloeval.evaluator.explain.shrink.failures import shrink, shrink_error
 from hloeval.evaluator.explain.shrink.search import minimize
-from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.cases import Trial, is_miscompiled
 from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Result, Side, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
@@ -74,10 +74,11 @@ def as_found(worker: Worker, trial: Trial) -> Result:
 
 
 def with_modules(undecided: Sequence[Trial]) -> list[Trial]:
-    """The first of them get their module saved: a bred module cannot be made again by its name."""
+    """The first of them get their module saved, and so do all that XLA miscompiles: a bred module
+    cannot be made again by its name."""
     return [
         replace(trial, result=_saved(trial.job, trial.specimen.text, trial.result))
-        if trial.specimen and index < _MOST_UNDECIDED_SAVED
+        if trial.specimen and (index < _MOST_UNDECIDED_SAVED or is_miscompiled(trial.result))
         else trial
         for index, trial in enumerate(undecided)
     ]
@@ -138,11 +139,13 @@ def _wrong_result(
 
 
 def _unusable_output(worker: Worker, job: Job, subject: Subject, first: Verdict) -> Subject:
-    """The rewritten module has another signature, or XLA cannot compile or run it."""
+    """The rewritten module has another signature, or XLA cannot compile or run it, or errs."""
+
+    def symptoms(verdict: Verdict) -> object:
+        return verdict.equivalence, verdict.fault, is_miscompiled(verdict)
 
     def still_fails(smaller: Subject) -> Subject | None:
         found = _verdict(worker, job, smaller)
-        is_same = found and (found.equivalence, found.fault) == (first.equivalence, first.fault)
-        return smaller if is_same else None
+        return smaller if found and symptoms(found) == symptoms(first) else None
 
     return minimize(worker, subject, still_fails, _SHRINK_SECONDS)

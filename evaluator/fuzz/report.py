@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.cases import Trial, is_miscompiled
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.report.rows import explanation, problem
@@ -44,13 +44,15 @@ def print_search(tally: Tally, findings: Sequence[Result]) -> None:
         counts = [sum(tally.fired.values(), Counter[str]()), tally.modules]
         print_table(_table(("pattern", "fired", "modules"), tally.patterns, counts))
     others = [*tally.unloaded, *(trial.result for trial in tally.undecided)]
-    for result in [*others[:_UNDECIDED_SHOWN], *findings]:
+    miscompiled = filter(is_miscompiled, others[_UNDECIDED_SHOWN:])
+    for result in [*others[:_UNDECIDED_SHOWN], *miscompiled, *findings]:
         shown = explanation(result)
         if result.status == Status.FINDING and not result.counterexample:
             shown = "\n".join([shown, *result.notices, "", (result.baseline.ir or "").rstrip()])
         elif result.status == Status.UNDECIDED:
             shown = "\n".join([shown, *result.notices])
-        print(f"\n{printable(result.program)}: {problem(result)}")
+        word = "miscompiled by XLA" if is_miscompiled(result) else problem(result)
+        print(f"\n{printable(result.program)}: {word}")
         print(textwrap.indent(printable_lines(shown), "  "))
     print(f"\n{_totals(tally)}.")
     if tally.findings:
@@ -89,6 +91,8 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
 def _totals(tally: Tally) -> str:
     parts = [counted(tally.tried.total(), "module"), f"{tally.rewritten.total():,} rewritten"]
     parts += [f"{len(tally.undecided):,} undecided"] if tally.undecided else []
+    if count := sum(is_miscompiled(trial.result) for trial in tally.undecided):
+        parts[-1] += f" ({count:,} miscompiled by XLA)"
     parts += [f"{counted(len(tally.unloaded), 'seed')} not loaded"] if tally.unloaded else []
     parts += [f"{count:,} skipped ({cause})" for cause, count in sorted(tally.skipped.items())]
     return ", ".join([*parts, counted(len(tally.findings), "finding")])

@@ -13,7 +13,6 @@ from hloeval.evaluator.fuzz.corpus import Pool, cost_of
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED
 from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.optimizers.optimizer import Optimizer
-from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.task.job import Job, Method
 
@@ -53,7 +52,7 @@ class Search:
                 if trial is not None:
                     yield trial
                     tried, empty_rounds = tried + 1, 0
-                    found += trial.result.status == Status.FINDING
+                    found += trial.is_finding
                 if found >= self.findings or time.monotonic() >= deadline:
                     return
             for case, pool in plans:
@@ -150,7 +149,7 @@ class _Planner:
         pool.spent += cost_of(trial)
         if trial is None:
             return
-        pool.findings += trial.result.status == Status.FINDING
+        pool.findings += trial.is_finding
         for name, sighting in sorted(trial.sightings.items()):
             if name in self.patterns:
                 self.patterns[name].learn(trial, sighting)

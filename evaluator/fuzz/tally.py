@@ -49,8 +49,8 @@ class Tally:
         elif trial.specimen is None:
             self.unloaded.append(result)
         elif result.status != Status.OK:
-            is_finding = result.status == Status.FINDING
-            (self.findings if is_finding else self.undecided).append(replace(trial, sightings={}))
+            listed = self.findings if trial.is_finding else self.undecided
+            listed.append(replace(trial, sightings={}))
 
     @property
     def idle(self) -> list[str]:

@@ -1,12 +1,15 @@
 """Tries one module: make it, rewrite it, prove, and run only if need be. Imports no JAX."""
 
+import re
 from dataclasses import replace
+from math import prod
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.audit.pairing import skipped
 from hloeval.evaluator.equivalence.isolated import check_in, prove_in
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.fuzz.cases import Case, Sighting, Specimen, Target, Trial
+from hloeval.evaluator.fuzz.generate.kinds import FOR_THE_BACKEND
 from hloeval.evaluator.optimizers.opt_cmd import is_foreign_output
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Side, bounded_ir
@@ -16,6 +19,10 @@ from hloeval.evaluator.task import steps, work
 from hloeval.evaluator.task.job import Job
 from hloeval.passes.outcome import Outcome
 from hloeval.programs.subject import Subject
+
+_SHAPE = re.compile(r"tensor<((?:\d+x)+)")
+_LARGE = 2048
+"""Elements. XLA changes its methods at 4,096, which it can reach by joining two tensors."""
 
 
 def attempt(worker: Worker, case: Case) -> Trial | None:
@@ -43,8 +50,9 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
     trial = Trial(job, steps.with_outcome(result, subject, outcome), specimen, sightings)
     if not outcome.rewrites:
         return trial
+    must_run = case.always_runs or case.kind in FOR_THE_BACKEND or _is_large(outcome.text)
     try:
-        verdict, was_run = _judged(worker, job, subject, outcome.text, case.always_runs)
+        verdict, was_run = _judged(worker, job, subject, outcome.text, must_run)
     except Exception as error:
         return replace(trial, result=steps.failed(trial.result, error, "run"))
     result = steps.judged(trial.result, verdict)
@@ -54,13 +62,18 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
     return Trial(job, result, specimen, sightings, was_run, pair, verdict.witness)
 
 
+def _is_large(text: str) -> bool:
+    shapes = (found.split("x")[:-1] for found in set(_SHAPE.findall(text)))
+    return any(prod(map(int, shape)) >= _LARGE for shape in shapes)
+
+
 def _judged(
-    worker: Worker, job: Job, subject: Subject, candidate: str, always_runs: bool
+    worker: Worker, job: Job, subject: Subject, candidate: str, must_run: bool
 ) -> tuple[Verdict, bool]:
-    """The verdict, and whether it took a run."""
+    """The verdict, and whether it took a run. Only a proof of `exact` vouches for accuracy."""
     options = job.method.check
     proof = prove_in(worker, subject, candidate, options)
-    if proof.holds and not always_runs:
+    if proof.grade == "exact" and not must_run:
         verdict = check_in(
             worker, subject, candidate, replace(options, proof_only=True), proof=proof
         )

@@ -97,9 +97,7 @@ def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
             f"an outer recurrence would amplify the rounding of carried value {position}"
         )
     if _power_may_overflow(body, position, found := _with_one_term(found)):
-        raise Declined(
-            f"the power of its factor may overflow where carried value {position} does not"
-        )
+        raise Declined(f"a power of the factor of carried value {position} may overflow")
     return found
 
 

@@ -6,17 +6,15 @@ of ties in an unstable sort.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.graphs import branch
 from hloeval.evaluator.fuzz.generate.indexed import gather
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.rows import Function, count_to, mapped, repeated, row
 from hloeval.evaluator.fuzz.generate.siblings import alike
 from hloeval.evaluator.fuzz.generate.values import Shape, Value, identity
 from hloeval.evaluator.fuzz.generate.writer import Block
-
-Function: TypeAlias = Callable[[Value], Value]
 
 _RAGGED = (
     "ragged_dot_dimension_numbers = #chlo.ragged_dot<lhs_contracting_dimensions = [1], "
@@ -39,32 +37,7 @@ def _for_each_row(b: Builder, function: Function, shape: Shape, element: str) ->
     if b.choose.one_in(2):
         rows = alike(b, min(trips, 4), shape, element, function)
         return [b.concatenate(rows, 0)]
-    table, loop = b.argument((trips, *shape), element), Loop(b, None, False)
-
-    def body() -> None:
-        i = _count_to(loop, lambda: b.constant(trips, "i32"))
-        y = function(_row(b, table, i))
-        out = loop.carry(lambda: b.constant(0, y.element, (trips, *y.shape)))
-        starts = [i, *(b.constant(0, "i32") for _ in y.shape)]
-        out.next = b.dynamic_update_slice(out.value, b.reshape(y, (1, *y.shape)), starts)
-
-    return [each.result for each in loop.write(body)]
-
-
-def _count_to(
-    loop: Loop, limit: Callable[[], Value], test: str = "LT", type_: str = "i32"
-) -> Value:
-    b = loop.b
-    counter = loop.carry(lambda: b.constant(0, type_))
-    counter.next, counter.wanted = b.with_number("add", counter.value, 1), False
-    loop.condition = lambda: b.compare(test, counter.value, limit())
-    return counter.value
-
-
-def _row(b: Builder, table: Value, i: Value) -> Value:
-    return b.reshape(
-        b.dynamic_slice(table, [i, b.constant(0, "i32")], (1, table.shape[1])), table.shape[1:]
-    )
+    return [mapped(b, b.argument((trips, *shape), element), function)]
 
 
 def _guarded_loop(b: Builder, x: Value) -> Value:
@@ -74,19 +47,19 @@ def _guarded_loop(b: Builder, x: Value) -> Value:
     bounds = b.compare("GE", n, b.full(0, n)), b.compare("LE", n, b.full(8, n))
     guard = b.op("and", *bounds)
 
-    def repeated() -> Value:
+    def looped() -> Value:
         loop = Loop(b, None, False)
 
         def body() -> None:
-            _count_to(loop, lambda: n, test, n.element)
+            count_to(loop, lambda: n, test, n.element)
             total = loop.carry(lambda: x)
             total.next = b.op("add", b.with_number("multiply", total.value, 3), x)
 
         return loop.write(body)[0].result
 
     if is_if:
-        return branch(b, guard, [repeated, lambda: x], x)
-    return branch(b, b.convert(guard, "i32"), [lambda: x, repeated], x)
+        return branch(b, guard, [looped, lambda: x], x)
+    return branch(b, b.convert(guard, "i32"), [lambda: x, looped], x)
 
 
 def _unstable_sort(b: Builder, x: Value) -> Value:
@@ -157,6 +130,39 @@ def _until_small(b: Builder, x: Value) -> Value:
     return loop.write(body)[-1].result
 
 
+def _from_a_start_past_the_limit(b: Builder, x: Value) -> Value:
+    """`for i in range(x[0], 8): for j in range(i)`. Only the outer test keeps the inner short."""
+    outer = Loop(b, None, False)
+    first = b.with_number("maximum", b.reshape(b.slice(x, [range(1)]), ()), 0)
+
+    def body() -> None:
+        i, total = outer.carry(lambda: first), outer.carry(lambda: x)
+        i.next, i.wanted = b.with_number("add", i.value, 1), False
+        outer.condition = lambda: b.compare("LT", i.value, b.full(8, i.value))
+        inner = Loop(b, None, False)
+
+        def inner_body() -> None:
+            j, mixed = count_to(inner, lambda: i.value), inner.carry(lambda: total.value)
+            mixed.next = b.op("xor", b.with_number("multiply", mixed.value, 3), b.splat(j, x.shape))
+
+        total.next = inner.write(inner_body)[0].result
+
+    return outer.write(body)[0].result
+
+
+def _zeros_of_both_signs(b: Builder, x: Value) -> Value:
+    """The two attributes compare equal."""
+    zeros = (f"value = {zero} : {x.element}" for zero in b.choose.shuffled(("0.0", "-0.0")))
+    divisors = [b.generic("chlo.constant_like", [x], [b.like(x)], zero) for zero in zeros]
+    return b.concatenate([b.op("divide", x, divisor) for divisor in divisors], 0)
+
+
+def _bits_of_remainder(b: Builder, x: Value) -> Value:
+    """A small integer's bits are those of a subnormal float, which arithmetic would flush."""
+    tiny = b.op("bitcast_convert", b.with_number("and", x, 0xFFFF), element="f32")
+    return b.op("bitcast_convert", b.with_number("remainder", tiny, 6), element="i32")
+
+
 def _factorized(b: Builder, x: Value) -> Value:
     """LAPACK's QR decomposition, as JAX calls it."""
     column = b.reshape(b.op("tanh", x), (x.size, 1))
@@ -194,6 +200,9 @@ _FUNCTIONS: list[tuple[Callable[[Builder, Value], Value], str]] = [
     (_ragged_dot, "f32"),
     (_row_update, "f32"),
     (_until_small, "i32"),
+    (_from_a_start_past_the_limit, "i32"),
+    (_zeros_of_both_signs, "f32"),
+    (_bits_of_remainder, "i32"),
     (_factorized, "f32"),
     (_read_at_abs, "i32"),
     (_write_at_narrow_index, "i8"),
@@ -207,27 +216,17 @@ def _signed_zeros(b: Builder) -> Value:
     table = b.argument((trips, width), b.choose.pick(("f32", "f32", "f64")))
     weights = b.argument((trips, 1), table.element) if b.choose.one_in(2) else None
 
-    def term(row: Callable[[Value], Value]) -> Value:
-        x = row(table)
-        return b.op("multiply", x, b.broadcast(row(weights), x.shape, [0])) if weights else x
-
-    def sliced(i: int, array: Value) -> Value:
-        return b.reshape(b.slice(array, [range(i, i + 1), range(array.shape[1])]), array.shape[1:])
+    def term(i: Value | int) -> Value:
+        x = row(b, table, i)
+        return b.op("multiply", x, b.broadcast(row(b, weights, i), x.shape, [0])) if weights else x
 
     if trips < 8 and b.choose.one_in(2):
-        total = term(partial(sliced, 0))
+        total = term(0)
         for i in range(1, trips):
-            total = b.op(combiner, total, term(partial(sliced, i)))
+            total = b.op(combiner, total, term(i))
         return total
-    loop = Loop(b, None, False)
-
-    def body() -> None:
-        i = _count_to(loop, lambda: b.constant(trips, "i32"))
-        init = identity(combiner, table.element) or -0.0
-        total = loop.carry(lambda: b.constant(init, table.element, (width,)))
-        total.next = b.op(combiner, total.value, term(lambda array: _row(b, array, i)))
-
-    return loop.write(body)[0].result
+    init = b.constant(identity(combiner, table.element) or -0.0, table.element, (width,))
+    return repeated(b, trips, [init], lambda i, total: [b.op(combiner, total, term(i))])[0]
 
 
 def _seeing_zero_sign(b: Builder, x: Value) -> Value:

@@ -7,9 +7,11 @@ from typing import TypeAlias
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.chains import slice_chain
 from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
+from hloeval.evaluator.fuzz.generate.conditioning import ill_conditioned
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
 from hloeval.evaluator.fuzz.generate.hazards import hazard
+from hloeval.evaluator.fuzz.generate.large import large_tensors
 from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
@@ -28,7 +30,12 @@ KINDS: dict[str, Generator] = {
     "near_miss_loops": partial(loops, near_miss=True),
 }
 """StableHLO defines the results of these on every input."""
-FUZZED = KINDS | {"hazards": hazard, "layers": layer}
+FOR_THE_BACKEND: dict[str, Generator] = {
+    "large_tensors": large_tensors,
+    "ill_conditioned": ill_conditioned,
+}
+"""These aim at what XLA makes of a rewrite, which no proof shows."""
+FUZZED = KINDS | {"hazards": hazard, "layers": layer} | FOR_THE_BACKEND
 
 
 def generate(kind: str, choices: Choices) -> str:

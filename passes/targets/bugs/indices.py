@@ -72,11 +72,23 @@ def _holds_top_bit(indices: Value) -> bool:
     return False
 
 
+class _Indexing:
+    """Searches the module once in a run of the pass."""
+
+    _is_used: bool | None = None
+
+    def is_used(self, rewriter: Rewriter) -> bool:
+        if self._is_used is None:
+            everything = (op for function in rewriter.functions.values() for op in function.walk())
+            self._is_used = any(op.name in INDEXED for op in everything)
+        return self._is_used
+
+
 @matches("stablehlo.abs")
 def index_without_abs(op: Op, rewriter: Rewriter) -> None:
-    """abs(i) -> max(i, -i), if i may be the least integer"""
-    # Any of them may reach an index, through calls and loops that XLA removes.
+    """x[abs(i)] -> x[max(i, -i)], if i may be the least integer"""
+    # Any `abs` may reach an index, through the calls and loops that XLA removes.
     (index,) = op.operands
-    if kind_of(index.dtype) == "signed":
+    if kind_of(index.dtype) == "signed" and rewriter.analysis(_Indexing).is_used(rewriter):
         if rewriter.analysis(Ranges).of(index)[0] == integer_limits(index.dtype)[0]:
             rewriter.replace(op, ops.maximum(index, ops.negate(index)))
