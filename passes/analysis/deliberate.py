@@ -10,9 +10,8 @@ from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
 
 _INVERSES = {traits.ADD: traits.SUBTRACT, traits.MULTIPLY: traits.DIVIDE}
-_TO_WHOLE_NUMBER = traits.op_names(
-    "stablehlo", "ceil convert floor round_nearest_afz round_nearest_even"
-)
+_MOST_PIECES = 24
+"""Nobody splits a constant into more."""
 
 
 def without_inverse(combiner: str, term: Value) -> tuple[Value, bool]:
@@ -59,23 +58,19 @@ def have_inverses(combiner: str, terms: Iterable[Value]) -> bool:
     return False
 
 
-def reduces_range(start: Value, term: Value, shared: Collection[Value]) -> bool:
-    """Whether `start + term + ...` may be Cody and Waite's `x - k * c[0] - k * c[1] - ...`.
+def reduces_range(start: Value, term: Value, shared: Collection[Value], count: int) -> bool:
+    """Whether `start` and `count` such terms may be Cody and Waite's `x - k * c[0] - k * c[1]`.
 
     Each step of that is exact only because the one before has cancelled the leading digits.
     `shared` holds those factors of the term that every term has.
     """
-    source, is_subtracted = signed_source(traits.ADD, term)
-    if start.splat is not None or (product := source.made_by(traits.MULTIPLY)) is None:
+    product = signed_source(traits.ADD, term)[0].made_by(traits.MULTIPLY)
+    if product is None or count > _MOST_PIECES or start.splat == 0:
         return False
-    for factor, piece in (product.operands, product.operands[::-1]):
-        count = views.view_of(factor).source
-        if factor in shared and count.splat is None and views.view_of(piece).source.size == 1:
-            # With scalars, `s + dt * f[i]` has the same form.
-            is_likely = is_subtracted or start.size > 1 or count.made_by(*_TO_WHOLE_NUMBER)
-            if is_likely and count.size == start.size:
-                return True
-    return False
+    return any(
+        factor in shared and views.view_of(piece).source.size == 1
+        for factor, piece in (product.operands, product.operands[::-1])
+    )
 
 
 def takes_rounding_error(op: Op, sums: Collection[Value], parts: Collection[Value]) -> bool:

@@ -117,7 +117,7 @@ def _reduces_range(body: Body, position: int, reduction: Reduction) -> bool:
         product = deliberate.signed_source(traits.ADD, term)[0].op
         factors = product.operands if product else ()
         invariant = [factor for factor in factors if not body.carried_behind(factor)]
-        if deliberate.reduces_range(start, term, invariant):
+        if deliberate.reduces_range(start, term, invariant, body.lanes):
             return True
     return False
 

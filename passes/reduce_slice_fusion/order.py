@@ -92,4 +92,4 @@ def check_order(
 def _reduces_range(start: Term, group: Group) -> bool:
     products = [views.view_of(term.value).source.op for term in group.terms]
     shared = set.intersection(*(set(op.operands if op else ()) for op in products))
-    return deliberate.reduces_range(start.value, group.terms[0].signed, shared)
+    return deliberate.reduces_range(start.value, group.terms[0].signed, shared, len(group.terms))

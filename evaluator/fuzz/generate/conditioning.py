@@ -132,9 +132,7 @@ def _cody_waite(b: Builder, table: Value) -> list[Value]:
     name, near = b.choose.pick(("subtract", "add")), row(b, table, 0)
     count = b.op("add", b.op("floor", near), _exactly(b, _MAGIC[table.element] / 16, near))
     sizes = [(1 if name == "subtract" else -1) * 4.0 ** (1 - 6 * i) for i in range(4)]
-    pieces = b.op(
-        "multiply", b.table(sizes, table.element, (4,)), b.constant(1, near.element, (4,))
-    )
+    pieces = b.table(sizes, table.element, (4,))
 
     def step(read: Read, x: Value) -> list[Value]:
         return [b.op(name, x, b.op("multiply", count, b.splat(read(pieces), x.shape)))]

@@ -3,7 +3,7 @@
 From 4,096 elements on it hands a reduce to a library, and from 32,768 on that works in tiles.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from hloeval.evaluator.fuzz.generate.builder import Builder
@@ -31,7 +31,7 @@ def _mapped_rows(b: Builder, element: str) -> list[Value]:
         parts.insert(b.choose.below(3), elementwise)
     inside = b.choose.pick((len(parts), len(parts), 1))
 
-    def through(chosen: list[Callable[[Builder, Value], Value]], x: Value) -> Value:
+    def through(chosen: Sequence[Callable[[Builder, Value], Value]], x: Value) -> Value:
         for part in chosen:
             x = part(b, x) if x.rank and x.element == element else x
         return x

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias
 
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.loops.frame import Loop
+from hloeval.evaluator.fuzz.generate.loops.frame import Carried, Loop
 from hloeval.evaluator.fuzz.generate.values import Value
 
 Function: TypeAlias = Callable[[Value], Value]
@@ -36,7 +36,7 @@ def with_row(b: Builder, table: Value, i: Value, x: Value) -> Value:
 
 def repeated(b: Builder, trips: int, starts: Sequence[Value], step: Step) -> list[Value]:
     """The carried values after `carried = step(i, *carried)` for each trip."""
-    loop, carried = Loop(b, None, False), []
+    loop, carried = Loop(b, None, False), list[Carried]()
 
     def body() -> None:
         i = count_to(loop, lambda: b.constant(trips, "i32"))
