@@ -5,6 +5,7 @@ A term is given as it is combined: one that is subtracted as `negate(x)`, a divi
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
+from hloeval.passes.analysis.accesses import READS
 from hloeval.passes.builders import views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op, Value
@@ -64,9 +65,11 @@ def reduces_range(start: Value, term: Value, shared: Collection[Value], count: i
     Each step of that is exact only because the one before has cancelled the leading digits.
     `shared` holds those factors of the term that every term has.
     """
-    product = signed_source(traits.ADD, term)[0].made_by(traits.MULTIPLY)
-    if product is None or count > _MOST_PIECES or start.splat == 0:
+    if count > _MOST_PIECES or start.splat == 0:
         return False
+    source, is_subtracted = signed_source(traits.ADD, term)
+    if (product := source.made_by(traits.MULTIPLY)) is None:
+        return is_subtracted and source.made_by(*READS) is not None  # a table of the products
     return any(
         factor in shared and views.view_of(piece).source.size == 1
         for factor, piece in (product.operands, product.operands[::-1])

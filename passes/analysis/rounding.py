@@ -26,6 +26,14 @@ def is_moderate(binades: float, dtype: DType) -> bool:
     return binades <= int(ml_dtypes.finfo(dtype).maxexp) / 2
 
 
+def is_extreme_factor(value: Value) -> bool:
+    """A constant so near to zero, or so far from it, that it decides whether a product is finite."""
+    numbers = value.constant if value.splat is None else value.splat
+    if numbers is None:
+        return False
+    return bool((numbers == 0).any()) or not is_moderate(binades(numbers), value.dtype)
+
+
 def rounding_compounds(result: Value) -> bool:
     """Whether a loop's result comes back to it, on a later outer trip, through a difference
     that is divided by. Eliminations such as Durbin's, LU and Cholesky do that.

@@ -9,7 +9,12 @@ import numpy as np
 from hloeval.passes.analysis import deliberate
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
-from hloeval.passes.analysis.rounding import binades, is_moderate, rounding_compounds
+from hloeval.passes.analysis.rounding import (
+    binades,
+    is_extreme_factor,
+    is_moderate,
+    rounding_compounds,
+)
 from hloeval.passes.builders import build, reductions, views
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.drafts import producers
@@ -86,18 +91,14 @@ def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
         return found
     if not may_reassociate:
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
-    if (
-        found.is_deliberate
-        or is_compensated(body, position)
-        or _reduces_range(body, position, found)
-    ):
+    if found.is_deliberate or is_compensated(body, position) or reduces_range(body, position):
         raise Declined(f"the loop relies on how carried value {position} is rounded on each trip")
     if rounding_compounds(body.loop.op.results[position]):
         raise Declined(
             f"an outer recurrence would amplify the rounding of carried value {position}"
         )
-    if _power_may_overflow(body, position, found := _with_one_term(found)):
-        raise Declined(f"a power of the factor of carried value {position} may overflow")
+    if _product_may_overflow(body, position, found := _with_one_term(found)):
+        raise Declined(f"the factors of carried value {position} may overflow by themselves")
     return found
 
 
@@ -111,9 +112,18 @@ def _with_one_term(reduction: Reduction) -> Reduction:
     return Reduction(combiner, (*joined, *sparse))
 
 
-def _reduces_range(body: Body, position: int, reduction: Reduction) -> bool:
-    start = body.loop.op.operands[position]
-    for term in reduction.terms if reduction.combiner == traits.ADD else ():
+def _float_sum(body: Body, position: int) -> Reduction | None:
+    own, new = body.block.arguments[position], body.yields[position]
+    if not is_inexact(own.dtype):
+        return None
+    found = _reduction(new, lambda v: v is own, lambda v: body.depends(v, own))
+    return found if found and found.combiner == traits.ADD else None
+
+
+def reduces_range(body: Body, position: int) -> bool:
+    """Whether a carried value may be a range reduction after Cody and Waite."""
+    start, found = body.loop.op.operands[position], _float_sum(body, position)
+    for term in found.terms if found else ():
         product = deliberate.signed_source(traits.ADD, term)[0].op
         factors = product.operands if product else ()
         invariant = [factor for factor in factors if not body.carried_behind(factor)]
@@ -129,8 +139,7 @@ def is_compensated(body: Body, position: int) -> bool:
     def depends(value: Value) -> bool:
         return body.depends(value, own)
 
-    found = _reduction(new, lambda v: v is own, depends) if is_inexact(own.dtype) else None
-    if found is None or found.combiner != traits.ADD:
+    if _float_sum(body, position) is None:
         return False
     steps = set(producers([new], depends))
     sums = {result for op in steps for result in op.results}
@@ -140,11 +149,13 @@ def is_compensated(body: Body, position: int) -> bool:
     return any(deliberate.takes_rounding_error(op, sums, parts) for op in readers)
 
 
-def _power_may_overflow(body: Body, position: int, reduction: Reduction) -> bool:
+def _product_may_overflow(body: Body, position: int, reduction: Reduction) -> bool:
     """`x * c * c * c` is finite for a small or zero `x`, even where `c * c * c` is not."""
     start, factor = body.loop.op.operands[position], reduction.terms[0]
-    if reduction.combiner != traits.MULTIPLY or body.carried_behind(factor) or start.splat == 1:
+    if reduction.combiner != traits.MULTIPLY or start.splat == 1:
         return False
+    if body.carried_behind(factor):
+        return is_extreme_factor(start)
     numbers = deliberate.signed_source(traits.MULTIPLY, factor)[0].constant
     return numbers is None or not is_moderate(binades(numbers) * body.lanes, start.dtype)
 

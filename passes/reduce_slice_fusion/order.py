@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import product
 
 from hloeval.passes.analysis import deliberate
+from hloeval.passes.analysis.rounding import is_extreme_factor
 from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.siblings import Families, Stacker, in_slice_order
 from hloeval.passes.builders import reductions, views
@@ -73,6 +74,8 @@ def check_order(
         raise Declined(_DELIBERATE)
     places = [[term.place for term in group.terms] for group in groups]
     if combiner == traits.MULTIPLY:
+        if any(is_extreme_factor(term.value) for term in terms[: max(map(max, places))]):
+            raise Declined("without the constant before them, the slices' product may overflow")
         if any(max(own) - min(own) >= len(own) for own in places):
             raise Declined("other factors lie between the slices, whose product may overflow")
         return

@@ -27,28 +27,41 @@ def with_nan(shape, place, dtype):
 
 ROW = np.arange(4, dtype="f4")
 TABLE = np.arange(42, dtype="f4").reshape(7, 6)
+POINTS = np.arange(120_000, dtype="f4").reshape(40_000, 3) % 7
+GRID = np.arange(30, dtype="i4").reshape(6, 5)
+BUGS = {bug.name: bug for bug in bugs.KNOWN}
 RIGHT_RESULTS = {
-    bugs.LARGE_MAX_DROPS_NAN: ([with_nan((128, 64), 5, "f4")], np.full(64, np.nan, "f4")),
-    bugs.LARGE_REDUCE_LOSES_ZERO_SIGN: ([np.full((128, 64), -0.0, "f4")], np.full(64, -0.0, "f4")),
-    bugs.DEPTHWISE_SPREADS_NAN: (
+    "fused_max_drops_nan": ([with_nan((64, 64), (3, 5), "f4")], 64 * with_nan(64, 3, "f4")),
+    "fused_dot_misread": ([np.eye(3, dtype="f4"), POINTS], (POINTS**2).sum(1)),
+    "arithmetic_regrouped": ([ROW + 0.25], ROW),
+    "shifted_update_reads_output": ([GRID], 3 * GRID[None, [0, 0, 1, 2, 3, 4]]),
+    "crop_folded_into_window": ([np.ones((1, 7), "i4")], np.array([[1, 2, 3, 3, 3]])),
+    "cropped_convolution_misreads": (
+        [np.ones((1, 12, 7, 8), "f4"), np.ones((1, 1, 8, 8), "f4")],
+        np.broadcast_to(np.array([[8], [8], [8], [0]]), (1, 12, 4, 8)),
+    ),
+    "library_op_in_kernel": ([np.ones(4096, "f4")] * 2, np.array(4096.0)),
+    "large_max_drops_nan": ([with_nan((128, 64), 5, "f4")], np.full(64, np.nan, "f4")),
+    "large_reduce_loses_zero_sign": ([np.full((128, 64), -0.0, "f4")], np.full(64, -0.0, "f4")),
+    "depthwise_spreads_nan": (
         [with_nan((1, 3, 4), (0, 0), "f8"), np.ones((3, 1, 2))],
         2 * with_nan((1, 3, 3), (0, 0), "f8"),
     ),
-    bugs.SPLIT_REDUCE_MISCOUNTS_INIT: ([np.ones((1, 8), "i4")] * 2, np.full(8, 5, "i4")),
-    bugs.ABS_ASSUMED_NONNEGATIVE: ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
-    bugs.UNSIGNED_START_MISREAD: ([ROW], ROW[2:]),
-    bugs.NARROW_START_WRAPS: (
+    "split_reduce_miscounts_init": ([np.ones((1, 8), "i4")] * 2, np.full(8, 5, "i4")),
+    "abs_assumed_nonnegative": ([ROW + 1, np.array([-(2**31), 1, -2], "i4")], ROW[:3] + 1),
+    "unsigned_start_misread": ([ROW], ROW[2:]),
+    "narrow_start_wraps": (
         [np.zeros(300, "f4"), np.array(50, "i1")],
         np.eye(300, dtype="f4")[50],
     ),
-    bugs.BOOLEAN_SUM_FOLDED_WRONGLY: ([], np.ones(2, bool)),
-    bugs.ABS_START_NOT_CLAMPED: ([TABLE, np.array(-(2**31), "i4")], TABLE[:1]),
-    bugs.UNUSED_KERNEL_ARGUMENT: ([ROW + 1, ROW], -ROW - 1),
+    "boolean_sum_folded_wrongly": ([], np.ones(2, bool)),
+    "abs_start_not_clamped": ([TABLE, np.array(-(2**31), "i4")], TABLE[:1]),
+    "unused_kernel_argument": ([ROW + 1, ROW], -ROW - 1),
 }
 
 
 def reproducer(bug):
-    return (HERE / "known_bugs" / f"{bug.name}.mlir").read_text()
+    return (HERE / "known_bugs" / f"{bug}.mlir").read_text()
 
 
 def is_right(text, bug):
@@ -60,41 +73,44 @@ def is_right(text, bug):
     return np.array_equal(found, expected, equal_nan=True) and same_zeros
 
 
-@pytest.mark.parametrize("bug", bugs.KNOWN, ids=lambda bug: bug.name)
+@pytest.mark.parametrize("bug", BUGS)
 def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
     """If a new jaxlib fails this, it has mended the bug: set `fixed_in`."""
-    assert is_right(reproducer(bug), bug) == (bug not in bugs.PRESENT)
+    assert is_right(reproducer(bug), bug) == (BUGS[bug] not in bugs.PRESENT)
 
 
 @pytest.mark.parametrize(
     "bug",
     [
-        bugs.SPLIT_REDUCE_MISCOUNTS_INIT,
-        bugs.ABS_ASSUMED_NONNEGATIVE,
-        bugs.ABS_START_NOT_CLAMPED,
-        bugs.UNSIGNED_START_MISREAD,
-        bugs.NARROW_START_WRAPS,
-        bugs.BOOLEAN_SUM_FOLDED_WRONGLY,
+        "split_reduce_miscounts_init",
+        "abs_assumed_nonnegative",
+        "abs_start_not_clamped",
+        "unsigned_start_misread",
+        "narrow_start_wraps",
+        "boolean_sum_folded_wrongly",
+        "fused_max_drops_nan",
+        "fused_dot_misread",
+        "arithmetic_regrouped",
+        "shifted_update_reads_output",
+        "crop_folded_into_window",
+        "cropped_convolution_misreads",
     ],
-    ids=lambda bug: bug.name,
 )
 def test_the_last_pass_avoids_the_bug(bug):
     assert is_right(run_pipeline(reproducer(bug), "workarounds").text, bug)
 
 
 def test_a_check_never_lets_xla_write_outside_a_tensor():
-    text = reproducer(bugs.NARROW_START_WRAPS).replace("300", "139")
+    text = reproducer("narrow_start_wraps").replace("300", "139")
     (found,) = Executable(text)([np.zeros(139, "f4"), np.array(50, "i1")])
     assert np.flatnonzero(found).tolist() == [50]
     result = hloeval.compare(text, run_pipeline(text, "workarounds").text)
     assert result.equivalence == "identical"
     has_notice = any("narrow_start_wraps" in notice for notice in result.notices)
-    assert has_notice == (bugs.NARROW_START_WRAPS in bugs.PRESENT)
+    assert has_notice == (BUGS["narrow_start_wraps"] in bugs.PRESENT)
 
 
-@pytest.mark.parametrize(
-    "bug", [bugs.ABS_START_NOT_CLAMPED, bugs.ABS_ASSUMED_NONNEGATIVE], ids=lambda bug: bug.name
-)
+@pytest.mark.parametrize("bug", ["abs_start_not_clamped", "abs_assumed_nonnegative"])
 def test_a_check_never_lets_xla_read_outside_a_tensor(bug):
     inputs, expected = RIGHT_RESULTS[bug]
     np.testing.assert_array_equal(Executable(reproducer(bug))(inputs)[0], expected)

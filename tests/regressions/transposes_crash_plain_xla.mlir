@@ -62,19 +62,19 @@ module {
     %v58 = stablehlo.slice %arg1 [2:5, 6:7, 0:5:2] : (tensor<5x15x5xf32>) -> tensor<3x1x3xf32>
     %v59 = stablehlo.reshape %v58 : (tensor<3x1x3xf32>) -> tensor<3x3xf32>
     %v60 = stablehlo.transpose %v59, dims = [1, 0] : (tensor<3x3xf32>) -> tensor<3x3xf32>
-    %v61 = stablehlo.subtract %v51, %v39 : tensor<3x3xf32>
-    %v62 = stablehlo.subtract %v61, %v24 : tensor<3x3xf32>
-    %v63 = stablehlo.subtract %v62, %v60 : tensor<3x3xf32>
-    %v64 = stablehlo.subtract %v63, %v42 : tensor<3x3xf32>
-    %v65 = stablehlo.subtract %v64, %v12 : tensor<3x3xf32>
-    %v66 = stablehlo.subtract %v65, %v48 : tensor<3x3xf32>
-    %v67 = stablehlo.subtract %v66, %v54 : tensor<3x3xf32>
-    %v68 = stablehlo.subtract %v67, %v30 : tensor<3x3xf32>
-    %v69 = stablehlo.subtract %v68, %v57 : tensor<3x3xf32>
-    %v70 = stablehlo.subtract %v69, %v45 : tensor<3x3xf32>
-    %v71 = stablehlo.subtract %v70, %v36 : tensor<3x3xf32>
-    %v72 = stablehlo.subtract %v71, %v18 : tensor<3x3xf32>
-    %v73 = stablehlo.subtract %v72, %v6 : tensor<3x3xf32>
+    %v61 = stablehlo.add %v51, %v39 : tensor<3x3xf32>
+    %v62 = stablehlo.add %v61, %v24 : tensor<3x3xf32>
+    %v63 = stablehlo.add %v62, %v60 : tensor<3x3xf32>
+    %v64 = stablehlo.add %v63, %v42 : tensor<3x3xf32>
+    %v65 = stablehlo.add %v64, %v12 : tensor<3x3xf32>
+    %v66 = stablehlo.add %v65, %v48 : tensor<3x3xf32>
+    %v67 = stablehlo.add %v66, %v54 : tensor<3x3xf32>
+    %v68 = stablehlo.add %v67, %v30 : tensor<3x3xf32>
+    %v69 = stablehlo.add %v68, %v57 : tensor<3x3xf32>
+    %v70 = stablehlo.add %v69, %v45 : tensor<3x3xf32>
+    %v71 = stablehlo.add %v70, %v36 : tensor<3x3xf32>
+    %v72 = stablehlo.add %v71, %v18 : tensor<3x3xf32>
+    %v73 = stablehlo.add %v72, %v6 : tensor<3x3xf32>
     return %v73 : tensor<3x3xf32>
   }
 }

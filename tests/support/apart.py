@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.worker import Worker
 
@@ -14,9 +14,9 @@ def _run(text, inputs):
 
 
 def outputs_apart(text, inputs):
-    """None after a crash."""
+    """None after a crash, or if it does not compile."""
     with Worker() as worker:
         try:
             return worker.call(_run, text, inputs)
-        except WorkerFailure:
+        except (WorkerFailure, BackendError):
             return None

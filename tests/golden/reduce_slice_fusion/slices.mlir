@@ -162,12 +162,32 @@ func.func @main(%arg0: tensor<6x2xf32>) -> tensor<2xf32> {
 // RUN: reduce_slice_fusion --force
 // FIRES: fuse_slices
 // CHECK-LABEL: @main
-// CHECK: dense<-0.000000e+00> : tensor<f32>
-// CHECK: stablehlo.reduce{{.*}}tensor<f32>
-// CHECK: stablehlo.negate{{.*}}tensor<2xf32>
-// CHECK: stablehlo.reduce{{.*}}tensor<f32>
-// CHECK: stablehlo.add{{.*}}tensor<f32>
-// CHECK: stablehlo.add{{.*}}tensor<f32>
+// CHECK: stablehlo.reduce{{.*}}tensor<i32>
+// CHECK: stablehlo.negate{{.*}}tensor<2xi32>
+// CHECK: stablehlo.reduce{{.*}}tensor<i32>
+// CHECK: stablehlo.add{{.*}}tensor<i32>
+// CHECK: stablehlo.add{{.*}}tensor<i32>
+func.func @main(%arg0: tensor<2xi32>, %arg1: tensor<2xi32>, %arg2: tensor<i32>) -> (tensor<i32>) {
+  %0 = stablehlo.slice %arg0 [0:1] : (tensor<2xi32>) -> tensor<1xi32>
+  %1 = stablehlo.reshape %0 : (tensor<1xi32>) -> tensor<i32>
+  %2 = stablehlo.slice %arg1 [0:1] : (tensor<2xi32>) -> tensor<1xi32>
+  %3 = stablehlo.reshape %2 : (tensor<1xi32>) -> tensor<i32>
+  %4 = stablehlo.subtract %1, %3 : tensor<i32>
+  %5 = stablehlo.add %4, %arg2 : tensor<i32>
+  %6 = stablehlo.slice %arg0 [1:2] : (tensor<2xi32>) -> tensor<1xi32>
+  %7 = stablehlo.reshape %6 : (tensor<1xi32>) -> tensor<i32>
+  %8 = stablehlo.add %5, %7 : tensor<i32>
+  %9 = stablehlo.slice %arg1 [1:2] : (tensor<2xi32>) -> tensor<1xi32>
+  %10 = stablehlo.reshape %9 : (tensor<1xi32>) -> tensor<i32>
+  %11 = stablehlo.subtract %8, %10 : tensor<i32>
+  return %11 : tensor<i32>
+}
+
+// -----
+
+// The same in floats, whose two totals could cancel
+// RUN: reduce_slice_fusion --force
+// DECLINES: opposite sign
 func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2xf32>, %arg2: tensor<f32>) -> (tensor<f32>) {
   %0 = stablehlo.slice %arg0 [0:1] : (tensor<2xf32>) -> tensor<1xf32>
   %1 = stablehlo.reshape %0 : (tensor<1xf32>) -> tensor<f32>
@@ -178,6 +198,30 @@ func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2xf32>, %arg2: tensor<f32>) 
   %6 = stablehlo.slice %arg0 [1:2] : (tensor<2xf32>) -> tensor<1xf32>
   %7 = stablehlo.reshape %6 : (tensor<1xf32>) -> tensor<f32>
   %8 = stablehlo.add %5, %7 : tensor<f32>
+  %9 = stablehlo.slice %arg1 [1:2] : (tensor<2xf32>) -> tensor<1xf32>
+  %10 = stablehlo.reshape %9 : (tensor<1xf32>) -> tensor<f32>
+  %11 = stablehlo.subtract %8, %10 : tensor<f32>
+  return %11 : tensor<f32>
+}
+
+// -----
+
+// Terms that take turns are combined turn by turn
+// RUN: reduce_slice_fusion --force
+// FIRES: fuse_mapped_slices
+// CHECK-LABEL: @main
+// CHECK: stablehlo.subtract %arg0, %arg1
+// CHECK: stablehlo.reduce
+// CHECK-NOT: stablehlo.reduce
+func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2xf32>) -> (tensor<f32>) {
+  %0 = stablehlo.slice %arg0 [0:1] : (tensor<2xf32>) -> tensor<1xf32>
+  %1 = stablehlo.reshape %0 : (tensor<1xf32>) -> tensor<f32>
+  %2 = stablehlo.slice %arg1 [0:1] : (tensor<2xf32>) -> tensor<1xf32>
+  %3 = stablehlo.reshape %2 : (tensor<1xf32>) -> tensor<f32>
+  %4 = stablehlo.subtract %1, %3 : tensor<f32>
+  %6 = stablehlo.slice %arg0 [1:2] : (tensor<2xf32>) -> tensor<1xf32>
+  %7 = stablehlo.reshape %6 : (tensor<1xf32>) -> tensor<f32>
+  %8 = stablehlo.add %4, %7 : tensor<f32>
   %9 = stablehlo.slice %arg1 [1:2] : (tensor<2xf32>) -> tensor<1xf32>
   %10 = stablehlo.reshape %9 : (tensor<1xf32>) -> tensor<f32>
   %11 = stablehlo.subtract %8, %10 : tensor<f32>
