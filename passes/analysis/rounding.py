@@ -27,7 +27,7 @@ def is_moderate(binades: float, dtype: DType) -> bool:
 
 
 def is_extreme_factor(value: Value) -> bool:
-    """A constant so near to zero, or so far from it, that it decides whether a product is finite."""
+    """A constant so small or so large that it decides whether a product is finite."""
     numbers = value.constant if value.splat is None else value.splat
     if numbers is None:
         return False

@@ -31,7 +31,6 @@ def test_a_remainder_keeps_every_bit(divisor):
         x = np.concatenate(
             [multiples, -multiples, *beside, any_bits, np.float32([0, -0.0, np.inf])]
         )
-        x = x[~((abs(x) > 0) & (abs(x) < np.finfo(np.float32).tiny))]
         expected = np.fmod(x, divisor)
     text, expanded = remainder(divisor, len(x))
     assert "remainder" not in expanded

@@ -148,7 +148,18 @@ def _shifted(b: Builder, element: str) -> list[Value]:
         x = b.reshape(row(b, table, source), out.shape[1:])
         return [with_row(b, out, place, b.op("add", x, x) if is_scaled else x)]
 
-    (out,) = repeated(b, shape[0] - by, [buffer], step)
+    def at_once(_: Value, out: Value) -> list[Value]:
+        head = b.slice(out, [range(shape[0] - by), *map(range, out.shape[1:])])
+        starts = [b.constant(by * (axis == 0), "i32") for axis in range(out.rank)]
+        return [b.dynamic_update_slice(out, head, starts)]
+
+    match b.choose.below(4):
+        case 0:
+            (out,) = at_once(buffer, buffer)
+        case 1:
+            (out,) = repeated(b, 2, [buffer], at_once)
+        case _:
+            (out,) = repeated(b, shape[0] - by, [buffer], step)
     return [b.expand(out, (1, *out.shape), [0]) if not b.choose.one_in(4) else out]
 
 
