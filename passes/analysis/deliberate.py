@@ -4,6 +4,7 @@ A term is given as it is combined: one that is subtracted as `negate(x)`, a divi
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from itertools import permutations
 
 from hloeval.passes.analysis.accesses import READS
 from hloeval.passes.builders import views
@@ -68,11 +69,16 @@ def reduces_range(start: Value, term: Value, shared: Collection[Value], count: i
     if count > _MOST_PIECES or start.splat == 0:
         return False
     source, is_subtracted = signed_source(traits.ADD, term)
-    if (product := source.made_by(traits.MULTIPLY)) is None:
-        return is_subtracted and source.made_by(*READS) is not None  # a table of the products
-    return any(
+    if read := source.made_by(*READS):  # batching makes a table of the products
+        table = signed_source(traits.ADD, read.operands[0])[0].made_by(traits.MULTIPLY)
+        sizes = [views.view_of(factor).source.size for factor in table.operands] if table else []
+        return is_subtracted or any(
+            a <= term.size and b <= _MOST_PIECES for a, b in permutations(sizes, 2)
+        )
+    product = source.made_by(traits.MULTIPLY)
+    return product is not None and any(
         factor in shared and views.view_of(piece).source.size == 1
-        for factor, piece in (product.operands, product.operands[::-1])
+        for factor, piece in permutations(product.operands)
     )
 
 

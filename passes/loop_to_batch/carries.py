@@ -91,7 +91,11 @@ def classify(body: Body, position: int, may_reassociate: bool) -> Carry:
         return found
     if not may_reassociate:
         raise Declined(f"carried value {position} would be reordered, and --strict-fp is set")
-    if found.is_deliberate or is_compensated(body, position) or reduces_range(body, position):
+    if (
+        found.is_deliberate
+        or is_compensated(body, position)
+        or _reduces_range(body, position, found)
+    ):
         raise Declined(f"the loop relies on how carried value {position} is rounded on each trip")
     if rounding_compounds(body.loop.op.results[position]):
         raise Declined(
@@ -112,18 +116,9 @@ def _with_one_term(reduction: Reduction) -> Reduction:
     return Reduction(combiner, (*joined, *sparse))
 
 
-def _float_sum(body: Body, position: int) -> Reduction | None:
-    own, new = body.block.arguments[position], body.yields[position]
-    if not is_inexact(own.dtype):
-        return None
-    found = _reduction(new, lambda v: v is own, lambda v: body.depends(v, own))
-    return found if found and found.combiner == traits.ADD else None
-
-
-def reduces_range(body: Body, position: int) -> bool:
-    """Whether a carried value may be a range reduction after Cody and Waite."""
-    start, found = body.loop.op.operands[position], _float_sum(body, position)
-    for term in found.terms if found else ():
+def _reduces_range(body: Body, position: int, reduction: Reduction) -> bool:
+    start = body.loop.op.operands[position]
+    for term in reduction.terms if reduction.combiner == traits.ADD else ():
         product = deliberate.signed_source(traits.ADD, term)[0].op
         factors = product.operands if product else ()
         invariant = [factor for factor in factors if not body.carried_behind(factor)]
@@ -139,7 +134,8 @@ def is_compensated(body: Body, position: int) -> bool:
     def depends(value: Value) -> bool:
         return body.depends(value, own)
 
-    if _float_sum(body, position) is None:
+    found = _reduction(new, lambda v: v is own, depends) if is_inexact(own.dtype) else None
+    if found is None or found.combiner != traits.ADD:
         return False
     steps = set(producers([new], depends))
     sums = {result for op in steps for result in op.results}

@@ -10,7 +10,7 @@ from hloeval.passes.core.drafts import inputs_of, producers, substitute
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.loop_to_batch.body import Body
-from hloeval.passes.loop_to_batch.carries import Carry, is_compensated, reduces_range
+from hloeval.passes.loop_to_batch.carries import Carry, is_compensated
 from hloeval.passes.loop_to_batch.solver import CarrySolver
 
 _REARRANGES = traits.VIEWS | {traits.SLICE, traits.CONCATENATE}
@@ -20,8 +20,6 @@ def hoisted(solver: CarrySolver) -> list[Value]:
     """The loop's results, with all that does not depend on the recurrence computed beforehand."""
     body = solver.body
     staying = [p for p in range(len(body.yields)) if p not in solver.finals]
-    if any(reduces_range(body, position) for position in staying):
-        raise Declined("without its products, a range reduction would pass for a plain sum")
     ready: dict[Value, Value] = {}
 
     def stays(value: Value) -> bool:
