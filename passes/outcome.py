@@ -2,8 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
+PassFailure: TypeAlias = Literal["error", "crash", "no output", "invalid IR", "other dialect"]
 KEEP = "keep"
 """The alternative that leaves the code as it is."""
 
@@ -81,9 +82,11 @@ class Outcome:
 class PassError(Exception):
     """A pass raised, produced invalid IR or did not come to rest: a finding, not bad usage."""
 
-    def __init__(self, pass_name: str, pattern: str | None, cause: str) -> None:
-        super().__init__(pass_name, pattern, cause)
-        self.pass_name, self.pattern, self.cause = pass_name, pattern, cause
+    def __init__(
+        self, pass_name: str, pattern: str | None, cause: str, kind: PassFailure = "error"
+    ) -> None:
+        super().__init__(pass_name, pattern, cause, kind)
+        self.pass_name, self.pattern, self.cause, self.kind = pass_name, pattern, cause, kind
 
     def __str__(self) -> str:
         where = f", pattern {self.pattern}" if self.pattern not in (None, self.pass_name) else ""

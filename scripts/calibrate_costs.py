@@ -18,7 +18,7 @@ from hloeval.evaluator.calibration.fit import Measurements
 from hloeval.evaluator.calibration.places import Place, measured
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import LocalExecutor
 from hloeval.evaluator.task.job import Method
 from hloeval.evaluator.task.sweep import Sweep
@@ -32,7 +32,7 @@ from hloeval.programs.load import load_text
 
 def fit(programs: list[str], minutes: float, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    jobs = Sweep().jobs(find(programs), [Optimizer()], Method()) if programs else []
+    jobs = Sweep().jobs(find(programs), [Passes()], Method()) if programs else []
     with path.open("ab") as log, LocalExecutor() as executor:
         for place in measured(executor, jobs, "cpu", minutes, seed=1000 + log.tell()):
             log.write(msgspec.json.encode(place) + b"\n")

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from hloeval.common.modules import parsed
 from hloeval.evaluator.equivalence.backend.compiled import PLAIN
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable, TimedExecutable
 from hloeval.evaluator.runtime.worker import Limits, Worker
@@ -59,7 +59,7 @@ device_description_str: "A100 80GB"
 
 def rewrite(ref) -> tuple[str, str]:
     text = load(ref, options=LoadOptions(backend="gpu")).text
-    return text, Optimizer().on("gpu")(text).text
+    return text, Passes().on("gpu")(text).text
 
 
 @cache

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.fuzz.cases import Case
-from hloeval.evaluator.fuzz.findings import explained
+from hloeval.evaluator.fuzz.findings import shrunk
 from hloeval.evaluator.fuzz.generate.kinds import sample
 from hloeval.evaluator.fuzz.trials import attempt
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Method
 from hloeval.passes.driver import run_pipeline
@@ -58,7 +58,9 @@ def hunt(name, seed, folder):
     is_shared = not mutant.function.endswith(f":{mutant.pattern}") and pass_name != "while_noop"
     others = set(parse_pipeline(pass_name).pattern_names) - {mutant.pattern}
     disabled = frozenset(others if is_shared and pass_name != "simplify" else ())
-    optimizer = Optimizer(pass_name, Settings(force=True, disabled=disabled), (plugin,))
+    optimizer = Passes(
+        pass_name, settings=Settings(force=True, disabled=disabled), plugins=(plugin,)
+    )
     method, kinds = Method(check=CheckOptions(seed)), mutant.kinds or KINDS_FOR[pass_name]
     with Worker() as worker:
         for count in range(MOST_MODULES):
@@ -68,7 +70,7 @@ def hunt(name, seed, folder):
                 case = Case(name, kinds[position], optimizer, method)
                 trial = attempt(worker, replace(case, seed=case.job(text)))
                 if trial.result.equivalence == "different":
-                    return count + 1, explained(worker, trial)
+                    return count + 1, shrunk(worker, trial)
     return None
 
 

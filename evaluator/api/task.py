@@ -21,9 +21,9 @@ from hloeval.common.modules import count_ops
 from hloeval.evaluator.api.options import Options
 from hloeval.evaluator.api.programs import Args, ProgramLike, loaded
 from hloeval.evaluator.api.result import Result
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.plugins import load_plugins
-from hloeval.evaluator.results import records
 from hloeval.evaluator.runtime.worker import Limits, Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job
@@ -84,38 +84,34 @@ class Task:
         cls, program: ProgramLike, role: str, pipeline: PipelineLike, args: Args, options: Options
     ) -> Self:
         load_plugins()  # installed packages may define the pipeline, or the program
-        optimizer = Optimizer.of(pipeline, options.settings)
+        optimizer = Passes.of(pipeline, options.settings)
         return cls(*loaded(program, role, args, optimizer, options.method), options.limits)
 
     def rewrite(self) -> Outcome:
         """Raises PassError."""
-        return self.job.optimizer(self.subject.text)
+        return rewritten(self.job.optimizer, self.subject.text)
 
-    def failure(self, error: PassError) -> Result:
-        baseline = records.Side(ir=records.bounded_ir(self.subject.text))
-        return Result(**vars(steps.failed(replace(self._blank, baseline=baseline), error, "pass")))
+    def failure(self, error: PassError, shrinks: bool = True) -> Result:
+        return self._concluded(steps.not_rewritten(self.job, self.subject, error), shrinks)
 
     def judge(self, outcome: Outcome, shrinks: bool = True) -> Result:
         """Check the candidate, and time it if it passes and the method has a plan."""
-        pair = steps.Pair(self.subject, outcome.text)
-        result = steps.with_outcome(self._blank, self.subject, outcome)
-        result = replace(result, notices=result.notices + outcome.notices)
-        with _borrowed_worker(self.job.method.check.backend, self.limits) as worker:
-            result = steps.judge(worker, self.job, pair, result, shrinks)
-            if result.passed:
-                result = steps.measure(worker, self.job, pair, result)
+        return self._concluded(steps.rewritten_as(self.job, self.subject, outcome), shrinks)
+
+    def _concluded(self, done: steps.Evaluation, shrinks: bool) -> Result:
+        job = self.job
+        with _borrowed_worker(job.method.check.backend, self.limits) as worker:
+            done = steps.checked(worker, job, done)
+            done = steps.explained(worker, job, done, None if shrinks else Effort(seconds=0))
+            result = steps.timed(worker, job, done).result
         if result.fault == "input":
             raise UserError(result.message)
         return Result(**vars(result))
 
-    @property
-    def _blank(self) -> records.Result:
-        return replace(self.job.blank_result(), notices=self.subject.notices)
-
 
 def compared(baseline: ProgramLike, candidate: ProgramLike, args: Args, options: Options) -> Result:
     (job, first), (other, second) = (
-        loaded(program, role, args, Optimizer(), options.method)
+        loaded(program, role, args, Passes(), options.method)
         for program, role in ((baseline, "baseline"), (candidate, "candidate"))
     )
     task = Task(replace(job, candidate=other.ref), first, options.limits)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.audit.suite import Part, Test, split
-from hloeval.evaluator.optimizers.opt_cmd import NAME, Command, outcome_of
+from hloeval.evaluator.optimizers.command import outcome_of, unreadable
+from hloeval.evaluator.optimizers.steps import NAME, Steps
 from hloeval.evaluator.results.records import Phase, Result, Side, Skip, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.stages import REWRITING
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job, Method
@@ -20,7 +22,7 @@ from hloeval.programs.files.lexical import excerpt
 from hloeval.programs.ref import LoadOptions, ProgramRef
 from hloeval.programs.subject import Subject
 
-Failure = PassError | WorkerFailure
+Breakdown = PassError | WorkerFailure
 # Unequal sizes show a mixed-up axis, so they come first. Most programs need some to be equal.
 _DYNAMIC_SIZES = ((3, 4, 5, 2), (3,), (4,), (2,), (1,), (8,))
 _EMPTY_MODULE = "module {\n}\n"
@@ -44,7 +46,9 @@ class Skipped(Exception):
 
 
 def skipped(result: Result, cause: Skip, detail: str) -> Result:
-    return replace(result, equivalence="inconclusive", fault=None, skipped=cause, message=detail)
+    return replace(
+        result, equivalence="inconclusive", fault=None, failure=None, skipped=cause, message=detail
+    )
 
 
 @dataclass
@@ -54,7 +58,7 @@ class Pairing:
     worker: Worker
     test: Test
     method: Method
-    lower: Command | None
+    lower: Steps | None
 
     def cases(self) -> list[Case]:
         """Whatever goes wrong with this test, the others still run."""
@@ -80,7 +84,7 @@ class Pairing:
         share = (Phase(NAME, seconds / len(cases)),)
         return [replace(case, result=replace(case.result, passes=share)) for case in cases]
 
-    def _outputs(self) -> list[str | Failure]:
+    def _outputs(self) -> list[str | Breakdown]:
         """One run serves all parts, unless it fails or does not mark them in its output."""
         run, parts = self.test.run, self.test.parts
         whole = self._printed(run.command, self.test.text or run.source)
@@ -88,26 +92,23 @@ class Pairing:
             return [whole]
         if isinstance(whole, str) and len(spans := split(whole, run.split_marker)) == len(parts):
             return [whole[start:end] for start, end in spans]
-        is_wanted = [part.programs and not part.expects_error for part in parts]
-        return [
-            self._printed(run.command, part.text) if wanted else ""
-            for part, wanted in zip(parts, is_wanted, strict=True)
-        ]
+        return [self._printed(run.command, part.text) if part.programs else "" for part in parts]
 
-    def _printed(self, command: Command, module: str | Path) -> str | Failure:
+    def _printed(self, command: Steps, module: str | Path) -> str | Breakdown:
         try:
             return self.worker.call(_run, command, module)
         except (PassError, WorkerFailure) as failure:
             return failure
 
-    def _cases_of(self, part: Part, output: str | Failure) -> list[Case]:
+    def _cases_of(self, part: Part, output: str | Breakdown) -> list[Case]:
         if not part.programs:
             return []
-        if part.expects_error:
+        is_broken = not isinstance(output, str) and _is_abnormal(output)  # no test expects that
+        if part.expects_error and not is_broken:
             return [self._skip(r, "expected failure", "it expects an error") for r in part.programs]
         if isinstance(output, str):
             return self._paired(part, output)
-        if condition := self.test.run.condition:
+        if (condition := self.test.run.condition) and not is_broken:
             return [self._skip(ref, "condition", f"{condition}; {output}") for ref in part.programs]
         if len(part.programs) > 1 and (apart := self._each_alone(part)):
             return apart
@@ -127,13 +128,17 @@ class Pairing:
             return []
         return [case for alone, output in outputs for case in self._paired(alone, output)]
 
-    def _paired(self, part: Part, output: str | Failure) -> list[Case]:
+    def _paired(self, part: Part, output: str | Breakdown) -> list[Case]:
         try:
             before = self._functions(self._lowered(part.text, "the input"))
             if isinstance(output, str):
                 after = self._functions(self._lowered(output, "the optimizer's output"))
         except Skipped as skip:
-            return [self._skip(ref, skip.cause, skip.detail) for ref in part.programs]
+            if isinstance(output, str) or not _is_abnormal(output):
+                return [self._skip(ref, skip.cause, skip.detail) for ref in part.programs]
+            return [self._broken(part.programs[0], output)]
+        except (PassError, WorkerFailure) as failure:
+            return [self._broken(part.programs[0], failure, "--lower: ")]
         # Modules of one file often use one name, so the n-th of a name goes with the n-th.
         own = self._functions(part.text)
         cases = []
@@ -151,13 +156,15 @@ class Pairing:
             elif "module" in output or "func" in output:
                 candidate = Skipped("function removed", f"the output has no func.func @{name}")
             else:
-                candidate = PassError(NAME, None, "the command printed no module")
+                candidate = PassError(NAME, None, "the command printed no module", "no output")
             cases.append(self._case(ref, before[name][position][1], candidate))
         return cases
 
     def _lowered(self, text: str, what: str) -> str:
         lowered = text if self.lower is None else self._printed(self.lower, text)
         if not isinstance(lowered, str):
+            if _is_abnormal(lowered):
+                raise lowered
             raise Skipped("lowering failed", f"--lower on {what}: {lowered.cause}")
         return lowered
 
@@ -184,7 +191,7 @@ class Pairing:
                 raise after
             outcome = self.worker.call(_candidate, ref, after, subject, options)
         except Skipped as skip:
-            if isinstance(after, Failure) and _is_abnormal(after):  # no input excuses that
+            if isinstance(after, Breakdown) and _is_abnormal(after):  # no input excuses that
                 return Case(job, steps.failed(result, after, "pass"))
             return Case(job, skipped(result, skip.cause, skip.detail))
         except Exception as error:
@@ -206,28 +213,33 @@ class Pairing:
     def _job(self, ref: ProgramRef) -> Job:
         return Job(ref, self.test.optimizer, self.method)
 
+    def _broken(self, ref: ProgramRef, failure: Breakdown, tool: str = "") -> Case:
+        job = self._job(ref)
+        result = steps.failed(job.blank_result(), failure, "pass")
+        return Case(job, replace(result, message=tool + result.message))
+
     def _skip(self, ref: ProgramRef, cause: Skip, detail: str) -> Case:
         job = self._job(ref)
         return Case(job, skipped(job.blank_result(), cause, detail))
 
 
-def _is_abnormal(failure: Failure) -> bool:
+def _is_abnormal(failure: Breakdown) -> bool:
     """A crash or a hang, as against an error that the tool reports."""
-    return isinstance(failure, WorkerFailure) or failure.cause.startswith("the command crashed")
+    return isinstance(failure, WorkerFailure) or failure.kind == "crash"
 
 
 # What follows runs in a worker.
 
 
-def _run(command: Command, module: str | Path) -> str:
+def _run(command: Steps, module: str | Path) -> str:
     from hloeval.programs.load import text_printed
 
-    with stage("rewriting"):
+    with stage(REWRITING):
         printed = command.run(module)
         try:
             return text_printed(printed, "its output")
         except UserError as error:
-            raise PassError(NAME, None, str(error)) from None
+            raise unreadable(error) from None
 
 
 def _baseline(
@@ -260,7 +272,7 @@ def _candidate(ref: ProgramRef, text: str, baseline: Subject, options: LoadOptio
         candidate = _loaded(ref.name, text, "the output", options)
     except UserError as error:
         if isinstance(error.__cause__, InvalidIR):
-            raise PassError(NAME, None, str(error)) from None
+            raise unreadable(error) from None
         cause: Skip = "other dialect in the output" if _is_foreign(error) else "cannot be loaded"
         raise Skipped(cause, str(error)) from None
     before, after = ([each.type for each in side.arguments] for side in (baseline, candidate))

@@ -10,9 +10,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.optimizers.opt_cmd import Command
+from hloeval.evaluator.optimizers.command import Command
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.optimizers.run_lines import Run, Tools, commands_named, runs_of
+from hloeval.evaluator.optimizers.steps import Steps
 from hloeval.programs.files.contents import refs_to
 from hloeval.programs.files.decode import decode
 from hloeval.programs.files.entries import functions
@@ -21,6 +22,7 @@ from hloeval.programs.files.weights import restored
 from hloeval.programs.find import module_files_below
 from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 
+_NOTHING = Command("", Steps(()))
 _EXPECTED_ERROR = re.compile(r"//.*\bexpected-error\b")
 
 
@@ -55,7 +57,7 @@ def find_tests(
     paths: Sequence[str],
     tools: Tools,
     options: LoadOptions,
-    lower: Command | None = None,
+    lower: Steps | None = None,
     patterns: tuple[str, ...] = (),
 ) -> list[Test]:
     """Raises UserError if no RUN line uses a tool, which would else pass for a clean audit."""
@@ -68,11 +70,11 @@ def find_tests(
             named.update(commands_named(text))
             runs = runs_of(path, text, tools)
         except UserError as error:
-            tests.append(Test(replace(file, error=str(error)), Run(1, "", path), Optimizer("")))
+            tests.append(Test(replace(file, error=str(error)), Run(1, "", path), _NOTHING))
             continue
         if not runs:
             run = Run(1, "", path, skip="no RUN line", detail="no RUN line uses a --tool")
-            tests.append(Test(file, run, Optimizer("")))
+            tests.append(Test(file, run, _NOTHING))
         tests += [_test(file, run, options, lower, patterns) for run in _named_apart(runs)]
     if not any(test.run.text or test.file.error for test in tests):
         common = ", ".join(name for name, _ in named.most_common(5))
@@ -122,12 +124,12 @@ def _test(
     file: ProgramRef,
     run: Run,
     options: LoadOptions,
-    lower: Command | None,
+    lower: Steps | None,
     patterns: tuple[str, ...],
 ) -> Test:
-    run = replace(run, command=Command(run.command.steps, patterns))
-    steps = Command((*run.command.steps, *(lower.steps if lower else ())), patterns)
-    test = Test(replace(file, line=run.line), run, Optimizer(command=run.text, steps=steps))
+    run = replace(run, command=Steps(run.command.commands, patterns))
+    steps = Steps((*run.command.commands, *(lower.commands if lower else ())), patterns)
+    test = Test(replace(file, line=run.line), run, Command(run.text, steps))
     if run.skip:
         return test
     try:

@@ -21,7 +21,7 @@ from hloeval.evaluator.results.records import Document, Status
 
 if TYPE_CHECKING:
     from hloeval.evaluator.audit.suite import Test
-    from hloeval.evaluator.optimizers.opt_cmd import Command
+    from hloeval.evaluator.optimizers.steps import Steps
     from hloeval.programs.ref import LoadOptions
 
 TOOLS = Group("Tools", sort_key=-1)
@@ -35,10 +35,10 @@ class ToolFlags:
     lower: Annotated[str | None, Parameter(metavar="COMMAND")] = None
     """Turns your own dialects into StableHLO, on both sides. It reads standard input, or {}."""
 
-    def lowering(self) -> "Command | None":
-        from hloeval.evaluator.optimizers.opt_cmd import Command
+    def lowering(self) -> "Steps | None":
+        from hloeval.evaluator.optimizers.steps import Steps
 
-        return None if self.lower is None else Command.parse(self.lower, flag="--lower")
+        return None if self.lower is None else Steps.parse(self.lower, flag="--lower")
 
     def tests(
         self, paths: tuple[str, ...], options: "LoadOptions", patterns: tuple[str, ...] = ()
@@ -46,8 +46,8 @@ class ToolFlags:
         """Each test under each of its RUN lines, with the configured assumptions and domains."""
         from hloeval.evaluator.audit.suite import find_tests
         from hloeval.evaluator.cli.listed import configured
-        from hloeval.evaluator.optimizers.opt_cmd import pattern_names
         from hloeval.evaluator.optimizers.run_lines import parse_tools
+        from hloeval.evaluator.optimizers.steps import pattern_names
 
         if not (paths and self.tool):
             raise UserError(
@@ -74,7 +74,6 @@ def command(
     proof_only: ProofOnly = False,
     strict_fp: Annotated[bool, Parameter(group=CHECKING)] = False,
     no_cache: Annotated[bool, Parameter(group=CHECKING)] = False,
-    no_timing: Annotated[bool, Parameter(show=False)] = True,  # scripts pass it to every command
     json: Json = None,
     backend: Backend = "cpu",
     workers: WorkerFlags = WorkerFlags(),
@@ -86,20 +85,19 @@ def command(
         strict_fp: Count reordered floating-point arithmetic as a difference.
         no_cache: Judge every pair again, even one that has not changed.
     """
-    from hloeval.evaluator.audit.cache import Cache
     from hloeval.evaluator.audit.procedure import Audit
-    from hloeval.evaluator.cli.listed import KnownFindings
+    from hloeval.evaluator.cli.known import KnownFindings
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.results.outputs import check_not_inputs
-    from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.task.catalog import prepare
+    from hloeval.evaluator.task.verdicts import Verdicts
 
     if checking.inputs is not None:
         raise UserError("--inputs fits one signature, and every test has its own.")
     method = method_of(files, checking, TimingFlags(no_timing=True), strict_fp, proof_only)
     method = replace(method, load=replace(method.load, lifts_inputs=False)).on(backend)
-    known, cache = KnownFindings(), None if no_cache else Cache()
+    known, verdicts = KnownFindings(), Verdicts(is_cached=not no_cache)
     with open_session(workers, json) as session:
         tests = tools.tests(paths, method.load, patterns)
         check_not_inputs([json] if json else [], {test.run.source for test in tests})
@@ -108,15 +106,14 @@ def command(
             session.local.run_on([backend])
             with session.local.borrowed() as worker:
                 prepare(worker, (), (), backends=[backend])
-        audit = Audit(session.local, method, tools.lowering(), cache)
+        audit = Audit(session.local, method, tools.lowering(), verdicts)
         cases = audit.pair(tests)
         answers = session.local.map(lambda w, k: audit.judge(w, cases[k]), range(len(cases)))
         by_index = dict(tracked(answers, len(cases), "Checking"))
         jobs = [case.job for case in cases]
-        results = known.mark([job.ref for job in jobs], [by_index[k] for k in range(len(cases))])
+        refs = [job.ref for job in jobs]
+        results = known.mark(refs, [by_index[k] for k in range(len(cases))])
         document = Document(session.with_devices(context, jobs), results)
-        if json is not None:
-            write_results(json, document)
-    if cache and cache.hits:
-        print(f"evaluate: {len(cache.hits):,} verdicts came from the cache.", file=sys.stderr)
-    return session.conclude(document)
+        if hits := len(verdicts.hits):
+            print(f"evaluate: {hits:,} verdicts came from the cache.", file=sys.stderr)
+        return session.conclude(document, saves=True, epilogue=known.suggestion(refs, results))

@@ -35,7 +35,7 @@ def command(
     from hloeval.evaluator.calibration.places import measured
     from hloeval.evaluator.cli.session import open_session
     from hloeval.evaluator.optimizers import prices
-    from hloeval.evaluator.optimizers.optimizer import Optimizer
+    from hloeval.evaluator.optimizers.passes import Passes
     from hloeval.evaluator.results.files import check_writable_folder
     from hloeval.evaluator.task.job import Method
     from hloeval.evaluator.task.sweep import Sweep
@@ -48,7 +48,7 @@ def command(
     check_writable_folder(path.parent)
     with open_session(workers) as session:
         sweep, method = Sweep(backends=(backend,)), Method(files.load_options())
-        jobs = session.jobs(programs, [Optimizer()], method, sweep)
+        jobs = session.jobs(programs, [Passes()], method, sweep)
         places = list(measured(session.local, jobs if programs else [], backend, minutes, seed=0))
         if len(places) < _FEWEST_PLACES:
             print(

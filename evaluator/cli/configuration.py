@@ -1,7 +1,7 @@
 """Settings from `[tool.hloeval]` in the nearest pyproject.toml. Flags win over them.
 
 A key is the name of a flag. `[tool.hloeval.COMMAND]` holds keys for one command, and
-`[tool.hloeval.passes.NAME]` the options of a pass. `listed.py` reads the other two tables.
+`[tool.hloeval.passes.NAME]` the options of a pass. `listed.py` and `known.py` read the rest.
 """
 
 import os

@@ -21,7 +21,7 @@ from hloeval.evaluator.cli.options import (
     WorkerFlags,
 )
 from hloeval.evaluator.cli.values import POSITIVE
-from hloeval.evaluator.results.records import Document, Result, Status
+from hloeval.evaluator.results.records import Document, Result, Status, worst
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
 _GROUP = Group("Search", sort_key=-1)
@@ -58,17 +58,22 @@ def command(
         require_fired: Exit with status 3 if a pattern never fired.
     """
     from hloeval.evaluator.cli.listed import configured
-    from hloeval.evaluator.cli.session import context_of, inputs_of, method_of, results_claimed
-    from hloeval.evaluator.fuzz.findings import as_found, explained, with_modules
+    from hloeval.evaluator.cli.session import (
+        context_of,
+        inputs_of,
+        method_of,
+        results_claimed,
+        save_results,
+    )
+    from hloeval.evaluator.fuzz.findings import as_found, shrunk, with_modules
     from hloeval.evaluator.fuzz.report import follow, kind_results, print_search
     from hloeval.evaluator.fuzz.search import Search, kinds_named
     from hloeval.evaluator.fuzz.seeds import seeds_in
     from hloeval.evaluator.fuzz.tally import Tally
     from hloeval.evaluator.fuzz.trials import targets_of
-    from hloeval.evaluator.optimizers.optimizer import Optimizer
+    from hloeval.evaluator.optimizers.passes import Passes
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.outputs import check_not_inputs
-    from hloeval.evaluator.results.store import write_results
     from hloeval.evaluator.runtime.executor import LocalExecutor, open_executor
     from hloeval.evaluator.task.catalog import prepare
     from hloeval.evaluator.task.sweep import Sweep
@@ -95,7 +100,7 @@ def command(
         )
         if has_tests:
             tests = tools.tests(programs, method.load, passes.patterns)
-            seeds, optimizer = seeds_in(worker, tests, method, tools.lowering()), Optimizer("tests")
+            seeds, optimizer = seeds_in(worker, tests, method, tools.lowering()), Passes("tests")
         check_not_inputs([json] if json else [], inputs_of(seeds))
         targets = [] if has_tests else worker.call(targets_of, optimizer)
         method = replace(method, load=replace(method.load, entry=None, shapes=()))
@@ -108,21 +113,25 @@ def command(
         found: list[Result] = []
         interruption: BaseException | None = None
         try:
-            with open_executor(workers.jobs, workers.limits(), scheduler) as executor:
+            with open_executor(
+                workers.jobs, workers.limits(), scheduler, search.seconds
+            ) as executor:
                 executor.run_on([backend])
                 follow(search.run(executor), tally)
             for trial in tally.findings:
-                found.append(explained(worker, trial, found))
+                found.append(shrunk(worker, trial, found))
         except (KeyboardInterrupt, SystemExit, WorkerFailure) as error:
             interruption = error
-            found += [as_found(worker, trial) for trial in tally.findings[len(found) :]]
+            found += [as_found(trial) for trial in tally.findings[len(found) :]]
         tally.undecided = with_modules(tally.undecided)
+        statuses = [tally.status]
         if json is not None:
             context = context_of("fuzz", checking.seed, passes, tools, files, checking)
             others = (*tally.unloaded, *(trial.result for trial in tally.undecided))
-            write_results(json, Document(context, (*found, *others, *kind_results(search, tally))))
+            results = (*found, *others, *kind_results(search, tally))
+            statuses.append(save_results(json, Document(context, results)))
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):
         print_search(tally, found)
     if interruption is not None:
         raise interruption
-    return tally.status
+    return worst(statuses)

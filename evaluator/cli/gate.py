@@ -53,13 +53,12 @@ def command(
     workers: WorkerFlags = WorkerFlags(),
 ) -> Status:
     """Fail on a wrong result, a failing pass, a rewrite that stopped firing, or a slowdown."""
-    from hloeval.evaluator.cli.listed import KnownFindings
+    from hloeval.evaluator.cli.known import KnownFindings
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
     from hloeval.evaluator.gate.checkout import checked_out
     from hloeval.evaluator.gate.decision import GatePlan, Thresholds
     from hloeval.evaluator.gate.procedure import Gate
     from hloeval.evaluator.gate.saved import read_baseline, read_index, save_baseline
-    from hloeval.evaluator.results.store import write_results
 
     optimizers, method = passes.optimizers(), method_of(files, checking, timing, passes.strict_fp)
     folder = Path(gating.baseline) if gating.baseline and Path(gating.baseline).is_dir() else None
@@ -84,17 +83,17 @@ def command(
         seconds = (timing.time_budget or GatePlan.seconds) if is_timed else None
         gate = Gate(session.local, baseline, thresholds, seconds)
         checked = gate.check(jobs)
-        results = known.mark([job.ref for job in jobs], gate.compare(checked))
+        refs = [job.ref for job in jobs]
+        results = known.mark(refs, gate.compare(checked))
         document = Document(session.with_devices(context, jobs), results)
-        if json is not None:
-            write_results(json, document)
+        status = session.conclude(document, saves=True, epilogue=known.suggestion(refs, results))
     if gating.save is not None:
         if worst(result.status for result in document.results) == Status.FINDING:
             print(f"Nothing was saved in {gating.save}, as there is a finding.", file=sys.stderr)
         else:
             sound = [pair for pair in checked if pair[1].result.status != Status.FINDING]
             save_baseline(gating.save, sound, context.commit)
-    return session.conclude(document)
+    return status
 
 
 def _check_flags(gating: GateFlags, is_timed: bool, ref: str | None) -> None:

@@ -10,7 +10,7 @@ from types import FrameType
 
 from cyclopts import App, ArgumentCollection, CycloptsError, Parameter
 
-from hloeval.common.errors import UserError, unknown_name
+from hloeval.common.errors import UnknownName, UserError, unknown_name
 from hloeval.evaluator.cli.configuration import configure
 from hloeval.evaluator.cli.streams import guard_standard_streams
 from hloeval.evaluator.results.records import Status
@@ -37,6 +37,8 @@ _STATUSES = "Exit status: 0 nothing wrong, 1 a finding, 2 bad usage or input, 3 
 
 def main() -> int:
     signal.signal(signal.SIGTERM, _terminate)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, _terminate)
     guard_standard_streams()
     try:
         status = evaluate(sys.argv[1:])
@@ -64,7 +66,7 @@ def evaluate(arguments: Sequence[str]) -> int:
     try:
         return int(application(tokens[:1] if tokens[0] in COMMANDS else COMMANDS)(tokens) or 0)
     except (UserError, CycloptsError) as error:
-        _complain(f"{error}{_command_hint(arguments, str(error))}")
+        _complain(f"{error}{_command_hint(error)}")
         return Status.USAGE
     except WorkerFailure as failure:
         _complain(str(failure))
@@ -98,14 +100,12 @@ def _complain(message: str) -> None:
     print(f"evaluate: {printable_lines(message)}", file=sys.stderr)
 
 
-def _command_hint(arguments: Sequence[str], message: str) -> str:
+def _command_hint(error: Exception) -> str:
     """A misspelt or misplaced command is taken for a program."""
-    for word in arguments:
-        if f"unknown program {word!r}" in message and (
-            near := get_close_matches(word, COMMANDS, 1, 0.75)
-        ):
-            return f"\nFor the command, begin with `evaluate {near[0]}`."
-    return ""
+    if not isinstance(error, UnknownName) or error.kind != "program":
+        return ""
+    near = get_close_matches(error.name, COMMANDS, 1, 0.75)
+    return f"\nFor the command, begin with `evaluate {near[0]}`." if near else ""
 
 
 def _check_hyphens(_: App, __: tuple[str, ...], arguments: ArgumentCollection) -> None:

@@ -73,14 +73,17 @@ class PassFlags:
 
     def optimizers(self) -> list["Optimizer"]:
         """One for each pipeline. Names are checked later, where the plugins are loaded."""
-        from hloeval.evaluator.optimizers.opt_cmd import Command, pattern_names
-        from hloeval.evaluator.optimizers.optimizer import Optimizer
+        from hloeval.evaluator.optimizers.command import Command
+        from hloeval.evaluator.optimizers.passes import Passes
+        from hloeval.evaluator.optimizers.steps import pattern_names
 
         if bool(self.passes) + bool(self.pipeline) + (self.opt_cmd is not None) > 1:
             raise UserError("give only one of --pass, --pipeline and --opt-cmd.")
-        steps, disabled = None, [name.replace("-", "_") for name in self.disable]
+        specs = self.pipeline or (",".join(self.passes or ("default",)),)
+        chosen: list[Optimizer] = [Passes(spec) for spec in specs]
+        disabled = [name.replace("-", "_") for name in self.disable]
         if self.opt_cmd is not None:
-            steps = Command.parse(self.opt_cmd, pattern_names(self.patterns, [self.opt_cmd]))
+            chosen = [Command.parse(self.opt_cmd, pattern_names(self.patterns, [self.opt_cmd]))]
             disabled = list(self.disable)
         settings = Settings(
             force=self.force,
@@ -88,8 +91,7 @@ class PassFlags:
             disabled=frozenset(disabled),
             options=pass_options(),
         )
-        specs = self.pipeline or (",".join(self.passes or ("default",)),)
-        return [Optimizer(spec, settings, self.plugin, self.opt_cmd, steps=steps) for spec in specs]
+        return [replace(each, settings=settings, plugins=self.plugin) for each in chosen]
 
     def optimizer(self) -> "Optimizer":
         """For commands that apply one pipeline."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.cli.session import Session
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.sweep import Sweep
 from hloeval.programs.ref import ProgramRef
@@ -19,7 +19,7 @@ def paired_jobs(
         raise UserError("only one of the two modules can come from standard input.")
     sweep = Sweep(backends=(method.check.backend,))
     firsts, seconds = (
-        session.jobs([spec], [Optimizer(plugins=plugins)], method, sweep)
+        session.jobs([spec], [Passes(plugins=plugins)], method, sweep)
         for spec in (baseline, candidate)
     )
     if len(firsts) == len(seconds) == 1:

@@ -22,7 +22,6 @@ from hloeval.evaluator.results.records import Context, Document, Key, Result, St
 from hloeval.evaluator.runtime.executor import Executor, LocalExecutor, open_executor
 from hloeval.evaluator.task import remote, steps, work
 from hloeval.evaluator.task.catalog import prepare
-from hloeval.evaluator.task.digests import digests_of
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.resume import ResultFile
 from hloeval.evaluator.task.sweep import Sweep
@@ -104,12 +103,13 @@ class Session:
 
         if resume and (self._json is None or is_stream(self._json)):
             raise UserError("--resume needs --json FILE, which holds the finished results.")
-        context, digests = self.with_devices(context, jobs), digests_of(jobs)
-        file = ResultFile(self._json, context, digests) if self._json else None
-        done: dict[Key, Result] = file.resume(digests) if file and resume else {}
-        rest = [job for job in jobs if job.key not in done]
-        if resume:
-            print(f"Resuming: {len(done)} of {len(jobs)} results are there.", file=sys.stderr)
+        context = self.with_devices(context, jobs)
+        file = ResultFile(self._json, context, [job.key for job in jobs]) if self._json else None
+        earlier = file.resume([job.blank_result() for job in jobs]) if file and resume else {}
+        if file:
+            digests = {key: result.digest for key, result in earlier.items()}
+            jobs = [replace(job, resumes=digests.get(job.key, "")) for job in jobs]
+        done: dict[Key, Result] = {}
         saving = threading.Lock()
 
         def save(result: Result) -> None:
@@ -119,21 +119,26 @@ class Session:
 
         def announce(result: Result) -> None:
             """It has no digest yet, so --resume would do it again."""
-            save(result)
             if not result.passed:
                 line = f"{program_name(result.key)} is different: {result.message}"
                 print(f"{printable(line)}. Looking for the cause.", file=sys.stderr, flush=True)
+            save(result)
 
         try:
-            for job, each in tracked(self._evaluations(rest, announce), len(rest), "Evaluating"):
+            for job, each in tracked(self._evaluations(jobs, announce), len(jobs), "Evaluating"):
                 print_dumps(job.ref.name, each.dumps)
-                done[job.key] = replace(each.result, digest=digests[job.key])
-                save(done[job.key])
+                is_kept = bool(job.resumes) and each.result.digest == job.resumes
+                done[job.key] = earlier[job.key] if is_kept else each.result
+                if not is_kept:
+                    save(each.result)
         finally:
             with saving:
                 if file:
                     file.close()
                 file = None  # a worker's thread may announce one more
+        if resume:
+            kept = sum(result is earlier.get(key) for key, result in done.items())
+            print(f"Resuming: {kept} of {len(jobs)} results were there.", file=sys.stderr)
         return Document(context, tuple(done[job.key] for job in jobs))
 
     def with_devices(self, context: Context, jobs: Sequence[Job]) -> Context:
@@ -149,16 +154,37 @@ class Session:
         if self._cluster is None:
             return self.local.map(partial(steps.evaluate, announce=announce), jobs)
         answers = self._cluster.map(remote.evaluate_remotely, jobs)
-        return ((job, remote.bring_home(job, answer)) for job, answer in answers)
+        return ((job, remote.localized_evaluation(job, answer)) for job, answer in answers)
 
-    def conclude(self, document: Document) -> Status:
-        """Print the results, to standard error if standard output carries the records."""
+    def conclude(self, document: Document, saves: bool = False, epilogue: str = "") -> Status:
+        """Print the results, to standard error if standard output carries the records.
+
+        A file that cannot be saved must not keep a finding from being seen.
+        """
         from hloeval.evaluator.report.terminal import print_results
 
+        statuses = [result.status for result in document.results]
+        if all(result.skipped for result in document.results):
+            statuses.append(Status.UNDECIDED)
+        if saves and self._json is not None:
+            statuses.append(save_results(self._json, document))
         is_taken = self._json == STANDARD or str(self._json) in ("/dev/stdout", "/dev/fd/1")
         with redirect_stdout(sys.stderr if is_taken else sys.stdout):
             print_results(document)
-        return worst(result.status for result in document.results)
+            if epilogue:
+                print(epilogue)
+        return worst(statuses)
+
+
+def save_results(path: Path, document: Document) -> Status:
+    from hloeval.evaluator.results.store import write_results
+
+    try:
+        write_results(path, document)
+    except UserError as error:
+        print(f"evaluate: {printable(str(error))}", file=sys.stderr)
+        return Status.USAGE
+    return Status.OK
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.reference.graph import read_graph
 from hloeval.evaluator.equivalence.sampling.comparison import compare
 from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
+from hloeval.evaluator.results.records import Failure
 from hloeval.evaluator.runtime.inside import memory_limit, stage
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.programs.subject import Subject
@@ -65,7 +66,7 @@ def check(
     try:
         verdict = _by_running(subject, candidate, options, awaited, only)
     except ModuleError as error:
-        verdict = Verdict("error", str(error), error.fault)
+        verdict = Verdict("error", str(error), error.fault, Failure("error", str(error.work)))
     return _with_proof(verdict, awaited(), options)
 
 

@@ -6,7 +6,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.verdict import Verdict
-from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.errors import WorkerFailure, failure_of
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.programs.subject import Subject
@@ -32,7 +32,9 @@ def check_in(
         is_running = failure.stage == Work(Activity.RUNNING, Role.CANDIDATE)
         is_endless = failure.kind == "timeout" and is_running
         is_broken = failure.kind == "crash" and failure.role is Role.CANDIDATE
-        verdict = Verdict("error", str(failure), "pass" if is_endless or is_broken else "run")
+        verdict = Verdict(
+            "error", str(failure), "pass" if is_endless or is_broken else "run", failure_of(failure)
+        )
         return verdict.with_proof(proof)
 
 
@@ -42,7 +44,8 @@ def prove_in(worker: Worker, subject: Subject, candidate: str, options: CheckOpt
         return worker.call(_prove, subject, candidate, options)
     except WorkerFailure as failure:
         obstacle = _LIMITS.get(failure.kind)
-        return Proof(None, obstacle) if obstacle else Proof(None, Obstacle.FAILED, failure.cause)
+        detail = "" if obstacle else failure.cause
+        return Proof(None, obstacle or Obstacle.FAILED, detail, failure=failure_of(failure))
 
 
 def _prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:

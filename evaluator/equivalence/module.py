@@ -64,7 +64,11 @@ class Module:
             with stage(f"interpreting the {self.role.value}"):
                 run = self.interpreter.run(inputs, settings)
         except BackendError as error:
-            raise ModuleError(f"XLA cannot run the {self.role.value}: {error}", "run") from None
+            raise ModuleError(
+                f"XLA cannot run the {self.role.value}: {error}",
+                "run",
+                Work(Activity.RUNNING, self.role),
+            ) from None
         self._check_shapes(run.outputs)
         return run
 
@@ -99,4 +103,4 @@ class Module:
             if is_static and output.shape != shape and not output.size == prod(shape) == 1:
                 shapes = f"{list(output.shape)}, not the declared {list(shape)}"
                 message = f"in the {self.role.value}, output {position} has the shape {shapes}"
-                raise ModuleError(message, self.compiled.fault)
+                raise ModuleError(message, self.compiled.fault, Work(Activity.RUNNING, self.role))

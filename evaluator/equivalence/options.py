@@ -42,4 +42,9 @@ class CheckOptions:
 
     @property
     def has_tolerance(self) -> bool:
-        return (self.rtol, self.atol, self.ulp) != (None, None, None)
+        return bool(self.tolerance)
+
+    @property
+    def tolerance(self) -> dict[str, float]:
+        given = {"rtol": self.rtol, "atol": self.atol, "ulp": self.ulp}
+        return {name: value for name, value in given.items() if value is not None}

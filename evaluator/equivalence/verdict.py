@@ -7,7 +7,7 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
-from hloeval.evaluator.results.records import Assumption, Equivalence, Grade, Judged
+from hloeval.evaluator.results.records import Assumption, Equivalence, Failure, Grade, Judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,7 @@ class Verdict:
     """Why it is `different`, `inconclusive` or `error`."""
     fault: Literal["pass", "input", "run"] | None = None
     """Whose an `error` is: the candidate's, the baseline's, or neither for sure."""
+    failure: Failure | None = None
     witness: Witness | None = None
     max_error: float | None = None
     """The largest relative difference between finite outputs."""
@@ -80,7 +81,8 @@ class Verdict:
             notices = (*notices, f"{proof.obstacle.value}, which no run on a CPU shows")
         if proof.is_conditional:
             notices = (*notices, "the proof holds only under the assumptions")
-        return replace(self, proof=proof.grade, unproved=proof.unproved, notices=notices)
+        verdict = replace(self, failure=self.failure or proof.failure, notices=notices)
+        return replace(verdict, proof=proof.grade, unproved=proof.unproved)
 
     @property
     def passed(self) -> bool:

@@ -12,7 +12,9 @@ import msgspec
 from hloeval.evaluator.equivalence.npz import encode_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.verdict import Witness
+from hloeval.evaluator.optimizers.command import Command
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.sources import with_local_imports
 from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
 from hloeval.evaluator.results.records import Assumption, plain_ir
@@ -69,9 +71,10 @@ class Manifest:
             return None
         settings = Settings(stored.force, self.strict_fp, frozenset(stored.disable), stored.options)
         plugins = tuple(folder / p if (folder / p).exists() else Path(p) for p in stored.plugins)
-        return Optimizer(
-            stored.pipeline, replace(settings, choices=stored.choices), plugins, stored.opt_cmd
-        ).on(self.backend, frozenset(self.assume))
+        settings = replace(settings, choices=stored.choices)
+        made = Command.parse(stored.opt_cmd) if stored.opt_cmd else Passes(stored.pipeline)
+        optimizer = replace(made, settings=settings, plugins=plugins)
+        return optimizer.on(self.backend, frozenset(self.assume))
 
 
 def folder_for(parent: Path, program: str, baseline: str, candidate: str) -> Path:
@@ -124,12 +127,15 @@ def _copied(plugins: tuple[Path, ...], folder: Path) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _stored(optimizer: Optimizer, folder: Path) -> StoredOptimizer:
-    settings = optimizer.settings
+def _stored(optimizer: Optimizer, folder: Path) -> StoredOptimizer | None:
+    """None for several steps, which no command line can say."""
+    settings, line = optimizer.settings, optimizer.command_line()
+    if line is None and not isinstance(optimizer, Passes):
+        return None
     return StoredOptimizer(
-        optimizer.pipeline,
+        StoredOptimizer.pipeline if line else optimizer.label,
         _copied(optimizer.plugins, folder),
-        optimizer.command,
+        line,
         settings.force,
         tuple(sorted(settings.disabled)),
         {name: dict(values) for name, values in settings.options.items()},

@@ -2,22 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from hloeval.evaluator.equivalence.verdict import Verdict, Witness
+from hloeval.evaluator.explain.finding import Finding
 from hloeval.evaluator.fuzz.aim import Aim, Wish
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.task.job import Job, Method
-from hloeval.evaluator.task.steps import Pair
 from hloeval.programs.ref import ProgramRef
 
 # Where a module comes from, if not from a generator.
 SEEDS, MUTANTS, AIMED, INSTANCES = "seeds", "mutants", "aimed", "rule_instances"
-
-
-def is_miscompiled(outcome: Result | Verdict) -> bool:
-    """The rewrite is right, and XLA gets it wrong although it gets the original right."""
-    is_open = outcome.equivalence == "inconclusive"
-    return is_open and outcome.message.startswith("XLA miscompiles the candidate")
 
 
 @dataclass(frozen=True)
@@ -83,8 +76,15 @@ class Trial:
     """None if the module could not be loaded."""
     sightings: dict[str, Sighting] = field(default_factory=dict)
     was_run: bool = False
-    pair: Pair | None = None
-    witness: Witness | None = None
+    finding: Finding | None = None
+    """What shows the problem, unless the result is in order."""
+    formulas_differ: bool = False
+    """As the prover found."""
+
+    @property
+    def is_suspect(self) -> bool:
+        """Undecided, but not for lack of time or inputs alone."""
+        return self.formulas_differ or self.result.is_miscompiled
 
     @property
     def kind(self) -> str:
@@ -93,6 +93,5 @@ class Trial:
     @property
     def is_finding(self) -> bool:
         """The shipped passes must also avoid the bugs of XLA. Other passes are not blamed."""
-        optimizer = self.job.optimizer
-        is_shipped = not (optimizer.command or optimizer.plugins or optimizer.given)
-        return self.result.status == Status.FINDING or (is_shipped and is_miscompiled(self.result))
+        is_ours = self.job.optimizer.is_shipped and self.result.is_miscompiled
+        return self.result.status == Status.FINDING or is_ours

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.fuzz.cases import Trial, is_miscompiled
+from hloeval.evaluator.fuzz.cases import Trial
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.report.rows import explanation, problem
@@ -44,14 +44,16 @@ def print_search(tally: Tally, findings: Sequence[Result]) -> None:
         counts = [sum(tally.fired.values(), Counter[str]()), tally.modules]
         print_table(_table(("pattern", "fired", "modules"), tally.patterns, counts))
     others = [*tally.unloaded, *(trial.result for trial in tally.undecided)]
-    miscompiled = filter(is_miscompiled, others[_UNDECIDED_SHOWN:])
-    for result in [*others[:_UNDECIDED_SHOWN], *miscompiled, *findings]:
+    later = tally.undecided[max(0, _UNDECIDED_SHOWN - len(tally.unloaded)) :]
+    suspects = (trial.result for trial in later if trial.is_suspect)
+    for result in [*others[:_UNDECIDED_SHOWN], *suspects, *findings]:
         shown = explanation(result)
         if result.status == Status.FINDING and not result.counterexample:
-            shown = "\n".join([shown, *result.notices, "", (result.baseline.ir or "").rstrip()])
+            shown = "\n".join([shown, *result.notices])
+            shown += "" if result.shrunk else f"\n\n{(result.baseline.ir or '').rstrip()}"
         elif result.status == Status.UNDECIDED:
             shown = "\n".join([shown, *result.notices])
-        word = "miscompiled by XLA" if is_miscompiled(result) else problem(result)
+        word = "miscompiled by XLA" if result.is_miscompiled else problem(result)
         print(f"\n{printable(result.program)}: {word}")
         print(textwrap.indent(printable_lines(shown), "  "))
     print(f"\n{_totals(tally)}.")
@@ -61,6 +63,8 @@ def print_search(tally: Tally, findings: Sequence[Result]) -> None:
         print("No pattern fired, so nothing was tested. Try --force, or more --minutes.")
     elif tally.is_mostly_undecided:
         print("Too few rewrites could be checked to say that the pass is right.")
+    elif any(trial.formulas_differ for trial in tally.undecided):
+        print("The prover found that a rewrite changes the formula, and no run could judge it.")
     if tally.idle and (tally.rewritten or tally.require_fired):
         print(f"Never fired, so not tested: {', '.join(map(printable, tally.idle))}.")
 
@@ -91,7 +95,7 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
 def _totals(tally: Tally) -> str:
     parts = [counted(tally.tried.total(), "module"), f"{tally.rewritten.total():,} rewritten"]
     parts += [f"{len(tally.undecided):,} undecided"] if tally.undecided else []
-    if count := sum(is_miscompiled(trial.result) for trial in tally.undecided):
+    if count := sum(trial.result.is_miscompiled for trial in tally.undecided):
         parts[-1] += f" ({count:,} miscompiled by XLA)"
     parts += [f"{counted(len(tally.unloaded), 'seed')} not loaded"] if tally.unloaded else []
     parts += [f"{count:,} skipped ({cause})" for cause, count in sorted(tally.skipped.items())]

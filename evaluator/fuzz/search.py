@@ -13,6 +13,7 @@ from hloeval.evaluator.fuzz.corpus import Pool, cost_of
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED
 from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import Executor
 from hloeval.evaluator.task.job import Job, Method
 
@@ -55,6 +56,8 @@ class Search:
                     found += trial.is_finding
                 if found >= self.findings or time.monotonic() >= deadline:
                     return
+            if time.monotonic() >= deadline:
+                return
             for case, pool in plans:
                 planner.learn(case, pool, trials[case.name])
 
@@ -132,7 +135,8 @@ class _Planner:
         if target := pool.target or (rng.choice(search.targets) if search.targets else None):
             check = replace(check, assume=check.assume | assumptions(target.assumes))
             if target.forced_by:
-                optimizer = replace(optimizer, pipeline=f"{optimizer.pipeline},{target.forced_by}")
+                pipeline = f"{optimizer.label},{target.forced_by}"
+                optimizer = Passes(pipeline, settings=optimizer.settings, plugins=optimizer.plugins)
         is_picky = pool.target and pool.fired and rng.random() < 0.5
         return Case(
             name,

@@ -6,13 +6,13 @@ from dataclasses import replace
 from hloeval.common.errors import UserError
 from hloeval.evaluator.audit.pairing import Pairing
 from hloeval.evaluator.audit.suite import Test
-from hloeval.evaluator.optimizers.opt_cmd import Command
+from hloeval.evaluator.optimizers.steps import Steps
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Job, Method
 
 
 def seeds_in(
-    worker: Worker, tests: Sequence[Test], method: Method, lower: Command | None
+    worker: Worker, tests: Sequence[Test], method: Method, lower: Steps | None
 ) -> list[Job]:
     """Each program of each test, with the optimizer of its RUN line."""
     method = replace(method, load=replace(method.load, lifts_inputs=False, dynamic_sizes=(3,)))

@@ -68,4 +68,5 @@ class Tally:
         if self.unloaded:
             return Status.USAGE
         is_untested = self.is_mostly_undecided or (self.require_fired and self.idle)
-        return Status.UNDECIDED if is_untested else Status.OK
+        is_open = is_untested or any(trial.formulas_differ for trial in self.undecided)
+        return Status.UNDECIDED if is_open else Status.OK

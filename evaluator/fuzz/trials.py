@@ -1,22 +1,22 @@
 """Tries one module: make it, rewrite it, prove, and run only if need be. Imports no JAX."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import prod
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.audit.pairing import skipped
 from hloeval.evaluator.equivalence.isolated import check_in, prove_in
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.fuzz.cases import Case, Sighting, Specimen, Target, Trial
 from hloeval.evaluator.fuzz.generate.kinds import FOR_THE_BACKEND
-from hloeval.evaluator.optimizers.opt_cmd import is_foreign_output
 from hloeval.evaluator.optimizers.optimizer import Optimizer
-from hloeval.evaluator.results.records import Side, bounded_ir
+from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps, work
-from hloeval.evaluator.task.job import Job
 from hloeval.passes.outcome import Outcome
 from hloeval.programs.subject import Subject
 
@@ -39,27 +39,28 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
             return None
         return Trial(case.seed, steps.failed(case.seed.blank_result(), error, "input"))
     specimen = specimen or Specimen(subject.text, case.kind)
-    result = replace(job.blank_result(), baseline=Side(ir=bounded_ir(subject.text)))
     try:
         outcome, sightings = worker.call(_watched, job.optimizer, subject.text)
+        done = steps.rewritten_as(job, subject, outcome)
     except Exception as error:
-        result = steps.failed(result, error, "pass")
-        if is_foreign_output(result.message):
-            result = skipped(result, "other dialect in the output", result.message)
-        return Trial(job, result, specimen)
-    trial = Trial(job, steps.with_outcome(result, subject, outcome), specimen, sightings)
-    if not outcome.rewrites:
-        return trial
-    must_run = case.always_runs or case.kind in FOR_THE_BACKEND or _is_large(outcome.text)
-    try:
-        verdict, was_run = _judged(worker, job, subject, outcome.text, must_run)
-    except Exception as error:
-        return replace(trial, result=steps.failed(trial.result, error, "run"))
-    result = steps.judged(trial.result, verdict)
-    if case.is_test and verdict.equivalence == "different" and verdict.witness is None:
-        result = skipped(result, "signature changed", result.message)
-    pair = steps.Pair(subject, outcome.text) if verdict.witness else None
-    return Trial(job, result, specimen, sightings, was_run, pair, verdict.witness)
+        done, sightings = steps.not_rewritten(job, subject, error), {}
+    must_run = case.always_runs or case.kind in FOR_THE_BACKEND or _is_large(done.candidate or "")
+    check = _Check(must_run)
+    if done.result.rewrites:
+        done = steps.checked(worker, job, done, check)
+    result = _skipped_as_in_an_audit(done) if case.is_test else done.result
+    finding = None if result.status == Status.OK else steps.as_finding(job, done)
+    finding = finding and replace(finding, source=None)  # the optimizer saw the loaded module
+    return Trial(job, result, specimen, sightings, check.was_run, finding, check.formulas_differ)
+
+
+def _skipped_as_in_an_audit(done: steps.Evaluation) -> Result:
+    result = done.result
+    if result.failure and result.failure.kind == "other dialect":
+        return skipped(result, "other dialect in the output", result.message)
+    if result.equivalence == "different" and done.witness is None:
+        return skipped(result, "signature changed", result.message)
+    return result
 
 
 def _is_large(text: str) -> bool:
@@ -67,19 +68,22 @@ def _is_large(text: str) -> bool:
     return any(prod(map(int, shape)) >= _LARGE for shape in shapes)
 
 
-def _judged(
-    worker: Worker, job: Job, subject: Subject, candidate: str, must_run: bool
-) -> tuple[Verdict, bool]:
-    """The verdict, and whether it took a run. Only a proof of `exact` vouches for accuracy."""
-    options = job.method.check
-    proof = prove_in(worker, subject, candidate, options)
-    if proof.grade == "exact" and not must_run:
-        verdict = check_in(
-            worker, subject, candidate, replace(options, proof_only=True), proof=proof
-        )
-        if verdict.passed:
-            return verdict, False
-    return check_in(worker, subject, candidate, options, proof=proof), True
+@dataclass
+class _Check:
+    """Runs the modules only if need be. Only a proof of `exact` vouches for accuracy."""
+
+    must_run: bool
+    was_run: bool = False
+    formulas_differ: bool = False
+
+    def __call__(
+        self, worker: Worker, subject: Subject, candidate: str, options: CheckOptions
+    ) -> Verdict:
+        proof = prove_in(worker, subject, candidate, options)
+        self.formulas_differ = proof.obstacle is Obstacle.MISMATCH and proof.grade is None
+        self.was_run = self.must_run or proof.grade != "exact"
+        options = replace(options, proof_only=not self.was_run)
+        return check_in(worker, subject, candidate, options, proof=proof)
 
 
 def targets_of(optimizer: Optimizer) -> list[Target]:

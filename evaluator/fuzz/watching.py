@@ -18,7 +18,7 @@ from hloeval.evaluator.fuzz.aim import Aim, Wish, short_name
 from hloeval.evaluator.fuzz.cases import Sighting, Target
 from hloeval.evaluator.fuzz.mutate.text import read
 from hloeval.evaluator.fuzz.mutate.traits import traits
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pattern
@@ -31,10 +31,8 @@ _OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
 
 def patterns_of(optimizer: Optimizer) -> list[Pattern]:
     """Those that could fire."""
-    if optimizer.command is not None:
-        return []
     load_plugins(optimizer.plugins)
-    patterns = optimizer.parsed().patterns
+    patterns = pipeline.patterns if (pipeline := optimizer.passes()) else ()
     return [each for each in patterns if each.name not in optimizer.settings.disabled]
 
 
@@ -55,10 +53,10 @@ def targets_of(optimizer: Optimizer) -> list[Target]:
 
 def _unforced_lowerings(optimizer: Optimizer) -> dict[Pattern, str]:
     """The patterns that still go by cost under --force, each with the name of its pass."""
-    if optimizer.command is not None or optimizer.given or not optimizer.settings.force:
-        return {}
     load_plugins(optimizer.plugins)
-    stages = [stage.passes for stage in optimizer.parsed().stages if len(stage.passes) > 1]
+    if (pipeline := optimizer.passes()) is None or not optimizer.settings.force:
+        return {}
+    stages = [each.passes for each in pipeline.stages if len(each.passes) > 1 and not each.given]
     lowerings = [own for passes in stages for own in passes if own.is_lowering]
     return {pattern: own.name for own in lowerings for pattern in own.patterns}
 
@@ -86,13 +84,14 @@ def _literals(source: Any, depth: int, names: dict[str, Any] | None = None) -> I
 
 def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sighting]]:
     """An outside optimizer shows only what it changed, and counts as one pattern."""
-    if optimizer.command is not None:
-        outcome = optimizer(text)
+    load_plugins(optimizer.plugins)
+    if optimizer.passes() is None:
+        outcome = rewritten(optimizer, text)
         return outcome, {name: _from_outside(text, outcome.text) for name in outcome.fired}
     recorder, tracer = _Recorder(), sys.gettrace()
     try:
         with recording(recorder):
-            outcome = optimizer(text)
+            outcome = rewritten(optimizer, text)
     finally:
         sys.settrace(tracer)
     if outcome.fired:

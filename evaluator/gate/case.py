@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.gate.decision import CostLimit, GatePlan
 from hloeval.evaluator.gate.saved import Earlier
-from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir
+from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir, noting
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Pair, compiled, described, noting, untimed
+from hloeval.evaluator.task.steps import Pair, compiled, described, untimed
 from hloeval.evaluator.timing.plan import Replica, with_timing
 
 _INSTEAD = "so the unoptimized module stands in for it"

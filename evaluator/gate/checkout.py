@@ -6,7 +6,6 @@ repository may be hloeval's own.
 
 import math
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -83,18 +82,8 @@ class Tree:
         self._flags(optimizer)
 
     def _flags(self, optimizer: Optimizer) -> list[str]:
-        settings = optimizer.settings
-        if optimizer.command is not None:
-            words = [self._word(word) for word in shlex.split(optimizer.command)]
-            return [f"--opt-cmd={shlex.join(words)}"]
         plugins = filter(None, map(self._moved, optimizer.plugins))
-        return [
-            f"--pipeline={optimizer.pipeline}",
-            f"--force={settings.force}",
-            f"--strict-fp={settings.strict_fp}",
-            *(f"--disable={pattern}" for pattern in sorted(settings.disabled)),
-            *(f"--plugin={path}" for path in plugins),
-        ]
+        return [*optimizer.flags(self._word), *(f"--plugin={path}" for path in plugins)]
 
     def _word(self, word: str) -> str:
         flag, equals, name = word.rpartition("=") if word.startswith("-") else ("", "", word)

@@ -12,7 +12,7 @@ from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.jit import checking
 from hloeval.evaluator.jit.call import Call
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime.errors import BackendError
 from hloeval.evaluator.tuning import TUNE_SECONDS
@@ -58,13 +58,13 @@ def _candidate(call: Call, is_strict: bool, is_checked: bool) -> str:
     }
     text = _with_callees(call.located, callees) if callees else call.located
     settings = Settings(force=call.options.force, strict_fp=is_strict, backend=call.platform)
-    optimizer = Optimizer(call.options.pipeline, settings)
+    optimizer = Passes(call.options.pipeline, settings=settings)
     if call.options.tune:
         try:
             return _tuned(call, text, optimizer)
         except (BackendError, UserError) as error:
             _warn(f"{call.name} is not tuned: {error}")
-    pipeline, settings = optimizer.parsed(), optimizer.priced_settings()
+    pipeline, settings = optimizer.passes(), optimizer.priced_settings()
     settings = replace(settings, keeps_locations=True)
     passes = {own for stage in pipeline.stages for own in stage.passes}
     # No key covers a user's own passes, and what the disk holds never runs unchecked.
@@ -90,7 +90,7 @@ def _with_callees(text: str, callees: Mapping[str, str]) -> str:
     return str(module.operation.get_asm(enable_debug_info=True))
 
 
-def _tuned(call: Call, text: str, optimizer: Optimizer) -> str:
+def _tuned(call: Call, text: str, optimizer: Passes) -> str:
     from hloeval.evaluator.tuning.tuned import tuned  # slow to import
     from hloeval.programs.load import load_text
     from hloeval.programs.ref import LoadOptions

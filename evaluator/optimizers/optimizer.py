@@ -1,68 +1,108 @@
-"""Whatever makes a candidate: a pipeline or an outside command. Plain data; imports no JAX."""
+"""What every kind of optimizer can do. Plain data; imports no JAX."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from hloeval.evaluator.optimizers import prices
-from hloeval.evaluator.optimizers.opt_cmd import Command
 from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.stages import REWRITING
+from hloeval.evaluator.runtime.worker import Worker
 from hloeval.passes.outcome import Outcome
 from hloeval.passes.settings import Settings
+from hloeval.programs.ref import LoadOptions, ProgramRef
+from hloeval.programs.subject import Mode
 
 if TYPE_CHECKING:
-    from hloeval.passes.pipeline import Pipeline, PipelineLike
+    from hloeval.passes.pipeline import Pipeline
+
+
+class Source(NamedTuple):
+    """Where a module was loaded from. An optimizer may read the file as it is written instead."""
+
+    ref: ProgramRef
+    options: LoadOptions
+    mode: Mode = "primal"
+    size: int | None = None
 
 
 @dataclass(frozen=True)
-class Optimizer:
-    pipeline: str = "default"
+class Blame:
+    optimizer: "Optimizer"
+    """With only the guilty patterns on, if possible, so that shrinking keeps to the fault."""
+    patterns: tuple[str, ...] = ()
+    pass_name: str | None = None
+    location: str | None = None
+    notice: str | None = None
+    """Why no pattern is to blame."""
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """A fault for which an optimizer is to find the patterns to blame."""
+
+    worker: Worker
+    text: str
+    source: Source | None
+    shows_fault: Callable[["Optimizer"], bool]
+    """Whether this variant of the optimizer has the same fault on the module."""
+    timeout: float
+    """For one run of the optimizer."""
+    suspects: Collection[str] = ()
+    """Patterns to try first, as one faulty pattern often shows in many programs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimizer(ABC):
     settings: Settings = field(default_factory=Settings)
     plugins: tuple[Path, ...] = ()
-    command: str | None = None
-    """--opt-cmd, which takes the place of the pipeline."""
-    given: "Pipeline | None" = None
-    """A pipeline that holds pattern or pass objects. `pipeline` is then only its label."""
-    steps: Command | None = None
-    """What runs in place of `command`, which then only names it, as for a test's RUN line."""
 
-    @classmethod
-    def of(cls, pipeline: "PipelineLike", settings: Settings | None = None) -> "Optimizer":
-        """For a spec, a pattern, a pass or a list of those. One with objects does not pickle."""
-        from hloeval.passes.pipeline import as_pipeline
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """What results call it."""
 
-        parsed = as_pipeline(pipeline)
-        has_objects = any(stage.given for stage in parsed.stages)
-        return cls(str(parsed), settings or Settings(), given=parsed if has_objects else None)
+    @abstractmethod
+    def rewrite(self, text: str, source: Source | None = None) -> Outcome:
+        """Raises PassError. It can crash or hang, so use `rewritten` in a worker."""
 
-    def parsed(self) -> "Pipeline":
-        """Names are looked up now, so load the plugins first."""
-        from hloeval.passes.pipeline import parse_pipeline
+    @abstractmethod
+    def blame(self, inquiry: Inquiry) -> Blame: ...
 
-        return self.given or parse_pipeline(self.pipeline)
-
-    def on(self, backend: str, assume: frozenset[str] = frozenset()) -> "Optimizer":
+    def on(self, backend: str, assume: frozenset[str] = frozenset()) -> Self:
         """For this backend's target, and free to make these assumptions."""
         settings = replace(self.settings, backend=backend, assume=self.settings.assume | assume)
         return replace(self, settings=settings)
 
     @property
-    def outside(self) -> Command | None:
-        return None if self.command is None else self.steps or Command.parse(self.command)
+    def is_shipped(self) -> bool:
+        """Whether it consists of hloeval's own passes alone."""
+        return False
 
-    def __call__(self, text: str) -> Outcome:
-        """Raises PassError. A pass can crash or hang, so this belongs in a worker."""
+    def command_line(self) -> str | None:
+        """What --opt-cmd would take to do the same, if it is a command and one line can say it."""
+        return None
 
-        from hloeval.evaluator.optimizers.plugins import load_plugins
+    def checked(self) -> Self:
+        """In canonical form. Raises UserError for an unknown name, so load the plugins first."""
+        return self
 
-        load_plugins(self.plugins)
-        with stage("rewriting"):
-            if (outside := self.outside) is not None:
-                return outside.rewrite(text, self.settings.disabled or None)
-            from hloeval.passes.driver import run_pipeline
+    def passes(self) -> "Pipeline | None":
+        """If it consists of passes whose patterns can be watched at work."""
+        return None
 
-            return run_pipeline(text, self.parsed(), self.priced_settings())
+    @abstractmethod
+    def flags(self, moved: Callable[[str], str]) -> Sequence[str]:
+        """That choose it on a command line. `moved` maps each word that may name a file."""
 
-    def priced_settings(self) -> Settings:
-        """With the prices that were fitted for the machine that this runs on."""
-        return replace(self.settings, prices=prices.stored(self.settings.backend))
+
+def rewritten(
+    optimizer: Optimizer, text: str, source: Source | None = None, timeout: float | None = None
+) -> Outcome:
+    """For a worker to call."""
+    from hloeval.evaluator.optimizers.plugins import load_plugins
+
+    load_plugins(optimizer.plugins)
+    with stage(REWRITING, timeout):
+        return optimizer.rewrite(text, source)

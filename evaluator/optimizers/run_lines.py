@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.optimizers.opt_cmd import (
+from hloeval.evaluator.optimizers.steps import (
     INPUT,
     OUTPUT,
     SCRATCH,
-    Command,
+    Steps,
     Words,
     parse_command,
 )
@@ -38,7 +38,7 @@ _NEEDS_SHELL = re.compile(r"`|\$[({A-Za-z_]")
 _SPLIT_FLAG = re.compile(r"--?split-input-file(?:=(.+))?")
 _OUTPUT_FLAG = re.compile(r"--?o(?:utput)?(?:=(.*))?")
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
-_NO_COMMAND = Command(())
+_NO_COMMAND = Steps(())
 _PLAIN_WORD = re.compile(r"[\w%/.,:=+-]+")
 
 
@@ -51,7 +51,7 @@ class Run:
     """The tools with their flags, as the test spells them."""
     source: Path
     """The file that the first tool reads; mostly the test itself."""
-    command: Command = _NO_COMMAND
+    command: Steps = _NO_COMMAND
     split_marker: str | None = None
     """With --split-input-file, what starts the lines between the file's parts."""
     skip: Skip | None = None
@@ -245,7 +245,7 @@ class _Reader:
             before,
             line=number,
             text=" | ".join(filter(None, [before.text, _shown(shown)])),
-            command=Command((*before.command.steps, tuple(words))),
+            command=Steps((*before.command.commands, tuple(words))),
             split_marker=before.split_marker or marker,
         )
         if given is None:

@@ -1,10 +1,6 @@
 """The files that make up a user's code, found without running it. Imports no JAX."""
 
 import ast
-import os
-import re
-import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,26 +12,6 @@ def with_local_imports(path: Path) -> list[Path]:
         imported = dict.fromkeys(_imported(file, found[0].parent))
         found += [other for other in imported if other not in found]
     return found
-
-
-def files_of_command(command: str) -> list[Path]:
-    """Its program, and the files that it names, also after `=` and within `sh -c '...'`."""
-    words = shlex.split(command)
-    pieces = [piece for word in words for piece in re.split(r"""[\s=|&;()'"]+""", word)]
-    found = []
-    for word in dict.fromkeys(words + pieces):
-        for name in filter(None, (word, shutil.which(word))):
-            if os.path.isfile(name):  # noqa: PTH113 (any word, however long)
-                found += with_local_imports(Path(name)) if _is_python(name) else [Path(name)]
-    return found
-
-
-def _is_python(name: str) -> bool:
-    try:
-        with Path(name).open("rb") as file:
-            return name.endswith(".py") or bool(re.match(rb"#!.*python", file.read(200)))
-    except OSError:
-        return False
 
 
 def _imported(file: Path, root: Path) -> Iterator[Path]:

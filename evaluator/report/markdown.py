@@ -16,6 +16,7 @@ from hloeval.evaluator.report.rows import (
     explanation,
     headline,
     is_notable,
+    loosened,
     place,
     problem,
     proof_tally,
@@ -186,7 +187,7 @@ def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
     key = row.result.key
     verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
     note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
-    note = needs(row.result) or note
+    note = "; ".join(filter(None, [needs(row.result) or note, loosened(row.result)]))
     return (
         code(" / ".join([text.program_name(key), *(getattr(key, name) for name in varying)])),
         text.duration(row.current),

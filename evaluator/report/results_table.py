@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
-from hloeval.evaluator.report.rows import errors, problem, proof_word
+from hloeval.evaluator.report.rows import errors, loosened, problem, proof_word
 from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.results.records import Result
 
@@ -45,6 +45,8 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
             names[name] = attrgetter(name)
     size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
     check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
+    if any(map(loosened, results)):
+        check["judged"] = loosened
     if any(result.needs for result in results):
         check["needs"] = lambda result: ",".join(result.needs)
     if any(map(proof_word, results)):

@@ -117,11 +117,18 @@ def proof_word(result: Result) -> str:
 
 def basis(result: Result) -> str:
     """What a result that passed rests on. Empty for one that was stored without saying so."""
+    if result.proof is None and not result.unproved:
+        return ""
+    proof = _BASES[result.proof] if result.proof else f"only tested, since {result.unproved}"
     judge = _JUDGED_BY_BACKEND if result.judge == "backend" else ""
-    if result.proof is not None:
-        assumed = f", assuming {', '.join(result.assumed)}" if result.assumed else ""
-        return _BASES[result.proof] + assumed + judge
-    return f"only tested, since {result.unproved}{judge}" if result.unproved else ""
+    return ", ".join(filter(None, [proof, loosened(result)])) + judge
+
+
+def loosened(result: Result) -> str:
+    """Every setting that lets more pass, such as "assuming finite, within rtol 0.1"."""
+    tolerance = ", ".join(f"{name} {value:g}" for name, value in result.tolerance.items())
+    parts = (("assuming", ", ".join(result.assumed)), ("within", tolerance))
+    return ", ".join(f"{word} {settings}" for word, settings in parts if settings)
 
 
 def errors(result: Result) -> tuple[str, str] | None:

@@ -4,12 +4,12 @@ Users keep these files: within one format version, only add fields, each with a 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from hloeval.common.assumptions import Assumption as Assumption
-from hloeval.passes.outcome import Remark
+from hloeval.passes.outcome import PassFailure, Remark
 
 FORMAT = 1
 IR_LIMIT = 32_000
@@ -30,6 +30,10 @@ Skip: TypeAlias = Literal[
     "signature changed",
     "cannot be loaded",
     "cannot be run",
+]
+FailureKind: TypeAlias = Literal[PassFailure, "timeout", "memory", "miscompiled"]
+RegressionKind: TypeAlias = Literal[
+    "stopped_firing", "run_time", "pass_time", "compile_time", "memory"
 ]
 Speed: TypeAlias = Literal["faster", "slower", "same", "inconclusive"]
 
@@ -114,8 +118,21 @@ class Counterexample:
 class Regression:
     """A reason for which `evaluate gate` fails, beside a wrong result or a failing pass."""
 
-    kind: Literal["stopped_firing", "run_time", "pass_time", "compile_time", "memory"]
+    kind: RegressionKind
     message: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What went wrong, for code to read. A result's `message` says it in words."""
+
+    kind: FailureKind
+    stage: str
+    """Such as "rewriting" or "compiling the candidate"."""
+
+    @property
+    def is_limit(self) -> bool:
+        return self.kind in ("timeout", "memory")
 
 
 class Key(NamedTuple):
@@ -145,6 +162,8 @@ class Result:
     """Why the result is `different`, `inconclusive` or `error`."""
     fault: Literal["pass", "input", "run"] | None = None
     """Whose an `error` is: the pass's, the input's, or neither for sure."""
+    failure: Failure | None = None
+    """Of an `error`, of a candidate that XLA miscompiles, or of a step that was cut short."""
     max_error: float | None = None
     """The largest relative difference between the outputs."""
     judge: Judged | None = None
@@ -159,6 +178,8 @@ class Result:
     """For `different`: the assumptions under which no difference was found."""
     assumed: tuple[Assumption, ...] = ()
     """What the check took for granted, by flag, comment or configuration."""
+    tolerance: dict[str, float] = field(default_factory=dict)
+    """The `rtol`, `atol` and `ulp` that took the place of the measured rule."""
     same_hlo: bool = False
     """Both sides compile to the same optimized HLO."""
     baseline: Side = Side()
@@ -173,9 +194,9 @@ class Result:
     notices: tuple[str, ...] = ()
     counterexample: Counterexample | None = None
     blamed: tuple[str, ...] = ()
-    """The fewest patterns of an outside optimizer with which it still goes wrong."""
+    """That of the first wrong rewrite, or the fewest with which a command still goes wrong."""
     shrunk: str | None = None
-    """A small module on which an outside optimizer fails in the same way."""
+    """A small module that shows the same fault, if that is no wrong value."""
     file: str | None = None
     line: int | None = None
     """With `file`: where the program's function is."""
@@ -195,7 +216,7 @@ class Result:
     machine: str | None = None
     """The hardware of the cluster's worker that made the result; None for the context's."""
     digest: str = ""
-    """Of the program and the settings; --resume redoes a result whose digest has changed."""
+    """Of both modules and the settings; --resume redoes a result whose digest has changed."""
 
     @property
     def key(self) -> Key:
@@ -208,6 +229,11 @@ class Result:
     @property
     def is_proved(self) -> bool:
         return self.proof in ("exact", "reordered")
+
+    @property
+    def is_miscompiled(self) -> bool:
+        """The rewrite is right, and XLA gets only the rewritten module wrong."""
+        return self.failure is not None and self.failure.kind == "miscompiled"
 
     @property
     def lacks_proof(self) -> bool:
@@ -273,6 +299,10 @@ class Document:
 
     context: Context
     results: tuple[Result, ...]
+
+
+def noting(result: Result, notice: str) -> Result:
+    return replace(result, notices=(*result.notices, notice))
 
 
 def plain_ir(text: str) -> str:

@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -28,13 +29,14 @@ except ImportError:
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_CONNECT_SECONDS = 10
+_CONNECT_SECONDS, _POLL_SECONDS = 10, 0.02
 
 
 class ClusterExecutor:
     """A file that an item names by a Path travels with it. Dask redoes a lost worker's tasks."""
 
-    def __init__(self, address: str, limits: Limits) -> None:
+    def __init__(self, address: str, limits: Limits, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
         self._limits, self._session = limits, secrets.token_hex(8)
         self._is_accelerated = False
         try:
@@ -69,7 +71,12 @@ class ClusterExecutor:
             for item in items
         }
         try:
-            for future in distributed.as_completed(list(pending), loop=self._client.loop):
+            finished = distributed.as_completed(list(pending), loop=self._client.loop)
+            while pending and time.monotonic() < self._deadline:
+                if not finished.has_ready():
+                    time.sleep(_POLL_SECONDS)
+                    continue
+                future = next(finished)
                 yield pending.pop(future), _unpacked(_answer(future), sent.__getitem__)
         finally:
             with suppress(Exception):  # the scheduler may be gone

@@ -3,7 +3,9 @@
 from typing import Literal
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.results.records import Failure
 from hloeval.evaluator.runtime.stages import Role, Stage, Work
+from hloeval.passes.outcome import PassError
 
 
 class BackendError(Exception):
@@ -34,6 +36,10 @@ class WorkerFailure(Exception):
 
     def __str__(self) -> str:
         return f"while {self.stage}: {self.cause}" if self.stage else self.cause
+
+
+def failure_of(error: PassError | WorkerFailure) -> Failure:
+    return Failure(error.kind, "rewriting" if isinstance(error, PassError) else str(error.stage))
 
 
 class RemoteError(Exception):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
+from math import inf
 from queue import LifoQueue
 from typing import Protocol, Self, TypeVar
 
@@ -32,15 +33,21 @@ class Executor(Protocol):
 
 @contextmanager
 def open_executor(
-    jobs: int | None = None, limits: Limits | None = None, scheduler: str | None = None
+    jobs: int | None = None,
+    limits: Limits | None = None,
+    scheduler: str | None = None,
+    seconds: float = inf,
 ) -> Iterator[Executor]:
-    """`jobs` workers of this machine, or those of the Dask cluster at `scheduler`."""
+    """`jobs` workers of this machine, or those of the Dask cluster at `scheduler`.
+
+    A cluster may have no workers at all, so its answers are awaited only for so many `seconds`.
+    """
     if scheduler is None:
         executor: Executor = LocalExecutor(jobs, limits)
     else:
         from hloeval.evaluator.runtime.cluster import ClusterExecutor
 
-        executor = ClusterExecutor(scheduler, limits or Limits())
+        executor = ClusterExecutor(scheduler, limits or Limits(), seconds)
     with closing(executor):
         yield executor
 

@@ -28,3 +28,4 @@ class Work:
 
 
 Stage = Work | str
+REWRITING = "rewriting"

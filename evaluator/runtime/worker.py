@@ -20,7 +20,7 @@ import psutil
 
 from hloeval.evaluator.runtime import board, forkserver, transfer
 from hloeval.evaluator.runtime.errors import WorkerFailure
-from hloeval.evaluator.runtime.stages import Stage
+from hloeval.evaluator.runtime.stages import REWRITING, Stage
 from hloeval.evaluator.runtime.turns import ProcessTurns, Turns
 
 P = ParamSpec("P")
@@ -111,6 +111,12 @@ def running_stages() -> list[str]:
     return [str(name) for process in list(_running) if (name := process.stage)]
 
 
+def _resident(process: psutil.Process) -> int:
+    with suppress(psutil.Error):  # it may have ended since it was listed
+        return int(process.memory_info().rss)
+    return 0
+
+
 class _Process:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
@@ -182,7 +188,10 @@ class _Process:
 
     def memory(self) -> int:
         try:
-            return int(psutil.Process(self._pid).memory_info().rss)
+            process = psutil.Process(self._pid)
+            # Listing processes takes milliseconds, and only an optimizer starts any.
+            children = process.children(recursive=True) if self.stage == REWRITING else []
+            return int(process.memory_info().rss) + sum(map(_resident, children))
         except psutil.Error:
             return 0
 

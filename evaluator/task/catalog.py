@@ -4,7 +4,6 @@ Resolving a name can run a user's code and needs JAX, so a worker does it.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from hloeval.common.errors import UserError
@@ -13,7 +12,6 @@ from hloeval.evaluator.results.files import is_stream
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.passes.settings import Settings
 from hloeval.programs.find import find, registered
 from hloeval.programs.ref import LoadOptions, ProgramRef
 
@@ -55,25 +53,10 @@ def _resolve(
     for path in dict.fromkeys(path for optimizer in optimizers for path in optimizer.plugins):
         with stage(f"loading the plugin {path}"):
             load_plugins([path])
-    checked = [_checked(optimizer) for optimizer in optimizers]
-    distinct = list({optimizer.pipeline: optimizer for optimizer, _ in checked}.values())
+    distinct = list({each.label: each for each in (x.checked() for x in optimizers)}.values())
     with stage("finding the programs"):
         if specs is not None:
             return find(specs, options), distinct
-        concerned = {ref.name for _, names in checked for ref in registered(names)}
+        names = [tuple(own.pass_names) if (own := each.passes()) else () for each in distinct]
+        concerned = {ref.name for each in names for ref in registered(each)}
         return [ref for ref in registered() if ref.name in concerned], distinct
-
-
-def _checked(optimizer: Optimizer) -> tuple[Optimizer, Sequence[str]]:
-    """The optimizer in canonical form, and the names of its passes."""
-    if optimizer.command is not None:
-        return optimizer, ()
-    from hloeval.passes.pipeline import check_settings
-
-    try:
-        check_settings(Settings(options=optimizer.settings.options))
-    except UserError as error:
-        raise UserError(f"pyproject.toml: [tool.hloeval.passes]: {error}") from None
-    pipeline = optimizer.parsed()
-    check_settings(optimizer.settings, pipeline)
-    return replace(optimizer, pipeline=str(pipeline)), tuple(pipeline.pass_names)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import Optimizer, Source
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Key, Result
 from hloeval.evaluator.timing.kernel_groups import Grouping
 from hloeval.evaluator.timing.plan import Plan
@@ -38,7 +39,7 @@ class Method:
 @dataclass(frozen=True)
 class Job:
     ref: ProgramRef
-    optimizer: Optimizer = field(default_factory=Optimizer)
+    optimizer: Optimizer = field(default_factory=Passes)
     method: Method = field(default_factory=Method)
     mode: Mode = "primal"
     size: int | None = None
@@ -46,6 +47,9 @@ class Job:
     """A given module, which takes the place of the optimizer's output."""
     example: Path | None = None
     """The file NAME.npz that stands beside the module NAME.mlir."""
+    resumes: str | None = None
+    """The digest of an earlier result, which stands if the modules are still the same. It is empty
+    if there is none, and None if results are not saved and so need no digest."""
 
     def __post_init__(self) -> None:
         """What is assumed for this program alone joins what is assumed for all. The optimizer
@@ -58,9 +62,12 @@ class Job:
 
     @property
     def key(self) -> Key:
-        made_by = self.optimizer.command or self.optimizer.pipeline
-        pipeline = self.candidate.name if self.candidate else made_by
+        pipeline = self.candidate.name if self.candidate else self.optimizer.label
         return Key(self.ref.name, self.size, pipeline, self.method.check.backend, self.mode)
+
+    @property
+    def source(self) -> Source:
+        return Source(self.ref, self.method.load, self.mode, self.size)
 
     @property
     def file_name(self) -> str:
@@ -76,6 +83,7 @@ class Job:
             result,
             proof_required=self.method.check.require_proof,
             assumed=tuple(sorted(self.method.check.assume)),
+            tolerance=self.method.check.tolerance,
             file=str(self.ref.path) if self.ref.path and self.ref.line else None,
             line=self.ref.line,
         )

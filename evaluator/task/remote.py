@@ -14,7 +14,7 @@ from hloeval.evaluator.task.steps import Evaluation, evaluate
 
 
 @dataclass(frozen=True)
-class Parcel:
+class RemoteEvaluation:
     evaluation: Evaluation
     paths: list[str]
     """Where the job's files were over there."""
@@ -22,7 +22,7 @@ class Parcel:
     """What was written under the folder of failures."""
 
 
-def evaluate_remotely(worker: Worker, job: Job) -> Parcel:
+def evaluate_remotely(worker: Worker, job: Job) -> RemoteEvaluation:
     with tempfile.TemporaryDirectory(prefix="hloeval-") as scratch:
         folder = Path(scratch)
         job = replace(job, method=replace(job.method, failures=job.method.failures and folder))
@@ -30,12 +30,12 @@ def evaluate_remotely(worker: Worker, job: Job) -> Parcel:
         written = filter(Path.is_file, folder.rglob("*"))
         files = {path.relative_to(folder): path.read_bytes() for path in written}
     done = replace(done, result=replace(done.result, machine=str(hardware())))
-    return Parcel(done, _paths(job), files)
+    return RemoteEvaluation(done, _paths(job), files)
 
 
-def bring_home(job: Job, parcel: Parcel) -> Evaluation:
+def localized_evaluation(job: Job, answer: RemoteEvaluation) -> Evaluation:
     def here(text: str) -> str:
-        for theirs, ours in zip(parcel.paths, _paths(job), strict=True):
+        for theirs, ours in zip(answer.paths, _paths(job), strict=True):
             text = text.replace(theirs, ours)
         return text
 
@@ -48,16 +48,17 @@ def bring_home(job: Job, parcel: Parcel) -> Evaluation:
             return value
         return shlex.join(map(here, shlex.split(value))) if key == "command" else here(value)
 
-    for path, content in parcel.files.items():
+    for path, content in answer.files.items():
         if path.suffix == ".json":
             content = json.dumps(localized(json.loads(content)), indent=2).encode()
         write_file((job.method.failures or Path()) / path, content)
-    result = replace(parcel.evaluation.result, message=here(parcel.evaluation.result.message))
+    result = replace(answer.evaluation.result, message=here(answer.evaluation.result.message))
+    result = replace(result, notices=tuple(map(here, result.notices)))
     result = replace(result, file=result.file and here(result.file))
     if (found := result.counterexample) and found.folder and found.command:
         command = str(localized(found.command, "command"))
         found = replace(found, folder=here(found.folder), command=command)
-    return replace(parcel.evaluation, result=replace(result, counterexample=found))
+    return replace(answer.evaluation, result=replace(result, counterexample=found))
 
 
 def _paths(job: Job) -> list[str]:

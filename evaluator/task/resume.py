@@ -1,7 +1,6 @@
 """Saves each result as it arrives, and finds what an interrupted sweep has done already."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from hloeval.evaluator.results.store import assemble, encode, read_results
 
 _SMALL_FILE = 2**15
 _GROWTH = 1 / 4
-_STOPPED_WORKER = re.compile(r"--timeout|--max-memory|the worker (?:crashed|exited)")
 
 
 class ResultFile:
@@ -34,22 +32,24 @@ class ResultFile:
     def _journal(self) -> Path:
         return companion_of(self._path, "journal")
 
-    def resume(self, digests: Mapping[Key, str]) -> dict[Key, Result]:
-        """Keep all that the file holds. Return the results that need not be done again."""
+    def resume(self, blanks: Sequence[Result]) -> dict[Key, Result]:
+        """Keep all that the file holds. Return the results that stand if their modules are the
+        same again. `blanks` has one for each job of this run."""
         if not self._path.exists():
             return {}
         earlier = read_results(self._path)
-        if difference := _difference(earlier.context, self._context):
+        journaled = self._journaled(earlier.context)
+        results = {result.key: result for result in (*earlier.results, *journaled)}
+        kept = [results[key] for key in results.keys() - {blank.key for blank in blanks}]
+        if difference := _difference(earlier.context, self._context) or _looser(kept, blanks):
             raise UserError(
                 f"cannot resume {self._path}: it was made {difference}. "
                 "Name another file, or leave out --resume to replace it."
             )
-        journaled = self._journaled(earlier.context)
-        results = {result.key: result for result in (*earlier.results, *journaled)}
         self._lines.update({key: encode(result) for key, result in results.items()})
         if journaled:
             self._save()
-        return {k: r for k, r in results.items() if r.digest == digests.get(k) and _is_final(r)}
+        return {k: r for k, r in results.items() if _is_final(r)}
 
     def add(self, result: Result) -> None:
         line = self._lines[result.key] = encode(result)
@@ -85,13 +85,17 @@ class ResultFile:
 
 
 def _is_final(result: Result) -> bool:
-    """An error, or a step that a limit or a crash cut short, may end otherwise the next time."""
-    return result.equivalence != "error" and not met_a_limit(result)
+    """A step that was cut short may end otherwise the next time, and a finding gets fresh blame."""
+    return result.equivalence not in ("error", "different") and result.failure is None
 
 
-def met_a_limit(result: Result) -> bool:
-    said = " ".join((result.message, result.unproved or "", *result.notices))
-    return bool(_STOPPED_WORKER.search(said))
+def _looser(kept: Sequence[Result], blanks: Sequence[Result]) -> str | None:
+    """Results that this run does not redo would pass under settings that they do not meet."""
+    for result in kept:
+        if any(result.tolerance != blank.tolerance for blank in blanks):
+            given = " ".join(f"--{name} {value:g}" for name, value in result.tolerance.items())
+            return f"with {given or 'no tolerance'}, and this run does not redo {result.program}"
+    return None
 
 
 def _difference(earlier: Context, now: Context) -> str | None:

@@ -6,21 +6,25 @@ Imports no JAX.
 import os
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.isolated import check_in
-from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
-from hloeval.evaluator.explain.counterexample import explain
-from hloeval.evaluator.results.records import Phase, Result, Side, bounded_ir
-from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
+from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.verdict import Compiled, Verdict, Witness
+from hloeval.evaluator.explain import finding as findings
+from hloeval.evaluator.explain.finding import Effort, Finding
+from hloeval.evaluator.explain.symptoms import Evidence
+from hloeval.evaluator.optimizers.optimizer import rewritten
+from hloeval.evaluator.optimizers.steps import CannotStart
+from hloeval.evaluator.results.records import Phase, Result, Side, Status, bounded_ir, noting
+from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure, failure_of
 from hloeval.evaluator.runtime.stages import Role
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import outside, work
+from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.places import placed
+from hloeval.evaluator.task.verdicts import key_of_pair
 from hloeval.evaluator.timing.plan import with_timing
 from hloeval.passes.outcome import KEEP, Outcome, PassError, PassRun
 from hloeval.programs.subject import Subject
@@ -38,27 +42,40 @@ class Pair:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A result so far, with the modules that the next step needs."""
+
     result: Result
-    pair: Pair | None = None
-    """None if loading or rewriting failed, or if the modules are no longer needed."""
+    subject: Subject | None = None
+    """None if loading failed."""
+    candidate: str | None = None
+    """None if rewriting failed too."""
+    witness: Witness | None = None
     dumps: tuple[PassRun, ...] = ()
     """What --print-ir-after asked for."""
 
+    @property
+    def pair(self) -> Pair | None:
+        return Pair(self.subject, self.candidate) if self.subject and self.candidate else None
+
 
 Announce: TypeAlias = Callable[[Result], None]
+Check: TypeAlias = Callable[[Worker, Subject, str, CheckOptions], Verdict]
 
 
 def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Evaluation:
-    """Every step: rewrite, check, and time. `announce` gets the verdict if slow steps follow."""
-    checked = rewrite_and_check(worker, job, announce)
-    result = checked.result
-    if checked.pair is not None and result.passed:
-        if announce and job.method.plan is not None:
-            announce(result)
-        result = break_down(worker, job, checked.pair, measure(worker, job, checked.pair, result))
-        if job.method.ablate and result.speedup is not None:
-            result = ablate(worker, job, checked.pair, result)
-    return Evaluation(result, dumps=checked.dumps)
+    """Every step: rewrite, check, explain and time. `announce` gets the verdict if slow steps
+    follow. If the job's earlier result still stands, only that digest comes back."""
+    done, digest = rewrite(worker, job), ""
+    if job.resumes is not None and done.pair is not None:
+        method = replace(job.method, failures=None)
+        digest = key_of_pair(done.pair.subject, done.pair.candidate, method, done.result.fired)
+    if not digest or digest != job.resumes:
+        done = checked(worker, job, done)
+        is_timed = done.result.passed and job.method.plan is not None
+        if announce and (is_timed or (done.witness and job.candidate is None)):
+            announce(done.result)
+        done = timed(worker, job, explained(worker, job, done))
+    return Evaluation(replace(done.result, digest=digest), dumps=done.dumps)
 
 
 def rewrite(worker: Worker, job: Job) -> Evaluation:
@@ -68,76 +85,79 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
         subject = worker.call(work.load_subject, job)
     except Exception as error:
         return Evaluation(failed(result, error, "input"))
-    result = replace(result, notices=subject.notices)
     try:
         if job.method.tune is not None:
             outcome = worker.call(work.tune, job, subject)
         elif job.candidate is not None:
             subject, outcome = worker.call(work.load_candidate, job, subject)
-        elif job.optimizer.command is not None:
-            outcome = worker.call(outside.rewrite, job, subject.text)
         else:
-            outcome = worker.call(job.optimizer, subject.text)
+            outcome = worker.call(rewritten, job.optimizer, subject.text, job.source)
     except Exception as error:
-        result = replace(result, baseline=Side(ir=bounded_ir(subject.text)))
-        return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"))
-    result = replace(result, notices=result.notices + outcome.notices)
+        return not_rewritten(job, subject, error)
+    return rewritten_as(job, subject, outcome)
+
+
+def rewritten_as(job: Job, subject: Subject, outcome: Outcome) -> Evaluation:
+    result = replace(job.blank_result(), notices=subject.notices + outcome.notices)
     dumps = tuple(run for run in outcome.passes if run.ir is not None)
-    return Evaluation(with_outcome(result, subject, outcome), Pair(subject, outcome.text), dumps)
+    return Evaluation(with_outcome(result, subject, outcome), subject, outcome.text, dumps=dumps)
 
 
-def rewrite_and_check(worker: Worker, job: Job, announce: Announce | None = None) -> Evaluation:
-    rewritten = rewrite(worker, job)
-    if rewritten.pair is None:
-        if job.optimizer.command is None or rewritten.result.fault != "pass":
-            return rewritten
-        subject = worker.call(work.load_subject, job)
-        return Evaluation(outside.explain_failure(worker, job, subject, rewritten.result))
-    result = judge(worker, job, rewritten.pair, rewritten.result, announce=announce)
-    return replace(rewritten, result=result)
+def not_rewritten(job: Job, subject: Subject, error: Exception) -> Evaluation:
+    baseline = Side(ir=bounded_ir(subject.text))
+    result = replace(job.blank_result(), notices=subject.notices, baseline=baseline)
+    return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"), subject)
 
 
-def judge(
-    worker: Worker,
-    job: Job,
-    pair: Pair,
-    result: Result,
-    shrinks: bool = True,
-    announce: Announce | None = None,
-    explains: bool = True,
-) -> Result:
-    """Add the verdict on equivalence and, for a wrong candidate, what shows it."""
-    options = job.method.check
+def checked(worker: Worker, job: Job, done: Evaluation, check: Check = check_in) -> Evaluation:
+    """With the verdict on equivalence, if there is a candidate."""
+    if (pair := done.pair) is None:
+        return done
     try:
-        verdict = check_in(worker, pair.subject, pair.candidate, options)
+        verdict = check(worker, pair.subject, pair.candidate, job.method.check)
     except Exception as error:
-        return failed(result, error, "run")
-    result = judged(result, verdict)
-    if verdict.equivalence != "different" or verdict.witness is None or not explains:
-        return result
-    optimizer, folder = None if job.candidate else job.optimizer, job.method.failures
-    if announce and optimizer is not None:
-        announce(result)
-    try:
-        if optimizer is not None and optimizer.command is not None:
-            return outside.explain(
-                worker, job, pair.subject, pair.candidate, verdict.witness, result
-            )
-        found = explain(
-            worker,
-            pair.subject,
-            pair.candidate,
-            verdict.witness,
-            options,
-            optimizer,
-            folder,
-            shrinks,
-        )
-    except Exception as error:  # the finding stands without its explanation
-        return noting(result, f"the failure could not be explained: {described(error)}")
-    with suppress(UserError, PassError, WorkerFailure):
-        found = worker.call(placed, job, pair.subject.text, found)
-    return replace(result, counterexample=found)
+        return replace(done, result=failed(done.result, error, "run"))
+    return replace(done, result=judged(done.result, verdict), witness=verdict.witness)
+
+
+def finding_in(job: Job, done: Evaluation) -> Finding | None:
+    """A fault of the optimizer's, or a rewrite that XLA gets wrong."""
+    is_fault = done.result.status == Status.FINDING or done.result.is_miscompiled
+    return as_finding(job, done) if is_fault and done.subject else None
+
+
+def as_finding(job: Job, done: Evaluation) -> Finding:
+    assert done.subject is not None
+    evidence, optimizer = Evidence(done.subject, done.candidate, done.witness), job.optimizer
+    if job.candidate is not None or (job.method.tune is not None and done.candidate is None):
+        return Finding(done.result, evidence, job.method.check, folder=job.method.failures)
+    return Finding(
+        done.result, evidence, job.method.check, optimizer, job.source, job.method.failures
+    )
+
+
+def explained(
+    worker: Worker, job: Job, done: Evaluation, effort: Effort | None = None
+) -> Evaluation:
+    """With blame, a small module and a reproducer, if there is a finding."""
+    if (finding := finding_in(job, done)) is None or done.result.status != Status.FINDING:
+        return done
+    effort = effort or Effort(Effort.seconds if finding.optimizer else 0)
+    return replace(done, result=findings.explained(worker, finding, effort).result)
+
+
+def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
+    return explained(worker, job, checked(worker, job, rewrite(worker, job)))
+
+
+def timed(worker: Worker, job: Job, done: Evaluation) -> Evaluation:
+    """With all that the job's method measures of a candidate that has passed."""
+    if (pair := done.pair) is None or not done.result.passed:
+        return done
+    result = break_down(worker, job, pair, measure(worker, job, pair, done.result))
+    if job.method.ablate and result.speedup is not None:
+        result = ablate(worker, job, pair, result)
+    return replace(done, result=result)
 
 
 def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
@@ -163,13 +183,15 @@ def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     for pattern in result.fired:
         fewer = replace(settings, disabled=settings.disabled | {pattern}, explain=False)
         try:
-            text = worker.call(replace(job.optimizer, settings=fewer), pair.subject.text).text
+            text = worker.call(
+                rewritten, replace(job.optimizer, settings=fewer), pair.subject.text
+            ).text
         except (PassError, WorkerFailure) as error:
             result, ablation[pattern] = noting(result, f"without {pattern}: {error}"), None
             continue
         if text not in speedups:
             other = Pair(pair.subject, text)
-            found = judge(worker, job, other, job.blank_result(), explains=False)
+            found = checked(worker, job, Evaluation(job.blank_result(), pair.subject, text)).result
             if not found.passed:
                 result = noting(result, f"without {pattern}: {found.equivalence}: {found.message}")
             elif found.candidate.hlo_digest not in by_hlo:
@@ -189,29 +211,30 @@ def break_down(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
             return result
         kernels = worker.call(work.time_kernels, pair.subject, pair.texts, options, grouping)
     except Exception as error:
-        return noting(result, f"not profiled: {described(error)}")
+        failure = failure_of(error) if isinstance(error, WorkerFailure) else None
+        return noting(replace(result, failure=failure), f"not profiled: {described(error)}")
     return replace(result, kernels=kernels) if kernels else noting(result, "no kernel matched")
 
 
 def untimed(result: Result, error: Exception) -> Result:
     """A timing that meets a limit decides nothing. One that fails in any other way is an error."""
     if isinstance(error, WorkerFailure) and error.kind != "crash":
-        return noting(replace(result, speed="inconclusive"), f"not timed: {error}")
+        return noting(
+            replace(result, speed="inconclusive", failure=failure_of(error)), f"not timed: {error}"
+        )
     in_candidate = isinstance(error, WorkerFailure) and error.role is Role.CANDIDATE
     return failed(result, error, "pass" if in_candidate else "run")
 
 
 def failed(result: Result, error: Exception, suspect: Literal["pass", "input", "run"]) -> Result:
     """`suspect` answers for a crash or a limit. Other errors say themselves whose they are."""
-    if isinstance(error, UserError):
-        suspect = "input"
-    elif not isinstance(error, PassError | WorkerFailure):
-        suspect = "run"
-    return replace(result, equivalence="error", message=described(error), fault=suspect)
-
-
-def noting(result: Result, notice: str) -> Result:
-    return replace(result, notices=(*result.notices, notice))
+    if isinstance(error, CannotStart):
+        raise error
+    failure = failure_of(error) if isinstance(error, PassError | WorkerFailure) else None
+    if failure is None:
+        suspect = "input" if isinstance(error, UserError) else "run"
+    message = described(error)
+    return replace(result, equivalence="error", message=message, fault=suspect, failure=failure)
 
 
 def described(error: Exception) -> str:
@@ -244,6 +267,7 @@ def judged(result: Result, verdict: Verdict) -> Result:
         equivalence=verdict.equivalence,
         message=verdict.message,
         fault=verdict.fault,
+        failure=verdict.failure,
         max_error=verdict.max_error,
         judge=verdict.judge,
         proof=verdict.proof,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.task.job import Job
@@ -56,7 +57,7 @@ def device_kind(backend: str) -> str:
 def tune(job: Job, subject: Subject) -> Outcome:
     from hloeval.evaluator.tuning.tuned import tuned
 
-    assert job.method.tune is not None
+    assert job.method.tune is not None and isinstance(job.optimizer, Passes)
     with stage("tuning", timeout=120 + job.method.tune):
         return tuned(subject, job.optimizer, job.method.check, job.method.tune)
 

@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.optimizer import rewritten
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.timing.statistics import FLOOR
 from hloeval.evaluator.tuning.pieces import timed_pieces
 from hloeval.passes.outcome import KEEP, Decision
@@ -16,16 +17,18 @@ _UNLIKELY = 4
 """An alternative that is estimated to take this many times as long as the best is not tried."""
 
 
-def choices_by_place(text: str, optimizer: Optimizer, deadline: float) -> dict[str, str]:
+def choices_by_place(text: str, optimizer: Passes, deadline: float) -> dict[str, str]:
     """The costliest places first. A new choice may open new places, so it goes in rounds."""
     choices: dict[str, str] = {}
     fastest: dict[tuple[str, ...], str] = {}
     settings, is_settled = optimizer.priced_settings(), False
-    passes = (own for stage in optimizer.parsed().stages for own in stage.passes)
+    passes = (own for stage in optimizer.passes().stages for own in stage.passes)
     lowering = ",".join(own.name for own in passes if own.is_lowering) or None
     while not is_settled and time.monotonic() < deadline:
         asking = replace(settings, choices=choices, pieces_from=_LEAST_SECONDS, explain=False)
-        decisions = sorted(replace(optimizer, settings=asking)(text).decisions, key=_stake)[::-1]
+        decisions = sorted(
+            rewritten(replace(optimizer, settings=asking), text).decisions, key=_stake
+        )[::-1]
         is_settled, least = True, _LEAST_SHARE * max(map(_stake, decisions), default=0)
         for decision in decisions:
             if not decision.pieces or _stake(decision) < least or time.monotonic() > deadline:

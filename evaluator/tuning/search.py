@@ -10,7 +10,7 @@ from hloeval.common.modules import count_ops
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
@@ -39,7 +39,7 @@ class Winner:
 
 def tune(
     subject: Subject,
-    optimizer: Optimizer,
+    optimizer: Passes,
     rewrite: Callable[[Choices], Outcome],
     options: CheckOptions,
     budget: float,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime.executable import client_for
 from hloeval.evaluator.tuning.candidates import Choices, declined
@@ -24,7 +24,7 @@ class _Entry:
 _CACHE = Cache("tuning", _Entry)
 
 
-def tuned(subject: Subject, optimizer: Optimizer, options: CheckOptions, budget: float) -> Outcome:
+def tuned(subject: Subject, optimizer: Passes, options: CheckOptions, budget: float) -> Outcome:
     optimizer = replace(optimizer, settings=replace(optimizer.settings, is_tuning=True))
 
     def rewrite(choices: Choices) -> Outcome:

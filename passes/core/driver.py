@@ -73,7 +73,9 @@ class Driver:
             self.module.verify()
         except ir.MLIRError as error:
             cause = "it produced invalid IR: " + " ".join(str(error).split())[:600]
-            raise PassError(own.name, fired.pop() if len(fired) == 1 else None, cause) from None
+            raise PassError(
+                own.name, fired.pop() if len(fired) == 1 else None, cause, "invalid IR"
+            ) from None
 
     def _run_once(self, sweeper: "_Sweeper") -> None:
         own, start, before = sweeper.own, time.perf_counter(), len(self.trace)

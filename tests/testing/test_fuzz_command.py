@@ -8,7 +8,7 @@ from hloeval.evaluator.cli.main import evaluate
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.fuzz.watching import targets_of
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import LocalExecutor
 from hloeval.passes.settings import Settings
 
@@ -123,7 +123,7 @@ def test_an_undecided_module_is_saved(fuzz, capsys):
 
 
 def test_force_reaches_the_lowering_patterns_of_the_default_pipeline():
-    optimizer = Optimizer(settings=Settings(force=True))
+    optimizer = Passes(settings=Settings(force=True))
     targets = [target for target in targets_of(optimizer) if target.name == "expand_dot"]
     with LocalExecutor(1) as executor:
         trials = list(Search(optimizer, targets=targets, examples=12).run(executor))

@@ -7,7 +7,7 @@ import pytest
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.trials import targets_of
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.passes import registry
 from hloeval.programs.ref import ProgramRef
@@ -66,7 +66,7 @@ def search(tmp_path_factory):
     (plugin := tmp_path_factory.mktemp("plugin") / "aimed.py").write_text(PLUGIN)
 
     def make(pipeline, examples, proof_only=False):
-        optimizer = Optimizer(pipeline, plugins=(plugin,))
+        optimizer = Passes(pipeline, plugins=(plugin,))
         method = Method(check=CheckOptions(proof_only=proof_only))
         return Search(optimizer, method, targets_of(optimizer), examples=examples)
 

@@ -36,9 +36,9 @@ _USUAL_LIMIT = 60.0
 class ModuleError(BackendError):
     """XLA cannot compile or run one of the two modules."""
 
-    def __init__(self, message: str, fault: Literal["pass", "input", "run"]) -> None:
+    def __init__(self, message: str, fault: Literal["pass", "input", "run"], work: Work) -> None:
         super().__init__(message)
-        self.fault = fault
+        self.fault, self.work = fault, work
 
 
 class Device:
@@ -104,13 +104,17 @@ class CompiledModule:
                 executable = Executable(self._text, self._device.backend, **self._device.options)
         except BackendError as error:
             message = f"XLA cannot compile the {self.role.value}: {error}"
-            raise ModuleError(message, self.fault) from None
+            raise ModuleError(message, self.fault, Work(Activity.COMPILING, self.role)) from None
         try:
             executable.check_memory()
         except TooLarge as error:
             if self.role is Role.BASELINE:
                 raise
-            raise ModuleError(f"the {self.role.value} is too large: {error}", "run") from None
+            raise ModuleError(
+                f"the {self.role.value} is too large: {error}",
+                "run",
+                Work(Activity.RUNNING, self.role),
+            ) from None
         return executable
 
     def __call__(self, inputs: Arrays) -> list[Array]:
@@ -120,7 +124,11 @@ class CompiledModule:
             with stage(Work(Activity.RUNNING, self.role)):
                 return self._device.run(executable, inputs)
         except (BackendError, TooLarge) as error:
-            raise ModuleError(f"XLA cannot run the {self.role.value}: {error}", "run") from None
+            raise ModuleError(
+                f"XLA cannot run the {self.role.value}: {error}",
+                "run",
+                Work(Activity.RUNNING, self.role),
+            ) from None
 
     def plain(self, is_open: bool) -> Form | None:
         """None if XLA cannot compile it so. `is_open` says that a loop may not end."""

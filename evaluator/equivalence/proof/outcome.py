@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.results.records import Grade
+from hloeval.evaluator.results.records import Failure, Grade
 
 
 class Obstacle(Enum):
@@ -48,6 +48,8 @@ class Proof:
     hints: tuple[Hint, ...] = ()
     is_conditional: bool = False
     """It holds only for the inputs that the assumptions leave."""
+    failure: Failure | None = None
+    """The worker died while it was proving."""
 
     @property
     def holds(self) -> bool:

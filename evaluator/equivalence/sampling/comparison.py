@@ -29,8 +29,10 @@ from hloeval.evaluator.equivalence.sampling.inputs import Inputs, Origin, Trial
 from hloeval.evaluator.equivalence.sampling.needs import Finding, plainest
 from hloeval.evaluator.equivalence.sampling.screen import Screen, Step
 from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, show
-from hloeval.evaluator.results.records import Assumption, Equivalence
+from hloeval.evaluator.results.records import Assumption, Equivalence, Failure
 from hloeval.programs.subject import Subject
+
+_MISCOMPILED = Failure("miscompiled", "running the candidate")
 
 
 def compare(
@@ -63,7 +65,7 @@ class _Comparison:
         )
         self._dropped = Counter[Drop]()
         self._compared = self._trips = 0
-        self._is_measured_on_example = False
+        self._is_measured_on_example = self._has_noted_xla = False
         self._shown_by: tuple[Trial, Case] | None = None
         self._put_off: Trial | None = None
 
@@ -241,18 +243,21 @@ class _Comparison:
             seen and not any(seen.miscompiled) and Mismatches.of(*seen.outputs)
         ):
             self._so_far = replace(self._so_far, equivalence="equivalent")
-        if seen and seen.only_in_candidate:
+        if seen and seen.only_in_candidate and not self._so_far.failure:
             wrong = worst_of(
                 seen.only_in_candidate,
                 trial.arrays,
                 case.outputs[CANDIDATE],
                 seen.outputs[CANDIDATE],
             )
-            self._doubts.append(
+            self._so_far = replace(self._so_far, failure=_MISCOMPILED)
+            self._doubts.insert(
+                0,
                 f"XLA miscompiles the candidate: {wrong} ({trial.name or 'no'} inputs), yet as "
-                "they are written the two modules agree"
+                "they are written the two modules agree",
             )
-        elif seen and seen.miscompiled[BASELINE] and not any("XLA" in x for x in self._notices):
+        elif seen and seen.miscompiled[BASELINE] and not self._has_noted_xla:
+            self._has_noted_xla = True
             wrong = worst_of(
                 seen.miscompiled[BASELINE],
                 trial.arrays,
@@ -269,7 +274,7 @@ class _Comparison:
         if downcasts := self._pair.downcasts:
             words.append(f"the candidate computes in {', '.join(downcasts)}")
         verdict = self._ruled("different", "; ".join(words), witness)
-        return replace(verdict, is_loss=fault.cause is not Cause.FORMULA)
+        return replace(verdict, failure=None, is_loss=fault.cause is not Cause.FORMULA)
 
     def _never_ends(self, trial: Trial, outputs: Arrays) -> Verdict:
         position = next((n for n, output in enumerate(outputs) if output.size), 0)

@@ -42,7 +42,7 @@ def minimize(
             seen.add(smaller.text if smaller else "")
             place, fruitless = (place + 1) % count, fruitless + 1
             continue
-        # After a leap the bold edits deserve another try; after a step, its neighbours do.
+        # A large edit that failed may work on a module of half the size, so try those again.
         place = 0 if 2 * new_size[0] < size[0] else place
         subject, size, fruitless = failing, new_size, 0
     return subject

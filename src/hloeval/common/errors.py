@@ -8,6 +8,10 @@ class UserError(Exception):
     """Bad usage or unreadable input. The message names the cause and the remedy."""
 
 
+class UnknownName(UserError):
+    kind = name = ""
+
+
 def unknown_name(
     kind: str, name: str, known: Iterable[str], listed_by: str = "evaluate list"
 ) -> UserError:
@@ -19,4 +23,6 @@ def unknown_name(
         hint = f"Known: {', '.join(names) or 'none'}."
     else:
         hint = f"`{listed_by}` shows the known ones."
-    return UserError(f"unknown {kind} {name!r}. {hint}")
+    error = UnknownName(f"unknown {kind} {name!r}. {hint}")
+    error.kind, error.name = kind, name
+    return error

@@ -44,7 +44,7 @@ def assert_pass_preserves(
     try:
         outcome = task.rewrite()
     except PassError as error:
-        raise _failure(str(error), task.failure(error)) from error
+        raise _failure(str(error), task.failure(error, shrinks=False)) from error
     if not outcome.rewrites:
         return Counter()
     if hypothesis.currently_in_test_context():

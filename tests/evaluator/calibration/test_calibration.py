@@ -9,7 +9,7 @@ from hloeval.evaluator.calibration import corpus
 from hloeval.evaluator.calibration.fit import Measurements
 from hloeval.evaluator.calibration.places import Place
 from hloeval.evaluator.optimizers import prices
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 
@@ -36,9 +36,9 @@ def test_the_fit_finds_the_price_that_made_the_times():
 
 def test_stored_prices_decide_until_they_are_reset(cli):
     text = lowered(lambda x: jax.lax.map(lambda row: row * row + 1, x), of(2000, 640))
-    assert "stablehlo.while" not in Optimizer("loop_to_batch")(text).text
+    assert "stablehlo.while" not in Passes("loop_to_batch").rewrite(text).text
     prices.store("cpu", {"THREADED_BYTE": 1e6, "THREADED_KERNEL": 1e12})
-    assert "stablehlo.while" in Optimizer("loop_to_batch")(text).text
+    assert "stablehlo.while" in Passes("loop_to_batch").rewrite(text).text
     assert cli("calibrate --reset").status == 0
     assert not prices.stored("cpu")
 

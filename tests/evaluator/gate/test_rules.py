@@ -8,7 +8,7 @@ from hloeval.evaluator.gate.checkout import Tree
 from hloeval.evaluator.gate.decision import CostLimit
 from hloeval.evaluator.gate.pass_time import judge_pass_time
 from hloeval.evaluator.gate.saved import Earlier, read_baseline, save_baseline
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Phase, Side
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.steps import Evaluation, Pair
@@ -72,7 +72,7 @@ def test_saving_overwrites_only_its_own_files_and_keeps_other_programs(tmp_path)
 
 def test_a_lone_pipeline_may_be_renamed_but_other_programs_are_refused(tmp_path):
     save_baseline(tmp_path, [(JOB, Evaluation(RESULT, PAIR))])
-    renamed = replace(JOB, optimizer=Optimizer("other"))
+    renamed = replace(JOB, optimizer=Passes("other"))
     assert read_baseline(tmp_path, [renamed])[renamed.key].applied == ("a",)
     with pytest.raises(UserError, match="holds no module"):
         read_baseline(tmp_path, [Job(ProgramRef("q", "module"))])

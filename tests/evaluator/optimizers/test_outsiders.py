@@ -8,7 +8,7 @@ import pytest
 from command_line import chain, write
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.command import Command
 from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.passes.outcome import PassError
 
@@ -40,13 +40,13 @@ def test_an_installed_plugin_needs_no_flag(cli, monkeypatch):
 
 @pytest.mark.parametrize("command", ["sed s/abs/negate/", "sed s/abs/negate/ {}"])
 def test_a_command_reads_standard_input_or_a_file(command):
-    outcome = Optimizer(command=command)(chain("abs"))
+    outcome = Command.parse(command).rewrite(chain("abs"))
     assert outcome.rewrites == 1
     assert "stablehlo.negate" in outcome.text
 
 
 def test_a_command_that_changes_nothing_is_not_applied():
-    assert Optimizer(command="sed s/%v/%other/g")(chain("abs")).rewrites == 0
+    assert Command.parse("sed s/%v/%other/g").rewrite(chain("abs")).rewrites == 0
 
 
 @pytest.mark.parametrize(
@@ -60,13 +60,13 @@ def test_a_command_that_changes_nothing_is_not_applied():
 )
 def test_a_command_that_fails_is_a_failing_pass(command, cause):
     with pytest.raises(PassError, match=cause):
-        Optimizer(command=command)(chain("abs"))
+        Command.parse(command).rewrite(chain("abs"))
 
 
 @pytest.mark.parametrize("command", ["", "no-such-optimizer", "sed 'open"])
 def test_a_command_that_cannot_start_is_bad_usage(command):
     with pytest.raises(UserError, match="--opt-cmd"):
-        Optimizer(command=command)(chain("abs"))
+        Command.parse(command).rewrite(chain("abs"))
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.optimizers.opt_cmd import INPUT, OUTPUT, SCRATCH, Command
 from hloeval.evaluator.optimizers.run_lines import parse_tools, runs_of
+from hloeval.evaluator.optimizers.steps import INPUT, OUTPUT, SCRATCH, Steps
 
 TEST = Path("/tests/a.mlir")
 TOOLS = {"my-opt": ("real", "-q"), "other-opt": ("other",)}
@@ -19,7 +19,7 @@ def runs(*lines):
 def steps(*lines):
     found = runs(*lines)
     assert [run.skip for run in found] == [None] * len(found)
-    return [[" ".join(step) for step in run.command.steps] for run in found]
+    return [[" ".join(step) for step in run.command.commands] for run in found]
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,6 @@ def test_a_bad_tool_is_bad_usage(spec):
 
 
 def test_a_command_lists_the_patterns_that_are_on_or_off():
-    command = Command.parse("echo on={enabled;} off={disabled}", ("a", "b", "c", "d"))
+    command = Steps.parse("echo on={enabled;} off={disabled}", ("a", "b", "c", "d"))
     assert command.run("", {"d", "b"}) == b"on=a;c off=b,d\n"
     assert command.run("") == b"on=a;b;c;d off=\n"

@@ -2,18 +2,15 @@ import time
 from pathlib import Path
 
 import pytest
+from module_files import chain
 from stored_results import document, result
 
-from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.store import read_results
-from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.evaluator.runtime.errors import WorkerFailure, failure_of
 from hloeval.evaluator.runtime.worker import Limits, Worker
 from hloeval.evaluator.task import resume
-from hloeval.evaluator.task.digests import digests_of
-from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.resume import ResultFile
 from hloeval.evaluator.task.steps import failed, untimed
-from hloeval.programs.ref import ProgramRef
 
 CONTEXT = document().context
 
@@ -27,7 +24,7 @@ def sweep(path, results):
 
 
 def resumed(path, results):
-    return list(ResultFile(path, CONTEXT, []).resume({r.key: r.digest for r in results}).values())
+    return list(ResultFile(path, CONTEXT, []).resume(results).values())
 
 
 def test_a_long_sweep_writes_a_few_times_its_size(tmp_path, monkeypatch):
@@ -56,32 +53,36 @@ def test_what_a_limit_or_a_killed_worker_cut_short_is_done_again(tmp_path):
         result("sound"),
         result("wrong", "different"),
         failed(result("killed"), killed, "pass"),
-        result("late", "inconclusive", message=str(late.value)),
+        result("late", "inconclusive", failure=failure_of(late.value)),
         untimed(result("late to time"), late.value),
     ]
     sweep(tmp_path / "r.json", results).close()
-    assert resumed(tmp_path / "r.json", results) == results[:2]
+    assert resumed(tmp_path / "r.json", results) == results[:1]
 
 
-@pytest.mark.parametrize(
-    ("optimizer", "edited"),
-    [
-        (Optimizer(command="./tool.sh"), "tool.sh"),
-        (Optimizer(command="sh -c 'cat | sh tool.sh'"), "tool.sh"),
-        (Optimizer(command="sed --file=tool.sh"), "tool.sh"),
-        (Optimizer(command="env mine.py"), "rules/inner.py"),
-        (Optimizer(plugins=(Path("mine.py"),)), "rules/inner.py"),
-    ],
-)
-def test_a_digest_follows_the_code_that_runs(tmp_path, monkeypatch, optimizer, edited):
-    monkeypatch.chdir(tmp_path)
-    Path("rules").mkdir()
-    Path("mine.py").write_text("import os, rules")
-    Path("rules/__init__.py").write_text("from . import inner")
-    Path(edited).write_text("# one")
-    job = Job(ProgramRef("a", "module"), optimizer)
-    before = digests_of([job])
-    Path("unrelated.py").write_text("")
-    assert digests_of([job]) == before
-    Path(edited).write_text("# two")
-    assert digests_of([job]) != before
+def run(cli, line):
+    done = cli(f"{line} -j1 --no-timing --json r.json --resume")
+    return done, read_results(Path("r.json")).results
+
+
+def test_a_pass_does_not_outlive_the_program_behind_a_wrapper(cli):
+    Path("a.mlir").write_text(chain("abs"))
+    Path("wrapper").write_text('#!/bin/sh\nexec sed -f "$(echo hidden).sed"\n')
+    Path("wrapper").chmod(0o755)
+    Path("hidden.sed").write_text("")
+    assert run(cli, "a.mlir --opt-cmd ./wrapper")[0].status == 0
+    assert "1 of 1 results were there" in run(cli, "a.mlir --opt-cmd ./wrapper")[0].err
+    Path("hidden.sed").write_text("s/abs/negate/")
+    done, (found,) = run(cli, "a.mlir --opt-cmd ./wrapper")
+    assert (done.status, found.equivalence) == (1, "different")
+
+
+def test_a_row_does_not_outlive_its_tolerance(cli):
+    Path("a.mlir").write_text(chain("sine"))
+    Path("b.mlir").write_text(chain("abs"))
+    wrong = "--opt-cmd 'sed s/sine/cosine/'"
+    done, (loose,) = run(cli, f"a.mlir {wrong} --atol 1e38")
+    assert (done.status, loose.tolerance) == (0, {"atol": 1e38}) and "within atol 1e+38" in done.out
+    done, kept = run(cli, f"b.mlir {wrong}")
+    assert (done.status, kept) == (2, (loose,)) and "--atol 1e+38" in done.err
+    assert run(cli, f"a.mlir {wrong}")[1][0].equivalence == "different"

@@ -12,7 +12,7 @@ import pytest
 import hloeval
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.verdict import Verdict
-from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.tuning import search
 from hloeval.evaluator.tuning.places import choices_by_place
@@ -47,7 +47,7 @@ def clock(monkeypatch):
 
 
 def tune():
-    return tuned(SUBJECT, Optimizer(settings=Settings(explain=True)), CheckOptions(), budget=20)
+    return tuned(SUBJECT, Passes(settings=Settings(explain=True)), CheckOptions(), budget=20)
 
 
 def test_the_fastest_wins_and_is_remembered(clock, tmp_path):
@@ -76,7 +76,7 @@ def test_a_winner_is_not_served_to_a_check_that_rejects_it(argument, options, cl
     monkeypatch.setattr(search, "sample", lambda *_: None)
     monkeypatch.setattr(search, "run_time_estimate", lambda _: SimpleNamespace(low=2, ratio=2))
     narrow = replace(SUBJECT, arguments=(replace(SUBJECT.arguments[0], **argument),))
-    assert tuned(narrow, Optimizer(), CheckOptions(**options), budget=20).text != SUBJECT.text
+    assert tuned(narrow, Passes(), CheckOptions(**options), budget=20).text != SUBJECT.text
     monkeypatch.setattr(search, "check", lambda *_: Verdict("inconclusive"))
     assert tune().text == SUBJECT.text
 
@@ -100,7 +100,7 @@ def test_a_wrong_winner_is_a_finding(clock):
     clock(lambda hlo: 0.002 if "while" in hlo else 0.001)
     wrong = Outcome(jax.jit(lambda x: x * 3).lower(jnp.zeros((5, 3))).as_text(), 1, 1)
     with pytest.raises(PassError, match="--tune"):
-        search.tune(SUBJECT, Optimizer(), lambda choices: wrong, CheckOptions(), budget=20)
+        search.tune(SUBJECT, Passes(), lambda choices: wrong, CheckOptions(), budget=20)
 
 
 def test_each_place_is_measured_alone(clock):
@@ -116,7 +116,7 @@ def test_each_place_is_measured_alone(clock):
         lambda hlo: compiled.append(hlo) or (1 if ("while" in hlo) == (" sine(" in hlo) else 2) / 50
     )
     text = jax.jit(program).lower(jnp.zeros((2000, 8))).as_text()
-    choices = choices_by_place(text, Optimizer("loop_to_batch"), time.monotonic() + 300)
+    choices = choices_by_place(text, Passes("loop_to_batch"), time.monotonic() + 300)
     rewritten = run_pipeline(text, "loop_to_batch", Settings(choices=choices)).text
     assert rewritten.count("stablehlo.while") == 4
     assert not any(" sine(" in hlo and " cosine(" in hlo for hlo in compiled)

@@ -1,22 +1,16 @@
-"""Finds the one rewrite, or the fewest patterns, that broke a module. Imports no JAX."""
+"""The searches behind blame."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from hloeval.passes.outcome import Outcome, Rewrite
 
-
-def first_bad_rewrite(
-    rewrite: Callable[[int | None], Outcome], differs: Callable[[str], bool]
-) -> Rewrite | None:
-    """By bisection. `rewrite` takes a `Settings.rewrite_limit`. None if the failure is gone."""
-    whole = rewrite(None)
-    good, bad = 0, len(whole.trace)
+def shortest_failing_prefix(length: int, fails: Callable[[int], bool]) -> int:
+    """The whole is known to fail, and the empty prefix not to."""
+    good, bad = 0, length
     while bad - good > 1:
         middle = (good + bad) // 2
-        good, bad = (good, middle) if differs(rewrite(middle).text) else (middle, bad)
-    if bad == 0 or (bad == len(whole.trace) > 1 and not differs(whole.text)):
-        return None
-    return whole.trace[bad - 1]
+        good, bad = (good, middle) if fails(middle) else (middle, bad)
+    return bad
 
 
 def fewest_patterns(
@@ -28,15 +22,16 @@ def fewest_patterns(
     on among those before it. So k culprits among n patterns cost about k * log2(n) runs. The answer
     was seen to fail, even if one pattern can hide another's fault.
     """
+
+    def fails_with(rest: list[str], needed: list[str], count: int) -> bool:
+        return fails(rest[:count] + needed)
+
     needed: list[str] = []
     rest = list(patterns)
     if not fails(rest):
         return None
     while rest and not fails(needed):
-        good, bad = 0, len(rest)
-        while bad - good > 1:
-            middle = (good + bad) // 2
-            good, bad = (good, middle) if fails(rest[:middle] + needed) else (middle, bad)
+        bad = shortest_failing_prefix(len(rest), partial(fails_with, rest, needed))
         rest, needed = rest[: bad - 1], [rest[bad - 1], *needed]
     for pattern in needed[1:]:  # the first was found last, with all the others on
         if fails(fewer := [other for other in needed if other != pattern]):

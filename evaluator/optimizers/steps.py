@@ -1,4 +1,4 @@
-"""An outside optimizer, run as a command. Call it in a worker, which ends a command that hangs."""
+"""Runs the programs of an outside optimizer. Call it in a worker, which ends one that hangs."""
 
 import os
 import re
@@ -6,7 +6,6 @@ import shlex
 import shutil
 import signal
 import subprocess
-import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +15,7 @@ from hloeval.common.errors import UserError
 from hloeval.common.text import text_of
 from hloeval.evaluator.results.files import read_file, write_file
 from hloeval.evaluator.runtime.inside import temporary_folder
-from hloeval.passes.outcome import Outcome, PassError, PassRun, Rewrite
-from hloeval.programs.ref import LoadOptions
+from hloeval.passes.outcome import PassError, PassFailure
 
 NAME = "opt-cmd"
 """Stands where the name of a pass would."""
@@ -25,8 +23,15 @@ NAME = "opt-cmd"
 INPUT, OUTPUT, SCRATCH = "\0input\0", "\0output\0", "\0scratch\0"
 _PATTERN_LIST = re.compile(r"\{(enabled|disabled)([,; ]?)\}")
 _POLL_SECONDS = 0.2
+_NOT_STARTED = (126, 127)
+"""The statuses of a shell or a loader that cannot find or run a program."""
+_FATAL = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 Words: TypeAlias = tuple[str, ...]
+
+
+class CannotStart(UserError):
+    """No module is to blame for this, so it ends the whole run."""
 
 
 def parse_command(command: str, flag: str = "--opt-cmd") -> list[str]:
@@ -58,11 +63,13 @@ def pattern_names(values: Iterable[str], commands: Iterable[str]) -> tuple[str, 
 
 
 @dataclass(frozen=True)
-class Command:
-    steps: tuple[Words, ...]
+class Steps:
+    commands: tuple[Words, ...]
     """Each step reads what the one before wrote: at INPUT, or else from standard input."""
     patterns: tuple[str, ...] = ()
     """--patterns: the names that `{enabled}` and `{disabled}` divide between them."""
+    is_choosing: bool = False
+    """Blame is choosing among the patterns, so the command hears of it even if all are on."""
 
     @classmethod
     def parse(cls, line: str, patterns: tuple[str, ...] = (), flag: str = "--opt-cmd") -> Self:
@@ -71,17 +78,17 @@ class Command:
 
     def line(self, disabled: Collection[str]) -> str | None:
         """What --opt-cmd would take to do the same, if it can."""
-        words, *others = self.steps
+        words, *others = self.commands
         if others or any(mark in word for word in words for mark in (OUTPUT, SCRATCH, "{}")):
             return None
         return shlex.join(self._listed(word, disabled).replace(INPUT, "{}") for word in words)
 
     def run(
-        self, module: str | Path, disabled: Collection[str] | None = None, offer: Path | None = None
+        self, module: str | Path, disabled: Collection[str] = (), offer: Path | None = None
     ) -> bytes:
         """What the last step prints. A command that knows its patterns names them in `offer`."""
         environment = dict(os.environ)
-        if disabled is not None:
+        if disabled or self.is_choosing:
             environment["HLOEVAL_DISABLED"] = ",".join(sorted(disabled))
         if offer is not None:
             environment["HLOEVAL_PATTERNS"] = str(offer)
@@ -91,31 +98,12 @@ class Command:
                 given.write_bytes(module.encode(errors="replace"))
             else:
                 given = module
-            for number, step in enumerate(self.steps):
-                words = [self._listed(word, disabled or ()) for word in step]
+            for number, step in enumerate(self.commands):
+                words = [self._listed(word, disabled) for word in step]
                 printed = _run_step(words, given, folder / f"{number}.out.mlir", environment)
-                if number + 1 < len(self.steps):
+                if number + 1 < len(self.commands):
                     write_file(given := folder / f"{number}.mlir", printed)
         return printed
-
-    def rewrite(
-        self,
-        baseline: str,
-        disabled: Collection[str] | None = None,
-        written: str | None = None,
-        options: LoadOptions | None = None,
-    ) -> Outcome:
-        """The command reads `written`, the text that `options` load as `baseline`, if given."""
-        from hloeval.programs.load import load_printed
-
-        start = time.perf_counter()
-        printed = self.run(written or baseline, disabled)
-        seconds = time.perf_counter() - start
-        try:
-            rewritten = load_printed(printed, "its output", options).text
-        except UserError as error:
-            raise PassError(NAME, None, str(error)) from None
-        return outcome_of(baseline, rewritten, seconds)
 
     def _listed(self, word: str, disabled: Collection[str]) -> str:
         def names(found: re.Match[str]) -> str:
@@ -123,24 +111,6 @@ class Command:
             return (found[2] or ",").join(enabled if found[1] == "enabled" else sorted(disabled))
 
         return _PATTERN_LIST.sub(names, word)
-
-
-def outcome_of(baseline: str, rewritten: str, seconds: float) -> Outcome:
-    """A changed module counts as one rewrite."""
-    from hloeval.common.modules import count_ops, normalized
-
-    before, after = count_ops(baseline), count_ops(rewritten)
-    runs = (PassRun(NAME, seconds, after, None),)
-    spellings = {normalized(text).replace(" public @", " @") for text in {baseline, rewritten}}
-    if len(spellings) == 1:
-        return Outcome(baseline, before, before, passes=runs)
-    trace = (Rewrite(NAME, NAME, "", supporting=False),)
-    return Outcome(rewritten, before, after, trace, passes=runs)
-
-
-def is_foreign_output(message: str) -> bool:
-    """Whether a failure says only that the output is in a dialect that XLA does not run."""
-    return "its output" in message and "belongs to the dialect" in message
 
 
 def _run_step(words: list[str], given: Path, output: Path, environment: dict[str, str]) -> bytes:
@@ -151,13 +121,16 @@ def _run_step(words: list[str], given: Path, output: Path, environment: dict[str
         with open(os.devnull if reads_file else given, "rb") as stdin:  # noqa: PTH123
             code, out, err = _run(words, stdin, environment)
     except OSError as error:
-        raise UserError(f"cannot run {words[0]!r}: {error.strerror}.") from None
+        raise CannotStart(f"cannot run {words[0]!r}: {error.strerror}.") from None
+    if code in _NOT_STARTED:
+        raise CannotStart(f"cannot run {words[0]!r}: it exits with status {code}{_last_words(err)}")
     if writes_file:
         out = output.read_bytes() if output.is_file() else b""
     if code == 0 and out.strip():
         return out
     last_words = _last_words(err).replace(f"{output.parent}/", "")  # the same in every run
-    raise PassError(NAME, None, _how_it_ended(code) + last_words)
+    kind, how = _how_it_ended(code)
+    raise PassError(NAME, None, f"the command {how}{last_words}", kind)
 
 
 def _run(words: list[str], stdin: BinaryIO, env: dict[str, str]) -> tuple[int, bytes, bytes]:
@@ -174,10 +147,11 @@ def _run(words: list[str], stdin: BinaryIO, env: dict[str, str]) -> tuple[int, b
                     return code, waited.stdout or b"", waited.stderr or b""
 
 
-def _how_it_ended(code: int) -> str:
-    if code < 0:
-        return f"the command crashed ({signal.strsignal(-code)})"
-    return f"the command exited with status {code}" if code else "the command printed no module"
+def _how_it_ended(code: int) -> tuple[PassFailure, str]:
+    number = -code if code < 0 else code - 128  # a shell reports the signal of its child so
+    if code < 0 or number in _FATAL:
+        return "crash", f"crashed ({signal.strsignal(number)})"
+    return ("error", f"exited with status {code}") if code else ("no output", "printed no module")
 
 
 def _last_words(printed: bytes) -> str:
