@@ -21,6 +21,7 @@ from hloeval.common.modules import count_ops
 from hloeval.evaluator.api.options import Options
 from hloeval.evaluator.api.programs import Args, ProgramLike, loaded
 from hloeval.evaluator.api.result import Result
+from hloeval.evaluator.explain.finding import Effort
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.plugins import load_plugins

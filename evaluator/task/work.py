@@ -1,10 +1,12 @@
 """The parts of an evaluation that run inside a worker. Each imports JAX there, not here."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import rewritten
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
@@ -83,7 +85,8 @@ def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:
 
     options = job.method.check
     inputs = timing_inputs(subject, options)
-    return measure_phases(lambda: load_subject(job), job.optimizer, inputs, options.backend)
+    rewrite = partial(rewritten, job.optimizer)
+    return measure_phases(lambda: load_subject(job), rewrite, inputs, options.backend)
 
 
 def time_kernels(

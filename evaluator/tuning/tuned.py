@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.optimizers.optimizer import rewritten
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime.executable import client_for
@@ -28,9 +29,8 @@ def tuned(subject: Subject, optimizer: Passes, options: CheckOptions, budget: fl
     optimizer = replace(optimizer, settings=replace(optimizer.settings, is_tuning=True))
 
     def rewrite(choices: Choices) -> Outcome:
-        return replace(optimizer, settings=replace(optimizer.settings, choices=choices))(
-            subject.text
-        )
+        settings = replace(optimizer.settings, choices=choices)
+        return rewritten(replace(optimizer, settings=settings), subject.text)
 
     settings, default = optimizer.settings, rewrite({})
     key = key_of(

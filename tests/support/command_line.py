@@ -11,6 +11,7 @@ import psutil
 from hloeval.evaluator.cli.main import evaluate
 
 EVALUATE = [sys.executable, "-m", "hloeval"]
+MY_OPT = f"{sys.executable} -S {Path(__file__).with_name('my_opt.py')}"
 
 PLUGIN = '''
 import ctypes, time

@@ -16,11 +16,11 @@ TEXT = jax.jit(jax.numpy.sin).lower(1.0).as_text()
 def test_modules_run_where_the_tpu_is_and_a_worker_gives_it_back(is_held, monkeypatch):
     pids = []
 
-    def judge(worker, job, pair, result, shrinks):
+    def checked(worker, job, done):
         pids.append(worker.call(os.getpid))
-        return result
+        return done
 
-    monkeypatch.setattr(steps, "judge", judge)
+    monkeypatch.setattr(steps, "checked", checked)
     monkeypatch.setattr(backends, "is_started", lambda backend: is_held)
     monkeypatch.setattr(backends, "start", lambda backend: pytest.fail("the caller took a device"))
     for _ in range(2):

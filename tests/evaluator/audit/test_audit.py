@@ -1,20 +1,19 @@
 """`evaluate audit`, on small lit tests of an optimizer that replaces text."""
 
+import errno
 import json
 import os
-import sys
 from contextlib import chdir, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from command_line import chain
+from command_line import MY_OPT, chain
 
 from hloeval.evaluator.cli.main import evaluate
-from hloeval.evaluator.explain.blame import fewest_patterns
+from hloeval.evaluator.optimizers.bisection import fewest_patterns
 
-MY_OPT = f"{sys.executable} -S {Path(__file__).with_name('my_opt.py')}"
 TOOL = f"--tool=my-opt={MY_OPT}"
 INT = "tensor<2xi32>"
 # x - x -> x ^ x is right for integers, x + x -> x ^ x never, and x - x -> 0 only for finite x.
@@ -140,7 +139,7 @@ def test_a_second_audit_judges_only_what_changed(audited, cli, monkeypatch):
     save({"t/ints.mlir": "\n" + SUITE["t/ints.mlir"].replace("@right", "@right ")})
     save({"t/zero.mlir": SUITE["t/zero.mlir"].replace("%diff = stablehlo.subtract %x, %x", "%diff = stablehlo.abs %zero")})  # fmt: skip
     done = cli("audit t/ints.mlir t/zero.mlir -j1 --json -", TOOL)
-    assert "2 verdicts came from the cache" in done.err
+    assert "1 verdicts came from the cache" in done.err
     assert done.results["ints.wrong"] | {"line": 6, "passes": 0} == audited.results["ints.wrong"] | {"passes": 0}  # fmt: skip
     assert (done.results["ints.wrong"]["line"], done.results["zero"]["proof"]) == (7, "exact")
 
@@ -154,7 +153,7 @@ def test_lowering_serves_both_sides_and_skips_change_no_status(cli):
 
 def test_known_findings_pass_and_say_when_they_have_gone(cli):
     save({"t/several.mlir": SUITE["t/several.mlir"], "t/zero.mlir": SUITE["t/zero.mlir"]})
-    known = '[tool.hloeval.known]\n"t/several.mlir:bad" = "no tanh yet"\n"t/zero*" = "fast math"\n'
+    known = '[tool.hloeval.known]\n"t/several.mlir:bad" = { reason = "no tanh yet", kind = "error" }\n"t/zero*" = "fast math"\n'
     save({"pyproject.toml": known + '[tool.hloeval.modules."t/**/z*.mlir"]\nassume = ["finite"]\n'})
     os.chdir("t")
     done = cli("audit . -j1 --json -", TOOL)
@@ -168,11 +167,81 @@ def test_known_findings_pass_and_say_when_they_have_gone(cli):
 
 
 def test_the_gate_lets_a_known_finding_pass(cli):
-    save({"a.mlir": chain("tanh"), "pyproject.toml": '[tool.hloeval.known]\na = "no tanh yet"\n'})
+    save(
+        {
+            "a.mlir": chain("tanh"),
+            "pyproject.toml": '[tool.hloeval.known]\na = { reason = "no tanh yet", kind = "error" }\n',
+        }
+    )
     done = cli("gate a.mlir --no-timing -j1 --opt-cmd false")
     assert (done.status, "known: no tanh yet" in done.out) == (0, True)
     save({"pyproject.toml": '[tool.hloeval.known]\na = ""\n'})
     assert "'a' has no reason" in cli("gate a.mlir --no-timing -j1 --opt-cmd false").err
+
+
+def test_a_known_finding_excuses_only_its_own_fault(cli):
+    def audit(flags, module, known=""):
+        save({"a.mlir": lit(flags, module), "pyproject.toml": known})
+        return cli("audit a.mlir -j1", TOOL)
+
+    bare = '[tool.hloeval.known]\n"a.mlir" = "fast math"\n'
+    assert audit(TO_ZERO, ZERO, bare).status == 0
+    assert audit("--subtract=CRASH", ZERO, bare).status == 1
+    first = audit("--add=xor", WRONG, bare)
+    pasted = first.out[first.out.index("[tool.hloeval.known]") :]
+    assert first.status == 1
+    assert (
+        pasted.split("\n")[1]
+        == '"a.mlir:main" = { reason = "...", kind = "different", needs = [], pattern = "add" }'
+    )
+    assert audit("--add=xor", WRONG, pasted).status == 0
+    assert audit("--abs=negate", WRONG, pasted).status == 1
+    assert audit("--add=CRASH", WRONG, pasted).status == 1
+    assert (
+        "unknown kind 'diferent'" in audit("", WRONG, pasted.replace("different", "diferent")).err
+    )
+
+
+@pytest.mark.parametrize("printed", ["usage: my-opt [options] module.mlir", "module {}"])
+def test_an_audit_that_judged_nothing_is_undecided(cli, printed):
+    save({"a.mlir": lit("", RIGHT), "tool": f"#!/bin/sh\necho '{printed}'\n"})
+    Path("tool").chmod(0o755)
+    assert cli("audit a.mlir -j1 --tool my-opt=./tool").status == 3
+
+
+@pytest.mark.parametrize(
+    ("comment", "flags", "lower"),
+    [
+        ("// REQUIRES: gpu\n", "--subtract=CRASH", ()),
+        ("// expected-error @below {{no}}\n", "--subtract=CRASH", ()),
+        ("", "--subtract=xor", ("--lower", f"{MY_OPT} --xor=CRASH")),
+    ],
+    ids=["REQUIRES", "expected-error", "--lower"],
+)
+def test_no_test_excuses_a_crash(cli, comment, flags, lower):
+    save({"a.mlir": lit(flags, comment + RIGHT)})
+    done = cli("audit a.mlir -j1 --json -", TOOL, *lower)
+    assert (done.status, done.results["a"]["failure"]["kind"]) == (1, "crash")
+
+
+def test_blame_is_never_stale(cli):
+    """The verdict's pair stays the same, and another pattern makes it."""
+    save({"a.mlir": lit("", WRONG)})
+    for pattern, new in (("add", "xor"), ("o.add", "o.xor")):
+        done = cli("audit a.mlir -j1 --json -", f"{TOOL} --{pattern}={new}")
+        assert done.results["a"]["blamed"] == [pattern]
+
+
+def test_a_finding_is_printed_on_a_full_disk(cli, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    save({"a.mlir": lit("--add=xor", WRONG)})
+    monkeypatch.setattr(Path, "replace", full)
+    monkeypatch.setattr(os, "replace", full)
+    done = cli("audit a.mlir -j1 --json r.json", TOOL)
+    assert (done.status, "No space left" in done.err) == (1, True)
+    assert "Different on ordinary inputs" in done.out
 
 
 def test_a_hang_is_blamed_too(cli):

@@ -68,7 +68,18 @@ def test_the_table_is_plain_when_piped_and_keeps_names_as_text(cli):
     done = cli(f". {MINE} --pass double_negation --always-time --time-budget 0.01 --explain")
     header, first, second = done.out.splitlines()[:3]
     assert header.split() == [
-        *("program", "rewrites", "ops", "equivalence", "proof", "before", "after", "speedup"),
+        *(
+            "program",
+            "rewrites",
+            "ops",
+            "equivalence",
+            "proof",
+            "error",
+            "(ULP)",
+            "before",
+            "after",
+            "speedup",
+        ),
         *("interval", "verdict", "compile"),
     ]
     assert first.startswith(r"[bold]a:smile:\x1b[2J ")

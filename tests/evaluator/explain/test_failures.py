@@ -12,11 +12,10 @@ from jax import lax
 from jax_pairs import lowered, of
 
 from hloeval.common.modules import count_ops
-from hloeval.evaluator.explain.blame import first_bad_rewrite
 from hloeval.evaluator.explain.reproducer import read_manifest
 from hloeval.evaluator.explain.shrink.search import minimize
+from hloeval.evaluator.optimizers.bisection import shortest_failing_prefix
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.passes.outcome import Outcome, Rewrite
 from hloeval.programs.load import load_text
 
 THREE_LINES = """\
@@ -30,19 +29,14 @@ func.func @main(%arg0: tensor<f32>) -> tensor<f32> {
 
 @pytest.mark.parametrize("bad", [0, 1, 499, 999])
 def test_bisection_finds_the_one_rewrite_in_few_steps(bad):
-    trace = tuple(Rewrite("pass", f"pattern{n}", "", False) for n in range(1000))
     tried = []
 
-    def differs(text):
-        tried.append(text)
-        return int(text) > bad
+    def fails_after(count):
+        tried.append(count)
+        return count > bad
 
-    def rewrite(limit):
-        return Outcome(str(len(trace[:limit])), 0, 0, trace[:limit])
-
-    assert first_bad_rewrite(rewrite, differs) is trace[bad]
-    assert len(tried) <= 11
-    assert first_bad_rewrite(rewrite, lambda _: False) is None
+    assert shortest_failing_prefix(1000, fails_after) == bad + 1
+    assert len(tried) <= 10
 
 
 def test_a_wrong_pattern_is_named_saved_replayed_and_shrunk(cli):

@@ -60,8 +60,14 @@ def test_a_slow_pass_fails_only_if_it_is_slow_again(seconds_now, kinds, monkeypa
 def test_saving_overwrites_only_its_own_files_and_keeps_other_programs(tmp_path):
     (tmp_path / "p.mlir").write_text("the user's")
     other = Job(ProgramRef("../q", "module"))
-    save_baseline(tmp_path, [(JOB, Evaluation(RESULT, PAIR)), (other, Evaluation(RESULT, PAIR))])
-    save_baseline(tmp_path, [(JOB, Evaluation(RESULT, replace(PAIR, candidate="newer")))])
+    save_baseline(
+        tmp_path,
+        [
+            (JOB, Evaluation(RESULT, PAIR.subject, PAIR.candidate)),
+            (other, Evaluation(RESULT, PAIR.subject, PAIR.candidate)),
+        ],
+    )
+    save_baseline(tmp_path, [(JOB, Evaluation(RESULT, PAIR.subject, "newer"))])
     assert (tmp_path / "p.mlir").read_text() == "the user's"
     assert len(list(tmp_path.glob("*.mlir"))) == 3
     assert [each.text for each in read_baseline(tmp_path, [JOB, other]).values()] == [
@@ -71,7 +77,7 @@ def test_saving_overwrites_only_its_own_files_and_keeps_other_programs(tmp_path)
 
 
 def test_a_lone_pipeline_may_be_renamed_but_other_programs_are_refused(tmp_path):
-    save_baseline(tmp_path, [(JOB, Evaluation(RESULT, PAIR))])
+    save_baseline(tmp_path, [(JOB, Evaluation(RESULT, PAIR.subject, PAIR.candidate))])
     renamed = replace(JOB, optimizer=Passes("other"))
     assert read_baseline(tmp_path, [renamed])[renamed.key].applied == ("a",)
     with pytest.raises(UserError, match="holds no module"):

@@ -9,8 +9,9 @@ from command_line import chain
 from hloeval.common.errors import UserError
 from hloeval.evaluator.gate.saved import read_baseline, read_index, save_baseline
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation, Pair
+from hloeval.evaluator.task.steps import Evaluation
 from hloeval.programs.find import find
+from hloeval.programs.subject import Subject
 
 KEPT = Path("kept")
 
@@ -30,7 +31,7 @@ def jobs_of(folders):
 def save(folders, commit=None):
     """Each saved module is the name of its program's folder."""
     done = [
-        (job, Evaluation(job.blank_result(), Pair(None, folder)))
+        (job, Evaluation(job.blank_result(), Subject("", "", (), ()), folder))
         for job, folder in zip(jobs_of(folders), folders, strict=True)
     ]
     save_baseline(KEPT, done, commit)

@@ -1,8 +1,9 @@
+import shlex
 import time
 from pathlib import Path
 
 import pytest
-from module_files import chain
+from command_line import chain
 from stored_results import document, result
 
 from hloeval.evaluator.results.store import read_results
@@ -61,7 +62,7 @@ def test_what_a_limit_or_a_killed_worker_cut_short_is_done_again(tmp_path):
 
 
 def run(cli, line):
-    done = cli(f"{line} -j1 --no-timing --json r.json --resume")
+    done = cli("-j1 --no-timing --json r.json --resume", *shlex.split(line))
     return done, read_results(Path("r.json")).results
 
 
