@@ -45,12 +45,15 @@ def by_running(
 ) -> Ruling:
     """`earlier` is a pass of the same modules with other arguments."""
     from hloeval.evaluator.equivalence.check import check
+    from hloeval.evaluator.runtime.starts import with_safe_starts
 
     try:
         subject = _loaded(baseline, options)
     except UserError as error:
         return by_proof(baseline, candidate, f"it cannot be run apart ({error})")
     after = _loaded(candidate, options).text
+    if with_safe_starts(after)[0] != after:  # the check would run that form, and JAX this one
+        return Ruling("it has an index that this jaxlib may miscompile (see docs/passes.md).")
     given = [array for array in arguments if array is not None]
     if earlier is not None and len(given) == len(arguments):
         proof = Proof(earlier.proof, earlier.obstacle)

@@ -161,6 +161,17 @@ def test_a_check_that_fails_keeps_the_original_and_is_tried_again(monkeypatch):
     assert "stablehlo.reduce" in optimize(row_sums, **FUSING).lower(X).as_text()
 
 
+def test_a_rewrite_that_the_check_could_run_only_with_guards_is_dropped(rewrite_to):
+    def pick(x, index):
+        return jax.lax.dynamic_slice(x[0], [jnp.abs(index)], [1], allow_negative_indices=False)
+
+    loop = lambda x, index: pick(jax.lax.map(jnp.sin, x), index)
+    assert "stablehlo.while" not in optimize(loop, force=True).lower(X, 2).as_text()
+    rewrite_to(lambda text: text.replace("module ", "module @unguarded ", 1))
+    with dropped("may miscompile"):
+        optimize(pick).lower(X, 2)
+
+
 def test_where_nothing_runs_only_an_exact_rewrite_is_used(monkeypatch):
     monkeypatch.setattr(checking, "by_running", None)
     for_gpu = lambda f: optimize(f, force=True).trace(X).lower(lowering_platforms=("cuda",))
