@@ -152,7 +152,7 @@ class Graph:
         if (known := splat_of(predicate)) is not None:
             return a if known else b
         predicate = self.spread(predicate, a.shape)
-        if lemmas.repeats_nan(predicate, a, b):
+        if lemmas.repeats_nan(predicate, a, b) or lemmas.skips_remainder(predicate, a, b):
             return b
         if lemmas.unsigns_zero(predicate, a, b):
             return self.map("add", b, a)

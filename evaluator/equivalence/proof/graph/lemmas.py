@@ -38,6 +38,14 @@ def unsigns_zero(predicate: Node, zero: Node, x: Node) -> bool:
     return (number := splat_of(zero)) is not None and not any(number.tobytes())
 
 
+def skips_remainder(predicate: Node, x: Node, remainder: Node) -> bool:
+    """Whether it is `where(abs(x) < y, x, remainder(x, y))`, which is just the remainder."""
+    if predicate.function != "lt" or remainder.function != "remainder" or x.dtype.kind != "f":
+        return False
+    (size, limit), (dividend, divisor) = predicate.operands, remainder.operands
+    return dividend is x and limit is divisor and size.function == "abs" and size.operands == (x,)
+
+
 def as_remainder(sign: Node, magnitude: Node) -> tuple[Node, Array] | None:
     """`x` and `y`, if the product of the two is the f32 `remainder(x, y)` by long division in f64.
 
