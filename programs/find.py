@@ -33,15 +33,16 @@ def find(specs: Sequence[str], options: LoadOptions | None = None) -> list[Progr
     """
     options = options or LoadOptions()
     refs: list[ProgramRef] = []
-    unknown = 0
+    errors: list[UserError] = []
     for spec in dict.fromkeys(specs):
         try:
             refs += _resolve(spec, options)
         except UserError as error:
-            unknown += 1
+            errors.append(error)
             refs.append(ProgramRef(Path(spec).stem or spec, "module", error=str(error)))
-    if refs and unknown == len(refs):
-        raise UserError("\n".join(str(ref.error) for ref in refs))
+    if refs and len(errors) == len(refs):
+        errors[0].args = ("\n".join(map(str, errors)),)
+        raise errors[0]
     return _named_apart(refs)
 
 

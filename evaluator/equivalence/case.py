@@ -1,11 +1,13 @@
 """Holds both modules' runs on one input to the rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property, partial
 
 import numpy as np
 
+from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence import rule
 from hloeval.evaluator.equivalence.backend.compiled import Arrays
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
@@ -24,6 +26,7 @@ class Cause(Enum):
     """Why a difference is a fault. Each value is the reason that the user reads."""
 
     FORMULA = "the difference remains in higher precision"
+    DELIBERATE = "the difference remains in higher precision, where deliberate rounding is kept"
     ACCURACY = "they agree in higher precision, but the candidate loses accuracy or range"
     BACKEND = "as the backend runs it, the candidate loses accuracy or range"
     UNEXPLAINED = "rounding does not explain that"
@@ -43,14 +46,13 @@ class Fault:
     def witness(self, inputs: Arrays) -> Witness:
         return worst_of(self.elements, inputs, self.baseline, self.candidate)
 
-    @property
-    def is_new_non_finite(self) -> bool:
+    def is_new(self, is_special: Callable[[Array], Array]) -> bool:
+        """Whether the candidate has such a value where the baseline has a finite one."""
         return any(
             (
-                np.isfinite(exact(each.of(self.baseline)))
-                & ~np.isfinite(exact(each.of(self.candidate)))
+                np.isfinite(exact(x.of(self.baseline))) & is_special(exact(x.of(self.candidate)))
             ).any()
-            for each in self.elements
+            for x in self.elements
         )
 
 
@@ -109,14 +111,26 @@ class Case:
         # A proof settles the formula. Only a run that seems to contradict it is looked into.
         if not self.judge.is_proved or rule.less_accurate(suspects, a, b.written):
             if b.has_truth and (wrong := rule.of_another_formula(suspects, a, b, moved)):
-                return Fault(Cause.FORMULA, wrong, *outputs)
+                cause = Cause.DELIBERATE if pair.drops_deliberate else Cause.FORMULA
+                return Fault(cause, wrong, *outputs)
         rounded = pair.shared[BASELINE].rounded_outputs
         exact_ones = suspects.where(lambda each: np.full(len(each.at), each.output not in rounded))
         if self.is_interpreted and (worse := rule.less_accurate(exact_ones, a, b.written, moved)):
             return Fault(Cause.ACCURACY, worse, *outputs)
         if judges_accuracy and (worse := rule.less_accurate(suspects, a, b.written, moved)):
             return Fault(Cause.ACCURACY, worse, *outputs, may_be_luck=True)
+        if judges_accuracy and (lost := self._lost_digits(a)):
+            return Fault(Cause.ACCURACY, lost, *outputs, may_be_luck=True)
         return None
+
+    def _lost_digits(self, local: Measurement) -> Mismatches:
+        written = self.outputs[CANDIDATE]
+        if not (suspects := rule.digits_lost(self.suspects, local, written, refines=False)):
+            return suspects
+        whole = self.measurement(BASELINE, is_local=False)
+        if not isinstance(whole, InterpretedMeasurement) or whole.is_costly:
+            return Mismatches([])
+        return rule.digits_lost(suspects, whole, written, refines=True)
 
     def chaotic(self) -> Mismatches:
         """The elements on which this input could not have shown a fault."""

@@ -59,7 +59,7 @@ def fault_on_backend(case: Case, seen: OnBackend, judges_accuracy: bool) -> Faul
     if judge.options.has_tolerance:
         beyond = rule.beyond_tolerance(a, b, judge.options)
         return Fault(Cause.TOLERANCE, beyond, a, b) if beyond else None
-    if not judges_accuracy or judge.proof.grade == "exact":
+    if not judges_accuracy:
         return None
     if not (
         suspects := rule.noticeable(a, b).between(case.outputs[CANDIDATE], b).beyond(lambda _: 0.0)

@@ -1,6 +1,6 @@
 """Runs each module as it is written: in the interpreter or, if that is too slow, on the backend."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.pair import Pair
 from hloeval.evaluator.equivalence.proof.outcome import Proof
+from hloeval.evaluator.equivalence.reference.graph import Block, Node
 from hloeval.evaluator.equivalence.reference.interpreter import Run, Settings
 from hloeval.evaluator.equivalence.reference.state import Endless, Event, OutOfFuel
 from hloeval.evaluator.equivalence.reference.watch import are_finite
@@ -113,13 +114,25 @@ class Judge:
         run = module.if_it_ends if self.trusts_backend else module.on_plain_backend
         return run(inputs, fuel)
 
-    def watched(self, inputs: Arrays) -> frozenset[Event] | None:
+    def overflows(self, inputs: Arrays, outputs: Collection[int]) -> bool:
+        """Whether the baseline does, on the way to these outputs and in an op that was changed."""
+        if self._is_slow[BASELINE]:
+            return False
+        main = self.pair.baseline.graph.main
+        feeding = main.sources({main.results[position] for position in outputs})
+        apart = Block((), [node for node in main.nodes if feeding.isdisjoint(node.results)], ())
+        ignored = self.pair.shared[BASELINE].nodes.union(apart.walk())
+        return "overflow" in (self.watched(inputs, ignored) or ())
+
+    def watched(self, inputs: Arrays, ignored: Collection[Node] = ()) -> frozenset[Event] | None:
         """All events of the baseline's run, or None if the interpreter would take too long."""
         baseline = self.pair.baseline
         if baseline.interpreter is None or baseline.likely_work[0] > _MOST_WORK / 4:
             return None
         try:
-            return baseline.interpreted(inputs, Settings(watches=True, fuel=_MOST_WORK / 4)).events
+            return baseline.interpreted(
+                inputs, Settings(kept=ignored, watches=True, fuel=_MOST_WORK / 4)
+            ).events
         except OutOfFuel:
             return None
 

@@ -46,6 +46,8 @@ class Measurement:
         self.is_costly = work > 5 * _PATIENCE
         self.nearby = self._no_errors()
         """On inputs a few units in the last place away, since a run can be exact by luck."""
+        self.sensitivity = self._no_errors()
+        """How far the true value moves with the last bits of the inputs."""
         self.amplified = self._no_errors()
         """With errors of AMPLIFICATION times the size. It shows which comparisons can flip."""
 
@@ -85,6 +87,9 @@ class Measurement:
         truth = self._run_wide(inputs) if self.has_truth else None
         errors = self.nearby if self.has_truth and type(self) is not Measurement else self.error
         _grow(errors, self._run(inputs), self._within_range(truth or self.truth))
+
+    def refine_sensitivity(self) -> None:
+        """The backend cannot take inputs of higher precision."""
 
     def note(self, outputs: Arrays) -> None:
         """Counts another run's errors too, such as the backend's."""
@@ -138,6 +143,19 @@ class InterpretedMeasurement(Measurement):
         )
         outputs = self._within_range(self._in(arithmetic, self.inputs))
         _grow(self.amplified if is_amplified else self.error, outputs, self.truth)
+
+    def refine_sensitivity(self) -> None:
+        graph, known = self._module.graph, {}
+        for slot, array in zip(graph.main.arguments, self.inputs, strict=True):
+            if is_inexact(array.dtype) and array.size <= _LARGEST_NUDGED:
+                wide = WIDE.operand(array, array.dtype)
+                known[slot] = wide + wide * epsilon(array.dtype) * self._rng.uniform(
+                    -1, 1, array.shape
+                )
+        with suppress(OutOfFuel):
+            settings = replace(self._settings, arithmetic=WIDE, known=known, skipped=())
+            outputs = self._module.interpreted(self.inputs, settings).outputs
+            _grow(self.sensitivity, self._within_range(outputs), self.truth)
 
     def moved_by(self, constants: Sequence[Node]) -> list[Array]:
         """How far the true outputs move if these constants are off by half a unit in the last

@@ -36,6 +36,12 @@ class Pair:
         after = deliberate_ops(self.candidate.graph, self.shared[1].numbers) if before else before
         return before, after
 
+    @property
+    def drops_deliberate(self) -> bool:
+        return not self.deliberate[0] <= self.shared[0].nodes or len(self.deliberate[1]) < len(
+            self.deliberate[0]
+        )
+
     @cached_property
     def same_outputs(self) -> frozenset[int]:
         """Those that both modules compute by the very same ops."""

@@ -30,6 +30,10 @@ _LESS_ACCURATE = 16
 """How many times the baseline's largest error in an output the candidate's error may be."""
 _OTHER_FORMULA = 8
 """How many times the baseline's error in an element the two true values may lie apart."""
+_MOST_FOR_LUCK = 64
+"""How many times its error the baseline may have been spared by luck."""
+_FEW_DIGITS, _FEW_DIGITS_ULPS = 64, 1024
+"""How many times its own error and sensitivity, and how many ULP, a small element may err."""
 _NEW_CONSTANT = 3
 """A new constant may be off by so many times its rounding, ..."""
 _MOST_FOR_CONSTANTS = 512
@@ -79,27 +83,59 @@ def less_accurate(
     a = baseline
 
     def allowance(each: Mismatch) -> Array:
-        largest = max(_largest(errors[each.output]) for errors in (a.error, a.nearby))
-        own, true = np.maximum(each.of(a.error), each.of(a.nearby)), magnitude(each.of(a.truth))
-        dtype = a.written[each.output].dtype
+        dtype, true = a.written[each.output].dtype, magnitude(each.of(a.truth))
+        largest, nearby = _largest(a.error[each.output]), each.of(a.nearby)
+        # Other last bits also spoil what the inputs' author arranged, such as exact products.
+        most = _MOST_FOR_LUCK * (largest + epsilon(dtype) * typical(a.truth[each.output]))
+        largest = max(largest, min(_largest(a.nearby[each.output]), most))
+        own = np.maximum(
+            each.of(a.error), np.where(np.isfinite(nearby), np.minimum(nearby, most), nearby)
+        )
         allowed = _LESS_ACCURATE * np.maximum(own, largest) + each.of(a.amplified)
         if not is_inexact(dtype):
             return np.asarray(allowed)
         # Beside a pole, as in `1 / (x - y)`, the baseline has no right digits either.
-        is_pole = np.isinf(each.of(outputs)) & (4 * own >= true) & (true > 0)
+        is_pole = np.isinf(each.of(outputs)) & (4 * np.maximum(own, nearby) >= true) & (true > 0)
         return np.where(is_pole, np.inf, allowed + LAST_PLACES * ulp(true, dtype))
 
     return _narrowed(suspects.between(outputs, a.truth), allowance, a, moved, a.refine)
 
 
+def digits_lost(
+    suspects: Mismatches, baseline: Measurement, outputs: Arrays, refines: bool
+) -> Mismatches:
+    """The suspects that are small for their output, and lose the digits that the baseline keeps, as
+    in `1 - sigmoid(x)`. One that is small because its terms cancel never had any."""
+    a = baseline
+
+    def allowance(each: Mismatch) -> Array | float:
+        if not is_inexact(dtype := a.written[each.output].dtype):
+            return np.inf
+        own = np.maximum.reduce([each.of(errors) for errors in (a.error, a.nearby, a.sensitivity)])
+        true = magnitude(each.of(a.truth))
+        floor = np.clip(
+            true / 2, LAST_PLACES * ulp(true, dtype), _FEW_DIGITS_ULPS * ulp(true, dtype)
+        )
+        return np.where(
+            np.isfinite(each.size), _FEW_DIGITS * own + floor + each.of(a.amplified), np.inf
+        )
+
+    left = suspects.between(outputs, a.truth).beyond(allowance)
+    for _ in range(MOST_RUNS // 8 if refines else 0):
+        if left:
+            a.refine_sensitivity()
+            left = left.beyond(allowance)
+    return _narrowed(left, allowance, a, None, a.refine) if refines else left
+
+
 def _narrowed(
     left: Mismatches,
-    allowance: Callable[[Mismatch], Array],
+    allowance: Callable[[Mismatch], Array | float],
     baseline: Measurement,
     moved: Moved | None,
     refine: Callable[[], bool],
 ) -> Mismatches:
-    def with_constants(each: Mismatch) -> Array:
+    def with_constants(each: Mismatch) -> Array | float:
         output = baseline.written[each.output]
         if moved is None or not is_inexact(output.dtype):
             return allowance(each)

@@ -1,10 +1,14 @@
 """Finds rounding that an author relies on. Higher precision would change the module's meaning.
 
 A magic number, TwoSum, Kahan's and Neumaier's sums and Veltkamp's split all add a term and take it
-away again, as in `(a + b) - a`. What is left is `b` with the rounding error of the sum.
+away again, as in `(a + b) - a`. What is left is `b` with the rounding error of the sum. Others
+compare, as in `a + b == a`.
 """
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
+
+import ml_dtypes
 
 from hloeval.evaluator.equivalence.reference.graph import Graph, Node
 
@@ -30,9 +34,11 @@ class _Finder:
                     and (source := self._source(slot, 1)[0]) in self._graph.producers
                 ):
                     yield self._graph.producers[source]
-        if node.name not in _SUMS or not node.types[0].is_inexact:
+        if node.name not in (*_SUMS, "compare") or not node.operand_types[0].is_inexact:
             return
         first, second = self._terms(node, 1)
+        if node.name in _SUMS and any(self._is_magic(slot, node) for slot, _ in (first, second)):
+            yield node
         for (slot, sign), other in ((first, second), (second, first)):
             opposites = set(self._values(other[0], -other[1]))
             if (inner := self._graph.producers.get(slot)) is None:
@@ -49,20 +55,28 @@ class _Finder:
                     yield from conversions
                 inner = self._graph.producers.get(slot)
 
+    def _is_magic(self, slot: int, user: Node) -> bool:
+        """Such as 1.5 * 2^23, which leaves a sum few or no bits behind the point. However it is
+        taken away later, no one adds it for its value."""
+        number = next(self._values(slot, 1))
+        if not isinstance(number, float) or not math.isfinite(number):
+            return False
+        digits = ml_dtypes.finfo(user.dtype).nmant
+        fraction, exponent = math.frexp(abs(number))
+        return fraction in (0.5, 0.75) and exponent > (digits - 8 if digits > 16 else digits)
+
     def _terms(self, node: Node, sign: int) -> list[tuple[int, int]]:
         signs = sign, sign if node.name == "add" else -sign
         return [self._source(*term) for term in zip(node.operands, signs, strict=True)]
 
     def _source(self, slot: int, sign: int) -> tuple[int, int]:
-        """Looks through ops that change nothing but the sign."""
+        """Looks through ops that change nothing but the sign or the layout."""
         while (node := self._graph.producers.get(slot)) is not None:
-            is_scalar = (
-                node.name in ("broadcast_in_dim", "reshape") and node.operand_types[0].size == 1
-            )
+            is_scalar = node.name == "broadcast_in_dim" and node.operand_types[0].size == 1
             is_copy = node.name == "convert" and node.operand_types == node.types
             if node.name == "optimization_barrier":
                 slot = node.operands[node.results.index(slot)]
-            elif node.name == "negate" or is_scalar or is_copy:
+            elif node.name in ("negate", "reshape", "transpose") or is_scalar or is_copy:
                 slot, sign = node.operands[0], -sign if node.name == "negate" else sign
             else:
                 break

@@ -57,7 +57,7 @@ class Settings:
     saved: Collection[int] = ()
     """Slots of `@main` whose values the caller wants."""
     watches: bool = False
-    """Look for the events `finite`, `overflow` and `no-wrap`, which takes time."""
+    """Look for `finite`, `no-wrap` and, in ops that are not kept, `overflow`. That takes time."""
     unsigned_zeros: bool = False
     """Every -0.0 becomes 0.0."""
     reverses_ties: bool = False
@@ -194,7 +194,8 @@ class Interpreter:
         if may_wrap and watch.has_wrapped(node, self._shadow(node), operands, results[0]):
             events.add("no-wrap")
         if self._settings.watches and "overflow" not in events and watch.rounds(node):
-            events |= watch.float_events(node, operands, results)
+            found = watch.float_events(node, operands, results)
+            events |= found - {"overflow"} if node in self._settings.kept else found
 
     def _drop_signs(self, slots: Collection[int]) -> None:
         for slot in slots:

@@ -202,6 +202,9 @@ class _Comparison:
             self._judge.trusts_backend = False  # it may be XLA's fault, so plain XLA stands in
             return self._examine(trial)
         self._measure(trial, case, seen)
+        if fault and seen and fault.cause is Cause.BACKEND and self._judge.proof.grade == "exact":
+            seen = replace(seen, only_in_candidate=fault.elements)
+            fault = None
         if fault and self._confirmation.stands(trial, case, fault):
             self._shown_by = trial, case
             return self._different(trial, fault)

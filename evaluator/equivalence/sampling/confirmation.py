@@ -17,6 +17,8 @@ _REDRAWS = {False: (8, 6), True: (2, 2)}
 """A loss of accuracy on a drawn input counts if, of 8 more of its kind, 6 show it too. A module
 whose runs are costly has so many roundings that luck plays a smaller part."""
 
+_NAN_RECURRENCES = 2
+
 
 def suspected(trial: Trial, case: Case) -> tuple[Fault | None, OnBackend | None]:
     """What the rule says of this input, and the backend's runs if it came to those."""
@@ -25,8 +27,10 @@ def suspected(trial: Trial, case: Case) -> tuple[Fault | None, OnBackend | None]
         return None, None
     if fault or trial.is_extreme or "promise" in case.executions[CANDIDATE].run.events:
         return fault, None
-    seen = on_backend(case)
-    return fault_on_backend(case, seen, trial.measures_accuracy), seen
+    seen, is_exact = on_backend(case), case.judge.proof.grade == "exact"
+    return fault_on_backend(
+        case, seen, trial.is_real if is_exact else trial.measures_accuracy
+    ), seen
 
 
 def is_zero_sign(case: Case) -> bool:
@@ -52,9 +56,9 @@ class Confirmation:
             return False
         if not fault.may_be_luck or trial.is_real or not self._inputs.are_open:
             return True
-        if trial.origin is Origin.ORDINARY and fault.is_new_non_finite:
+        if trial.origin is Origin.ORDINARY and fault.is_new(lambda x: ~np.isfinite(x)):
             return True
-        return self._recurs(trial)
+        return self._recurs(trial, fault)
 
     def _stands_on_backend(self, trial: Trial, fault: Fault) -> bool:
         """The backend does not say what a run broke, and may have no higher precision."""
@@ -77,12 +81,14 @@ class Confirmation:
             )
         return events is not None and events.isdisjoint({*assumed, "promise"})
 
-    def _recurs(self, trial: Trial) -> bool:
+    def _recurs(self, trial: Trial, fault: Fault) -> bool:
         """Not where the baseline overflows too: which order of a product survives that is luck."""
         judge, losses = self._judge, 0
         redraws, needed = _REDRAWS[judge.likely_work > _COSTLY]
+        if fault.is_new(np.isnan):  # no order is that unlucky twice
+            needed = min(needed, _NAN_RECURRENCES)
         for number in range(redraws):
-            if "overflow" in (judge.watched(trial.arrays) or ()):
+            if judge.overflows(trial.arrays, [each.output for each in fault.elements]):
                 return False
             if not isinstance(found := self._assumptions.admitted(self._inputs.again(trial)), Drop):
                 trial, baseline = found

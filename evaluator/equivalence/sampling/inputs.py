@@ -123,7 +123,7 @@ class Inputs:
         more = [POSITIVE, ONE_NAN, *((TIES, SPECIAL, *zeros) if self._is_small else ())]
         if not is_exact:
             pool = (*TAME[2:], *HARSH, *(EXTRA if self._is_small else ()))
-            more += [recipe for recipe in pool if recipe.measures_accuracy]
+            more += dict.fromkeys(recipe for recipe in pool if recipe.measures_accuracy)
         for recipe in more if self.are_open else ():
             yield self._draw([recipe] * len(self._subject.arguments))
         yield from () if is_exact else self._equal_arguments()

@@ -61,6 +61,11 @@ class Draw:
         exponents = self.uniform(least, most) * ml_dtypes.finfo(self.dtype).maxexp
         return np.asarray(self.signs() * 2.0 ** (exponents * self.choice(np.array([1, 1, -1]))))
 
+    def nearly_equal(self) -> Array:
+        """Their variance is lost in the rounding of their squares."""
+        spread = np.sqrt(float(ml_dtypes.finfo(self.dtype).eps)) / 16
+        return np.asarray(self.rng.uniform(1, 2) * (1 + spread * self.normal()))
+
     def outliers(self) -> Array:
         """Fractions, of which the first is so large that adding another to it changes nothing."""
         values = self.uniform(0.5, 1.0)
@@ -283,6 +288,12 @@ EXTRA = (
         continuous=True,
         extreme=True,
     ),
+    *[
+        Recipe(
+            "nearly equal", Draw.nearly_equal, "small", lambda d: d.between(0, 9), continuous=True
+        )
+    ]
+    * 4,
     Recipe("rising", lambda d: np.sort(d.normal()), "rising", lambda d: np.arange(d.size)),
     Recipe("falling", lambda d: -np.sort(d.normal()), "falling", lambda d: np.arange(d.size)[::-1]),
     Recipe(

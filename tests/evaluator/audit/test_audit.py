@@ -140,7 +140,8 @@ def test_a_second_audit_judges_only_what_changed(audited, cli, monkeypatch):
     save({"t/zero.mlir": SUITE["t/zero.mlir"].replace("%diff = stablehlo.subtract %x, %x", "%diff = stablehlo.abs %zero")})  # fmt: skip
     done = cli("audit t/ints.mlir t/zero.mlir -j1 --json -", TOOL)
     assert "1 verdicts came from the cache" in done.err
-    assert done.results["ints.wrong"] | {"line": 6, "passes": 0} == audited.results["ints.wrong"] | {"passes": 0}  # fmt: skip
+    now, before = (each.results["ints.wrong"]["counterexample"] for each in (done, audited))
+    assert now == before
     assert (done.results["ints.wrong"]["line"], done.results["zero"]["proof"]) == (7, "exact")
 
 

@@ -86,6 +86,6 @@ def test_a_hangup_keeps_the_fuzzers_findings(tmp_path):
 
 def test_a_fuzzer_that_cannot_judge_another_formula_is_undecided(cli, monkeypatch):
     monkeypatch.setattr(Tally, "is_mostly_undecided", False)
-    Path("nan.mlir").write_text(chain("exponential", "negate", "log", "sine"))
+    Path("nan.mlir").write_text(chain("cosine", "exponential", "negate", "log", "sine"))
     done = cli("fuzz nan.mlir -j1 --examples 1 --opt-cmd", "sed s/o.sine/o.tanh/")
     assert (done.status, "changes the formula" in done.out) == (3, True)

@@ -46,6 +46,14 @@ def angle(limit):
     return between
 
 
+def elu(x):
+    return jnp.where(x > 0, x, jnp.exp(x) - 1)
+
+
+def one_pass(x):
+    return (x * x).mean() - x.mean() ** 2
+
+
 def chaos(x):
     return lax.fori_loop(0, 200, lambda _, v: 3.9 * v * (1 - v), jax.nn.sigmoid(x))
 
@@ -60,6 +68,11 @@ LOSSES = {
     "the error of a sum": (lambda x, y: y - ((x + y) - x), lambda x, y: y - y + (x - x), X, X),
     "Veltkamp's split": (high_half, lambda x: x * 4097 - x * 4096, X),
     "what bf16 loses": (lambda x: x - x.astype(BF16).astype("f"), lambda x: x - x, X),
+    "a magic number, clipped": (lambda x: jnp.clip(x + MAGIC, MAGIC - 128, MAGIC + 127) - MAGIC, lambda x: jnp.clip(x, -128, 127), X),
+    "a test for absorption": (lambda x, y: x + y == x, lambda x, y: y == 0, X, X),
+    "the digits of small elements": (lambda x: jax.nn.sigmoid(-x * 8), lambda x: 1 - jax.nn.sigmoid(x * 8), X),
+    "a variance behind a harmless overflow": (lambda x: jnp.var(elu(x)), lambda x: one_pass(elu(x)), X),
+    "a guard against rounding below zero": (lambda x: jnp.sqrt(jnp.maximum(one_pass(x), 0)), lambda x: jnp.sqrt(one_pass(x)), X),
     "a cosine beyond 1": (angle(lambda c: jnp.clip(c, -1, 1)), angle(lambda c: c), of(32, 3), of(32, 3)),
     "a period in one piece": (lambda x: jnp.sin(x - jnp.round(x / 6.28) * 6.28125 - jnp.round(x / 6.28) * 0.0019353), lambda x: jnp.sin(x - jnp.round(x / 6.28) * 6.2831853), X),
 }  # fmt: skip
@@ -68,6 +81,7 @@ HARMLESS = {
     "a division as rsqrt": (lambda x: x / jnp.sqrt(x.var() + 1), lambda x: x * lax.rsqrt(x.var() + 1), X),
     "a dot as a loop": (jnp.dot, lambda x, y: summed(x * y), of(512), of(512)),
     "three terms backwards": (lambda x, y, z: x + y + z, lambda x, y, z: z + y + x, of(), of(), of()),
+    "many sums that cancel by luck": (lambda x: x[0] + x[1] + x[2], lambda x: x[2] + x[1] + x[0], of(3, 4096)),
     "two divisions as one": (lambda x, y, z: x / y / z, lambda x, y, z: x / (y * z), X, X, X),
     "a sum behind chaos that both share": (lambda x: summed(chaos(x)), lambda x: chaos(x).sum(), X),
     "a sum of rounded values": (lambda x: summed((x + MAGIC) - MAGIC + x), lambda x: ((x + MAGIC) - MAGIC + x).sum(), X),
@@ -76,7 +90,7 @@ HARMLESS = {
 
 @pytest.mark.parametrize("case", LOSSES)
 def test_a_loss_is_different(case):
-    found = verdict(*LOSSES[case], assume=frozenset({"finite"}))
+    found = verdict(*LOSSES[case], assume=frozenset(() if "overflow" in case else ["finite"]))
     assert found.equivalence == "different"
     assert found.proof != "exact"
 
@@ -100,6 +114,15 @@ def test_the_backends_plain_sum_is_held_against_a_compensated_one():
     )
     assert (found.equivalence, found.witness.baseline) == ("different", "14.0")
     assert "as the backend runs it" in found.message
+
+
+def test_what_the_authors_inputs_keep_exact_is_no_luck():
+    """The pieces of the period have few bits, so that their multiples are exact."""
+    turns = np.arange(30_000, 30_032, dtype="f")
+    given = [turns * np.float32(2 * np.pi), turns, np.float32([6.28125, 0.001953125, -1.7817e-5])]
+    by_pieces = lambda x, k, p: x - k * p[0] - k * p[1] - k * p[2]
+    pair = [lowered(f, *given) for f in (by_pieces, lambda x, k, p: x - k * p.sum())]
+    assert check(load_text(pair[0], "reduction"), pair[1], only=given).equivalence == "different"
 
 
 def test_each_sides_error_is_measured():

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType
-from hloeval.evaluator.equivalence.reference.arithmetic import Arithmetic, Order
-from hloeval.evaluator.equivalence.reference.formats import nearest, storage, wrapped
+from hloeval.evaluator.equivalence.reference.arithmetic import Arithmetic, Order, Random
+from hloeval.evaluator.equivalence.reference.formats import nearest, storage, wider, wrapped
 from hloeval.evaluator.equivalence.reference.graph import Block, Node
 from hloeval.evaluator.equivalence.reference.ops.elementwise import ELEMENTWISE
 from hloeval.evaluator.equivalence.reference.state import Machine
@@ -86,7 +86,13 @@ def accumulated(
         -1,
     )
     partial = ufunc.accumulate(flat.astype(arithmetic.accumulator(dtype), copy=False), -1)
-    return arithmetic.rounded(partial[..., -1].astype(storage(dtype)), dtype)
+    total = partial[..., -1].astype(storage(dtype))
+    if isinstance(arithmetic, Random) and arithmetic.order is Order.SHUFFLED:
+        # Equal terms have only one order here, yet a backend's partial sums can err either way.
+        exact = ufunc.reduce(flat, -1, wider(dtype))
+        varied = exact + (total - exact) * arithmetic.rng.choice([-1, 1])
+        total = np.where(np.isfinite(varied) & (total != exact) & (ufunc is np.add), varied, total)
+    return arithmetic.rounded(total, dtype)
 
 
 def selected(ufunc: np.ufunc, node: Node, init: Array, terms: Array, axes: int) -> Array:

@@ -52,6 +52,9 @@ def _arithmetic(node: Node, machine: Machine) -> Kernel:
     function, result = _ROUNDING[name], node.dtype
     is_native = name in floats.CORRECTLY_ROUNDED and dtype in (np.float32, np.float64)
     is_sum = name in ("add", "subtract") and dtype.kind != "c"
+    is_open_at_poles = name in ("chlo.zeta", "chlo.polygamma") or (
+        dtype.kind == "c" and name not in ("add", "subtract", "multiply")
+    )
 
     def kernel(*operands: Array) -> Any:
         if is_native and state.arithmetic is NEAREST:
@@ -61,6 +64,8 @@ def _arithmetic(node: Node, machine: Machine) -> Kernel:
         if is_sum and arithmetic.is_random:
             return _random_sum(arithmetic, dtype, exact[0], exact[1] * (1 if name == "add" else -1))
         values, lost = function(*exact), None
+        if is_open_at_poles and not all(np.isfinite(x).all() for x in (*exact, values)):
+            state.events.add("unspecified")
         if arithmetic.is_random and name in floats.SATURATING and dtype.kind != "c":
             lost = -values * np.finfo(values.dtype).eps * ((exact[0] != 0) & np.isfinite(exact[0]))
         elif arithmetic.is_random and name in floats.CANCELLING:
