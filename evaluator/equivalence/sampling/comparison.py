@@ -137,6 +137,9 @@ class _Comparison:
                 f"the modules may part after {beyond[0]:,} trips of a loop, and runs that long "
                 "were not judged. Give the loop's limit a domain"
             )
+        may_hang = dropped[Drop.ENDLESS] or dropped[Drop.LONG]
+        if may_hang and self._judge.proof.obstacle is Obstacle.TERMINATION:
+            return f"{Obstacle.TERMINATION.value}, and on some inputs that loop does not end"
         if self._so_far.judge == "backend" and self._judge.proof.obstacle is Obstacle.PROMISE:
             return f"{Obstacle.PROMISE.value}, and the run is too long to see whether that holds"
         return self._evidence.doubt()
