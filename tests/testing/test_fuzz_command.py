@@ -5,12 +5,18 @@ from pathlib import Path
 import pytest
 
 from hloeval.evaluator.cli.main import evaluate
+from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.evaluator.fuzz.cases import SEEDS, Case
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
+from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.fuzz.watching import targets_of
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import LocalExecutor
+from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.job import Job
 from hloeval.passes.settings import Settings
+from hloeval.programs.ref import ProgramRef
 
 PLUGIN = """
 import os
@@ -154,3 +160,57 @@ def test_ctrl_c_keeps_the_findings_so_far(fuzz, capsys, monkeypatch):
     assert "2 findings" in capsys.readouterr().out
     for found in json.loads(Path("r.json").read_text())["results"][:2]:
         assert Path(found["counterexample"]["folder"], "inputs.npz").exists()
+
+
+TRUE_PLUS_TRUE = """
+func.func @main() -> tensor<2048xi1> {
+  %true = stablehlo.constant dense<true> : tensor<2048xi1>
+  %start = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %r:2 = stablehlo.while(%i = %start, %p = %true) : tensor<i32>, tensor<2048xi1> cond {
+    %c = stablehlo.compare LT, %i, %one : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %c : tensor<i1>
+  } do {
+    %j = stablehlo.add %i, %one : tensor<i32>
+    %q = stablehlo.add %p, %true : tensor<2048xi1>
+    stablehlo.return %j, %q : tensor<i32>, tensor<2048xi1>
+  }
+  return %r#1 : tensor<2048xi1>
+}
+"""
+
+
+@pytest.mark.parametrize(("plugins", "status"), [([], 1), (["--plugin", "mine.py"], 3)])
+def test_a_rewrite_that_xla_miscompiles_is_shown_and_saved(fuzz, capsys, plugins, status):
+    """XLA gets the sum wrong once the loop is gone. Only the shipped passes are blamed for it."""
+    Path("seed.mlir").write_text(TRUE_PLUS_TRUE)
+    cures = ("boolean_sum", "fold_constants", "absorbing_operand", "neutral_operand")
+    flags = ["--pass", "while_noop", *(word for name in cures for word in ("--disable", name))]
+    assert evaluate(["fuzz", "seed.mlir", *plugins, *flags, "--examples", "1", "-j1"]) == status
+    (saved,) = Path("hloeval-failures").glob("*/baseline.mlir")
+    printed = capsys.readouterr().out
+    assert "miscompiled by XLA" in printed
+    assert f"the module is in {saved}" in printed
+
+
+def test_a_proof_of_another_order_does_not_spare_the_run(tmp_path):
+    """`(1e8 - 1e8) + x` keeps the digits of `x`, which `(1e8 + x) - 1e8` loses."""
+    head = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %c = stablehlo.constant dense<1.0e8> : tensor<4xf32>
+      %d = stablehlo.negate %c : tensor<4xf32>"""
+
+    def module(first, second):
+        return f"""{head}
+          %s = stablehlo.add {first} : tensor<4xf32>
+          %r = stablehlo.add {second} : tensor<4xf32>
+          return %r : tensor<4xf32>
+        }}"""
+
+    before, after = module("%c, %d", "%s, %x"), module("%c, %x", "%s, %d")
+    assert prove(before, after).grade == "reordered"
+    (worse := tmp_path / "worse.mlir").write_text(after)
+    job = Job(ProgramRef("seed", "module", data=before.encode()), Optimizer(command=f"cat {worse}"))
+    with Worker() as worker:
+        trial = attempt(worker, Case("seed", SEEDS, job.optimizer, job.method, seed=job))
+    assert trial.was_run
+    assert trial.result.equivalence == "different"
