@@ -276,3 +276,5 @@ class Fit:
         for position, type_ in enumerate(returns):
             region.returns[position] = repair.coerce(region.returns[position], type_, region, None)
         repair.mend(region)
+        if any(value.type != type_ for value, type_ in zip(region.returns, returns, strict=False)):
+            raise Stuck  # mending one result has changed another
