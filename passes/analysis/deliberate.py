@@ -77,9 +77,17 @@ def reduces_range(start: Value, term: Value, shared: Collection[Value], count: i
         )
     product = source.made_by(traits.MULTIPLY)
     return product is not None and any(
-        factor in shared and views.view_of(piece).source.size == 1
+        factor in shared and _is_entry(piece)
         for factor, piece in permutations(product.operands)
     )
+
+
+def _is_entry(value: Value) -> bool:
+    """Whether it is one element of a table."""
+    source, _ = signed_source(traits.ADD, value)
+    if op := source.made_by(traits.CONVERT):
+        source, _ = signed_source(traits.ADD, op.operands[0])
+    return source.size == 1 and source.made_by(*READS) is not None
 
 
 def takes_rounding_error(op: Op, sums: Collection[Value], parts: Collection[Value]) -> bool:
