@@ -77,8 +77,7 @@ def reduces_range(start: Value, term: Value, shared: Collection[Value], count: i
         )
     product = source.made_by(traits.MULTIPLY)
     return product is not None and any(
-        factor in shared and _is_entry(piece)
-        for factor, piece in permutations(product.operands)
+        factor in shared and _is_entry(piece) for factor, piece in permutations(product.operands)
     )
 
 

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.batch import Batch
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core.drafts import remake
+from hloeval.passes.builders import reductions, views
 from hloeval.passes.core.errors import Declined
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.traits import ADD
-from hloeval.passes.core.types import Type
 from hloeval.passes.targets.bugs import large_reduces
 
 
@@ -54,12 +52,7 @@ def pooled(batch: Batch, pooling: Op, sign_matters: bool) -> Value:
     (value, init), found = pooling.operands, pooling.result
     combiner = reductions.combiner_of(pooling.blocks[0])
     assert combiner is not None
-
-    def reducer(combiner: str, value: Value) -> Value:
-        start = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
-        body = reductions.combining_block(combiner, value.dtype)
-        return remake(pooling, [value, start], [Type(found.shape, value.dtype)], [body]).result
-
+    reducer = large_reduces.reducer_like(pooling)
     sign_matters = sign_matters and not starts_at_plus_zero(combiner, init)
     if sign_matters and large_reduces.loses_zero_sign(combiner, value, batch.rewriter):
         if not reductions.is_identity(combiner, init):

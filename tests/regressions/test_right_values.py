@@ -214,6 +214,11 @@ def test_a_sum_of_clipped_rows_keeps_its_nan(program):
     assert_right(program, [x], [x.sum(1)], "batch_loop")
 
 
+def test_a_large_maximum_of_clipped_rows_keeps_its_nan():
+    x = with_nan(np.ones((256, 96), F32), 3, 5)
+    assert_right(lambda x: lax.map(jax.nn.relu, x).max(1), [x], [x.max(1)], "batch_loop")
+
+
 @pytest.mark.parametrize("side", [8, 4])
 def test_pooling_keeps_its_nan(side):
     def pooled(image):

@@ -10,13 +10,15 @@ import numpy as np
 
 from hloeval.common.dtypes import kind_of
 from hloeval.passes.analysis.zero_signs import may_be_negative_zero
-from hloeval.passes.builders import reductions, views
+from hloeval.passes.builders import build, reductions, views
 from hloeval.passes.core import ops, traits
+from hloeval.passes.core.drafts import remake
 from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
 from hloeval.passes.core.traits import ADD, MAXIMUM, MINIMUM
+from hloeval.passes.core.types import Type
 
 LIBRARY_ELEMENTS = 4096
 
@@ -53,6 +55,17 @@ def is_library_reduce(op: Op) -> bool:
     window = op["window_dimensions"]
     axes = zip(window, op.get("window_strides") or [1] * len(window), op.result.shape, strict=True)
     return all(size <= stride or count == 1 for size, stride, count in axes)
+
+
+def reducer_like(op: Op) -> Reducer:
+    """Over the same groups as this reduce or reduce_window."""
+
+    def reducer(combiner: str, value: Value) -> Value:
+        start = build.full((), reductions.neutral(combiner, value.dtype), value.dtype)
+        body = reductions.combining_block(combiner, value.dtype)
+        return remake(op, [value, start], [Type(op.result.shape, value.dtype)], [body]).result
+
+    return reducer
 
 
 def loses_zero_sign(combiner: str, value: Value, rewriter: Rewriter) -> bool:

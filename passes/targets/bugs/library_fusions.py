@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hloeval.passes.builders import build
+from hloeval.passes.builders import build, reductions
 from hloeval.passes.core import ops, traits
 from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
-from hloeval.passes.targets.bugs.large_reduces import is_library_reduce
+from hloeval.passes.targets.bugs import large_reduces
 
 FUSED_MAX_DROPS_NAN = Bug(
     "fused_max_drops_nan",
@@ -39,10 +39,11 @@ _FUSED = (
 @matches(traits.REDUCE, traits.REDUCE_WINDOW)
 def unfuse_from_reduce(op: Op, rewriter: Rewriter) -> None:
     """sum(maximum(x, 0)) -> sum(where(isnan(m), nan, m)) with m = maximum(x, 0); so for a dot"""
-    if not is_library_reduce(op):
+    if not large_reduces.is_library_reduce(op):
         return
     fused = list(_fused_into(op))
     members, has_long_rows = set(fused), op.result.size >= _LONG_ROW
+    avoided = set[Bug]()
     for user in fused:
         for position, value in enumerate(user.operands):
             if value.made_by(traits.MAXIMUM, traits.MINIMUM):
@@ -55,6 +56,18 @@ def unfuse_from_reduce(op: Op, rewriter: Rewriter) -> None:
                 is_number = ops.compare("EQ", value, value)
                 apart = ops.select(is_number, value, build.like(value, np.nan))
                 rewriter.set_operand(user, position, apart)
+                avoided.add(bug)
+    if FUSED_MAX_DROPS_NAN in avoided:
+        _keep_nan(op, rewriter)
+
+
+def _keep_nan(reduce: Op, rewriter: Rewriter) -> None:
+    """A large maximum would drop the NaN that now reaches it, unless batching has repaired it."""
+    value, combiner = reduce.operands[0], reductions.combiner_of(reduce.blocks[0])
+    is_repaired = any(user.name == traits.SELECT for user in reduce.result.users)
+    if combiner and not is_repaired and large_reduces.drops_nan(combiner, value, rewriter):
+        found, reducer = ops.clone(reduce).result, large_reduces.reducer_like(reduce)
+        rewriter.replace(reduce, large_reduces.with_nan(found, value, reducer))
 
 
 def _fused_into(reduce: Op) -> Iterator[Op]:
