@@ -11,6 +11,7 @@ from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.fuzz.trials import attempt
 from hloeval.evaluator.fuzz.watching import targets_of
+from hloeval.evaluator.optimizers.command import Command
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import LocalExecutor
 from hloeval.evaluator.runtime.worker import Worker
@@ -209,7 +210,7 @@ def test_a_proof_of_another_order_does_not_spare_the_run(tmp_path):
     before, after = module("%c, %d", "%s, %x"), module("%c, %x", "%s, %d")
     assert prove(before, after).grade == "reordered"
     (worse := tmp_path / "worse.mlir").write_text(after)
-    job = Job(ProgramRef("seed", "module", data=before.encode()), Optimizer(command=f"cat {worse}"))
+    job = Job(ProgramRef("seed", "module", data=before.encode()), Command.parse(f"cat {worse}"))
     with Worker() as worker:
         trial = attempt(worker, Case("seed", SEEDS, job.optimizer, job.method, seed=job))
     assert trial.was_run
