@@ -38,11 +38,6 @@ class ScatterDims:
     scatter_dims_to_operand_dims: Dims = ()
     index_vector_dim: int = 0
 
-    @property
-    def scattered_dims_to_operand_dims(self) -> Dims:
-        """The same field as MLIR's Python bindings spell it."""
-        return self.scatter_dims_to_operand_dims
-
 
 @dataclass(frozen=True)
 class ConvDims:
