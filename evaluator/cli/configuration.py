@@ -14,6 +14,7 @@ from typing import Any
 from cyclopts import Argument, ArgumentCollection, CycloptsError, Token
 
 from hloeval.common.errors import UserError, unknown_name
+from hloeval.common.text import text_of
 
 _PASSES, MODULES, KNOWN = _TABLES = "passes", "modules", "known"
 _PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "previous")
@@ -43,7 +44,7 @@ def find_configuration() -> Configuration | None:
 
 def _read(path: Path) -> Configuration | None:
     try:
-        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool")
+        tools = tomllib.loads(text_of(path.read_bytes())).get("tool")
     except OSError as error:
         raise UserError(f"{path}: cannot read it: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hloeval.common.errors import UserError
-from hloeval.common.text import text_of
+from hloeval.common.text import decoded
 
 _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 1000
@@ -33,12 +33,10 @@ def decode(data: bytes, source: str) -> tuple[str, list[str]]:
     for magic, cause in _OTHER_FORMATS.items():
         if data.startswith(magic):
             raise UserError(f"{source} is {cause}.")
-    try:
-        return text_of(data, "strict"), []
-    except UnicodeDecodeError as error:
-        if error.encoding != "utf-8" or b"\0" in data:
-            raise UserError(f"{source} is not text: {error}. Save it as UTF-8 CSV.") from None
-    return data.decode("cp1252", "backslashreplace"), ["not UTF-8, so read as Windows-1252"]
+    text, encoding = decoded(data)
+    if "\0" in text.rstrip("\0"):
+        raise UserError(f"{source} is not text. Save it as UTF-8 CSV.")
+    return text, ["not UTF-8, so read as Windows-1252"] if encoding == "cp1252" else []
 
 
 def column_name(written: str) -> str:

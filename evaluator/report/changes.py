@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 
-import msgspec
 from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
@@ -14,6 +13,7 @@ from hloeval.evaluator.compare.statistics import Summary
 from hloeval.evaluator.compare.timings import Labels
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.rows import rank, tally
+from hloeval.evaluator.results.store import encode
 from hloeval.evaluator.timing.statistics import ALPHA, FLOOR
 
 FORMAT = 1
@@ -30,31 +30,23 @@ def print_changes(comparison: Comparison) -> None:
     if console.is_terminal:
         console.print(Segments(Segment(*line) for line in lines), crop=False)
     else:
-        encoding = sys.stdout.encoding or "utf-8"
-        output = "".join(line for line, _ in lines)
-        if not "µ".encode(encoding, "ignore"):
-            output = output.replace(" µs", " us")
-        sys.stdout.write(output.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.write("".join(line for line, _ in lines))
 
 
 def changes_json(comparison: Comparison) -> bytes:
     """An infinite figure, such as the effect size where nothing varies, is null."""
 
     def named(key: Labels) -> dict[str, str]:
-        return dict(zip(comparison.columns, map(_encodable, key), strict=True))
+        return dict(zip(comparison.columns, key, strict=True))
 
     content = {
         "format": FORMAT,
-        "warnings": [*map(_encodable, comparison.warnings)],
+        "warnings": comparison.warnings,
         "changes": [{"key": named(c.key), **_fields(c)} for c in comparison.changes],
         "only_old": [*map(named, comparison.only_old)],
         "only_new": [*map(named, comparison.only_new)],
     }
-    return msgspec.json.format(msgspec.json.encode(content), indent=1) + b"\n"
-
-
-def _encodable(value: str) -> str:
-    return value.encode(errors="backslashreplace").decode()
+    return f"{encode(content)}\n".encode()
 
 
 def _fields(change: Change) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """Output files that are never half-written, and JSON files that carry a format version."""
 
-import fcntl
 import json
 import os
 import secrets
@@ -103,28 +102,25 @@ def claimed(path: Path) -> Iterator[None]:
     if is_stream(path):
         yield
         return
-    lock = companion_of(path, "lock")  # the file itself is replaced, and a lock with it
-    while True:
-        with _explained(path):
-            file = lock.open("ab")
-        with file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(
-                    f"cannot write {path}: another run is writing it. Give each run its own "
-                    "file; `evaluate report` joins them."
-                ) from None
-            except OSError:  # some network file systems have no locks
-                pass
-            if not os.fstat(file.fileno()).st_nlink:  # its last holder has just removed it
-                continue
-            try:
-                yield
-                return
-            finally:
-                with suppress(OSError):
-                    lock.unlink()
+    import filelock  # slow to import, and most commands claim nothing
+
+    marker = companion_of(path, "lock")  # the file itself is replaced, and a lock with it
+    lock = filelock.FileLock(marker, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise UserError(
+            f"cannot write {path}: another run is writing it. Give each run its own "
+            "file; `evaluate report` joins them."
+        ) from None
+    except OSError:  # some network file systems have no locks
+        pass
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            marker.unlink()
+        lock.release()
 
 
 def read_file(path: Path) -> bytes:

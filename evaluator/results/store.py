@@ -21,7 +21,7 @@ def write_results(path: Path, document: Document) -> None:
     write_file(path, assemble(document.context, map(encode, document.results)))
 
 
-def encode(record: Context | Result) -> str:
+def encode(record: Context | Result | dict[str, object]) -> str:
     return json.dumps(_finite(msgspec.to_builtins(record)))
 
 

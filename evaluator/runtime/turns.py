@@ -1,9 +1,11 @@
 """Who may use the machine: many workers together, or one alone."""
 
-import fcntl
 import threading
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from filelock import ReadWriteLock
 
 
 class Turns(Protocol):
@@ -49,25 +51,29 @@ class ProcessTurns:
 
 
 class MachineTurns:
-    """Among all processes that name the same folder. One that dies gives up its turn."""
+    """Among all processes that name the same folder. One that dies gives up its turn.
+
+    A turn ends in the thread in which it began.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._held: dict[object, BinaryIO] = {}
+        self._held: dict[object, ReadWriteLock] = {}
 
     def join(self, who: object) -> None:
-        self._take(who, fcntl.LOCK_SH)
+        self._take(who, is_alone=False)
 
     def be_alone(self, who: object) -> None:
-        self._take(who, fcntl.LOCK_EX)
+        self._take(who, is_alone=True)
 
     def leave(self, who: object) -> None:
         if held := self._held.pop(who, None):
             held.close()
 
-    def _take(self, who: object, kind: int) -> None:
+    def _take(self, who: object, is_alone: bool) -> None:
+        from filelock import FileLock, ReadWriteLock  # slow to import, and only for a cluster
+
         self.leave(who)
-        with (self._folder / "door").open("ab") as door:  # whoever waits keeps later ones out
-            fcntl.flock(door, fcntl.LOCK_EX)
-            self._held[who] = (self._folder / "room").open("ab")
-            fcntl.flock(self._held[who], kind)
+        with FileLock(self._folder / "door"):  # whoever waits keeps later ones out
+            room = self._held[who] = ReadWriteLock(self._folder / "room.db", is_singleton=False)
+            (room.acquire_write if is_alone else room.acquire_read)()

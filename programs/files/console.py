@@ -20,6 +20,11 @@ _LOG = re.compile(
 _FIRST_LINE = re.compile(rf"^{_MODULE_START}", re.MULTILINE)
 
 
+def with_plain_spaces(text: str) -> str:
+    """MLIR refuses the no-break and zero-width spaces that come with text from a web page."""
+    return text if text.isascii() else re.sub(r"[\xa0\u200b\ufeff]", " ", text)
+
+
 def without_colours(text: str) -> str:
     return _COLOUR.sub("", text)
 

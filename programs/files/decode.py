@@ -4,16 +4,12 @@ import re
 
 from hloeval.common.errors import UserError
 from hloeval.common.text import text_of
-from hloeval.programs.files.console import without_colours, without_prompts
+from hloeval.programs.files.console import with_plain_spaces, without_colours, without_prompts
 from hloeval.programs.files.weights import with_marks
 
 BYTECODE = b"ML\xefR"
 EXPORT = "Export StableHLO instead, as with jax.jit(f).lower(*args).as_text()."
 
-# What editors and web pages leave behind: marks of joined files, no-break spaces, Ctrl-Z.
-_STAND_INS = {"\r\n": "\n", "\r": "\n", "\ufeff": "", "\u200b": "", "\xa0": " ", "\x1a": ""}
-# Outside comments and strings MLIR is ASCII, so a byte that is not Unicode says nothing.
-_STAND_INS["\ufffd"] = " "
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 _HLO = re.compile(r"^[ \t]*+(?:HloModule|ENTRY)\s", re.MULTILINE)
 _OTHER_TEXT = (
@@ -41,12 +37,10 @@ def decode(data: bytes, label: str) -> str:
     """A huge file comes with marks for its weights; `weights.restored` puts those back."""
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
-    text = text_of(with_marks(data)).rstrip("\0")
+    text = text_of(with_marks(data)).rstrip("\0\x1a")  # padding, or Ctrl-Z
     if "\0" in text or re.match(r"[\x01-\x08]", text):
         raise UserError(f"{label}: this is binary data, but no MLIR bytecode. {EXPORT}")
-    for found, meant in _STAND_INS.items():
-        text = text.replace(found, meant)
-    return without_prompts(without_colours(text))
+    return without_prompts(without_colours(with_plain_spaces(text)))
 
 
 def refuse_other_format(text: str, label: str) -> None:

@@ -50,6 +50,7 @@ FORMS = {
     "utf-32": lambda: CLEAN.encode("utf-32"),
     "latin-1": lambda: ("// café\n" + CLEAN).encode("latin-1"),
     "shift-jis": lambda: ("// 計算、\n" + CLEAN).encode("shift_jis"),
+    "joined files": lambda: "\ufeff" + CLEAN.replace("}\nfunc", "}\n\ufefffunc") + "\x1a",
     "no-break spaces in latin-1": lambda: CLEAN.replace("  ", "\xa0\xa0").encode("latin-1"),
     "no-break spaces": lambda: CLEAN.replace("  ", "\xa0\xa0"),
     "a julia prompt": lambda: f"julia> @code_hlo f(x,\n           y)\n{CLEAN}\njulia> ",

@@ -74,3 +74,9 @@ def test_bad_configuration_names_the_file_and_the_cause(cli, text, message):
     assert done.status == 2
     assert done.err.startswith("evaluate: pyproject.toml: ")
     assert message in done.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_file_is_read_as_windows_saves_it(cli, encoding):
+    Path("pyproject.toml").write_bytes('[tool.hloeval]\r\nentry = "café"\r\n'.encode(encoding))
+    assert parsed("run")["files"].entry == "café"

@@ -67,6 +67,12 @@ def test_reads_the_same(form):
     assert microseconds(found) == EXPECTED
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_far_down_is_read_rightly(encoding):
+    padded = CLEAN.replace(HEADER, HEADER + (" " * 999 + "\n") * 300)
+    assert microseconds(read(padded.encode(encoding))) == EXPECTED
+
+
 @pytest.mark.parametrize(
     ("content", "notice"),
     [

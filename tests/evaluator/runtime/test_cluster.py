@@ -109,11 +109,16 @@ def test_a_bad_address_is_bad_usage(cli):
 def test_no_one_works_while_another_is_alone(make, tmp_path):
     turns, events = make(tmp_path), []
     turns.be_alone("timer")
-    checker = threading.Thread(target=lambda: (turns.join("checker"), events.append("check")))
+
+    def check():
+        turns.join("checker")
+        events.append("check")
+        turns.leave("checker")
+
+    checker = threading.Thread(target=check)
     checker.start()
     checker.join(0.1)
     events.append("timed")
     turns.leave("timer")
     checker.join()
-    turns.leave("checker")
     assert events == ["timed", "check"]
