@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import jax
 
+from hloeval.common.backends import compiler_options
 from hloeval.common.dtypes import MLIR_NAMES
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.npz import as_argument
@@ -35,7 +36,8 @@ def loaded(
     """`role`, such as "baseline", names a program that has no name of its own."""
     inputs = _as_tuple(args)
     if isinstance(program, jax.stages.Lowered):
-        program = program.as_text()
+        check = replace(method.check, xla_options=compiler_options(program))
+        program, method = program.as_text(), replace(method, check=check)
     if isinstance(program, os.PathLike) or (isinstance(program, str) and _is_name(program)):
         ref = _only(find([os.fspath(program)], method.load), os.fspath(program))
         (job,) = Sweep(backends=(method.check.backend,)).jobs([ref], [optimizer], method)

@@ -115,5 +115,7 @@ def compared(baseline: ProgramLike, candidate: ProgramLike, args: Args, options:
         loaded(program, role, args, Passes(), options.method)
         for program, role in ((baseline, "baseline"), (candidate, "candidate"))
     )
-    task = Task(replace(job, candidate=other.ref), first, options.limits)
+    check = replace(job.method.check, candidate_xla_options=other.method.check.xla_options)
+    job = replace(job, candidate=other.ref, method=replace(job.method, check=check))
+    task = Task(job, first, options.limits)
     return task.judge(Outcome(second.text, count_ops(first.text), count_ops(second.text)))

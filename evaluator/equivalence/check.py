@@ -82,6 +82,9 @@ def _by_proof(subject: Subject, candidate: str, options: CheckOptions, proof: Pr
     before, after = (read_graph(text).signature for text in (subject.text, candidate))
     if before != after:
         return Verdict("different", f"the signature {before} became {after}")
+    if not options.compiles_alike:
+        message = "nothing was run, and only a run shows what other compiler options change"
+        return Verdict("inconclusive", message)
     if proof.grade == "exact":
         return Verdict("identical" if candidate == subject.text else "equivalent", judge="proof")
     if proof.grade == "reordered" and options.allows_reordering:
@@ -105,7 +108,10 @@ def _by_running(
     subject, candidate = without_callbacks(subject, candidate)
     device = Device(options.backend, options.xla_options)
     first = second = Module(Role.BASELINE, subject.text, device)
-    if not _is_same(subject.text, candidate):
+    if not options.compiles_alike:
+        own = Device(options.backend, options.xla_options_by_side[1])
+        second = Module(Role.CANDIDATE, candidate, own)
+    elif not _is_same(subject.text, candidate):
         second = Module(Role.CANDIDATE, candidate, device)
     # XLA comes first, so that it is the one to refuse a bad module.
     compiled = [_compiled(module) for module in (first, second)]

@@ -8,6 +8,7 @@ from hloeval.common.assumptions import ASSUMPTIONS as ASSUMPTIONS
 from hloeval.common.assumptions import Assumption
 from hloeval.common.assumptions import assumptions as assumptions
 from hloeval.common.errors import UserError
+from hloeval.evaluator.runtime.xla_options import XlaOptions
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,24 @@ class CheckOptions:
     require_proof: bool = False
     """A result that only passes its tests is undecided."""
     assume: frozenset[Assumption] = frozenset()
-    xla_options: tuple[tuple[str, str | bool | int], ...] = ()
+    xla_options: XlaOptions = ()
     """With which the user will compile, so that the backend's run is the one that they get."""
+    candidate_xla_options: XlaOptions | None = None
+    """The candidate's, where it has its own."""
 
     def __post_init__(self) -> None:
         for name in ("seed", "rtol", "atol", "ulp"):
             if (value := getattr(self, name)) is not None and not 0 <= value < math.inf:
                 raise UserError(f"--{name} must be a finite number, 0 or more, not {value}.")
+
+    @property
+    def xla_options_by_side(self) -> tuple[XlaOptions, XlaOptions]:
+        own = self.candidate_xla_options
+        return self.xla_options, self.xla_options if own is None else own
+
+    @property
+    def compiles_alike(self) -> bool:
+        return self.candidate_xla_options in (None, self.xla_options)
 
     @property
     def allows_reordering(self) -> bool:

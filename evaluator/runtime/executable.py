@@ -59,6 +59,7 @@ class Executable:
         text = with_stand_ins(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
+        self._xla_options = sorted(xla_options.items())
         overrides: dict[str, Any] = xla_options
         if self.device.platform == "gpu":
             overrides = self._GPU_OPTIONS | overrides
@@ -77,8 +78,12 @@ class Executable:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for modules whose optimized HLO differs in names and locations only."""
-        return hashlib.sha256(canonical_hlo(self.hlo).encode()).hexdigest()
+        """Equal for modules whose optimized HLO differs in names and locations only.
+
+        Options count too: some, such as fast math, change the code that the same HLO becomes.
+        """
+        options = "".join(f"\n{name}={value}" for name, value in self._xla_options)
+        return hashlib.sha256((canonical_hlo(self.hlo) + options).encode()).hexdigest()
 
     @cached_property
     def memory_bytes(self) -> int:

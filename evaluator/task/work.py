@@ -76,7 +76,8 @@ def time_pair(
     from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
     from hloeval.evaluator.timing.sampling import sample
 
-    return sample(texts, timing_inputs(subject, options), options.backend, plan)
+    inputs = timing_inputs(subject, options)
+    return sample(texts, inputs, options.backend, plan, options.xla_options_by_side)
 
 
 def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:

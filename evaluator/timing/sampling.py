@@ -9,6 +9,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
+from hloeval.evaluator.runtime.xla_options import XlaOptions
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
 
 SIDES = ("baseline", "candidate")
@@ -18,23 +19,33 @@ _MOST_PAIRS = 16
 
 
 def sample(
-    texts: tuple[str, str], inputs: Sequence[Array], backend: str, plan: Plan
+    texts: tuple[str, str],
+    inputs: Sequence[Array],
+    backend: str,
+    plan: Plan,
+    xla_options: tuple[XlaOptions, XlaOptions] = ((), ()),
 ) -> list[Replica]:
     """Time the baseline against the candidate until `plan` has enough samples."""
     replicas: list[Replica] = []
     with alone():
         start = time.monotonic()
         while not plan.is_done(replicas, time.monotonic() - start):
-            replicas.append(replicate(texts, inputs, backend, first=len(replicas) % 2))
+            replicas.append(replicate(texts, inputs, backend, len(replicas) % 2, xla_options))
     return replicas
 
 
-def replicate(texts: tuple[str, str], inputs: Sequence[Array], backend: str, first: int) -> Replica:
+def replicate(
+    texts: tuple[str, str],
+    inputs: Sequence[Array],
+    backend: str,
+    first: int,
+    xla_options: tuple[XlaOptions, XlaOptions] = ((), ()),
+) -> Replica:
     """Compile both sides afresh and time them. Side `first` is compiled and warmed up first."""
     executables = {}
     for side in (first, 1 - first):
         with stage(Work(Activity.COMPILING, Role(SIDES[side]))):
-            executables[side] = TimedExecutable(texts[side], backend)
+            executables[side] = TimedExecutable(texts[side], backend, **dict(xla_options[side]))
     buffers = executables[first].put(inputs)
     warm = {side: _warm_up(exe, buffers, SIDES[side]) for side, exe in executables.items()}
     calls = {side: max(1, round(_SAMPLE_SECONDS / seconds)) for side, seconds in warm.items()}

@@ -55,3 +55,9 @@ def placed(arrays: Sequence[Array], device: Any) -> list[jax.Array]:
             put(ShapedArray(x.shape, x.dtype), sharding, [x], [device], True, enable_x64=True)
             for x in arrays
         ]
+
+
+def compiler_options(lowered: jax.stages.Lowered) -> tuple[tuple[str, Any], ...]:
+    """Those given to `jax.jit`, sorted by name. The module's text does not hold them."""
+    lowering: Any = lowered._lowering
+    return tuple(sorted(dict(lowering._compiler_options_kvs).items()))

@@ -181,3 +181,22 @@ def test_the_example_of_the_manual_prints_what_it_shows(capsys):
     ).groups()
     exec(code, {})
     assert capsys.readouterr().out == shown
+
+
+FAST_MATH = {"xla_cpu_enable_fast_math": True, "xla_cpu_fast_math_honor_nans": False}
+
+
+def lowered_with(options):
+    return jax.jit(lambda x: jnp.where(x != x, 0, x), compiler_options=options).lower(X)
+
+
+def test_each_lowered_is_checked_with_its_own_compiler_options():
+    plain, fast = lowered_with({}), lowered_with(FAST_MATH)
+    assert plain.as_text() == fast.as_text()
+    result = hloeval.compare(plain, fast)
+    assert (bool(result), result.same_hlo) == (False, False), result
+    assert "nan" in result.message
+    assert hloeval.compare(plain, fast, proof_only=True).equivalence == "inconclusive"
+    assert hloeval.compare(fast, fast, proof_only=True)
+    with pytest.raises(UserError, match="xla_no_such_option"):
+        hloeval.evaluate(lowered_with({"xla_no_such_option": 1}), "simplify")

@@ -1,10 +1,15 @@
 from itertools import cycle
 
 import pytest
+from command_line import chain
 from timing_jobs import results_are_ready_on_return
 
+from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.work import time_pair
 from hloeval.evaluator.timing import sampling
+from hloeval.evaluator.timing.plan import Plan
+from hloeval.programs.load import load_text
 
 
 def test_a_worker_does_not_hand_a_call_to_another_thread():
@@ -32,3 +37,22 @@ def test_preempted_calls_do_not_hide_a_gain(monkeypatch):
     baseline, candidate = sampling.replicate(("100", "20"), [], "cpu", first=0)
     assert baseline.samples == pytest.approx([100e-6] * 16)
     assert candidate.samples == pytest.approx([20e-6] * 16)
+
+
+def test_each_side_is_timed_with_its_own_compiler_options(monkeypatch):
+    compiled = []
+
+    class Recorded(sampling.TimedExecutable):
+        def __init__(self, text, backend, **options):
+            compiled.append(options)
+            super().__init__(text, backend, **options)
+
+    class OneReplica(Plan):
+        def is_done(self, replicas, elapsed):
+            return bool(replicas)
+
+    monkeypatch.setattr(sampling, "TimedExecutable", Recorded)
+    subject = load_text(chain("abs"), "abs")
+    options = CheckOptions(candidate_xla_options=(("xla_cpu_enable_fast_math", True),))
+    time_pair(subject, (subject.text, subject.text), options, OneReplica())
+    assert compiled == [{}, {"xla_cpu_enable_fast_math": True}]
