@@ -1,8 +1,8 @@
 """Stands in for enzymexlamlir-opt, which the package enzyme-ad lacks.
 
-scripts/enzyme-opt starts it in Enzyme's own environment. It takes an MLIR tool's arguments: a
-file, passes as flags or as --pass-pipeline, --split-input-file and -o. Without passes it runs
-Enzyme-JAX's default pipeline. --list-patterns prints the patterns that the passes would apply.
+launcher.py starts it in Enzyme's own environment, which lacks hloeval. It takes an MLIR tool's
+arguments: a file, passes as flags or as --pass-pipeline, --split-input-file and -o. Without passes
+it runs Enzyme-JAX's default pipeline. --list-patterns prints the patterns that they would apply.
 
 It offers those patterns to hloeval for blame, as docs/optimizers.md describes.
 """
@@ -15,6 +15,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 
 PACKAGE = Path(sysconfig.get_path("platlib"), "enzyme_ad", "jax")
 LIBRARY = PACKAGE / "enzyme_call.so"
@@ -28,9 +29,10 @@ BUILT_IN_PATTERNS = re.compile(r"enzyme-hlo-opt(?:\{[^}]*\})?")
 
 
 @cache
-def library():
+def library() -> ModuleType:
     """Loaded by its path, because importing the package imports JAX, which takes a second."""
     spec = spec_from_file_location("enzyme_call", LIBRARY)
+    assert spec is not None and spec.loader is not None
     module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -66,7 +68,7 @@ def with_pattern_lists(pipeline: str) -> str:
     """enzyme-hlo-opt cannot switch a pattern off, so the default list of patterns stands in."""
 
     def stand_in(_: re.Match[str]) -> str:
-        patterns = PATTERN_LIST.search(default_pipeline())[0]
+        patterns = PATTERN_LIST.findall(default_pipeline())[0]
         generate = f"enzyme-hlo-generate-td{{patterns={patterns}}}"
         return f"{generate},transform-interpreter,enzyme-hlo-remove-transform"
 

@@ -1,0 +1,1 @@
+"""`hloeval-enzyme-opt`: Enzyme-JAX as an outside optimizer."""
