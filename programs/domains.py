@@ -27,6 +27,12 @@ class DomainRule:
     below: int | None = None
     between: tuple[float, float] | None = None
 
+    @property
+    def words(self) -> str:
+        if self.between:
+            return f"between {self.between[0]} and {self.between[1]}"
+        return "positive" if self.positive else f"below {self.below}"
+
 
 def parse_rule(argument: str, words: str, origin: str) -> DomainRule:
     if not (found := _RULE.fullmatch(" ".join(words.lower().split()))):

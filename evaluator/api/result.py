@@ -59,7 +59,7 @@ class Result(records.Result):
 def _headline(result: Result) -> str:
     basis = rows.basis(result) if result.passed else ""
     return f"{text.program_name(result.key)}: " + ", ".join(
-        filter(None, [result.equivalence, basis])
+        filter(None, [result.equivalence, basis or rows.loosened(result)])
     )
 
 

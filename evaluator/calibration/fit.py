@@ -83,6 +83,15 @@ class Measurements:
         return Quality(geometric_mean(gains), geometric_mean(possible), losses)
 
 
+def halves(places: Sequence[Place]) -> tuple[list[Place], list[Place]]:
+    """The places of one program resemble each other, so they all go to the same half."""
+    first = set(list(dict.fromkeys(place.program for place in places))[::2])
+    return (
+        [place for place in places if place.program in first],
+        [place for place in places if place.program not in first],
+    )
+
+
 def _work(model: CostModel, text: str) -> dict[Any, float]:
     with context_for(text), ir.Location.unknown():
         module = Module(text)  # its handles are valid only while it is alive

@@ -25,7 +25,8 @@ def command(
 ) -> Status:
     """Fit the cost model's prices for this machine and backend. Keep the machine quiet meanwhile.
 
-    It times the alternatives at each place of PROGRAMS, and then of random programs. The prices go
+    It times the alternatives at each place of PROGRAMS, and then of random programs. A trial fit
+    on half of the programs must beat the present prices on the other half. The prices then go
     into the cache, where every command and `hloeval.optimize` find them.
 
     Args:
@@ -50,30 +51,33 @@ def command(
         sweep, method = Sweep(backends=(backend,)), Method(files.load_options())
         jobs = session.jobs(programs, [Passes()], method, sweep)
         places = list(measured(session.local, jobs if programs else [], backend, minutes, seed=0))
-        if len(places) < _FEWEST_PLACES:
-            print(
-                f"Only {len(places)} places were measured, so nothing is stored. Raise --minutes."
-            )
+        if len(places) < _FEWEST_PLACES or len({place.program for place in places}) < 2:
+            print("Too few programs were measured, so nothing is stored. Raise --minutes.")
             return Status.UNDECIDED
         with session.local.borrowed() as worker:
-            fitted, old, new = worker.call(_fit, places, backend)
+            fitted, old, new = worker.call(_fit, places, backend, prices.stored(backend))
     print(f"{len(places):,} places measured. The fastest alternatives give {old.possible:.2f}x.")
-    for name, quality in (("shipped", old), ("fitted", new)):
+    for name, quality in (("present", old), ("fitted", new)):
         print(
-            f"The {name} prices give {quality.speedup:.2f}x on the half that a trial fit left out; "
-            f"{quality.losses} of those are below 0.9."
+            f"The {name} prices give {quality.speedup:.2f}x on the programs that a trial fit left "
+            f"out; {quality.losses} of their places are below 0.9."
         )
+    if new.speedup <= old.speedup:
+        print("The fitted prices do no better, so nothing is stored.")
+        return Status.OK
     prices.store(backend, fitted)
     print(f"The fitted prices are in {path}. `evaluate calibrate --reset` deletes them.")
     return Status.OK
 
 
-def _fit(places: list["Place"], backend: str) -> tuple[dict[str, float], "Quality", "Quality"]:
-    """Runs in a worker. The prices, and how the shipped and fitted ones do on unseen places."""
-    from hloeval.evaluator.calibration.fit import Measurements
+def _fit(
+    places: list["Place"], backend: str, present: dict[str, float]
+) -> tuple[dict[str, float], "Quality", "Quality"]:
+    """Runs in a worker. The prices, and how the present and fitted ones do on unseen programs."""
+    from hloeval.evaluator.calibration.fit import Measurements, halves
     from hloeval.evaluator.runtime.inside import stage
 
     with stage("fitting", timeout=600):
-        seen, unseen = (Measurements(places[half::2], backend) for half in (0, 1))
+        seen, unseen = (Measurements(half, backend) for half in halves(places))
         fitted = Measurements(places, backend).fitted()
-        return fitted, unseen.quality({}), unseen.quality(seen.fitted())
+        return fitted, unseen.quality(present), unseen.quality(seen.fitted())

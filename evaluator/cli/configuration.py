@@ -5,6 +5,7 @@ A key is the name of a flag. `[tool.hloeval.COMMAND]` holds keys for one command
 """
 
 import os
+import sys
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,10 +16,13 @@ from cyclopts import Argument, ArgumentCollection, CycloptsError, Token
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.text import text_of
+from hloeval.evaluator.report.text import printable
 
 _PASSES, MODULES, KNOWN = _TABLES = "passes", "modules", "known"
 _PATHS = ("plugin", "inputs", "json", "output", "out-dir", "failures", "save", "previous")
+_REPOSITORY_MARKS = (".git", ".hg", ".jj")
 _RECORDING = ("run", "diff", "audit", "gate")
+_READ_NO_TABLES = ("compare", "report")
 _MAYBE_PATHS = ("programs", "paths", "patterns", "baseline")
 # Whichever source names one of a set of rivals overrules the others too.
 _RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})
@@ -34,11 +38,13 @@ class Configuration:
 
 
 def find_configuration() -> Configuration | None:
-    """From the first pyproject.toml in or above the working directory."""
+    """From the first pyproject.toml in or above the working directory, within its repository."""
     here = Path.cwd()
-    for path in (folder / "pyproject.toml" for folder in (here, *here.parents)):
-        if path.is_file():
+    for folder in (here, *here.parents):
+        if (path := folder / "pyproject.toml").is_file():
             return _read(Path(os.path.relpath(path)))
+        if any(os.path.lexists(folder / name) for name in _REPOSITORY_MARKS):
+            break
     return None
 
 
@@ -79,6 +85,7 @@ def configure(
     by_key = _by_key(arguments)
     if not set(map(_key, found.table)) <= {*by_key, *_TABLES}:  # the other commands' take time
         _check_keys(found, {name: set(_by_key(each)) for name, each in all_arguments().items()})
+    is_used = any(name in found.table for name in _TABLES) and command not in _READ_NO_TABLES
     for section, table in ((command, found.table.get(command, {})), ("", found.table)):
         given = {key for key, argument in by_key.items() if argument.tokens}
         given.update(*(rivals for rivals in _RIVALS if rivals & given))
@@ -86,12 +93,15 @@ def configure(
             given.add("json")  # `list` or `opt` must not replace the results that it names
         for written, value in table.items():
             if (key := _key(written)) in by_key and key not in given:
+                is_used = True
                 try:
                     _assign(by_key[key], key, value, found.path.parent)
                 except (CycloptsError, UserError) as error:
                     if isinstance(error, CycloptsError):
                         error.verbose = False
                     raise found.error(section, error) from None
+    if is_used:  # before any plugin that it names is run
+        print(f"Using the settings in {printable(str(found.path))}.", file=sys.stderr)
 
 
 def _key(written: str) -> str:

@@ -72,11 +72,14 @@ def command(
     from hloeval.evaluator.fuzz.tally import Tally
     from hloeval.evaluator.fuzz.trials import targets_of
     from hloeval.evaluator.optimizers.passes import Passes
+    from hloeval.evaluator.report.rows import loosened
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.outputs import check_not_inputs
     from hloeval.evaluator.runtime.executor import LocalExecutor, open_executor
     from hloeval.evaluator.task.catalog import prepare
+    from hloeval.evaluator.task.job import Job
     from hloeval.evaluator.task.sweep import Sweep
+    from hloeval.programs.ref import ProgramRef
 
     if checking.inputs is not None:
         raise UserError("--inputs fits one signature, and every generated module has its own.")
@@ -131,7 +134,8 @@ def command(
             results = (*found, *others, *kind_results(search, tally))
             statuses.append(save_results(json, Document(context, results)))
     with redirect_stdout(sys.stderr if json == STANDARD else sys.stdout):
-        print_search(tally, found)
+        blank = Job(ProgramRef("", "module"), method=method).blank_result()
+        print_search(tally, found, loosened(blank))
     if interruption is not None:
         raise interruption
     return worst(statuses)

@@ -47,7 +47,7 @@ def command(
         output: Write here, not to standard output. `// -----` separates several modules.
         out_dir: Write each module into this folder, under its input's file name.
     """
-    from hloeval.evaluator.cli.session import context_of, inputs_of, open_session
+    from hloeval.evaluator.cli.session import context_of, explain_context, inputs_of, open_session
     from hloeval.evaluator.equivalence.options import CheckOptions, assumptions
     from hloeval.evaluator.report.progress import tracked
     from hloeval.evaluator.report.terminal import print_dumps
@@ -66,6 +66,9 @@ def command(
     method = Method(load, check, tune=tuning.budget(passes))
     results: dict[Key, Result] = {}
     modules: dict[Key, str] = {}
+    context = context_of("opt", 0, passes, tuning, sweeping, files)
+    if explaining.explain:
+        explain_context(context)
     with open_session(workers, json) as session:
         jobs = session.jobs(programs, [optimizer], method, sweeping.sweep(), compiles=tuning.tune)
         names = _file_names(jobs)
@@ -90,7 +93,6 @@ def command(
         if modules and (len(modules) == len(jobs) or is_stream(target)):
             write_file(target, "// -----\n".join(modules[key] for key in names if key in modules))
         if json is not None:
-            context = context_of("opt", 0, passes, tuning, sweeping, files)
             write_results(json, Document(context, tuple(results[key] for key in names)))
     return worst(result.status for result in results.values() if result.equivalence == "error")
 

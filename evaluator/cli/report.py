@@ -1,5 +1,6 @@
 """`evaluate report`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -29,7 +30,8 @@ def command(
 ) -> Status:
     """Render stored results as Markdown, HTML, CSV, JUnit XML or benchmark JSON."""
     from hloeval.evaluator.report.formats import format_of, render
-    from hloeval.evaluator.report.history import read_runs, result_files
+    from hloeval.evaluator.report.history import result_files, runs_of
+    from hloeval.evaluator.report.text import printable
     from hloeval.evaluator.results.files import STANDARD, write_file
     from hloeval.evaluator.results.outputs import Kind, check_output
     from hloeval.evaluator.results.store import read_results
@@ -45,5 +47,17 @@ def command(
         if not files:
             raise UserError(f"{previous} is both the current run and the previous. Name another.")
     earlier = read_results(previous) if previous else None
-    write_file(output, render(chosen, read_runs(files), earlier))
+    documents = {file: read_results(file) for file in files}
+    runs = runs_of(documents.values())
+    if previous and earlier and chosen != "markdown":  # which compares with any --previous
+        documents[previous] = earlier
+    shown = runs[-1].context.command
+    for file, document in documents.items():
+        if document.context.command != shown and chosen != "csv":
+            warning = (
+                f"{file} is left out: it is from `evaluate {document.context.command}`, and the "
+                f"newest is from `evaluate {shown}`. Give it a report of its own."
+            )
+            print(f"warning: {printable(warning)}", file=sys.stderr)
+    write_file(output, render(chosen, runs, earlier))
     return Status.OK

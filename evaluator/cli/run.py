@@ -73,7 +73,7 @@ def command(
     Args:
         resume: Keep what the --json file holds, and do only the rest.
     """
-    from hloeval.evaluator.cli.session import context_of, method_of, open_session
+    from hloeval.evaluator.cli.session import context_of, explain_context, method_of, open_session
     from hloeval.evaluator.timing.phases import DEFAULT_PROGRAMS
 
     if profiling.phases:
@@ -107,6 +107,8 @@ def command(
             timing,
             proof_only=proof_only,
         )
+        if explaining.explain:
+            explain_context(context)
         jobs = session.jobs(programs, optimizers, method, sweep)
         document = session.evaluate(jobs, context, resume)
     return session.conclude(document)

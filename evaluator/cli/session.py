@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.configuration import find_configuration
 from hloeval.evaluator.cli.listed import configured
-from hloeval.evaluator.cli.options import CheckFlags, FileFlags, TimingFlags, WorkerFlags
+from hloeval.evaluator.cli.options import CheckFlags, FileFlags, PassFlags, TimingFlags, WorkerFlags
+from hloeval.evaluator.optimizers import prices
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.report.progress import tracked
 from hloeval.evaluator.report.text import printable, program_name
@@ -53,7 +55,26 @@ def context_of(command: str, seed: int, *groups: Any, **flags: bool) -> Context:
         if (value := getattr(group, field.name)) != field.default
     }
     settings |= {name: value for name, value in flags.items() if value}
-    return current_context(command, seed, settings)
+    found = find_configuration()
+    runs_passes = any(isinstance(group, PassFlags) and group.opt_cmd is None for group in groups)
+    return replace(
+        current_context(command, seed, settings),
+        configuration=str(found.path) if found else None,
+        prices=prices.all_stored() if runs_passes else None,
+    )
+
+
+def explain_context(context: Context) -> None:
+    """Say what makes this machine choose or compile otherwise than a fresh installation."""
+    notes = [
+        f"the cost model uses the calibrated prices in {prices.path_for(backend)} for {backend}, "
+        "not the shipped ones"
+        for backend in context.prices or ()
+    ]
+    if context.xla_flags:
+        notes.append(f"XLA_FLAGS is {context.xla_flags}, which the cost model knows nothing of")
+    for note in notes:
+        print(f"note: {printable(note)}.", file=sys.stderr)
 
 
 def _plain(value: object) -> object:

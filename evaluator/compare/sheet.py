@@ -34,8 +34,9 @@ def decode(data: bytes, source: str) -> tuple[str, list[str]]:
         if data.startswith(magic):
             raise UserError(f"{source} is {cause}.")
     text, encoding = decoded(data)
-    if "\0" in text.rstrip("\0"):
-        raise UserError(f"{source} is not text. Save it as UTF-8 CSV.")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UserError(f"{source} is not text: line {line} has a NUL byte. Save it as UTF-8 CSV.")
     return text, ["not UTF-8, so read as Windows-1252"] if encoding == "cp1252" else []
 
 

@@ -4,9 +4,11 @@ Samples of one compilation share its code layout and its moment, so they are not
 Counting each would call chance differences significant; a compilation counts once.
 """
 
+import json
 import unicodedata
 from collections.abc import Sequence
 from statistics import median
+from zlib import crc32
 
 from hloeval.evaluator.compare.timings import Labels, Series, Timings, is_time
 from hloeval.evaluator.results.records import Document, Key, Result
@@ -42,6 +44,11 @@ def environment_of(document: Document) -> dict[str, str]:
     found = {"hardware": " and ".join(sorted(machines - {""}))}
     if hardware.memory_bytes:  # what the kernel reports varies a little between boots
         found["memory"] = f"{hardware.memory_bytes / 2**30:.0f} GiB"
+    if (flags := document.context.xla_flags) is not None:
+        found["XLA_FLAGS"] = " ".join(flags.split()) or "unset"
+    if (prices := document.context.prices) is not None:
+        digest = crc32(json.dumps(prices, sort_keys=True).encode())
+        found["cost model"] = f"calibrated prices {digest:08x}" if prices else "shipped prices"
     return found | document.context.versions
 
 

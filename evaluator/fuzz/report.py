@@ -33,7 +33,8 @@ def follow(trials: Iterable[Trial], tally: Tally) -> None:
             status.update(f"Fuzzing: {_totals(tally)}")
 
 
-def print_search(tally: Tally, findings: Sequence[Result]) -> None:
+def print_search(tally: Tally, findings: Sequence[Result], loosened: str = "") -> None:
+    """`loosened` names the settings that let more pass."""
     undecided = Counter(trial.kind for trial in tally.undecided)
     wrong = Counter(trial.kind for trial in tally.findings)
     counts = [tally.tried, tally.rewritten, tally.passed, tally.proved, tally.run, undecided, wrong]
@@ -56,7 +57,7 @@ def print_search(tally: Tally, findings: Sequence[Result]) -> None:
         word = "miscompiled by XLA" if result.is_miscompiled else problem(result)
         print(f"\n{printable(result.program)}: {word}")
         print(textwrap.indent(printable_lines(shown), "  "))
-    print(f"\n{_totals(tally)}.")
+    print(f"\n{_totals(tally)}{loosened and '; judged '}{loosened}.")
     if tally.findings:
         return
     if not tally.rewritten:

@@ -54,7 +54,9 @@ class Gate:
         for case in cases:
             result = regressed(case.result, stopped_firing(case))
             results[result.key] = regressed(result, memory_growth(result, self.thresholds.memory))
-        return list(results.values())
+        allowed = self.thresholds.run_time
+        raised = allowed if allowed > Thresholds.run_time else None
+        return [replace(result, threshold=raised) for result in results.values()]
 
     def _with_earlier(self, cases: Sequence[GateCase]) -> Iterator[GateCase]:
         if self.baseline is None:

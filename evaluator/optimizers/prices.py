@@ -25,6 +25,13 @@ def stored(backend: str) -> dict[str, float]:
     return {}
 
 
+def all_stored() -> dict[str, dict[str, float]]:
+    """By backend."""
+    files = sorted(path_for("cpu").parent.glob(f"*-{_machine()}.json"))
+    backends = (file.name.rpartition("-")[0] for file in files)
+    return {backend: found for backend in backends if (found := stored(backend))}
+
+
 def store(backend: str, prices: dict[str, float]) -> None:
     write_file(path_for(backend), msgspec.json.format(msgspec.json.encode(prices)))
 

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.groups import Group, blame_tally, groups_of, skips_of
-from hloeval.evaluator.report.rows import headline, place, problem, proof_tally, tally
+from hloeval.evaluator.report.rows import (
+    headline,
+    loosened,
+    loosened_tally,
+    place,
+    problem,
+    proof_tally,
+    tally,
+)
 from hloeval.evaluator.results.records import Result
 
 _MOST_MODULES = 3
@@ -37,6 +45,8 @@ def counts(results: Sequence[Result]) -> list[str]:
     lines = [f"{head}: {verdicts}." if judged else f"Nothing in {files} could be judged."]
     if skipped := len(results) - len(judged):
         lines[0] += f" {skipped:,} skipped."
+    if settings := loosened_tally(results):
+        lines.append(f"judged: {settings}.")
     if proofs := proof_tally(results):
         lines.append(f"of those that passed: {proofs}.")
     if blamed := blame_tally([result for result in results if result.known is None]):
@@ -56,6 +66,7 @@ def _findings(group: Group, shown: set[object]) -> list[str]:
         details = [
             headline(result),
             *(f"note: {notice}" for notice in result.notices),
+            loosened(result) and f"judged:  {loosened(result)}",
             result.pipeline and f"run:     {result.pipeline}",
             result.blamed and f"pattern: {', '.join(result.blamed)}",
             found and found.command and f"replay:  {found.command}",

@@ -10,7 +10,6 @@ from pathlib import Path
 from hloeval.common.errors import UserError
 from hloeval.evaluator.results.outputs import Kind, kind_of
 from hloeval.evaluator.results.records import Document
-from hloeval.evaluator.results.store import read_results
 
 _OTHER_OUTPUTS = (Kind.REPORT, Kind.COMPARISON, Kind.LISTING, Kind.BASELINE, Kind.FAILURE)
 
@@ -39,11 +38,11 @@ def _is_other_output(file: Path) -> bool:
     return is_printed_to or kind_of(file) in _OTHER_OUTPUTS
 
 
-def read_runs(files: Iterable[Path]) -> list[Document]:
+def runs_of(documents: Iterable[Document]) -> list[Document]:
     """Oldest first. Files that hold different parts of one commit's results make one run."""
     runs: list[Document] = []
     latest: dict[object, int] = {}
-    for document in sorted(map(read_results, files), key=_date):
+    for document in sorted(documents, key=_date):
         context = document.context
         origin = (context.commit, context.dirty, context.command, *sorted(context.versions.items()))
         if (at := latest.get(origin)) is not None and _are_disjoint(runs[at], document):

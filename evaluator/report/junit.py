@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.groups import is_gone, needs
-from hloeval.evaluator.report.rows import explanation, headline, problem
+from hloeval.evaluator.report.rows import explanation, headline, loosened, problem
 from hloeval.evaluator.results.records import Document, Result, Status
 
 
@@ -61,12 +61,14 @@ def _case(result: Result) -> Element:
         kind = problem(result) or tag
         excuse = result.skipped or (f"known ({result.known})" if kind == "known" else "")
         message = ": ".join(filter(None, [excuse, headline(result)])) or kind
-        message = "; ".join(filter(None, [message, needs(result)]))
+        message = "; ".join(filter(None, [message, needs(result), loosened(result)]))
         outcome = SubElement(case, tag, message=text.printable(message))
         outcome.text = text.printable_lines(explanation(result))
         if tag != "skipped":
             outcome.set("type", kind)
     summary = f"{result.equivalence}, {text.counted(result.rewrites, 'rewrite')}"
+    if settings := loosened(result):
+        summary += f", {text.printable(settings)}"
     if result.speed:
         summary += f", {result.speed}: speedup {text.figure(result.speedup)}"
         summary += f" ({text.span(result.interval)})"

@@ -105,6 +105,7 @@ def _audit(run: Document) -> str:
 
 def _finding(result: Result) -> str:
     what = (result.known or headline(result))[:_LONGEST_CELL]
+    what = "; ".join(filter(None, [what, loosened(result)]))
     cells = place(result), result.program, ", ".join(result.blamed), what
     return "| " + " | ".join(cell and code(cell) for cell in cells) + " |"
 
@@ -130,6 +131,8 @@ def _provenance(document: Document) -> str:
         parts.append(f"on {code(environment['hardware'])}")
     if "jax" in environment:
         parts.append(f"with jax {code(environment['jax'])}")
+    if document.context.configuration:
+        parts.append(f"under the settings in {code(document.context.configuration)}")
     against = (
         f", against {_baseline(document.context)}" if document.context.command == "gate" else ""
     )
@@ -187,7 +190,8 @@ def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
     key = row.result.key
     verdict = f"**{row.verdict}**" if rank(row.verdict) <= rank("slower") else row.verdict
     note = row.note or ", ".join(found.kind.replace("_", " ") for found in row.result.regressions)
-    note = "; ".join(filter(None, [needs(row.result) or note, loosened(row.result)]))
+    settings = loosened(row.result)
+    note = "; ".join(filter(None, [needs(row.result) or note, settings and code(settings)]))
     return (
         code(" / ".join([text.program_name(key), *(getattr(key, name) for name in varying)])),
         text.duration(row.current),

@@ -127,8 +127,19 @@ def basis(result: Result) -> str:
 def loosened(result: Result) -> str:
     """Every setting that lets more pass, such as "assuming finite, within rtol 0.1"."""
     tolerance = ", ".join(f"{name} {value:g}" for name, value in result.tolerance.items())
-    parts = (("assuming", ", ".join(result.assumed)), ("within", tolerance))
-    return ", ".join(f"{word} {settings}" for word, settings in parts if settings)
+    parts = {
+        "assuming": ", ".join(result.assumed),
+        "within": tolerance,
+        "for arguments": ", ".join(f"{name} {words}" for name, words in result.domains.items()),
+        "up to": f"{100 * result.threshold:g}% slower" if result.threshold else "",
+    }
+    return ", ".join(f"{word} {settings}" for word, settings in parts.items() if settings)
+
+
+def loosened_tally(results: Iterable[Result]) -> str:
+    """Such as "12 assuming finite; 1 within rtol 0.1", of the results that were judged."""
+    counts = Counter(loosened(result) for result in results if not result.skipped)
+    return "; ".join(f"{count:,} {words}" for words, count in counts.most_common() if words)
 
 
 def errors(result: Result) -> tuple[str, str] | None:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable
 
-from hloeval.evaluator.report.rows import against_baseline, reasons
+from hloeval.evaluator.report.rows import against_baseline, loosened, reasons
 from hloeval.evaluator.report.text import printable
 from hloeval.evaluator.results.records import Context, Document, Result
 
@@ -52,6 +52,8 @@ _COLUMNS: dict[str, Callable[[Context, Result], object]] = {
     "baseline_error": lambda _, r: r.baseline.error,
     "candidate_error": lambda _, r: r.candidate.error,
     "judge": lambda _, r: r.judge,
+    "loosened": lambda _, r: loosened(r),
+    "configuration": lambda c, _: c.configuration,
 }
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')

@@ -31,6 +31,7 @@ def current_context(
         hardware=hardware(),
         command=command,
         settings=dict(settings or {}),
+        xla_flags=os.environ.get("XLA_FLAGS", "").strip(),
     )
 
 

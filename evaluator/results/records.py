@@ -180,6 +180,10 @@ class Result:
     """What the check took for granted, by flag, comment or configuration."""
     tolerance: dict[str, float] = field(default_factory=dict)
     """The `rtol`, `atol` and `ulp` that took the place of the measured rule."""
+    domains: dict[str, str] = field(default_factory=dict)
+    """By argument, such as "positive": what a comment or the configuration limits inputs to."""
+    threshold: float | None = None
+    """The slowdown that the gate lets pass, as a fraction, if that is above the default."""
     same_hlo: bool = False
     """Both sides compile to the same optimized HLO."""
     baseline: Side = Side()
@@ -291,6 +295,12 @@ class Context:
     """The options that differ from their defaults."""
     baseline_commit: str | None = None
     """Of a gate's baseline: that of its git ref, or the one at which its folder was saved."""
+    configuration: str | None = None
+    """The pyproject.toml whose [tool.hloeval] was read."""
+    xla_flags: str | None = None
+    """The variable XLA_FLAGS, empty if it was not set. None in a file that does not record it."""
+    prices: dict[str, dict[str, float]] | None = None
+    """Those of `evaluate calibrate`, by backend. None if no passes ran, or it was not recorded."""
 
 
 @dataclass(frozen=True)

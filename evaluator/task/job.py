@@ -84,6 +84,7 @@ class Job:
             proof_required=self.method.check.require_proof,
             assumed=tuple(sorted(self.method.check.assume)),
             tolerance=self.method.check.tolerance,
+            domains={rule.argument: rule.words for rule in self.ref.domains},
             file=str(self.ref.path) if self.ref.path and self.ref.line else None,
             line=self.ref.line,
         )

@@ -106,6 +106,10 @@ def _difference(earlier: Context, now: Context) -> str | None:
         return f"at another commit ({earlier.commit or 'none'})"
     if earlier.versions != now.versions:
         return "with other versions of Python or the libraries"
+    if earlier.xla_flags not in (None, now.xla_flags):
+        return f"with other XLA_FLAGS ({earlier.xla_flags or 'none'})"
+    if None not in (earlier.prices, now.prices) and earlier.prices != now.prices:
+        return "with other prices in the cost model"
     if earlier.seed != now.seed:
         return f"with --seed {earlier.seed}"
     return "on other hardware" if earlier.hardware.cpu != now.hardware.cpu else None

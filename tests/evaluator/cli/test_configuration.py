@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -72,7 +73,7 @@ def test_bad_configuration_names_the_file_and_the_cause(cli, text, message):
     configure(text)
     done = cli("run")
     assert done.status == 2
-    assert done.err.startswith("evaluate: pyproject.toml: ")
+    assert done.err.splitlines()[-1].startswith("evaluate: pyproject.toml: ")
     assert message in done.err
 
 
@@ -80,3 +81,29 @@ def test_bad_configuration_names_the_file_and_the_cause(cli, text, message):
 def test_the_file_is_read_as_windows_saves_it(cli, encoding):
     Path("pyproject.toml").write_bytes('[tool.hloeval]\r\nentry = "café"\r\n'.encode(encoding))
     assert parsed("run")["files"].entry == "café"
+
+
+def test_the_search_stops_at_the_repositorys_root(cli, monkeypatch):
+    configure("rtol = 0.1")
+    Path("project/below").mkdir(parents=True)
+    monkeypatch.chdir("project/below")
+    assert parsed("run")["checking"].rtol == 0.1
+    Path("../.git").mkdir()
+    assert "checking" not in parsed("run")
+    Path("../pyproject.toml").write_text("[tool.hloeval]\nrtol = 0.2")
+    assert parsed("run")["checking"].rtol == 0.2
+
+
+def test_the_file_and_all_that_it_loosens_are_named_and_recorded(cli):
+    write(a=chain("abs"))
+    configure(
+        'rtol = 0.1\nthreshold = "50%"\n[tool.hloeval.modules.a]\nassume = ["finite"]\n'
+        'domains = { 0 = "between 1 and 2" }'
+    )
+    done = cli("gate a.mlir --no-timing -j 1 --json -")
+    assert done.err.startswith("Using the settings in pyproject.toml.\n")
+    assert (
+        "assuming finite, within rtol 0.1, for arguments 0 between 1 and 2, up to 50% slower"
+        in done.err
+    )
+    assert json.loads(done.out)["context"]["configuration"] == "pyproject.toml"

@@ -7,8 +7,9 @@ import pytest
 from stored_results import document, mixed, saved, timed
 
 from hloeval.evaluator.cli.main import evaluate
-from hloeval.evaluator.report.history import read_runs, result_files
+from hloeval.evaluator.report.history import result_files, runs_of
 from hloeval.evaluator.results.records import Hardware
+from hloeval.evaluator.results.store import read_results
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def test_parts_of_one_commit_make_one_run(tmp_path):
     saved(tmp_path / "2.json", document(timed("b"), hardware=elsewhere))
     saved(tmp_path / "3.json", document(timed("a", seed=1)))
     saved(tmp_path / "4.json", document(timed("c"), day=2))
-    runs = read_runs(result_files([tmp_path]))
+    runs = runs_of(map(read_results, result_files([tmp_path])))
     assert [[r.program for r in run.results] for run in runs] == [["a", "b"], ["a"], ["c"]]
     assert [r.machine for r in runs[0].results] == [None, str(elsewhere)]
 
@@ -98,3 +99,12 @@ assert not {{"jax", "jaxlib"}} & sys.modules.keys()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
+
+
+def test_files_of_another_command_are_named_when_they_are_left_out(folder, capsys):
+    saved(folder / "other.json", document(timed("q"), day=2, command="diff"))
+    assert evaluate(["report", str(folder)]) == 0
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "other.json is left out: it is from `evaluate diff`" in warning
+    assert evaluate(["report", str(folder), "--format", "csv"]) == 0
+    assert not capsys.readouterr().err
