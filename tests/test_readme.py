@@ -5,7 +5,12 @@ from pathlib import Path
 from hloeval.evaluator.cli.main import evaluate
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def test_the_commands_of_the_readme_succeed(tmp_path, monkeypatch):
