@@ -13,7 +13,8 @@ from hloeval.evaluator.equivalence.proof.algebra.floats import SignNeeded
 from hloeval.evaluator.equivalence.proof.algebra.terms import Terms
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.cases import cases
-from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Shortcuts, Values
+from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
+from hloeval.evaluator.equivalence.proof.evaluation.regions import Shortcuts, Values
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Node, Op
 from hloeval.evaluator.equivalence.proof.graph.premises import Premises

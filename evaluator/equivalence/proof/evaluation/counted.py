@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
-from typing import TYPE_CHECKING
 
 from hloeval.evaluator.equivalence.proof.algebra import reductions
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation import recurrences
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import Form, Recurrence
+from hloeval.evaluator.equivalence.proof.evaluation.regions import Values
 from hloeval.evaluator.equivalence.proof.evaluation.trips import Frame, Trips, trips_of
 from hloeval.evaluator.equivalence.proof.evaluation.writes import Write, write
 from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Node, Op, walk
-
-if TYPE_CHECKING:
-    from hloeval.evaluator.equivalence.proof.evaluation.machine import Values
 
 _ELEMENTS_AT_ONCE = 2**20
 
@@ -48,7 +45,7 @@ class _Run:
                 self._solve(recurrence, values, trips)
         return self._state
 
-    def _solve(self, recurrence: Recurrence, values: "Values", trips: int) -> None:
+    def _solve(self, recurrence: Recurrence, values: Values, trips: int) -> None:
         slot, form = recurrence.slots[0], recurrence.form
         update = self._loop.updates[slot]
         if form is Form.FRESH:
@@ -65,13 +62,13 @@ class _Run:
     def _may_regroup(self, function: str | None, update: Node) -> bool:
         return function is None or self._algebra.is_associative(function, update.dtype)
 
-    def _on_each_trip(self, nodes: Sequence[Node], values: "Values", trips: int) -> list[Tensor]:
+    def _on_each_trip(self, nodes: Sequence[Node], values: Values, trips: int) -> list[Tensor]:
         """With the trips along dimension 0."""
         with self._machine.across(trips):
             tensors = self._machine.evaluate(nodes, values)
         return [each.lane_as_dimension(trips, self._depth) for each in tensors]
 
-    def _advance(self, slot: int, after: Tensor, values: "Values", is_read: bool) -> None:
+    def _advance(self, slot: int, after: Tensor, values: Values, is_read: bool) -> None:
         """`after` holds the slot's value after each trip."""
         if is_read:
             first = self._state[slot].reshape((1, *after.shape[1:]))
@@ -79,7 +76,7 @@ class _Run:
             values[self._frame.parameter(slot)] = before.dimension_as_lane(self._depth)
         self._state[slot] = after[-1]
 
-    def _accumulate(self, recurrence: Recurrence, values: "Values", trips: int) -> None:
+    def _accumulate(self, recurrence: Recurrence, values: Values, trips: int) -> None:
         (slot,), algebra = recurrence.slots, self._algebra
         update = self._loop.updates[slot]
         name, init = str(update.function), self._state[slot]
@@ -92,7 +89,7 @@ class _Run:
         else:
             self._state[slot] = reductions.reduce(algebra, name, terms, init)
 
-    def _write_at_once(self, slot: int, values: "Values", trips: int) -> bool:
+    def _write_at_once(self, slot: int, values: Values, trips: int) -> bool:
         combiner, _ = recurrences.kind_of_writes(self._loop, slot) or (None, None)
         if not self._may_regroup(combiner.operator if combiner else None, self._loop.updates[slot]):
             return False
@@ -119,7 +116,7 @@ class _Run:
         joined = self._algebra.concatenate(tensors).lane_as_dimension(trips, self._depth)
         return joined.reshape((trips * joined.shape[1], *joined.shape[2:]))
 
-    def _writes(self, slot: int, values: "Values") -> Iterator[Write]:
+    def _writes(self, slot: int, values: Values) -> Iterator[Write]:
         for node in recurrences.writes_to(self._loop, slot) or ():
             given = [each for each in node.operands if not each.uses(slot)]
             tensors = self._machine.evaluate(given, values)
@@ -141,7 +138,7 @@ class _Run:
         inner.finish(trips.count)
         return inner.log
 
-    def _step(self, recurrence: Recurrence, values: "Values", trips: int) -> None:
+    def _step(self, recurrence: Recurrence, values: Values, trips: int) -> None:
         """One trip after another. What the recurrence takes from outside is still done at once."""
         machine, slots = self._machine, recurrence.slots
         mask, updates = sum(1 << slot for slot in slots), [self._loop.updates[s] for s in slots]

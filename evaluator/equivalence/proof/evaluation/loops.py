@@ -1,24 +1,21 @@
 """Picks the way in which a loop is run."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation import counted
 from hloeval.evaluator.equivalence.proof.evaluation.induction import summarize
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
+from hloeval.evaluator.equivalence.proof.evaluation.regions import RegionEvaluator
 from hloeval.evaluator.equivalence.proof.evaluation.trips import Frame, trips_of
 from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Op, walk
-
-if TYPE_CHECKING:
-    from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
 
 _MOST_STEPS = 10_000
 _FEW_TRIPS, _LITTLE_WORK = 8, 2**19
 
 
 def run(
-    machine: "Machine", loop: Loop, arguments: Mapping[int, Tensor], wanted: set[int]
+    machine: RegionEvaluator, loop: Loop, arguments: Mapping[int, Tensor], wanted: set[int]
 ) -> Mapping[int, Tensor]:
     """The final values of the wanted slots."""
     frame = Frame(machine, loop, arguments)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +10,8 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import exact
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.evaluation.recurrences import steps_of
+from hloeval.evaluator.equivalence.proof.evaluation.regions import RegionEvaluator, Values
 from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Node, Op, walk
-
-if TYPE_CHECKING:
-    from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Values
 
 _FIRST_LOOK = 128
 _MOST_AT_ONCE = 2**18
@@ -24,7 +21,7 @@ _MOST_COUNTED = 2**26
 
 @dataclass(frozen=True)
 class Frame:
-    machine: "Machine"
+    machine: RegionEvaluator
     loop: Loop
     arguments: Mapping[int, Tensor]
     """For each parameter that is needed; for a slot, its first value."""
@@ -33,11 +30,11 @@ class Frame:
         like = self.loop.updates.get(position) or self.arguments[position]
         return self.machine.graph.parameter(position, like.shape, like.dtype)
 
-    def invariants(self) -> "Values":
+    def invariants(self) -> Values:
         places = (place for place in self.arguments if place not in self.loop.updates)
         return {self.parameter(place): self.arguments[place] for place in places}
 
-    def at(self, state: Mapping[int, Tensor]) -> "Values":
+    def at(self, state: Mapping[int, Tensor]) -> Values:
         return self.invariants() | {self.parameter(slot): each for slot, each in state.items()}
 
     def after(self, first: Tensor, steps: Sequence[Node], trips: int) -> Tensor:

@@ -13,7 +13,8 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.budget import Budget
-from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine, Shortcuts
+from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
+from hloeval.evaluator.equivalence.proof.evaluation.regions import Shortcuts
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Op, walk
 from hloeval.evaluator.equivalence.proof.graph.reader import read
