@@ -5,12 +5,12 @@
 
 from collections.abc import Sequence
 
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import Dims
+from hloeval.ir.builders import slices, views
+from hloeval.ir.drafts import is_unplaced, producers
+from hloeval.ir.graph import Op, Value
 from hloeval.passes import inline, simplify
-from hloeval.passes.builders import slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import Dims
-from hloeval.passes.core.drafts import is_unplaced, producers
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 

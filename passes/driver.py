@@ -9,10 +9,10 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import context_for
+from hloeval.ir.context import context_for
+from hloeval.ir.module import Module
 from hloeval.passes import expand, registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
-from hloeval.passes.core.module import Module
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.outcome import Outcome
 from hloeval.passes.pipeline import Pipeline, PipelineLike, Stage, as_pipeline, check_settings

@@ -1,10 +1,10 @@
 """The pass `if_to_select`: every branch is computed, and selects pick among the results."""
 
+from hloeval.ir import traits
+from hloeval.ir.graph import Op
 from hloeval.passes import inline, simplify
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching.branches import as_selects
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from hloeval.ir.graph import Op
 from hloeval.passes.analysis.folding import Copier
-from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 

@@ -4,10 +4,10 @@ XLA's CPU runtime launches each kernel of each trip by itself, which can take lo
 XLA avoids that only for the very smallest loops. This pass asks for it wherever it pays.
 """
 
+from hloeval.ir import ops, traits
+from hloeval.ir.graph import Op
 from hloeval.passes import inline, simplify
 from hloeval.passes.analysis.loops import Loop
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 

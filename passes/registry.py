@@ -8,7 +8,7 @@ from dataclasses import MISSING, fields, is_dataclass, replace
 from typing import Any, TypeAlias, overload
 
 from hloeval.common.errors import UserError, unknown_name
-from hloeval.common.mlir import context_for
+from hloeval.ir.context import context_for
 from hloeval.passes import (
     cancel_transposes,
     expand,

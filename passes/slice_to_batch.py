@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
+from hloeval.ir import traits
+from hloeval.ir.builders import slices, views
+from hloeval.ir.drafts import is_unplaced, producers, remake, signature
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Block, Op, Value
+from hloeval.ir.types import Type
 from hloeval.passes import inline, simplify
 from hloeval.passes.batching import rules
 from hloeval.passes.batching.batch import LAYOUTS, Batch, Layout
 from hloeval.passes.batching.siblings import Families, Stacker, freed_by, in_slice_order
-from hloeval.passes.builders import slices, views
-from hloeval.passes.core import traits
 from hloeval.passes.core.choice import Alternatives, ops_saved
-from hloeval.passes.core.drafts import is_unplaced, producers, remake, signature
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.types import Type
 
 
 @matches(traits.CONCATENATE)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from itertools import islice
 from math import ceil
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes import inline, simplify
 from hloeval.passes.analysis.positions import iota_strides, is_position
-from hloeval.passes.builders import build, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
+from hloeval.ir import traits
+from hloeval.ir.builders import build
+from hloeval.ir.drafts import copy_ops
+from hloeval.ir.graph import Op
 from hloeval.passes import while_noop
 from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
-from hloeval.passes.builders import build
-from hloeval.passes.core import traits
 from hloeval.passes.core.choice import UNPROFITABLE
-from hloeval.passes.core.drafts import copy_ops
-from hloeval.passes.core.graph import Op
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED

@@ -12,7 +12,7 @@ from jax.extend.core import jaxpr_as_fun, subjaxprs
 from hloeval.common import backends
 from hloeval.common.dtypes import DType, kind_of
 from hloeval.common.errors import UserError
-from hloeval.common.modules import parsed
+from hloeval.ir.raw import parsed
 from hloeval.programs.declare import Program
 from hloeval.programs.signature import signature
 from hloeval.programs.subject import Argument, Mode, Step, Subject, TensorType

@@ -14,12 +14,12 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from hloeval.common.modules import parsed
 from hloeval.evaluator.equivalence.backend.compiled import PLAIN
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable, TimedExecutable
 from hloeval.evaluator.runtime.worker import Limits, Worker
+from hloeval.ir.raw import parsed
 from hloeval.programs.find import find, registered
 from hloeval.programs.load import load
 from hloeval.programs.ref import LoadOptions

@@ -17,7 +17,6 @@ from typing import ParamSpec, Self, TypeVar
 
 from hloeval.common import backends
 from hloeval.common.errors import UserError
-from hloeval.common.modules import count_ops
 from hloeval.evaluator.api.options import Options
 from hloeval.evaluator.api.programs import Args, ProgramLike, loaded
 from hloeval.evaluator.api.result import Result
@@ -28,6 +27,7 @@ from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.evaluator.runtime.worker import Limits, Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job
+from hloeval.ir.raw import count_ops
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.passes.pipeline import PipelineLike
 from hloeval.programs.subject import Subject

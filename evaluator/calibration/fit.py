@@ -10,9 +10,9 @@ from jaxlib.mlir import ir
 from scipy.optimize import least_squares
 
 from hloeval.common.dtypes import Array
-from hloeval.common.mlir import context_for
 from hloeval.evaluator.calibration.places import Place
-from hloeval.passes.core.module import Module
+from hloeval.ir.context import context_for
+from hloeval.ir.module import Module
 from hloeval.passes.core.target import CostModel, Surroundings
 from hloeval.passes.outcome import KEEP
 from hloeval.passes.targets import target_for

@@ -7,7 +7,6 @@ from math import prod
 
 from jaxlib.mlir import ir
 
-from hloeval.common.modules import normalized
 from hloeval.evaluator.equivalence.backend.compiled import Arrays, Device, ModuleError
 from hloeval.evaluator.equivalence.effects import without_callbacks
 from hloeval.evaluator.equivalence.module import Module
@@ -21,6 +20,7 @@ from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
 from hloeval.evaluator.results.records import Failure
 from hloeval.evaluator.runtime.inside import memory_limit, stage
 from hloeval.evaluator.runtime.stages import Role
+from hloeval.ir.raw import normalized
 from hloeval.programs.subject import Subject
 
 _MODEL_SIZE, _MODEL_SECONDS = 2**25, 1.0

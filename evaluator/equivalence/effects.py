@@ -6,7 +6,6 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.common.modules import body, dtype_of, flattened, make, splat, tensor, text_of
 from hloeval.evaluator.equivalence.backend.threading import Thread
 from hloeval.evaluator.runtime.stand_ins import (
     FLOAT,
@@ -16,6 +15,7 @@ from hloeval.evaluator.runtime.stand_ins import (
     real_parts,
     with_stand_ins,
 )
+from hloeval.ir.raw import body, dtype_of, flattened, make, splat, tensor, text_of
 from hloeval.programs.callbacks import calls_back
 from hloeval.programs.subject import Subject, TensorType
 

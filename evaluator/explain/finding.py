@@ -182,6 +182,6 @@ def _noting(finding: Finding, notice: str) -> Finding:
 
 
 def _count_ops(text: str) -> int:
-    from hloeval.common.modules import count_ops
+    from hloeval.ir.raw import count_ops
 
     return count_ops(text)

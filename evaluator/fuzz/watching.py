@@ -13,14 +13,14 @@ from types import CodeType, FrameType
 from typing import Any
 from zlib import crc32
 
-from hloeval.common.mlir import context_for
 from hloeval.evaluator.fuzz.aim import Aim, Wish, short_name
 from hloeval.evaluator.fuzz.cases import Sighting, Target
 from hloeval.evaluator.fuzz.mutate.text import read
 from hloeval.evaluator.fuzz.mutate.traits import traits
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.plugins import load_plugins
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir.context import context_for
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.core.recording import recording
 from hloeval.passes.outcome import Outcome

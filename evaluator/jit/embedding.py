@@ -24,10 +24,10 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import func
 
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import inline_body
 from hloeval.evaluator.jit.arguments import DIRECT_CALL, DirectCall, concrete_arguments
 from hloeval.evaluator.jit.call import Call, Options
 from hloeval.evaluator.jit.rewriting import PARTITIONS, rewritten
+from hloeval.ir.context import inline_body
 
 _MARKED = re.compile(r"(?P<name>.*)\.hloeval_(?P<digest>\w+)")
 _options: dict[str, Options] = {}  # never shortened: a jaxpr can outlive its function

@@ -92,7 +92,7 @@ class Command(Optimizer):
 
 def outcome_of(baseline: str, candidate: str, seconds: float) -> Outcome:
     """A changed module counts as one rewrite."""
-    from hloeval.common.modules import count_ops, normalized
+    from hloeval.ir.raw import count_ops, normalized
 
     before, after = count_ops(baseline), count_ops(candidate)
     runs = (PassRun(NAME, seconds, after, None),)

@@ -16,12 +16,12 @@ from jaxlib.mlir import ir
 from hloeval.common import backends
 from hloeval.common.dtypes import DTYPES, Array, DType
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import context_for
 from hloeval.evaluator.runtime import inside
 from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLarge
 from hloeval.evaluator.runtime.hlo import canonical_hlo
 from hloeval.evaluator.runtime.stand_ins import with_stand_ins
 from hloeval.evaluator.runtime.starts import with_safe_starts
+from hloeval.ir.context import context_for
 
 Buffers: TypeAlias = list[jax.Array]
 Signature: TypeAlias = list[tuple[tuple[int, ...], DType]]

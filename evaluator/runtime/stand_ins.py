@@ -13,7 +13,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.common.modules import (
+from hloeval.ir.raw import (
     broadcast,
     converted,
     dtype_of,

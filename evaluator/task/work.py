@@ -65,9 +65,9 @@ def tune(job: Job, subject: Subject) -> Outcome:
 
 
 def count_ops(text: str) -> int:
-    from hloeval.common import modules
+    from hloeval.ir import raw
 
-    return modules.count_ops(text)
+    return raw.count_ops(text)
 
 
 def time_pair(

@@ -12,7 +12,7 @@ from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
-from hloeval.passes.core.traits import ONE_KERNEL
+from hloeval.ir.traits import ONE_KERNEL
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import Decision
 from hloeval.passes.settings import Settings

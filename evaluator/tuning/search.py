@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from math import inf
 from statistics import median
 
-from hloeval.common.modules import count_ops
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
@@ -20,6 +19,7 @@ from hloeval.evaluator.timing.sampling import sample
 from hloeval.evaluator.timing.statistics import FLOOR
 from hloeval.evaluator.tuning.candidates import Candidate, Choices, Frontier, declined
 from hloeval.evaluator.tuning.places import choices_by_place
+from hloeval.ir.raw import count_ops
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.programs.subject import Subject
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.attributes import Dims
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import I32, I64, Shape
+from hloeval.ir import traits
+from hloeval.ir.attributes import Dims
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.types import I32, I64, Shape
 
 READS = frozenset({traits.DYNAMIC_SLICE, traits.GATHER, traits.SLICE})
 WRITES = frozenset({traits.UPDATE_SLICE, traits.SCATTER})

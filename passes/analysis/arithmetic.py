@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
-from hloeval.passes.core.graph import Op
-from hloeval.passes.core.traits import COMPARE, CONVERT, SELECT
+from hloeval.ir.graph import Op
+from hloeval.ir.traits import COMPARE, CONVERT, SELECT
 
 _Table: TypeAlias = dict[str, Callable[..., Array | None]]
 

@@ -6,10 +6,10 @@ A term is given as it is combined: one that is subtracted as `negate(x)`, a divi
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import permutations
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.accesses import READS
-from hloeval.passes.builders import views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 
 _INVERSES = {traits.ADD: traits.SUBTRACT, traits.MULTIPLY: traits.DIVIDE}
 _MOST_PIECES = 24

@@ -6,11 +6,11 @@ takes several times as long.
 
 from collections.abc import Sequence
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import slices, views
+from hloeval.ir.drafts import copy_ops, signature
+from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.passes.analysis.arithmetic import compute, is_discrete
-from hloeval.passes.builders import slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import copy_ops, signature
-from hloeval.passes.core.graph import CONSTANT, Op, Value
 
 
 class Copier:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.common.dtypes import Array, integer_limits
+from hloeval.ir import traits
+from hloeval.ir.builders import build, slices, views
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.types import Shape
 from hloeval.passes.analysis.arithmetic import compute, is_discrete, is_integer
-from hloeval.passes.builders import build, slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import Shape
 
 KNOWN_LIMIT = 2**22
 """Larger tensors are not computed; they are understood only where they are affine."""

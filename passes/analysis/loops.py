@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.common.dtypes import Array, integer_limits
+from hloeval.ir import traits
+from hloeval.ir.builders import build
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import (
     DIRECTIONS,
     MIRRORED,
@@ -14,9 +17,6 @@ from hloeval.passes.analysis.arithmetic import (
     is_integer,
 )
 from hloeval.passes.analysis.indices import per_trip
-from hloeval.passes.builders import build
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
 
 MASKED = "hloeval.masked"
 """Marks a batched loop that runs until its last lane has ended."""

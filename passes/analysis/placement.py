@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.ir import traits
+from hloeval.ir.builders import build, reductions, views
+from hloeval.ir.graph import Value
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.indices import KNOWN_LIMIT, Affine, affine, fit, known
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Value
 
 
 class Placement(NamedTuple):

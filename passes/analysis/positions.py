@@ -3,9 +3,9 @@
 from math import prod
 
 from hloeval.common.dtypes import integer_limits
-from hloeval.passes.builders import views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Value
+from hloeval.ir import traits
+from hloeval.ir.builders import views
+from hloeval.ir.graph import Value
 
 
 def iota_strides(value: Value, depth: int = 6) -> list[int] | None:

@@ -5,11 +5,11 @@ from math import inf
 from typing import TypeAlias
 
 from hloeval.common.dtypes import Array, integer_limits
+from hloeval.ir import traits
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import MIRRORED, NEGATED, direction_of, is_discrete
 from hloeval.passes.analysis.indices import per_trip
 from hloeval.passes.analysis.loops import Loop
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
 
 Interval: TypeAlias = tuple[int, int]
 

@@ -6,9 +6,9 @@ import ml_dtypes
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.types import is_inexact
+from hloeval.ir import traits
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import is_inexact
 
 _SEARCH_LIMIT = 400
 """This is a heuristic: reordering is allowed in any case. So it looks only a short way ahead."""

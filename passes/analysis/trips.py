@@ -3,11 +3,11 @@
 import numpy as np
 
 from hloeval.common.dtypes import DType
+from hloeval.ir import ops
+from hloeval.ir.builders import build, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.loops import MASKED, Loop
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build, views
-from hloeval.passes.core import ops
-from hloeval.passes.core.graph import Op, Value
 
 U64 = np.dtype(np.uint64)
 _FEW_TRIPS = 4

@@ -7,11 +7,11 @@ counts as seeing it.
 import numpy as np
 
 from hloeval.common.dtypes import kind_of
+from hloeval.ir import traits
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.traits import op_names
+from hloeval.ir.types import is_inexact
 from hloeval.passes.analysis.arithmetic import direction_of
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.traits import op_names
-from hloeval.passes.core.types import is_inexact
 
 _LINEAR = (
     traits.MOVES

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
+from hloeval.ir import traits
+from hloeval.ir.builders import views
+from hloeval.ir.graph import Value
+from hloeval.ir.types import Shape
 from hloeval.passes.analysis.zero_signs import ZeroSigns
-from hloeval.passes.builders import views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Value
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.types import Shape
 
 
 class Batched(NamedTuple):

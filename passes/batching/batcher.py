@@ -2,14 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from hloeval.passes.analysis.loops import MASKED, Loop
-from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.batching import rules
-from hloeval.passes.batching.batch import Batch, Batched
-from hloeval.passes.batching.branches import without_branches
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import (
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.drafts import (
     close_block,
     copy_ops,
     inputs_of,
@@ -17,8 +12,13 @@ from hloeval.passes.core.drafts import (
     producers,
     remake,
 )
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Block, Op, Value
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Block, Op, Value
+from hloeval.passes.analysis.loops import MASKED, Loop
+from hloeval.passes.analysis.ranges import Ranges
+from hloeval.passes.batching import rules
+from hloeval.passes.batching.batch import Batch, Batched
+from hloeval.passes.batching.branches import without_branches
 
 
 class Batcher:

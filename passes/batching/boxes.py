@@ -5,13 +5,13 @@ from math import prod
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.ir import ops
+from hloeval.ir.builders import build, views
+from hloeval.ir.graph import Value
+from hloeval.ir.types import I32, I64, Shape
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import fit
 from hloeval.passes.batching import reads
-from hloeval.passes.builders import build, views
-from hloeval.passes.core import ops
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.types import I32, I64, Shape
 
 
 def read_boxes(source: Value, corners: Array, shape: Shape, strides: Shape) -> Value:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build
+from hloeval.ir.drafts import copy_ops, inputs_of
+from hloeval.ir.graph import Block, Op, Value
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import copy_ops, inputs_of
-from hloeval.passes.core.graph import Block, Op, Value
 
 
 def without_branches(block: Block) -> dict[Value, Value]:

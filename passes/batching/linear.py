@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 from jaxlib.mlir import ir
 
+from hloeval.ir import ops
+from hloeval.ir.attributes import Dims, DotDims
+from hloeval.ir.builders import views
+from hloeval.ir.drafts import remake
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.types import Type
 from hloeval.passes.batching.batch import Batch, Batched
-from hloeval.passes.builders import views
-from hloeval.passes.core import ops
-from hloeval.passes.core.attributes import Dims, DotDims
-from hloeval.passes.core.drafts import remake
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.ops.numerics import dot_shape
-from hloeval.passes.core.types import Type
 from hloeval.passes.targets.bugs import depthwise
 
 _DIRECT_ROUTINES = re.compile(r"lapack_[sdcz](geqrf|getrf|(or|un)(gqr|mqr)|potrf|trsm)_ffi")

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.ir import ops
+from hloeval.ir.attributes import GatherDims
+from hloeval.ir.builders import build, slices, views
+from hloeval.ir.graph import Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.types import I32, I64, Shape
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import Affine, known
 from hloeval.passes.analysis.placement import Placement, known_starts, place
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build, slices, views
-from hloeval.passes.core import ops
-from hloeval.passes.core.attributes import GatherDims
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import I32, I64, Shape
 
 _PIECES = 4
 """Up to this many regular pieces are concatenated; more are gathered."""

@@ -9,16 +9,16 @@ from dataclasses import replace
 from math import prod
 from typing import Any, TypeAlias
 
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import Dims
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.drafts import remake
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import BOOL, Shape, Type
 from hloeval.passes.analysis import accesses
 from hloeval.passes.batching import linear, reads, sums, totals, writes
 from hloeval.passes.batching.batch import Batch, Batched
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import Dims
-from hloeval.passes.core.drafts import remake
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.types import BOOL, Shape, Type
 from hloeval.passes.targets.bugs import inits, large_reduces
 
 Rule: TypeAlias = Callable[[Batch, Op, Sequence[Batched]], Sequence[Value]]

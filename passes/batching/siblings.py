@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.ir import traits
+from hloeval.ir.builders import slices, views
+from hloeval.ir.drafts import inputs_of, is_unplaced, producers, signature
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.passes.batching import boxes, rules
 from hloeval.passes.batching.batch import Batch, Batched
-from hloeval.passes.builders import slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers, signature
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import CONSTANT, Op, Value
 
 _DEPTH_LIMIT = 150
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import DotDims
-from hloeval.passes.core.drafts import remake
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.ops.numerics import dot_shape
-from hloeval.passes.core.types import Type
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import DotDims
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.drafts import remake
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.types import Type
 
 _FACTOR_LIMIT = 6
 

@@ -5,12 +5,12 @@ The repairs take time, so they are drafted here, where the cost model sees them.
 
 from collections.abc import Sequence
 
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.traits import ADD
 from hloeval.passes.batching import sums
 from hloeval.passes.batching.batch import Batch
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.traits import ADD
 from hloeval.passes.targets.bugs import large_reduces
 
 

@@ -6,6 +6,13 @@ from math import prod
 
 import numpy as np
 
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import ScatterDims
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.types import BOOL, I32, I64, Shape
 from hloeval.passes.analysis.accesses import Windows, Write
 from hloeval.passes.analysis.placement import (
     Placement,
@@ -18,13 +25,6 @@ from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import reads
 from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.totals import total
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import ScatterDims
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import BOOL, I32, I64, Shape
 
 
 def write(

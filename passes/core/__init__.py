@@ -1,1 +1,1 @@
-"""Handles to MLIR, drafts of new ops, the rewriter, patterns and rules, and their driver."""
+"""The rewriter, patterns, the choice among rewrites, and the driver."""

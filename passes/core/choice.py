@@ -7,11 +7,11 @@ from math import inf, prod
 from typing import TypeAlias
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import as_function, inputs_of, is_unplaced, producers
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value, tick
-from hloeval.passes.core.module import Module
+from hloeval.ir import traits
+from hloeval.ir.drafts import as_function, inputs_of, is_unplaced, producers
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value, tick
+from hloeval.ir.module import Module
 from hloeval.passes.core.target import Surroundings, Target
 from hloeval.passes.outcome import KEEP, Decision
 from hloeval.passes.settings import Settings

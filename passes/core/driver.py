@@ -11,15 +11,15 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, tick
+from hloeval.ir.module import Module
+from hloeval.ir.types import is_inexact
 from hloeval.passes.core.choice import UNPROFITABLE
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, tick
-from hloeval.passes.core.module import Module
 from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.core.recording import RECORDERS
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Target
-from hloeval.passes.core.types import is_inexact
 from hloeval.passes.core.worklist import stale_ops
 from hloeval.passes.outcome import Decision, PassError, PassRun, Remark, Rewrite
 from hloeval.passes.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from hloeval.passes.core.graph import Op
+from hloeval.ir.graph import Op
 from hloeval.passes.core.rewriter import Rewriter
 
 RewriteFunction: TypeAlias = Callable[[Op, Rewriter], None]

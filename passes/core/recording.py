@@ -1,25 +1,16 @@
 """Lets the fuzzer see what a pattern looks for, so that it can build modules that have it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from hloeval.passes.core.graph import Op, Value
-    from hloeval.passes.core.patterns import Pattern
+from hloeval.ir.graph import OBSERVERS, Observer, Op
+from hloeval.passes.core.patterns import Pattern
 
 
-class Recorder(Protocol):
+class Recorder(Observer, Protocol):
     def trying(self, pattern: Pattern, op: Op) -> None:
         """Before each attempt."""
-
-    def made_by(self, value: Value, names: tuple[str, ...]) -> None:
-        """The pattern asks which op defines the value, or whether it is a constant."""
-
-    def attribute(self, op: Op, name: str) -> None:
-        """The pattern reads an attribute."""
 
     def tried(self, fired: bool, reason: str | None) -> None:
         """After each attempt that did not raise, with the reason if it was declined."""
@@ -31,7 +22,9 @@ RECORDERS: list[Recorder] = []
 @contextmanager
 def recording(recorder: Recorder) -> Iterator[None]:
     RECORDERS.append(recorder)
+    OBSERVERS.append(recorder)
     try:
         yield
     finally:
         RECORDERS.pop()
+        OBSERVERS.pop()

@@ -6,16 +6,16 @@ from typing import Any, NoReturn, TypeVar
 from numpy.typing import ArrayLike, DTypeLike
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.core import ops
+from hloeval.ir import ops
+from hloeval.ir.drafts import as_function, copy_ops, is_unplaced, producers, unplaced
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Block, Op, Value
+from hloeval.ir.module import Module
+from hloeval.ir.ops.regions import bind
+from hloeval.ir.traits import TUPLE, TUPLE_ELEMENT, is_simple
+from hloeval.ir.types import Type, is_inexact, tuple_type
 from hloeval.passes.core.choice import Alternatives, Chooser
-from hloeval.passes.core.drafts import as_function, copy_ops, is_unplaced, producers, unplaced
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Block, Op, Value
-from hloeval.passes.core.module import Module
-from hloeval.passes.core.ops.regions import bind
 from hloeval.passes.core.target import Bug, Target
-from hloeval.passes.core.traits import TUPLE, TUPLE_ELEMENT, is_simple
-from hloeval.passes.core.types import Type, is_inexact, tuple_type
 from hloeval.passes.settings import Settings
 
 Analysis = TypeVar("Analysis")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir.graph import Op, Value
 
 Cost: TypeAlias = dict[StrEnum, float]
 """Seconds, by the kind of work. Each cost model has its own enum of kinds."""

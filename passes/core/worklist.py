@@ -5,9 +5,9 @@ An op changes when its operands, its place, its users or the ops within it do.
 
 from collections.abc import Mapping
 
-from hloeval.passes.core.graph import CONSTANT, Op
-from hloeval.passes.core.module import Module
-from hloeval.passes.core.traits import CONTROL_FLOW, MOVES
+from hloeval.ir.graph import CONSTANT, Op
+from hloeval.ir.module import Module
+from hloeval.ir.traits import CONTROL_FLOW, MOVES
 
 
 def stale_ops(module: Module, tried: Mapping[Op, int], looks_at: str) -> list[Op]:

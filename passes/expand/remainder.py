@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import ops, traits
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import is_expandable

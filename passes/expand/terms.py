@@ -5,10 +5,10 @@ from functools import partial, reduce
 
 import numpy as np
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 
 _LEAST_ELEMENTS = 4096

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.batching import totals
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import combined, expand, is_expandable, is_float_sum

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
+from hloeval.ir import traits
+from hloeval.ir.drafts import is_unplaced, producers
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
 from hloeval.passes import while_noop
 from hloeval.passes.analysis.loops import MASKED, Loop
 from hloeval.passes.batching.batch import LAYOUTS, Batch, Layout
-from hloeval.passes.core import traits
 from hloeval.passes.core.choice import Alternatives
-from hloeval.passes.core.drafts import is_unplaced, producers
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch import fission

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, views
+from hloeval.ir.graph import Value
+from hloeval.ir.types import is_inexact
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import affine
 from hloeval.passes.batching import reads, sums
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.types import is_inexact
 from hloeval.passes.loop_to_batch.carries import Argmax
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from hloeval.ir import ops
+from hloeval.ir.drafts import inputs_of, is_unplaced, producers
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import BOOL, Type
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.analysis.trips import draft_trip_count
 from hloeval.passes.batching.branches import without_branches
-from hloeval.passes.core import ops
-from hloeval.passes.core.drafts import inputs_of, is_unplaced, producers
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.types import BOOL, Type
 
 TILED = "hloeval.tiled"
 """Marks a loop over tiles, which is not to be batched again."""

@@ -6,6 +6,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, views
+from hloeval.ir.drafts import producers
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import is_inexact
 from hloeval.passes.analysis import deliberate
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
@@ -15,12 +21,6 @@ from hloeval.passes.analysis.rounding import (
     is_moderate,
     rounding_compounds,
 )
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import producers
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.types import is_inexact
 from hloeval.passes.loop_to_batch.body import Body
 
 _INVERSES = {traits.SUBTRACT: traits.ADD, traits.DIVIDE: traits.MULTIPLY}

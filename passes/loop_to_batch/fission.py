@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from hloeval.ir import traits
+from hloeval.ir.builders import build, slices, views
+from hloeval.ir.drafts import inputs_of, producers, substitute
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import is_discrete
 from hloeval.passes.batching.batch import Batch, Batched
-from hloeval.passes.builders import build, slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of, producers, substitute
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import Carry, is_compensated
 from hloeval.passes.loop_to_batch.solver import CarrySolver

@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import as_function
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import ops, traits
+from hloeval.ir.drafts import as_function
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.solver import classify_all

@@ -8,6 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from hloeval.common.dtypes import DType
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.drafts import remake
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Value
+from hloeval.ir.types import I32, I64
 from hloeval.passes.analysis import deliberate
 from hloeval.passes.analysis.accesses import READS, Windows, Write, read_windows
 from hloeval.passes.analysis.arithmetic import is_integer
@@ -17,12 +23,6 @@ from hloeval.passes.analysis.trips import count_as, induction_value
 from hloeval.passes.batching import rules, sums, totals, writes
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.batching.batcher import Batcher
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import remake
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.types import I32, I64
 from hloeval.passes.loop_to_batch import argmax
 from hloeval.passes.loop_to_batch.body import Body
 from hloeval.passes.loop_to_batch.carries import (

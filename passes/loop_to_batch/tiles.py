@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.drafts import is_unplaced, producers
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Value
 from hloeval.passes.analysis.accesses import READS, WRITES
 from hloeval.passes.batching import totals
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.batching.batcher import Batcher
-from hloeval.passes.builders import build, reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import is_unplaced, producers
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Value
 from hloeval.passes.core.target import Target
 from hloeval.passes.loop_to_batch.body import TILED, Body
 from hloeval.passes.loop_to_batch.carries import Argmax, Buffer, Carry, Reduction, sparse_term

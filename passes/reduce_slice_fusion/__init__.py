@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import is_inexact
 from hloeval.passes import inline, simplify
 from hloeval.passes.batching import sums, totals
 from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.siblings import Families, freed_by
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.types import is_inexact
 from hloeval.passes.reduce_slice_fusion import chains, order
 from hloeval.passes.reduce_slice_fusion.chains import Term
 from hloeval.passes.reduce_slice_fusion.groups import Group, mapped_groups, slice_groups

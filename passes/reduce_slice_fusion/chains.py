@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
+from hloeval.ir import ops, traits
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.batching.siblings import Families
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 
 LONGEST_TURN = 8
 """The most terms that one trip of an unrolled loop is taken to have."""

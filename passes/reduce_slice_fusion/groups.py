@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hloeval.common.dtypes import Array
+from hloeval.ir import traits
+from hloeval.ir.builders import reductions, slices, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.types import Shape
 from hloeval.passes.batching import boxes
 from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.siblings import Families, Stacker, in_slice_order
-from hloeval.passes.builders import reductions, slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.types import Shape
 from hloeval.passes.reduce_slice_fusion.chains import Term
 
 _CORNER_LIMIT = 2**20

@@ -8,14 +8,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import product
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import CONSTANT, Op
 from hloeval.passes.analysis import deliberate
 from hloeval.passes.analysis.rounding import is_extreme_factor
 from hloeval.passes.batching.batch import Batch
 from hloeval.passes.batching.siblings import Families, Stacker, in_slice_order
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import CONSTANT, Op
 from hloeval.passes.reduce_slice_fusion import chains
 from hloeval.passes.reduce_slice_fusion.chains import LONGEST_TURN, Term
 from hloeval.passes.reduce_slice_fusion.groups import STENCIL, Group

@@ -8,15 +8,15 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import DotDims
+from hloeval.ir.builders import reductions
+from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import BUILDERS, Expr
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL
 from hloeval.passes.analysis.arithmetic import compute
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import reductions
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import DotDims
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.expressions import BUILDERS, Expr
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.types import BOOL
 
 Bindings: TypeAlias = dict[str, Any]
 """The value, or attribute, of each variable."""

@@ -10,14 +10,14 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType
-from hloeval.common.mlir import context_for
-from hloeval.passes.core import ops
-from hloeval.passes.core.errors import Declined, OperandError
-from hloeval.passes.core.expressions import Expr
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.module import Module
+from hloeval.ir import ops
+from hloeval.ir.context import context_for
+from hloeval.ir.errors import Declined, OperandError
+from hloeval.ir.expressions import Expr
+from hloeval.ir.graph import Value
+from hloeval.ir.module import Module
+from hloeval.ir.types import BOOL, Shape, Type
 from hloeval.passes.core.patterns import Pattern
-from hloeval.passes.core.types import BOOL, Shape, Type
 from hloeval.passes.rules.evaluation import Bindings, evaluate, number_as
 from hloeval.passes.rules.matching import ATTRIBUTES, is_op, is_variable, operands_of
 from hloeval.passes.rules.rule import Rule, RuleSet

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError
+from hloeval.ir import traits
+from hloeval.ir.attributes import normalized
+from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import BUILDERS, Expr
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
-from hloeval.passes.core import traits
-from hloeval.passes.core.attributes import normalized
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.expressions import BUILDERS, Expr
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.rules.evaluation import (
     DOT_ATTRIBUTES,
     Bindings,

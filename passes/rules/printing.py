@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hloeval.passes.core.expressions import PROPERTIES, Expr
+from hloeval.ir.expressions import PROPERTIES, Expr
 
 _INFIX = {
     "add": "+",

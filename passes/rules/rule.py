@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError
-from hloeval.passes.core import ops
-from hloeval.passes.core.drafts import is_unplaced, producers, signature
-from hloeval.passes.core.errors import Declined, OperandError
-from hloeval.passes.core.expressions import Expr
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import ops
+from hloeval.ir.drafts import is_unplaced, producers, signature
+from hloeval.ir.errors import Declined, OperandError
+from hloeval.ir.expressions import Expr
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.rules import evaluation, matching
 from hloeval.passes.rules.evaluation import Bindings

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from hloeval.common.dtypes import DType, integer_limits
+from hloeval.ir import ops, traits
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import compute, is_discrete
 from hloeval.passes.analysis.indices import known
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.rules import as_rule

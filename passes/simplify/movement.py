@@ -1,14 +1,14 @@
 """Ops that move data, drafted again in their shortest form."""
 
-from hloeval.passes.builders import reductions, slices, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.attributes import DotDims
-from hloeval.passes.core.drafts import is_unplaced, signature
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.numerics import dot_shape
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import DotDims
+from hloeval.ir.builders import reductions, slices, views
+from hloeval.ir.drafts import is_unplaced, signature
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.types import Type, is_inexact
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.types import Type, is_inexact
 
 _SEEN_THROUGH = traits.VIEWS | {"stablehlo.constant", "stablehlo.iota"}
 

@@ -1,12 +1,12 @@
 """Work that is not needed, or is done twice."""
 
+from hloeval.ir import ops
+from hloeval.ir.drafts import is_expansion, signature
+from hloeval.ir.graph import CONSTANT, Block, Op
+from hloeval.ir.traits import CONTROL_FLOW, DOT, is_simple
 from hloeval.passes.analysis.zero_signs import ZeroSigns
-from hloeval.passes.core import ops
-from hloeval.passes.core.drafts import is_expansion, signature
-from hloeval.passes.core.graph import CONSTANT, Block, Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.core.traits import CONTROL_FLOW, DOT, is_simple
 
 
 @matches(any_types=True)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from hloeval.ir import traits
+from hloeval.ir.builders import reductions
+from hloeval.ir.drafts import inputs_of, is_expansion
+from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.passes.analysis.accesses import READS, WRITES
-from hloeval.passes.builders import reductions
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of, is_expansion
-from hloeval.passes.core.graph import CONSTANT, Op, Value
 from hloeval.passes.targets.bugs.large_reduces import LIBRARY_ELEMENTS
 
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from hloeval.ir import traits
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.trips import expected_trips
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.target import Cost, Surroundings, Target
 from hloeval.passes.targets import bugs
 from hloeval.passes.targets.fusion import kernels_of

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import traits
+from hloeval.ir.drafts import inputs_of
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.fusion import kernels_of
 
 _NO_ARITHMETIC = traits.MOVES | traits.CONTROL_FLOW | {traits.SCATTER}

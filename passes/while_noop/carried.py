@@ -1,12 +1,12 @@
 """Carried values that need not be carried."""
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, views
+from hloeval.ir.drafts import inputs_of, producers, signature, substitute
+from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.analysis.trips import count_as, draft_trip_count, induction_value
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import inputs_of, producers, signature, substitute
-from hloeval.passes.core.graph import CONSTANT, Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import drop_carried, open_loop

@@ -1,12 +1,12 @@
 """Reads and writes in a loop that change nothing."""
 
+from hloeval.ir import traits
+from hloeval.ir.builders import build, slices, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.accesses import READS, WRITES, Windows, Write, as_write, read_windows
 from hloeval.passes.analysis.loops import split_offset
 from hloeval.passes.analysis.placement import fits
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build, slices, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import in_loop, open_loop

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hloeval.ir import traits
+from hloeval.ir.builders import build
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import is_integer
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import build
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import in_loop

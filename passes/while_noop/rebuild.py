@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from hloeval.ir.drafts import close_block, copy_ops, remake
+from hloeval.ir.errors import Declined
+from hloeval.ir.graph import Block, Op, Value
 from hloeval.passes.analysis.loops import Loop
-from hloeval.passes.core.drafts import close_block, copy_ops, remake
-from hloeval.passes.core.errors import Declined
-from hloeval.passes.core.graph import Block, Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 
 

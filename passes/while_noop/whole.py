@@ -1,9 +1,9 @@
 """Loops that need not be loops, and work that need not be in them."""
 
+from hloeval.ir import traits
+from hloeval.ir.drafts import inputs_of, is_expansion, producers
+from hloeval.ir.graph import Block, Op
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import inputs_of, is_expansion, producers
-from hloeval.passes.core.graph import Block, Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.while_noop.rebuild import open_loop

@@ -10,7 +10,7 @@ from typing import Any
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.mlir import new_context
+from hloeval.ir.context import new_context
 from hloeval.programs.files.decode import BYTECODE
 from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.entries import entries

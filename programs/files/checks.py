@@ -8,7 +8,7 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, kind_of
-from hloeval.common.mlir import inline_body
+from hloeval.ir.context import inline_body
 from hloeval.programs.files.editing import (
     Refusal,
     body_of,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array
-from hloeval.common.modules import inline_calls, parsed, tensor
+from hloeval.ir.raw import inline_calls, parsed, tensor
 from hloeval.programs.files.editing import (
     body_of,
     functions_of,

@@ -5,7 +5,7 @@ import re
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.mlir import hlo_to_stablehlo, new_context
+from hloeval.ir.context import hlo_to_stablehlo, new_context
 from hloeval.programs.files.editing import Refusal, body_of, ops_by_name, replace_op
 from hloeval.programs.files.lexical import check_nesting, line_of
 from hloeval.programs.ref import LoadOptions

@@ -7,7 +7,7 @@ from io import BytesIO
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.mlir import mhlo_to_stablehlo
+from hloeval.ir.context import mhlo_to_stablehlo
 from hloeval.programs.files.editing import (
     body_of,
     functions_of,

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from hloeval.evaluator.api.functions import rewrite as rewrite
     from hloeval.evaluator.api.result import Result as Result
     from hloeval.evaluator.jit.optimize import optimize as optimize
+    from hloeval.ir.graph import Block as Block
+    from hloeval.ir.graph import Op as Op
+    from hloeval.ir.graph import Value as Value
     from hloeval.passes.analysis.loops import Loop as Loop
     from hloeval.passes.analysis.ranges import Ranges as Ranges
-    from hloeval.passes.core.graph import Block as Block
-    from hloeval.passes.core.graph import Op as Op
-    from hloeval.passes.core.graph import Value as Value
     from hloeval.passes.core.patterns import Pass as Pass
     from hloeval.passes.core.patterns import Pattern as Pattern
     from hloeval.passes.core.rewriter import Rewriter as Rewriter
@@ -36,12 +36,12 @@ _HOMES = {
     "compare": "hloeval.evaluator.api.functions",
     "evaluate": "hloeval.evaluator.api.functions",
     "Result": "hloeval.evaluator.api.result",
-    "Block": "hloeval.passes.core.graph",
+    "Block": "hloeval.ir.graph",
     "Loop": "hloeval.passes.analysis.loops",
     "Ranges": "hloeval.passes.analysis.ranges",
     "rule": "hloeval.passes.registry",
-    "Op": "hloeval.passes.core.graph",
-    "Value": "hloeval.passes.core.graph",
+    "Op": "hloeval.ir.graph",
+    "Value": "hloeval.ir.graph",
     "Pass": "hloeval.passes.core.patterns",
     "Pattern": "hloeval.passes.core.patterns",
     "Rewriter": "hloeval.passes.core.rewriter",

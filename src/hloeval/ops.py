@@ -1,4 +1,4 @@
 """Builders of StableHLO ops, for patterns and rules. docs/passes.md lists them."""
 
-from hloeval.passes.core.ops import *  # noqa: F403
-from hloeval.passes.core.ops import __all__ as __all__
+from hloeval.ir.ops import *  # noqa: F403
+from hloeval.ir.ops import __all__ as __all__

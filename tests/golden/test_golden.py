@@ -15,9 +15,9 @@ from filecheck.parser import Parser
 
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.ir import traits
 from hloeval.passes import registry
 from hloeval.passes.batching.rules import RULES
-from hloeval.passes.core import traits
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.programs.load import load_text

@@ -8,7 +8,9 @@ import pytest
 from jaxlib.mlir import ir
 
 from hloeval import Loop, Ranges, ops
-from hloeval.common.mlir import context_for
+from hloeval.ir.context import context_for
+from hloeval.ir.graph import Value
+from hloeval.ir.module import Module
 from hloeval.passes.analysis.accesses import Windows, as_write, read_windows
 from hloeval.passes.analysis.arithmetic import DIRECTIONS, compute
 from hloeval.passes.analysis.indices import Affine, affine, known
@@ -16,8 +18,6 @@ from hloeval.passes.analysis.placement import are_disjoint, may_precede, place
 from hloeval.passes.analysis.rounding import rounding_compounds
 from hloeval.passes.analysis.trips import draft_trip_count
 from hloeval.passes.analysis.zero_signs import ZeroSigns
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.module import Module
 
 
 @pytest.fixture(autouse=True)

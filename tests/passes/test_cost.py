@@ -6,8 +6,8 @@ import pytest
 from jax_pairs import lowered, of
 from jaxlib.mlir import ir
 
-from hloeval.common.mlir import new_context
-from hloeval.passes.core.module import Module
+from hloeval.ir.context import new_context
+from hloeval.ir.module import Module
 from hloeval.passes.core.target import Surroundings
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hloeval.evaluator.runtime.executable import Executable
-from hloeval.passes.core import traits
+from hloeval.ir import traits
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 

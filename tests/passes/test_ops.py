@@ -6,8 +6,8 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval import ops
-from hloeval.common.mlir import context_for
-from hloeval.passes.core.module import Module
+from hloeval.ir.context import context_for
+from hloeval.ir.module import Module
 
 TYPES = {"x": ([4, 6], "f4"), "i": ([4, 6], "i4"), "k": ([], "i4"), "v": ([6], "f4")}
 ON_FLOATS = """abs cbrt ceil cosine exponential exponential_minus_one floor imag is_finite log

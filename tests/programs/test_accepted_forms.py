@@ -12,7 +12,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 from module_files import CLEAN, SQUARE, T, X, function, load_all, load_one, module, run
 
-from hloeval.common.mlir import new_context
+from hloeval.ir.context import new_context
 from hloeval.programs.load import load_text
 
 SQUARES = [[1, 4, 9, 16]]

@@ -9,7 +9,7 @@ from jaxlib.mlir import ir
 from module_files import CLEAN, SQUARE, T, X, calling, function, load_all, module, refs_in, run
 
 from hloeval.common.errors import UserError
-from hloeval.common.mlir import new_context
+from hloeval.ir.context import new_context
 from hloeval.programs.files.contents import module_refs
 from hloeval.programs.files.lexical import excerpt
 from hloeval.programs.load import load

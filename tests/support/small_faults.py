@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from jaxlib.mlir import ir
 
-from hloeval.common.modules import parsed
 from hloeval.evaluator.equivalence.check import check
 from hloeval.evaluator.equivalence.proof.outcome import Proof
 from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.fuzz.generate.kinds import sample
 from hloeval.evaluator.runtime.errors import WorkerFailure
+from hloeval.ir.raw import parsed
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 from hloeval.programs.load import load_text

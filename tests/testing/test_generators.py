@@ -9,9 +9,9 @@ from hypothesis import Phase, find, given, settings
 from jaxlib.mlir import ir
 
 from hloeval import testing
-from hloeval.common.mlir import new_context
 from hloeval.evaluator.fuzz.generate.choices import Seeded, Tape
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
+from hloeval.ir.context import new_context
 
 STRATEGIES = [name for name in testing.__all__ if not re.match("assert_|mutations", name)]
 QUICK = settings(derandomize=True, database=None, deadline=None)

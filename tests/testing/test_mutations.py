@@ -8,7 +8,6 @@ import pytest
 from hypothesis import HealthCheck, find, settings
 
 from hloeval.common.errors import UserError
-from hloeval.common.modules import normalized
 from hloeval.evaluator.fuzz.aim import Aim, Wish
 from hloeval.evaluator.fuzz.generate.choices import Seeded
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED, sample
@@ -17,6 +16,7 @@ from hloeval.evaluator.fuzz.mutate.mutation import Mutation
 from hloeval.evaluator.fuzz.mutate.repair import Stuck
 from hloeval.evaluator.fuzz.mutate.rules import RULES
 from hloeval.evaluator.fuzz.mutate.text import read, written
+from hloeval.ir.raw import normalized
 from hloeval.testing import mutations
 
 SEED = """

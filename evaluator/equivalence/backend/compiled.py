@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import Array
-from hloeval.common.modules import inlined
 from hloeval.evaluator.equivalence.backend.meter import FUEL, metered
 from hloeval.evaluator.equivalence.backend.widen import widened
 from hloeval.evaluator.equivalence.reference.state import OutOfFuel
@@ -16,6 +15,7 @@ from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
+from hloeval.ir.raw import inlined
 
 Arrays: TypeAlias = Sequence[Array]
 

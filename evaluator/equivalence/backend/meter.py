@@ -3,7 +3,8 @@
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.modules import (
+from hloeval.evaluator.equivalence.backend.threading import Thread
+from hloeval.ir.raw import (
     body,
     compared,
     flattened,
@@ -17,7 +18,6 @@ from hloeval.common.modules import (
     terminator,
     text_of,
 )
-from hloeval.evaluator.equivalence.backend.threading import Thread
 
 FUEL = np.dtype(np.int64)
 _IN_PLACE = named("dynamic_update_slice scatter")

@@ -6,7 +6,8 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType
-from hloeval.common.modules import (
+from hloeval.evaluator.equivalence.elements import is_inexact
+from hloeval.ir.raw import (
     body,
     broadcast,
     converted,
@@ -18,7 +19,6 @@ from hloeval.common.modules import (
     tensor,
     text_of,
 )
-from hloeval.evaluator.equivalence.elements import is_inexact
 
 _RNG = "stablehlo.rng"
 _BITS = np.dtype(np.int64)

@@ -2,7 +2,7 @@
 
 from jaxlib.mlir import ir
 
-from hloeval.common.modules import (
+from hloeval.ir.raw import (
     CONTROL_FLOW,
     blocks,
     body,

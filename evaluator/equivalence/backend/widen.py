@@ -4,7 +4,8 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.common.modules import (
+from hloeval.evaluator.equivalence.elements import is_inexact
+from hloeval.ir.raw import (
     CONSTANTS,
     blocks,
     body,
@@ -16,7 +17,6 @@ from hloeval.common.modules import (
     text_of,
     uses_of,
 )
-from hloeval.evaluator.equivalence.elements import is_inexact
 
 _WIDE: dict[str, DType] = {"float": np.dtype(np.float64), "complex": np.dtype(np.complex128)}
 _KEEPS_ITS_TYPE = CONSTANTS | {"stablehlo.bitcast_convert"}

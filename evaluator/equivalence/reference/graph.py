@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import DTYPES, Array, DType, kind_of
-from hloeval.common.modules import blocks, body, flattened
 from hloeval.evaluator.equivalence.reference.formats import stored
+from hloeval.ir.constants import read_constant
+from hloeval.ir.raw import blocks, body, flattened
 
 CONTROL_FLOW = frozenset({"while", "if", "case"})
 _SPREADS = frozenset({"broadcast_in_dim", "broadcast", "reshape"})

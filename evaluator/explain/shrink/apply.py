@@ -10,7 +10,10 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.passmanager import PassManager
 
 from hloeval.common.errors import UserError
-from hloeval.common.modules import (
+from hloeval.evaluator.explain.shrink import edits, sizes
+from hloeval.evaluator.explain.shrink.edits import Edit
+from hloeval.evaluator.explain.shrink.sizes import Resize
+from hloeval.ir.raw import (
     CONSTANTS,
     body,
     count_ops,
@@ -19,9 +22,6 @@ from hloeval.common.modules import (
     statements,
     text_of,
 )
-from hloeval.evaluator.explain.shrink import edits, sizes
-from hloeval.evaluator.explain.shrink.edits import Edit
-from hloeval.evaluator.explain.shrink.sizes import Resize
 from hloeval.programs.signature import signature
 from hloeval.programs.subject import Argument, Subject, TensorType
 

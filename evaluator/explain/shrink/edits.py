@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from jaxlib.mlir import ir
 
-from hloeval.common.modules import (
+from hloeval.ir.raw import (
     CONSTANTS,
     CONTROL_FLOW,
     blocks,

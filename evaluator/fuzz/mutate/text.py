@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import DTYPES, Array
-from hloeval.common.modules import blocks, body, dtype_of, flattened, normalized
 from hloeval.evaluator.fuzz.aim import short_name
 from hloeval.evaluator.fuzz.generate.values import is_inexact
 from hloeval.evaluator.fuzz.generate.writer import array
 from hloeval.evaluator.fuzz.mutate.graph import Op, Region, Type, Value
+from hloeval.ir.constants import read_constant
+from hloeval.ir.raw import blocks, body, dtype_of, flattened, normalized
 
 # The fields of dimension numbers are attributes of their own here, so that each can be mutated.
 _STRUCTS = {

@@ -1,8 +1,8 @@
 """XLA's importer adds boolean constants as integers of one bit."""
 
 from hloeval.common.dtypes import kind_of
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op
+from hloeval.ir import ops, traits
+from hloeval.ir.graph import Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug

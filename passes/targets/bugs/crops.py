@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from hloeval.passes.builders import slices
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import slices
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug

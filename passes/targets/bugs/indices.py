@@ -1,15 +1,15 @@
 """Indices that XLA gets wrong. Some let it leave the tensor, which can crash the process."""
 
 from hloeval.common.dtypes import integer_limits, kind_of
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import slices
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import I64
 from hloeval.passes.analysis.indices import known
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.builders import slices
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
-from hloeval.passes.core.types import I64
 
 ABS_ASSUMED_NONNEGATIVE = Bug(
     "abs_assumed_nonnegative",

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from hloeval.passes.builders import reductions, views
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import traits
+from hloeval.ir.builders import reductions, views
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug

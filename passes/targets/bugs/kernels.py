@@ -2,8 +2,8 @@
 
 from math import prod
 
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op
+from hloeval.ir import traits
+from hloeval.ir.graph import Op
 from hloeval.passes.core.target import Bug
 from hloeval.passes.targets.bugs.large_reduces import LIBRARY_ELEMENTS
 

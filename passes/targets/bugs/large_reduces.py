@@ -9,16 +9,16 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import kind_of
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, views
+from hloeval.ir.drafts import remake
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.traits import ADD, MAXIMUM, MINIMUM
+from hloeval.ir.types import Type
 from hloeval.passes.analysis.zero_signs import may_be_negative_zero
-from hloeval.passes.builders import build, reductions, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import remake
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
-from hloeval.passes.core.traits import ADD, MAXIMUM, MINIMUM
-from hloeval.passes.core.types import Type
 
 LIBRARY_ELEMENTS = 4096
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hloeval.passes.builders import build, reductions
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions
+from hloeval.ir.graph import Op
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug

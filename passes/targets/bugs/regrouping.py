@@ -11,14 +11,14 @@ from itertools import islice
 import numpy as np
 
 from hloeval.common.dtypes import Array, kind_of
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import views
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.traits import ADD, DIVIDE, MULTIPLY, SUBTRACT
 from hloeval.passes.analysis.rounding import binades, is_moderate
-from hloeval.passes.builders import views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
-from hloeval.passes.core.traits import ADD, DIVIDE, MULTIPLY, SUBTRACT
 
 ARITHMETIC_REGROUPED = Bug(
     "arithmetic_regrouped",

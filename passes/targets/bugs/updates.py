@@ -5,14 +5,14 @@ The reshape may come before the write. Or it comes after, and XLA moves it to th
 
 from math import prod
 
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, slices
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.types import BOOL
 from hloeval.passes.analysis.accesses import READS, WRITES, as_write
-from hloeval.passes.builders import build, reductions, slices
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
-from hloeval.passes.core.types import BOOL
 
 SHIFTED_UPDATE_READS_OUTPUT = Bug(
     "shifted_update_reads_output",

@@ -7,8 +7,8 @@ from importlib.resources import files
 
 from jaxlib.version import __version_info__ as _JAXLIB
 
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.trips import expected_trips
-from hloeval.passes.core.graph import Op, Value
 from hloeval.passes.core.target import Cost, Surroundings
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.cpu.work import IN_TURN, count_work

@@ -1,7 +1,7 @@
 """What XLA's CPU backend can compile into a single kernel, and how it is asked to."""
 
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import Op
+from hloeval.ir import traits
+from hloeval.ir.graph import Op
 from hloeval.passes.core.target import KernelCalls
 from hloeval.passes.targets.bugs.kernels import may_go_to_library
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from math import ceil, log, log2, prod
 from typing import NamedTuple, TypeAlias
 
-from hloeval.passes.builders import views
-from hloeval.passes.core import traits
-from hloeval.passes.core.drafts import is_expansion, producers
-from hloeval.passes.core.graph import Op, Value
+from hloeval.ir import traits
+from hloeval.ir.builders import views
+from hloeval.ir.drafts import is_expansion, producers
+from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from hloeval.ir import traits
+from hloeval.ir.graph import CONSTANT, Op
 from hloeval.passes.analysis.trips import expected_trips
-from hloeval.passes.core import traits
-from hloeval.passes.core.graph import CONSTANT, Op
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.cpu.op_work import Amounts, count_ops
 from hloeval.passes.targets.fusion import Kernel, is_in_place, kernels_of

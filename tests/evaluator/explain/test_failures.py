@@ -11,11 +11,11 @@ from command_line import chain, write
 from jax import lax
 from jax_pairs import lowered, of
 
-from hloeval.common.modules import count_ops
 from hloeval.evaluator.explain.reproducer import read_manifest
 from hloeval.evaluator.explain.shrink.search import minimize
 from hloeval.evaluator.optimizers.bisection import shortest_failing_prefix
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.ir.raw import count_ops
 from hloeval.programs.load import load_text
 
 THREE_LINES = """\

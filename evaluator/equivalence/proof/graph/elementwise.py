@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import kind_of
 from hloeval.evaluator.equivalence.proof.algebra.formats import has_infinity, has_sign
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
@@ -19,6 +18,7 @@ from hloeval.evaluator.equivalence.proof.graph.nodes import (
     walk,
 )
 from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
+from hloeval.ir.constants import read_constant
 
 _ON_BOOLEANS = {"add": "or", "maximum": "or", "multiply": "and", "minimum": "and"}
 _BINARY = """add and atan2 compare complex divide maximum minimum multiply or power remainder

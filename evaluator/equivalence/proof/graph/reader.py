@@ -6,18 +6,7 @@ from typing import TypeAlias
 
 from jaxlib.mlir import ir
 
-from hloeval.common.constants import printed_value
 from hloeval.common.dtypes import DTYPES
-from hloeval.common.modules import (
-    CALLEE,
-    CONTROL_FLOW,
-    blocks,
-    body,
-    named,
-    operations,
-    parsed,
-    returned,
-)
 from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
@@ -31,6 +20,17 @@ from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, 
 from hloeval.evaluator.equivalence.proof.graph.premises import Premises
 from hloeval.evaluator.equivalence.proof.graph.source import LOWERINGS, Source, Type
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle
+from hloeval.ir.constants import printed_value
+from hloeval.ir.raw import (
+    CALLEE,
+    CONTROL_FLOW,
+    blocks,
+    body,
+    named,
+    operations,
+    parsed,
+    returned,
+)
 
 Scope: TypeAlias = MutableMapping[ir.Value, Node]
 

@@ -8,11 +8,11 @@ import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, DType
-from hloeval.common.modules import operations, tensor
 from hloeval.evaluator.equivalence.reference.arithmetic import WIDE, Arithmetic
 from hloeval.evaluator.equivalence.reference.formats import stored, wider
 from hloeval.evaluator.equivalence.reference.graph import Node, Type, Unsupported
 from hloeval.evaluator.equivalence.reference.state import Kernel, Machine
+from hloeval.ir.raw import operations, tensor
 
 _SINGLE_LAPACK = re.compile(r"^lapack_[sc]")
 

@@ -21,11 +21,11 @@ from tempting_rewrites import (
     up_to,
 )
 
-from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import DTYPES, kind_of
-from hloeval.common.modules import operations, parsed
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.ir.constants import read_constant
+from hloeval.ir.raw import operations, parsed
 
 NUMERICS = Path(__file__).parents[5] / "shared/cases/numerics"
 X, I32, held = of(4), np.int32, lax.optimization_barrier

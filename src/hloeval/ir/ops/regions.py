@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, overload
 
-from hloeval.passes.core.attributes import ScatterDims
-from hloeval.passes.core.drafts import close_block, copy_block, copy_ops, remake
-from hloeval.passes.core.errors import Declined, OperandError
-from hloeval.passes.core.graph import Block, Op, Value, tick
-from hloeval.passes.core.ops.arithmetic import Operand
-from hloeval.passes.core.ops.basic import check_dims, constant, create, free_dims, given_attributes
-from hloeval.passes.core.ops.numerics import window_counts
-from hloeval.passes.core.traits import has_effects
-from hloeval.passes.core.types import Type
+from hloeval.ir.attributes import ScatterDims
+from hloeval.ir.drafts import close_block, copy_block, copy_ops, remake
+from hloeval.ir.errors import Declined, OperandError
+from hloeval.ir.graph import Block, Op, Value, tick
+from hloeval.ir.ops.arithmetic import Operand
+from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, given_attributes
+from hloeval.ir.ops.numerics import window_counts
+from hloeval.ir.traits import has_effects
+from hloeval.ir.types import Type
 
 Region: TypeAlias = Block | Callable[..., Value | Sequence[Value]]
 Padding: TypeAlias = Sequence[tuple[int, int]]

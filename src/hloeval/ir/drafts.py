@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 from typing import Any
 
-from hloeval.passes.core.graph import CONSTANT, Block, Op, Value
-from hloeval.passes.core.types import Type
+from hloeval.ir.graph import CONSTANT, Block, Op, Value
+from hloeval.ir.types import Type
 
 RETURN = "stablehlo.return"
 _TIED_TO_TYPES = (

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from math import prod
 
-from hloeval.passes.core.attributes import GatherDims
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.expressions import symbolic
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.ops.arithmetic import Operand
-from hloeval.passes.core.ops.basic import check_dims, constant, create, free_dims, single
-from hloeval.passes.core.types import I32, Type
+from hloeval.ir.attributes import GatherDims
+from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import symbolic
+from hloeval.ir.graph import Value
+from hloeval.ir.ops.arithmetic import Operand
+from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, single
+from hloeval.ir.types import I32, Type
 
 
 def _per_dim(name: str, operand: Value, numbers: Sequence[int]) -> tuple[int, ...]:

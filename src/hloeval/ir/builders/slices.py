@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from hloeval.common.dtypes import DType
-from hloeval.passes.builders import build, views
-from hloeval.passes.core import ops
-from hloeval.passes.core.drafts import is_unplaced
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.traits import CONCATENATE, SLICE, UPDATE_SLICE
-from hloeval.passes.core.types import I32, I64, Shape
+from hloeval.ir import ops
+from hloeval.ir.builders import build, views
+from hloeval.ir.drafts import is_unplaced
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.traits import CONCATENATE, SLICE, UPDATE_SLICE
+from hloeval.ir.types import I32, I64, Shape
 
 Box: TypeAlias = tuple[range, ...]
 """The positions that a slice takes along each dimension."""

@@ -7,13 +7,13 @@ import ml_dtypes
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType, integer_limits, kind_of
-from hloeval.passes.builders import build, views
-from hloeval.passes.core import ops, traits
-from hloeval.passes.core.drafts import new_block
-from hloeval.passes.core.graph import Block, Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
-from hloeval.passes.core.types import Type
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, views
+from hloeval.ir.drafts import new_block
+from hloeval.ir.graph import Block, Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
+from hloeval.ir.types import Type
 
 
 @cache

@@ -1,7 +1,7 @@
 """A builder for each StableHLO op. It infers the result's type, and gives a draft."""
 
-from hloeval.passes.core.attributes import ConvDims, DotDims, GatherDims, ScatterDims
-from hloeval.passes.core.ops.arithmetic import (
+from hloeval.ir.attributes import ConvDims, DotDims, GatherDims, ScatterDims
+from hloeval.ir.ops.arithmetic import (
     abs,
     add,
     and_,
@@ -54,8 +54,8 @@ from hloeval.passes.core.ops.arithmetic import (
     tanh,
     xor,
 )
-from hloeval.passes.core.ops.basic import constant, create, iota, tensor
-from hloeval.passes.core.ops.movement import (
+from hloeval.ir.ops.basic import constant, create, iota, tensor
+from hloeval.ir.ops.movement import (
     broadcast_in_dim,
     concatenate,
     dynamic_slice,
@@ -69,7 +69,7 @@ from hloeval.passes.core.ops.movement import (
     slice,
     transpose,
 )
-from hloeval.passes.core.ops.numerics import (
+from hloeval.ir.ops.numerics import (
     batch_norm_grad,
     batch_norm_inference,
     batch_norm_training,
@@ -83,7 +83,7 @@ from hloeval.passes.core.ops.numerics import (
     rng_bit_generator,
     triangular_solve,
 )
-from hloeval.passes.core.ops.regions import (
+from hloeval.ir.ops.regions import (
     block,
     case,
     clone,

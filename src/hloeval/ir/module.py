@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Sequence
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import func
 
-from hloeval.passes.core.attributes import encode
-from hloeval.passes.core.drafts import unplaced
-from hloeval.passes.core.graph import CONSTANT, Block, Op, Value, tick
-from hloeval.passes.core.literals import write_literal
-from hloeval.passes.core.types import Type, TypeTable
+from hloeval.ir.attributes import encode
+from hloeval.ir.drafts import unplaced
+from hloeval.ir.graph import CONSTANT, Block, Op, Value, tick
+from hloeval.ir.literals import write_literal
+from hloeval.ir.types import Type, TypeTable
 
 _SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
 

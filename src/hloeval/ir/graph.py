@@ -11,16 +11,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from math import prod
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import MLIR_NAMES, Array, DType
-from hloeval.passes.core.attributes import SHORT_NAMES, decode
-from hloeval.passes.core.literals import is_splat, read_literal
-from hloeval.passes.core.recording import RECORDERS
-from hloeval.passes.core.types import Shape, Type
+from hloeval.ir.attributes import SHORT_NAMES, decode
+from hloeval.ir.literals import is_splat, read_literal
+from hloeval.ir.types import Shape, Type
 
 CONSTANT = "stablehlo.constant"
 _KEEP_SPLAT = ("stablehlo.broadcast_in_dim", "stablehlo.reshape")
@@ -30,6 +29,20 @@ _POSITION = re.compile(r'"([^"]*)":(\d+):(\d+)')
 
 tick = count().__next__
 """A logical clock, which orders the creation of ops and the changes to them."""
+
+
+class Observer(Protocol):
+    """Is told what the handles are asked. The fuzzer learns from that what a pattern looks for."""
+
+    def made_by(self, value: Value, names: tuple[str, ...]) -> None:
+        """The caller asks which op defines the value, or whether it is a constant."""
+
+    def attribute(self, op: Op, name: str) -> None:
+        """The caller reads an attribute."""
+
+
+OBSERVERS: list[Observer] = []
+"""Only the last one is told."""
 
 
 class Value:
@@ -76,8 +89,8 @@ class Value:
     @property
     def constant(self) -> Array | None:
         """The value, if a constant op gives it."""
-        if RECORDERS:
-            RECORDERS[-1].made_by(self, (CONSTANT,))
+        if OBSERVERS:
+            OBSERVERS[-1].made_by(self, (CONSTANT,))
         op = self.op
         if op is None or op.name != CONSTANT:
             return None
@@ -90,8 +103,8 @@ class Value:
     @property
     def splat(self) -> Array | None:
         """The one element of a constant, or a broadcast of one, whose elements are all alike."""
-        if RECORDERS:
-            RECORDERS[-1].made_by(self, (CONSTANT,))
+        if OBSERVERS:
+            OBSERVERS[-1].made_by(self, (CONSTANT,))
         op = self.op
         while op is not None and op.name in _KEEP_SPLAT and op.plain:
             op = op.operands[0].op
@@ -107,8 +120,8 @@ class Value:
 
     def made_by(self, *names: str) -> Op | None:
         """The op that gives this value, if it has one of the names."""
-        if RECORDERS:
-            RECORDERS[-1].made_by(self, names)
+        if OBSERVERS:
+            OBSERVERS[-1].made_by(self, names)
         op = self.op
         return op if op is not None and op.name in names and op.plain else None
 
@@ -180,8 +193,8 @@ class Op:
 
     def __getitem__(self, name: str) -> Any:
         """An attribute: a number, str, tuple, mapping or dataclass where it has such a form."""
-        if RECORDERS:
-            RECORDERS[-1].attribute(self, name)
+        if OBSERVERS:
+            OBSERVERS[-1].attribute(self, name)
         if name not in self._decoded:
             stored, full_name = self._stored(), self._full_name(name)
             if full_name not in stored:
@@ -197,8 +210,8 @@ class Op:
     def get(self, name: str, default: Any = None) -> Any:
         if self._full_name(name) in self._stored():
             return self[name]
-        if RECORDERS:
-            RECORDERS[-1].attribute(self, name)
+        if OBSERVERS:
+            OBSERVERS[-1].attribute(self, name)
         return default
 
     @property

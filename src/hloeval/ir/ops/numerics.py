@@ -5,12 +5,12 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from hloeval.passes.core.attributes import ConvDims, DotDims
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.ops.arithmetic import real_part
-from hloeval.passes.core.ops.basic import check_dims, constant, create, free_dims, single, tensor
-from hloeval.passes.core.types import I64, Shape, Type
+from hloeval.ir.attributes import ConvDims, DotDims
+from hloeval.ir.errors import OperandError
+from hloeval.ir.graph import Value
+from hloeval.ir.ops.arithmetic import real_part
+from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, single, tensor
+from hloeval.ir.types import I64, Shape, Type
 
 
 def dot_shape(lhs: Shape, rhs: Shape, dims: DotDims) -> Shape:

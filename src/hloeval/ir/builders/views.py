@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hloeval.passes.builders import build
-from hloeval.passes.core import ops
-from hloeval.passes.core.attributes import Dims
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import free_dims
-from hloeval.passes.core.traits import BROADCAST, RESHAPE, TRANSPOSE
-from hloeval.passes.core.types import Shape
+from hloeval.ir import ops
+from hloeval.ir.attributes import Dims
+from hloeval.ir.builders import build
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.traits import BROADCAST, RESHAPE, TRANSPOSE
+from hloeval.ir.types import Shape
 
 _DIMS = {TRANSPOSE: "permutation", BROADCAST: "broadcast_dimensions"}
 FOLD_LIMIT = 4096

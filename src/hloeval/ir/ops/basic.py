@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hloeval.common.dtypes import MLIR_NAMES, kind_of
-from hloeval.passes.core.attributes import SHORT_NAMES, normalized
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.graph import CONSTANT, Block, Op, Value
-from hloeval.passes.core.literals import is_splat, splat_array
-from hloeval.passes.core.types import Type
+from hloeval.ir.attributes import SHORT_NAMES, normalized
+from hloeval.ir.errors import OperandError
+from hloeval.ir.graph import CONSTANT, Block, Op, Value
+from hloeval.ir.literals import is_splat, splat_array
+from hloeval.ir.types import Type
 
 
 def tensor(shape: Sequence[int], dtype: DTypeLike) -> Type:

@@ -2,7 +2,7 @@
 
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.passes.core.graph import Op
+from hloeval.ir.graph import Op
 
 
 def op_names(dialect: str, names: str) -> frozenset[str]:

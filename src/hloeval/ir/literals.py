@@ -3,9 +3,9 @@
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.constants import read_constant
 from hloeval.common.dtypes import Array, DType
-from hloeval.passes.core.types import Shape, Type, element_type, tensor_type
+from hloeval.ir.constants import read_constant
+from hloeval.ir.types import Shape, Type, element_type, tensor_type
 
 
 def is_splat(array: Array) -> bool:

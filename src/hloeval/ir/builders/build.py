@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from hloeval.common.dtypes import Array, DType
-from hloeval.passes.core import ops
-from hloeval.passes.core.drafts import new_block
-from hloeval.passes.core.graph import Value
-from hloeval.passes.core.traits import WHILE
-from hloeval.passes.core.types import I32, Shape, is_inexact
+from hloeval.ir import ops
+from hloeval.ir.drafts import new_block
+from hloeval.ir.graph import Value
+from hloeval.ir.traits import WHILE
+from hloeval.ir.types import I32, Shape, is_inexact
 
 
 def full(shape: Shape, number: complex | np.generic | Array, dtype: DType) -> Value:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from hloeval.common.dtypes import DType, kind_of
-from hloeval.passes.core.errors import OperandError
-from hloeval.passes.core.expressions import symbolic
-from hloeval.passes.core.graph import Op, Value
-from hloeval.passes.core.ops.basic import constant, single, tensor
-from hloeval.passes.core.types import BOOL, Type, bits_of
+from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import symbolic
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.ops.basic import constant, single, tensor
+from hloeval.ir.types import BOOL, Type, bits_of
 
 Operand: TypeAlias = Value | builtins.complex
 

@@ -8,7 +8,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
-from hloeval.common.mlir import context_for, inline_body
+from hloeval.ir.context import context_for, inline_body
 
 
 def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
