@@ -14,13 +14,14 @@ from math import ceil
 from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, views
 from hloeval.ir.graph import Op, Value
+from hloeval.ir.table import op_names
 from hloeval.passes import inline, simplify
 from hloeval.passes.analysis.positions import iota_strides, is_position
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 _LINKS = traits.ELEMENTWISE | {traits.RESHAPE, "stablehlo.bitcast_convert"}
-_REARRANGING = traits.op_names(
+_REARRANGING = op_names(
     "stablehlo",
     "broadcast_in_dim dynamic_slice gather pad reduce_window reverse slice transpose",
 )

@@ -6,6 +6,7 @@ from hloeval.ir import traits
 from hloeval.ir.builders import build
 from hloeval.ir.drafts import copy_ops
 from hloeval.ir.graph import Op
+from hloeval.ir.table import op_names
 from hloeval.passes import while_noop
 from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
@@ -15,7 +16,7 @@ from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
 
-_REARRANGING = traits.op_names("stablehlo", "concatenate gather pad reverse slice transpose")
+_REARRANGING = op_names("stablehlo", "concatenate gather pad reverse slice transpose")
 _FUSING = traits.ELEMENTWISE | {traits.RESHAPE, traits.BROADCAST, "stablehlo.bitcast_convert"}
 _FEW_ELEMENTS = 16
 """With fewer, LLVM computes each element once however often it is asked for."""

@@ -36,7 +36,3 @@ class Aim:
             wishes=tuple(sorted(wishes.union(self.wishes))),
             attributes=tuple(sorted(attributes.union(self.attributes))),
         )
-
-
-def short_name(name: str) -> str:
-    return name.removeprefix("stablehlo.")

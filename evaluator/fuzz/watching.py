@@ -13,14 +13,15 @@ from types import CodeType, FrameType
 from typing import Any
 from zlib import crc32
 
-from hloeval.evaluator.fuzz.aim import Aim, Wish, short_name
+from hloeval.evaluator.fuzz.aim import Aim, Wish
 from hloeval.evaluator.fuzz.cases import Sighting, Target
-from hloeval.evaluator.fuzz.mutate.text import read
-from hloeval.evaluator.fuzz.mutate.traits import traits
+from hloeval.evaluator.fuzz.mutate.features import features
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.ir.context import context_for
+from hloeval.ir.editing import read_main
 from hloeval.ir.graph import Op, Value
+from hloeval.ir.table import short_name
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.core.recording import recording
 from hloeval.passes.outcome import Outcome
@@ -95,16 +96,16 @@ def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sightin
     finally:
         sys.settrace(tracer)
     if outcome.fired:
-        main = read(text)
+        main = read_main(text)
         for name in outcome.fired:
-            recorder.sightings[name].features |= traits(main, recorder.rewritten[name])
+            recorder.sightings[name].features |= features(main, recorder.rewritten[name])
     return outcome, dict(recorder.sightings)
 
 
 def _from_outside(before: str, after: str) -> Sighting:
     old, new = (Counter(map(short_name, _OP_NAME.findall(text))) for text in (before, after))
     changes = [*(f"fewer {name}" for name in old - new), *(f"more {name}" for name in new - old)]
-    return Sighting({*changes, *traits(read(before), (old - new) or old)})
+    return Sighting({*changes, *features(read_main(before), (old - new) or old)})
 
 
 class _Recorder:
@@ -148,12 +149,12 @@ class _Recorder:
         file = frame.f_code.co_filename
         if _folder(file) != self._folder:
             return None
-        features, key, last = self._sighting.features, _key(file), 0
+        branches, key, last = self._sighting.features, _key(file), 0
 
         def step(frame: FrameType, event: str, argument: object) -> Any:
             nonlocal last
             line = frame.f_lineno if event == "line" else 0
-            features.add((key, last, line))
+            branches.add((key, last, line))
             last = line
             return step
 

@@ -7,7 +7,7 @@ from hloeval.ir.attributes import Dims
 from hloeval.ir.builders import build, reductions, slices, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import I32, I64, Shape
 
 READS = frozenset({traits.DYNAMIC_SLICE, traits.GATHER, traits.SLICE})

@@ -9,7 +9,7 @@ from hloeval.common.dtypes import Array, integer_limits
 from hloeval.ir import traits
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Shape
 from hloeval.passes.analysis.arithmetic import compute, is_discrete, is_integer
 

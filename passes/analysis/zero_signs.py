@@ -9,7 +9,7 @@ import numpy as np
 from hloeval.common.dtypes import kind_of
 from hloeval.ir import traits
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.traits import op_names
+from hloeval.ir.table import op_names
 from hloeval.ir.types import is_inexact
 from hloeval.passes.analysis.arithmetic import direction_of
 

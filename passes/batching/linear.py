@@ -12,8 +12,7 @@ from hloeval.ir.builders import views
 from hloeval.ir.drafts import remake
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
-from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.shapes import dot_shape, free_dims
 from hloeval.ir.types import Type
 from hloeval.passes.batching.batch import Batch, Batched
 from hloeval.passes.targets.bugs import depthwise

@@ -12,7 +12,7 @@ from hloeval.ir import ops
 from hloeval.ir.attributes import GatherDims
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.graph import Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import I32, I64, Shape
 from hloeval.passes.analysis.accesses import Windows
 from hloeval.passes.analysis.indices import Affine, known

@@ -9,8 +9,7 @@ from hloeval.ir.attributes import DotDims
 from hloeval.ir.builders import build, reductions, slices, views
 from hloeval.ir.drafts import remake
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
-from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.shapes import dot_shape, free_dims
 from hloeval.ir.types import Type
 
 _FACTOR_LIMIT = 6

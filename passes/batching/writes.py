@@ -11,7 +11,7 @@ from hloeval.ir.attributes import ScatterDims
 from hloeval.ir.builders import build, reductions, slices, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import BOOL, I32, I64, Shape
 from hloeval.passes.analysis.accesses import Windows, Write
 from hloeval.passes.analysis.placement import (

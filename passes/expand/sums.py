@@ -7,7 +7,7 @@ from math import prod
 from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, reductions, slices, views
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import combined, expand, is_expandable, is_float_sum

@@ -13,7 +13,7 @@ from hloeval.ir import traits
 from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Shape
 from hloeval.passes.batching import boxes
 from hloeval.passes.batching.batch import Batch

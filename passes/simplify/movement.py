@@ -5,7 +5,7 @@ from hloeval.ir.attributes import DotDims
 from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.drafts import is_unplaced, signature
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.numerics import dot_shape
+from hloeval.ir.shapes import dot_shape
 from hloeval.ir.types import Type, is_inexact
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter

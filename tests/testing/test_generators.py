@@ -9,7 +9,7 @@ from hypothesis import Phase, find, given, settings
 from jaxlib.mlir import ir
 
 from hloeval import testing
-from hloeval.evaluator.fuzz.generate.choices import Seeded, Tape
+from hloeval.evaluator.fuzz.choices import Seeded, Tape
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.ir.context import new_context
 

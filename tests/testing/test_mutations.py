@@ -9,13 +9,15 @@ from hypothesis import HealthCheck, find, settings
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.fuzz.aim import Aim, Wish
-from hloeval.evaluator.fuzz.generate.choices import Seeded
+from hloeval.evaluator.fuzz.choices import Seeded
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED, sample
 from hloeval.evaluator.fuzz.mutate import breed, structure
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation
-from hloeval.evaluator.fuzz.mutate.repair import Stuck
-from hloeval.evaluator.fuzz.mutate.rules import RULES
-from hloeval.evaluator.fuzz.mutate.text import read, written
+from hloeval.evaluator.fuzz.rules import RULES
+from hloeval.evaluator.fuzz.rules.repair import Stuck
+from hloeval.ir import editing
+from hloeval.ir.editing import read_main as read
+from hloeval.ir.printing import module_text
 from hloeval.ir.raw import normalized
 from hloeval.testing import mutations
 
@@ -49,9 +51,13 @@ func.func @main(%x: tensor<4xi32>) -> tensor<4xi32> {
 """
 
 
+def written(main):
+    return breed.verified(module_text(main))
+
+
 @cache
 def mutants(text, count):
-    return [breed.mutant(text, Seeded(str(number)), Aim()) for number in range(count)]
+    return [breed.mutant(text, Seeded(str(number)), Aim()).text for number in range(count)]
 
 
 @pytest.mark.parametrize("kind", FUZZED)
@@ -62,7 +68,7 @@ def test_a_module_survives_reading_and_every_repaired_mutation_is_valid(kind):
         for attempt in range(3):
             main = read(text)
             with suppress(Stuck):
-                breed._mutate(main, Seeded(f"{number} {attempt}"), Aim())
+                breed.mutate(Mutation(main, Seeded(f"{number} {attempt}"), Aim()))
                 assert written(main), (number, attempt)
 
 
@@ -71,7 +77,9 @@ def test_every_op_with_a_rule_can_be_built():
         for number in range(3):
             main = read("func.func @main() { return }")
             mutation = Mutation(main, Seeded(f"{name} {number}"), Aim())
-            main.returns = structure.new_op(mutation, name, mutation.any_type(), main, None).results
+            mutation.begin()
+            op = structure.new_op(mutation, name, mutation.any_type(), main.terminator)
+            editing.set_returns(main, op.results)
             assert name in (written(main) or ""), (name, number)
 
 
@@ -121,7 +129,7 @@ def test_a_module_is_built_on_what_a_pattern_asked_for():
     wishes = Wish("add", 0, "dot_general"), Wish("add", 1, "dot_general")
     built = [read(breed.built_for(Aim(("add",), wishes), Seeded(str(n)))) for n in range(30)]
     sums = [[value.op for value in main.returns[0].op.operands] for main in built]
-    pairs = [(p, q) for p, q in sums if p and q and p.name == q.name == "dot_general"]
+    pairs = [(p, q) for p, q in sums if p and q and p.short_name == q.short_name == "dot_general"]
     assert any(p is not q and p.operands[0] is q.operands[0] for p, q in pairs)
 
 

@@ -1,4 +1,4 @@
-"""Random StableHLO text. It shares no code with the passes that it tests, and imports no JAX.
+"""Random modules. They share only syntax with the passes that they test, and import no JAX.
 
 Every module is valid, small and ends on every input.
 """

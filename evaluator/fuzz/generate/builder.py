@@ -1,33 +1,29 @@
-"""The common ops, with their result types worked out."""
+"""The common ops as the generators use them: drafted by `hloeval.ir`, and placed at once."""
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from hloeval.evaluator.fuzz.generate.choices import Choices
-from hloeval.evaluator.fuzz.generate.values import (
-    COMPLEX,
-    ELEMENTS,
-    Shape,
-    Value,
-    identity,
-    is_inexact,
-    kind,
-    literal,
-    resized,
-    without,
-)
-from hloeval.evaluator.fuzz.generate.writer import Writer, array
-
-DIRECTIONS = ("LT", "LE", "GT", "GE", "EQ", "NE")
+from hloeval.common.dtypes import DType, kind_of
+from hloeval.evaluator.fuzz.choices import Choices
+from hloeval.evaluator.fuzz.elements import ELEMENTS, identity, wrapped
+from hloeval.evaluator.fuzz.generate.scopes import Scopes
+from hloeval.ir import ops
+from hloeval.ir.attributes import DotDims
+from hloeval.ir.graph import Block, Value
+from hloeval.ir.ops.arithmetic import by_signature
+from hloeval.ir.shapes import without
+from hloeval.ir.table import INTEGER, full_name
+from hloeval.ir.types import Shape, Type, is_inexact
 
 
-class Builder(Writer):
+class Builder(Scopes):
     def __init__(self, choose: Choices) -> None:
         super().__init__()
         self.choose = choose
-        self.operand: Callable[[Shape, str], Value] = self.invariant
+        self.operand: Callable[[Shape, DType], Value] = self.invariant
         """Supplies an op's further operands, none of them rounded. A loop supplies its reads."""
 
     def any_shape(self, least_rank: int = 0) -> Shape:
@@ -35,70 +31,82 @@ class Builder(Writer):
         rank = max(least_rank, self.choose.pick((0, 0, 1, 1, 1, 2, 2, 3)))
         return tuple(self.choose.pick((2, 2, 3, 3, 1, 4)) for _ in range(rank))
 
-    def any_element(self) -> str:
+    def any_dtype(self) -> DType:
         return self.choose.pick(ELEMENTS)
 
-    def invariant(self, shape: Shape, element: str) -> Value:
+    def invariant(self, shape: Shape, dtype: DType) -> Value:
         if self.choose.one_in(4):
-            return self.any_constant(shape, element)
-        known = [a for a in self.arguments if (a.shape, a.element) == (shape, element)]
+            return self.any_constant(shape, dtype)
+        known = [each for each in self.arguments if each.shape == shape and each.dtype == dtype]
         if known and self.choose.one_in(3):
             return self.choose.pick(known)
-        return self.argument(shape, element)
+        return self.argument(shape, dtype)
 
-    def any_constant(self, shape: Shape, element: str) -> Value:
-        numbers = (1, 0, 2, -1, 3, *((0.5, -0.0, -2.5) if is_inexact(element) else (7, -4)))
+    def any_constant(self, shape: Shape, dtype: DType) -> Value:
+        numbers = (1, 0, 2, -1, 3, *((0.5, -0.0, -2.5) if is_inexact(dtype) else (7, -4)))
         if 1 < math.prod(shape) <= 12 and self.choose.one_in(2):
             drawn = [self.choose.pick(numbers) for _ in range(math.prod(shape))]
-            return self.table(drawn, element, shape)
+            return self.table(drawn, dtype, shape)
         if shape and self.choose.one_in(2):
-            return self.splat(self.constant(self.choose.pick(numbers), element), shape)
-        return self.constant(self.choose.pick(numbers), element, shape)
+            return self.splat(self.constant(self.choose.pick(numbers), dtype), shape)
+        return self.constant(self.choose.pick(numbers), dtype, shape)
 
-    def constant(self, number: float, element: str, shape: Shape = ()) -> Value:
-        syntax = f"dense<{literal(number, element)}>"
-        return self.op("constant", syntax=syntax, shape=shape, element=element)
+    def op(self, name: str, *operands: Value, **attributes: Any) -> Value:
+        """An elementwise op whose operands have one type."""
+        return self.put(by_signature(name, *operands, **attributes))
+
+    def create(
+        self,
+        name: str,
+        operands: Sequence[Value],
+        types: Sequence[Type],
+        blocks: Sequence[Block] = (),
+        /,
+        **attributes: Any,
+    ) -> tuple[Value, ...]:
+        """Any op, for one that has no typed builder or a form that its builder would not give."""
+        return self.place(ops.create(full_name(name), operands, types, blocks, **attributes))
+
+    def constant(self, number: float, dtype: DType, shape: Shape = ()) -> Value:
+        return self.put(ops.constant(_fitting(number, dtype), dtype, shape))
 
     def full(self, number: float, like: Value) -> Value:
-        return self.constant(number, like.element, like.shape)
+        return self.constant(number, like.dtype, like.shape)
 
-    def table(self, numbers: Sequence[float], element: str, shape: Shape) -> Value:
-        nested = np.array([literal(number, element) for number in numbers]).reshape(shape).tolist()
-        syntax = f"dense<{nested}>".replace("'", "")
-        return self.op("constant", syntax=syntax, shape=shape, element=element)
+    def table(self, numbers: Sequence[float], dtype: DType, shape: Shape) -> Value:
+        array = np.array([_fitting(number, dtype) for number in numbers], dtype)
+        return self.put(ops.constant(array.reshape(shape)))
 
-    def iota(self, shape: Shape, element: str, axis: int = 0) -> Value:
-        return self.op("iota", syntax=f"dim = {axis}", shape=shape, element=element)
+    def iota(self, shape: Shape, dtype: DType, axis: int = 0) -> Value:
+        return self.put(ops.iota(shape, axis, dtype))
 
     def with_number(self, name: str, x: Value, number: float) -> Value:
         return self.op(name, x, self.full(number, x))
 
     def clamp(self, low: float, x: Value, high: float) -> Value:
-        bounds = [self.constant(number, x.element) for number in (low, high)]
-        return self.op("clamp", bounds[0], x, bounds[1], shape=x.shape)
+        return self.put(ops.clamp(self.constant(low, x.dtype), x, self.constant(high, x.dtype)))
 
-    def compare(self, direction: str, lhs: Value, rhs: Value, order: str = "") -> Value:
-        syntax = f"{direction}, {{}}" + (f", {order}" if order else "")
-        return self.op("compare", lhs, rhs, syntax=syntax, element="i1")
+    def compare(self, direction: str, lhs: Value, rhs: Value, order: str | None = None) -> Value:
+        return self.put(ops.compare(direction, lhs, rhs, order))
 
     def select(self, condition: Value, on_true: Value, on_false: Value) -> Value:
-        return self.op("select", condition, on_true, on_false, syntax="{}")
+        return self.put(ops.select(condition, on_true, on_false))
 
-    def convert(self, x: Value, element: str) -> Value:
+    def convert(self, x: Value, dtype: DType) -> Value:
         """Floats are brought into range first: beyond it the result is the backend's choice."""
-        if x.element == element:
+        if x.dtype == dtype:
             return x
-        if x.kind == "complex" and kind(element) != "complex":
-            return self.convert(self.op("real", x, element=COMPLEX[x.element]), element)
-        if x.kind == "float" and kind(element) in ("signed", "unsigned"):
+        if x.kind == "complex" and kind_of(dtype) != "complex":
+            return self.convert(self.op("real", x), dtype)
+        if x.kind == "float" and kind_of(dtype) in INTEGER:
             x = self.select(self.compare("EQ", x, x), self.clamp(0, x, 7), self.full(0, x))
-        return self.op("convert", x, element=element)
+        return self.put(ops.convert(x, dtype))
 
     def reshape(self, x: Value, shape: Shape) -> Value:
-        return x if x.shape == shape else self.op("reshape", x, shape=shape)
+        return x if x.shape == shape else self.put(ops.reshape(x, shape))
 
     def broadcast(self, x: Value, shape: Shape, axes: Sequence[int]) -> Value:
-        return self.op("broadcast_in_dim", x, syntax=f"{{}}, dims = {list(axes)}", shape=shape)
+        return self.put(ops.broadcast_in_dim(x, shape, axes))
 
     def splat(self, scalar: Value, shape: Shape) -> Value:
         return self.broadcast(scalar, shape, []) if shape else scalar
@@ -110,45 +118,58 @@ class Builder(Writer):
         return self.reshape(x, shape)
 
     def transpose(self, x: Value, order: Sequence[int]) -> Value:
-        shape = tuple(x.shape[axis] for axis in order)
-        return self.op("transpose", x, syntax=f"{{}}, dims = {list(order)}", shape=shape)
+        return self.put(ops.transpose(x, order))
 
     def slice(self, x: Value, ranges: Sequence[range]) -> Value:
-        parts = [f"{r.start}:{r[-1] + 1}" + (f":{r.step}" if r.step > 1 else "") for r in ranges]
-        shape = tuple(map(len, ranges))
-        return self.op("slice", x, syntax=f"{{}} [{', '.join(parts)}]", shape=shape)
+        starts, limits = [r.start for r in ranges], [r[-1] + 1 for r in ranges]
+        return self.put(ops.slice(x, starts, limits, [r.step for r in ranges]))
 
     def concatenate(self, parts: Sequence[Value], axis: int) -> Value:
-        shape = resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts))
-        return self.op("concatenate", *parts, syntax=f"{{}}, dim = {axis}", shape=shape)
+        return self.put(ops.concatenate(parts, axis))
 
     def dynamic_slice(self, x: Value, starts: Sequence[Value], sizes: Shape) -> Value:
-        syntax = f"{{}}, sizes = {list(sizes)}"
-        return self.op("dynamic_slice", x, *starts, syntax=syntax, shape=sizes, element=x.element)
+        return self.put(ops.dynamic_slice(x, starts, sizes))
 
     def dynamic_update_slice(self, x: Value, update: Value, starts: Sequence[Value]) -> Value:
-        return self.op("dynamic_update_slice", x, update, *starts, shape=x.shape, element=x.element)
+        return self.put(ops.dynamic_update_slice(x, update, starts))
 
-    def combining(self, combiner: str | None, element: str) -> str:
+    def dot(
+        self, lhs: Value, rhs: Value, axes: tuple[int, int], dtype: DType | None = None
+    ) -> Value:
+        """Contracts one axis of each."""
+        dims = DotDims((), (), axes[:1], axes[1:])
+        return self.put(ops.dot_general(lhs, rhs, dims, dtype=dtype))
+
+    def combining(self, combiner: str | None, dtype: DType) -> Block:
         """The region of a reduce or scatter. None keeps the new value."""
         order = self.choose.pick((1, 1, 1, -1))
         return self.region(
-            [self.fresh((), element), self.fresh((), element)],
-            lambda *pair: [self.op(combiner, *pair[::order]) if combiner else pair[1]],
+            [dtype] * 2, lambda *pair: [self.op(combiner, *pair[::order]) if combiner else pair[1]]
         )
 
     def reduce(self, x: Value, combiner: str, axes: list[int]) -> Value:
         # A backend may apply the start value any number of times.
         if combiner in ("maximum", "minimum", "and", "or") and self.choose.one_in(4):
-            start = self.invariant((), x.element)
+            start = self.invariant((), x.dtype)
         else:
-            start = self.constant(identity(combiner, x.element), x.element)
-        result = self.fresh(without(x.shape, axes), x.element, rounded=True)
-        region = self.combining(combiner, x.element)
-        return self.generic("reduce", [x, start], [result], f"dimensions = {array(axes)}", [region])
+            start = self.constant(identity(combiner, x.dtype), x.dtype)
+        type_, region = Type(without(x.shape, axes), x.dtype), self.combining(combiner, x.dtype)
+        # `ops.reduce` would sort the axes, and a pass must cope with any order.
+        return self.create("reduce", [x, start], [type_], [region], dimensions=axes)[0]
+
+    def reduce_window(
+        self, x: Value, combiner: str, window: Sequence[int], **spacing: Any
+    ) -> Value:
+        start = self.constant(identity(combiner, x.dtype), x.dtype)
+        region = self.combining(combiner, x.dtype)
+        return self.put(ops.reduce_window(x, start, region, window, **spacing))
 
     def fit(self, x: Value, shape: Shape) -> Value:
         """A value of this shape that depends on every element of `x`."""
         if x.size == math.prod(shape):
             return self.reshape(x, shape)
         return self.splat(self.reduce(x, "add", list(range(x.rank))) if x.rank else x, shape)
+
+
+def _fitting(number: float, dtype: DType) -> float:
+    return wrapped(int(number), dtype) if kind_of(dtype) in INTEGER else number

@@ -9,9 +9,11 @@ from typing import TypeAlias
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.indexed import scatter
 from hloeval.evaluator.fuzz.generate.rows import mapped, repeated, row
-from hloeval.evaluator.fuzz.generate.values import Value
+from hloeval.ir.attributes import ScatterDims
+from hloeval.ir.graph import Value
+from hloeval.ir.types import F16, F32, F64, I32
 
-_MAGIC = {"f32": 2.0**23, "f64": 2.0**52, "f16": 2.0**10}
+_MAGIC = {F32: 2.0**23, F64: 2.0**52, F16: 2.0**10}
 """From here on, the floats of the type are the integers."""
 
 Read: TypeAlias = Callable[[Value], Value]
@@ -19,9 +21,9 @@ Read: TypeAlias = Callable[[Value], Value]
 
 
 def ill_conditioned(b: Builder) -> list[Value]:
-    element = b.choose.pick(("f32", "f32", "f32", "f64", "f16"))
+    dtype = b.choose.pick((F32, F32, F32, F64, F16))
     shape = (b.choose.pick((24, 6, 48, 130)), *b.choose.pick(((), (), (3,), (64,))))
-    table = b.clamp(-4, b.argument(shape, element), 4)
+    table = b.clamp(-4, b.argument(shape, dtype), 4)
     kinds = (_balance, _balance, _ratios, _rounded, _compensated, _cody_waite, _flows, _constants)
     return b.choose.pick(kinds)(b, table)
 
@@ -42,19 +44,14 @@ def _fold(
     return carried
 
 
-def _exactly(b: Builder, number: float, like: Value) -> Value:
-    syntax = f"dense<{number:.17e}>"
-    return b.op("constant", syntax=syntax, shape=like.shape, element=like.element)
-
-
 def _stamps(b: Builder, table: Value) -> tuple[Value, Value]:
     """Large integers, and others close to them."""
-    first = b.op("add", b.op("floor", table), _exactly(b, _MAGIC[table.element], table))
+    first = b.op("add", b.op("floor", table), b.full(_MAGIC[table.dtype], table))
     return first, b.op("add", first, b.op("ceil", b.op("abs", table)))
 
 
 def _start(b: Builder, table: Value, number: float) -> Value:
-    return b.constant(number, table.element, table.shape[1:])
+    return b.constant(number, table.dtype, table.shape[1:])
 
 
 def _balance(b: Builder, table: Value) -> list[Value]:
@@ -78,9 +75,9 @@ def _balance(b: Builder, table: Value) -> list[Value]:
 def _ratios(b: Builder, table: Value) -> list[Value]:
     """`p * a[i] / b[i]`, or a large factor and then a small one."""
     near_one = b.with_number("add", b.with_number("multiply", table, 2**-8), 1)
-    size, divides = (64 if table.element == "f16" else 2.0**60), b.choose.one_in(2)
-    large = b.op("multiply", near_one, _exactly(b, size, table))
-    other = b.op("multiply", b.op("sqrt", near_one), _exactly(b, size ** (2 * divides - 1), table))
+    size, divides = (64 if table.dtype == F16 else 2.0**60), b.choose.one_in(2)
+    large = b.op("multiply", near_one, b.full(size, table))
+    other = b.op("multiply", b.op("sqrt", near_one), b.full(size ** (2 * divides - 1), table))
     names = b.choose.shuffled([("multiply", large), ("divide" if divides else "multiply", other)])
 
     def step(read: Read, product: Value) -> list[Value]:
@@ -95,8 +92,8 @@ def _rounded(b: Builder, table: Value) -> list[Value]:
     """`(s + x[i] + magic) - magic` keeps the sum a whole number."""
     start = _start(b, table, 0)
     # XLA itself would cancel two constants.
-    hidden = b.op("floor", b.clamp(0, b.argument(start.shape, start.element), 1))
-    magic = b.op("add", hidden, _exactly(b, 1.5 * _MAGIC[table.element], start))
+    hidden = b.op("floor", b.clamp(0, b.argument(start.shape, start.dtype), 1))
+    magic = b.op("add", hidden, b.full(1.5 * _MAGIC[table.dtype], start))
 
     def step(read: Read, s: Value) -> list[Value]:
         return [b.op("subtract", b.op("add", b.op("add", s, read(table)), magic), magic)]
@@ -107,7 +104,7 @@ def _rounded(b: Builder, table: Value) -> list[Value]:
 def _compensated(b: Builder, table: Value) -> list[Value]:
     """Small terms are added to a large sum, and what that loses is collected."""
     zero, form = _start(b, table, 0), b.choose.pick(("two_sum", "fast", "neumaier", "kahan"))
-    large = _exactly(b, 2 * _MAGIC[table.element], zero)
+    large = b.full(2 * _MAGIC[table.dtype], zero)
 
     def minus(x: Value, y: Value) -> Value:
         return b.op("subtract", x, y)
@@ -130,9 +127,9 @@ def _compensated(b: Builder, table: Value) -> list[Value]:
 def _cody_waite(b: Builder, table: Value) -> list[Value]:
     """`x - k * c[0] - k * c[1] - ...`, with `x` close to `k * c[0]`."""
     name, near = b.choose.pick(("subtract", "add")), row(b, table, 0)
-    count = b.op("add", b.op("floor", near), _exactly(b, _MAGIC[table.element] / 16, near))
+    count = b.op("add", b.op("floor", near), b.full(_MAGIC[table.dtype] / 16, near))
     sizes = [(1 if name == "subtract" else -1) * 4.0 ** (1 - 6 * i) for i in range(4)]
-    pieces = b.table(sizes, table.element, (4,))
+    pieces = b.table(sizes, table.dtype, (4,))
 
     def step(read: Read, x: Value) -> list[Value]:
         return [b.op(name, x, b.op("multiply", count, b.splat(read(pieces), x.shape)))]
@@ -143,24 +140,24 @@ def _cody_waite(b: Builder, table: Value) -> list[Value]:
 def _flows(b: Builder, table: Value) -> list[Value]:
     """`x[j[i]] += a[i]` and `x[j[i]] -= b[i]`, on a few places."""
     starts, ends = _stamps(b, table)
-    places = b.with_number("and", b.argument((table.shape[0], 1), "i32"), 1)
-    window = {"update_window_dims": list(range(table.rank - 1)), "inserted_window_dims": [0]}
+    places = b.with_number("and", b.argument((table.shape[0], 1), I32), 1)
+    dims = ScatterDims(tuple(range(table.rank - 1)), (0,), scatter_dims_to_operand_dims=(0,))
 
     def step(i: Value, x: Value) -> list[Value]:
         for amount in (row(b, ends, i), b.op("negate", row(b, starts, i))):
             operands = (x, row(b, places, i), amount)
-            x = scatter(b, operands, "add", False, **window, scatter_dims_to_operand_dims=[0])
+            x = scatter(b, operands, dims, "add", False)
         return [x]
 
-    return repeated(b, table.shape[0], [b.constant(0, table.element, (2, *table.shape[1:]))], step)
+    return repeated(b, table.shape[0], [b.constant(0, table.dtype, (2, *table.shape[1:]))], step)
 
 
 def _constants(b: Builder, table: Value) -> list[Value]:
     """A loop keeps apart two steps that XLA would merge."""
-    magic, far = 1.5 * _MAGIC[table.element], 2.0 ** (6 if table.element == "f16" else 40)
+    magic, far = 1.5 * _MAGIC[table.dtype], 2.0 ** (6 if table.dtype == F16 else 40)
 
     def applied(name: str, x: Value, number: float) -> Value:
-        return b.op(name, x, _exactly(b, number, x))
+        return b.op(name, x, b.full(number, x))
 
     def swap(_: Value, x: Value, y: Value) -> list[Value]:
         return [applied("subtract", y, magic), applied("add", x, magic)]
@@ -173,7 +170,7 @@ def _constants(b: Builder, table: Value) -> list[Value]:
                 mapped(b, applied("add", table, magic), lambda x: applied("subtract", x, magic))
             ]
         case 2:
-            small = b.op("multiply", b.op("floor", table), _exactly(b, far**-2, table))
+            small = b.op("multiply", b.op("floor", table), b.full(far**-2, table))
             small = b.op("maximum", small, b.full(0, small))
             return repeated(b, 4, [small], lambda _, x: [applied("multiply", x, far)])
     divisor = applied("add", b.op("abs", table), far)

@@ -1,18 +1,14 @@
 """Steps that work element by element, each kept within what StableHLO defines."""
 
-from hloeval.common.dtypes import DTYPES
-from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS, Builder
-from hloeval.evaluator.fuzz.generate.steps import Steps, exact, floating, integer, numeric, real
-from hloeval.evaluator.fuzz.generate.values import (
-    COMPLEX,
-    INTEGERS,
-    TINY,
-    Value,
-    combiners,
-    is_inexact,
-)
+from hloeval.evaluator.fuzz.elements import INTEGERS, TINY, combiners
+from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.steps import StepTable, floating, integer, numeric, real
+from hloeval.ir import ops
+from hloeval.ir.attributes import DIRECTIONS
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL, F32, F64, I32, is_inexact
 
-elementwise = Steps()
+elementwise = StepTable()
 
 _SMOOTH = ("tanh", "sine", "cosine", "exponential", "logistic", "exponential_minus_one")
 _OF_POSITIVE = ("sqrt", "rsqrt", "log", "log_plus_one", "cbrt")
@@ -27,7 +23,7 @@ def other(b: Builder, x: Value) -> Value:
     known = [value for value in b.recent() if value.type == x.type]
     if known and b.choose.one_in(4):
         return b.choose.pick(known[:4])
-    return b.operand(x.shape, x.element)
+    return b.operand(x.shape, x.dtype)
 
 
 def either_way(b: Builder, name: str, x: Value, y: Value) -> Value:
@@ -42,7 +38,7 @@ def squashed(b: Builder, x: Value, centre: float = 0) -> Value:
 
 @elementwise.add(weight=6, tiny=True)
 def combine(b: Builder, x: Value) -> Value:
-    return either_way(b, b.choose.pick(combiners(x.element)), x, other(b, x))
+    return either_way(b, b.choose.pick(combiners(x.dtype)), x, other(b, x))
 
 
 @elementwise.add(numeric, weight=2, tiny=True)
@@ -67,7 +63,7 @@ def smooth(b: Builder, x: Value) -> Value:
     name = b.choose.pick((*_SMOOTH, *_OF_POSITIVE, "tan"))
     if name in _OF_POSITIVE:
         x = b.with_number("add", b.op("abs", x), 2)
-    elif name == "tan" or (x.rounded and name != "tanh"):
+    elif name == "tan" or (x in b.rounded and name != "tanh"):
         x = squashed(b, x)
     return b.op(name, x)
 
@@ -77,36 +73,35 @@ def chlo(b: Builder, x: Value) -> Value:
     name = b.choose.pick((*_CHLO, *_CHLO_OF_SMALL, *_CHLO_OF_LARGE, "zeta", "polygamma"))
     x = squashed(b, x, 0 if name in (*_CHLO, *_CHLO_OF_SMALL) else 4)
     operands = [b.full(2, x), x] if name in ("zeta", "polygamma") else [x]
-    return b.generic(f"chlo.{name}", operands, [b.fresh(x.shape, x.element, rounded=True)])
+    return b.op(f"chlo.{name}", *operands)
 
 
-@elementwise.add(floating, exact)
+@elementwise.add(floating, exact=True)
 def discontinuous(b: Builder, x: Value) -> Value:
     name = b.choose.pick((*_ROUNDING, "is_finite", "reduce_precision", "atan2", "remainder"))
     if name == "is_finite":
-        return b.op(name, x, syntax="{}", element="i1")
+        return b.op(name, x)
     if name == "reduce_precision":
-        return b.generic(name, [x], [b.like(x)], "exponent_bits = 5 : i32, mantissa_bits = 2 : i32")
-    return b.op(name, x) if name in _ROUNDING else b.op(name, x, b.operand(x.shape, x.element))
+        return b.op(name, x, exponent_bits=5, mantissa_bits=2)
+    return b.op(name, x) if name in _ROUNDING else b.op(name, x, b.operand(x.shape, x.dtype))
 
 
-@elementwise.add(floating, exact)
+@elementwise.add(floating, exact=True)
 def chlo_test(b: Builder, x: Value) -> Value:
     name = b.choose.pick(("is_inf", "is_pos_inf", "is_neg_inf"))
-    return b.generic(f"chlo.{name}", [x], [b.fresh(x.shape, "i1")])
+    return b.op(f"chlo.{name}", x)
 
 
 @elementwise.add(real, numeric)
 def chlo_broadcasting(b: Builder, x: Value) -> Value:
     name = b.choose.pick(("add", "subtract", "multiply", "maximum"))
-    y = b.operand(x.shape[b.choose.between(0, x.rank) :], x.element)
-    result = b.fresh(x.shape, x.element, rounded=True)
-    return b.generic(f"chlo.broadcast_{name}", b.choose.shuffled([x, y]), [result])
+    y = b.operand(x.shape[b.choose.between(0, x.rank) :], x.dtype)
+    return b.create(f"chlo.broadcast_{name}", b.choose.shuffled([x, y]), [x.type])[0]
 
 
 @elementwise.add(floating)
 def divide_floats(b: Builder, x: Value) -> Value:
-    y = b.operand(x.shape, x.element)
+    y = b.operand(x.shape, x.dtype)
     if b.choose.one_in(3):
         return b.op("power", squashed(b, x, 2), squashed(b, y))
     return b.op("divide", x, y)
@@ -131,53 +126,47 @@ def bits(b: Builder, x: Value) -> Value:
 @elementwise.add(integer)
 def bitcast(b: Builder, x: Value) -> Value:
     """Between widths, the last dimension comes or goes."""
-    element = b.choose.pick(INTEGERS)
-    old, new = DTYPES[x.element].itemsize, DTYPES[element].itemsize
-    if old > new and x.size <= 8:
-        return b.op("bitcast_convert", x, shape=(*x.shape, old // new), element=element)
-    if old < new and x.shape[-1:] == (new // old,):
-        return b.op("bitcast_convert", x, shape=x.shape[:-1], element=element)
-    twin = x.element[1:] if x.kind == "unsigned" else "u" + x.element
-    return b.op("bitcast_convert", x, element=twin)
+    dtype = b.choose.pick(INTEGERS)
+    old, new = x.dtype.itemsize, dtype.itemsize
+    if not ((old > new and x.size <= 8) or (old < new and x.shape[-1:] == (new // old,))):
+        dtype = next(each for each in INTEGERS if each.itemsize == old and each != x.dtype)
+    return b.put(ops.bitcast_convert(x, dtype))
 
 
-@elementwise.add(real, exact, tiny=True)
+@elementwise.add(real, tiny=True, exact=True)
 def compare(b: Builder, x: Value) -> Value:
-    return b.compare(b.choose.pick(DIRECTIONS), x, b.operand(x.shape, x.element))
+    return b.compare(b.choose.pick(DIRECTIONS), x, b.operand(x.shape, x.dtype))
 
 
 @elementwise.add(weight=2, tiny=True)
 def select(b: Builder, x: Value) -> Value:
-    condition = b.operand(() if b.choose.one_in(2) else x.shape, "i1")
+    condition = b.operand(() if b.choose.one_in(2) else x.shape, BOOL)
     return b.select(condition, *b.choose.shuffled([x, other(b, x)]))
 
 
 @elementwise.add(real, numeric)
 def clamp(b: Builder, x: Value) -> Value:
-    low, high = (b.operand(() if b.choose.one_in(2) else x.shape, x.element) for _ in range(2))
-    return b.op("clamp", low, x, high, shape=x.shape)
+    low, high = (b.operand(() if b.choose.one_in(2) else x.shape, x.dtype) for _ in range(2))
+    return b.put(ops.clamp(low, x, high))
 
 
 @elementwise.add(weight=2, tiny=True)
 def convert(b: Builder, x: Value) -> Value:
-    element = b.any_element()
-    if x.element in TINY:
-        element = "f32" if x.kind == "float" else "i32"
-    if x.rounded and not is_inexact(element):
-        element = "f32"
-    y = b.op("convert", x) if element == x.element else b.convert(x, element)
-    may_return = is_inexact(x.element) or not y.rounded
-    return b.convert(y, x.element) if may_return and b.choose.one_in(2) else y
+    dtype = b.any_dtype()
+    if x.dtype in TINY:
+        dtype = F32 if x.kind == "float" else I32
+    if x in b.rounded and not is_inexact(dtype):
+        dtype = F32
+    y = b.put(ops.convert(x, dtype)) if dtype == x.dtype else b.convert(x, dtype)
+    may_return = is_inexact(x.dtype) or y not in b.rounded
+    return b.convert(y, x.dtype) if may_return and b.choose.one_in(2) else y
 
 
-@elementwise.add(lambda x: x.element in COMPLEX, weight=4)
+@elementwise.add(lambda x: x.kind == "complex", weight=4)
 def from_complex(b: Builder, x: Value) -> Value:
-    name = b.choose.pick(("real", "imag", "abs", "conj"))
-    if name == "conj":
-        return b.generic("chlo.conj", [x], [b.like(x)])
-    return b.op(name, x, element=COMPLEX[x.element])
+    return b.op(b.choose.pick(("real", "imag", "abs", "chlo.conj")), x)
 
 
-@elementwise.add(lambda x: x.element in COMPLEX.values())
+@elementwise.add(lambda x: x.dtype in (F32, F64))
 def to_complex(b: Builder, x: Value) -> Value:
-    return b.op("complex", x, other(b, x), element=f"complex<{x.element}>")
+    return b.op("complex", x, other(b, x))

@@ -1,9 +1,11 @@
 """Small formulas over one type, dense in what algebraic identities match: x - x, x * 0, -(-x)."""
 
-from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS, Builder
+from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import divide_integers
 from hloeval.evaluator.fuzz.generate.steps import integer
-from hloeval.evaluator.fuzz.generate.values import Value
+from hloeval.ir.attributes import DIRECTIONS
+from hloeval.ir.graph import Value
+from hloeval.ir.types import F32
 
 _UNARY = {
     "bool": ("not",),
@@ -34,7 +36,7 @@ def expression(b: Builder) -> list[Value]:
 class _Formula:
     def __init__(self, b: Builder) -> None:
         self.b = b
-        self.values = [b.argument(b.any_shape(), b.choose.pick(("f32", b.any_element())))]
+        self.values = [b.argument(b.any_shape(), b.choose.pick((F32, b.any_dtype())))]
         self.unused: list[Value] = []
         self._positive: set[Value] = set()
 
@@ -43,7 +45,7 @@ class _Formula:
         x = self._operand() if choose.one_in(4) else self.values[-1]
         form = choose.pick(("binary", "binary", "binary", "binary", "unary", "unary", "other"))
         operands = [x] if form == "unary" else choose.shuffled([x, self._operand()])
-        is_exact = x.kind != "complex" and not any(operand.rounded for operand in operands)
+        is_exact = x.kind != "complex" and b.rounded.isdisjoint(operands)
         if form == "other" and integer(x) and choose.one_in(2):
             operands, result = [x], divide_integers(b, x)
         elif form == "other" and is_exact:
@@ -62,8 +64,8 @@ class _Formula:
             case "earlier":
                 return b.choose.pick(self.values)
             case "constant":
-                return b.any_constant(newest.shape, newest.element)
-        return b.argument(newest.shape, newest.element)
+                return b.any_constant(newest.shape, newest.dtype)
+        return b.argument(newest.shape, newest.dtype)
 
     def _apply(self, operands: list[Value]) -> Value:
         """Tracks roughly what can be positive, to keep out formulas that are always NaN."""

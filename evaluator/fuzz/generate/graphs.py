@@ -3,16 +3,19 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from hloeval.evaluator.fuzz.elements import ELEMENTS, TINY
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import elementwise
 from hloeval.evaluator.fuzz.generate.indexed import indexed
-from hloeval.evaluator.fuzz.generate.shapes import movement
-from hloeval.evaluator.fuzz.generate.steps import Steps
+from hloeval.evaluator.fuzz.generate.movement import movement
+from hloeval.evaluator.fuzz.generate.scopes import Scope
+from hloeval.evaluator.fuzz.generate.steps import StepTable
 from hloeval.evaluator.fuzz.generate.structured import structured
-from hloeval.evaluator.fuzz.generate.values import ELEMENTS, TINY, Value
-from hloeval.evaluator.fuzz.generate.writer import Block
+from hloeval.ir import ops
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL, I32
 
-control = Steps()
+control = StepTable()
 
 
 def step(b: Builder, x: Value) -> Value:
@@ -29,42 +32,39 @@ def steps(b: Builder, x: Value, least: int, most: int) -> Value:
 def same_type(b: Builder, x: Value) -> Value:
     """A function of `x` with the type of `x`."""
     y = step(b, x)
-    if y.element != x.element and (y.rounded or TINY.count(x.element)):
+    if y.dtype != x.dtype and (y in b.rounded or x.dtype in TINY):
         return x
-    return b.fit(b.convert(y, x.element), x.shape)
+    return b.fit(b.convert(y, x.dtype), x.shape)
 
 
 def branch(b: Builder, selector: Value, arms: Sequence[Callable[[], Value]], like: Value) -> Value:
     """An `if` for a boolean selector, and a `case` for an i32."""
     regions = [b.region([], partial(lambda arm: [arm()], arm)) for arm in arms]
-    result = b.fresh(like.shape, like.element, rounded=True)
-    return b.generic(
-        "if" if selector.element == "i1" else "case", [selector], [result], "", regions
-    )
+    return b.create("if" if selector.dtype == BOOL else "case", [selector], [like.type], regions)[0]
 
 
 @control.add(weight=2)
 def if_(b: Builder, x: Value) -> Value:
-    return branch(b, b.operand((), "i1"), [lambda: same_type(b, x)] * 2, x)
+    return branch(b, b.operand((), BOOL), [lambda: same_type(b, x)] * 2, x)
 
 
 @control.add(weight=2)
 def case(b: Builder, x: Value) -> Value:
     """An index out of range takes the last branch."""
     arms = [lambda: x, lambda: same_type(b, x), lambda: same_type(b, x)]
-    return branch(b, b.operand((), "i32"), b.choose.shuffled(arms)[: b.choose.pick((2, 3, 1))], x)
+    return branch(b, b.operand((), I32), b.choose.shuffled(arms)[: b.choose.pick((2, 3, 1))], x)
 
 
 @control.add(weight=2, tiny=True)
 def call(b: Builder, x: Value) -> Value:
-    with b.inside(Block()) as block:
+    with b.inside(Scope()) as scope:
         y = step(b, x)
-    return b.call(block, [y])[0]
+    return b.call(scope, [y])[0]
 
 
 @control.add()
 def barrier(b: Builder, x: Value) -> Value:
-    return b.generic("optimization_barrier", [x], [b.like(x)])
+    return b.put(ops.optimization_barrier([x])[0])
 
 
 def op_graph(b: Builder) -> list[Value]:

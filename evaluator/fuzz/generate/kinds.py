@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+from hloeval.evaluator.fuzz.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.chains import slice_chain
-from hloeval.evaluator.fuzz.generate.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.conditioning import ill_conditioned
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
@@ -15,7 +15,7 @@ from hloeval.evaluator.fuzz.generate.large import large_tensors
 from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
-from hloeval.evaluator.fuzz.generate.values import Value
+from hloeval.ir.graph import Value
 
 Generator: TypeAlias = Callable[[Builder], list[Value]]
 

@@ -6,26 +6,29 @@ From 4,096 elements on it hands a reduce to a library, and from 32,768 on that w
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from hloeval.common.dtypes import DType
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import elementwise
 from hloeval.evaluator.fuzz.generate.graphs import steps
 from hloeval.evaluator.fuzz.generate.rows import mapped, repeated, row, with_row
 from hloeval.evaluator.fuzz.generate.structured import reduce_window
-from hloeval.evaluator.fuzz.generate.values import Value, identity, resized
-from hloeval.evaluator.fuzz.generate.writer import array
+from hloeval.ir import ops
+from hloeval.ir.attributes import ConvDims
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BF16, F32, F64, I32
 
 _TABLES = ((64, 64), (63, 64), (16, 256), (64, 8, 8), (7, 24, 24), (128, 36), (4, 1024), (2, 4096))
 _COMBINERS = ("add", "maximum", "add", "minimum")
 
 
 def large_tensors(b: Builder) -> list[Value]:
-    element = b.choose.pick(("f32", "f32", "f32", "f32", "f64", "f64", "bf16", "i32"))
-    return b.choose.pick((*[_mapped_rows] * 6, _folded_rows, _shifted, _kernel, _norms))(b, element)
+    dtype = b.choose.pick((F32, F32, F32, F32, F64, F64, BF16, I32))
+    return b.choose.pick((*[_mapped_rows] * 6, _folded_rows, _shifted, _kernel, _norms))(b, dtype)
 
 
-def _mapped_rows(b: Builder, element: str) -> list[Value]:
+def _mapped_rows(b: Builder, dtype: DType) -> list[Value]:
     """Some of the work may stay outside the loop, so that only batching brings it together."""
-    table = b.argument(b.choose.pick(_TABLES), element)
+    table = b.argument(b.choose.pick(_TABLES), dtype)
     parts = [_bounded, b.choose.pick(_FUNCTIONS)]
     if b.choose.one_in(3):
         parts.insert(b.choose.below(3), elementwise)
@@ -33,7 +36,7 @@ def _mapped_rows(b: Builder, element: str) -> list[Value]:
 
     def through(chosen: Sequence[Callable[[Builder, Value], Value]], x: Value) -> Value:
         for part in chosen:
-            x = part(b, x) if x.rank and x.element == element else x
+            x = part(b, x) if x.rank and x.dtype == dtype else x
         return x
 
     return [through(parts[inside:], mapped(b, table, partial(through, parts[:inside])))]
@@ -46,7 +49,7 @@ def _bounded(b: Builder, x: Value) -> Value:
         case "clamp":
             return b.clamp(0, x, 6)
         case name:
-            other = b.full(0, x) if b.choose.one_in(2) else b.operand(x.shape, x.element)
+            other = b.full(0, x) if b.choose.one_in(2) else b.operand(x.shape, x.dtype)
             return b.op(name, x, other)
 
 
@@ -59,11 +62,7 @@ def _pooled(b: Builder, x: Value) -> Value:
     """Over windows that do not overlap, or one that takes all."""
     combiner = b.choose.pick(_COMBINERS)
     window = [min(size, b.choose.pick((size, 2, 4, 1))) for size in x.shape]
-    counts = tuple(size // part for size, part in zip(x.shape, window, strict=True))
-    attributes = f"window_dimensions = {array(window)}, window_strides = {array(window)}"
-    operands = [x, b.constant(identity(combiner, x.element), x.element)]
-    result, region = b.fresh(counts, x.element, True), b.combining(combiner, x.element)
-    return b.generic("reduce_window", operands, [result], attributes, [region])
+    return b.reduce_window(x, combiner, window, window_strides=window)
 
 
 def _softmax(b: Builder, x: Value) -> Value:
@@ -89,31 +88,20 @@ def _cropped(b: Builder, x: Value) -> Value:
     """Negative padding, before a window or in a convolution."""
     length, low, high = x.shape[-1], b.choose.pick((-2, -1, 1)), b.choose.pick((1, -1, 0))
     if b.choose.one_in(2):
-        edges = [[0] * (x.rank - 1) + [size] for size in (low, high, 0)]
-        syntax = "{{}}, low = {}, high = {}, interior = {}".format(*edges)
-        shape = resized(x.shape, x.rank - 1, length + low + high)
-        return reduce_window(
-            b, b.op("pad", x, b.constant(0, x.element), syntax=syntax, shape=shape)
-        )
+        edges = [[0] * (x.rank - 1) + [size] for size in (low, high)]
+        return reduce_window(b, b.put(ops.pad(x, b.constant(0, x.dtype), *edges)))
     image, spread = b.reshape(x, (1, 1, x.size // length, length)), b.choose.pick((1, 1, 2))
-    syntax = (
-        "({}) dim_numbers = [b, 0, f, 1]x[0, 1, i, o]->[b, 0, 1, f], window = "
-        f"{{pad = [[0, 0], [{low}, {high}]], lhs_dilate = [1, {spread}]}} "
-        "{batch_group_count = 1, feature_group_count = 1}"
-    )
-    kernel = b.operand((1, 2, image.shape[2], 8), x.element)
-    shape = (1, 1, (length - 1) * spread + low + high, 8)
-    return b.op("convolution", image, kernel, syntax=syntax, shape=shape)
+    kernel = b.operand((1, 2, image.shape[2], 8), x.dtype)
+    dims, padding = ConvDims.of_layouts("b0f1", "01io", "b01f"), [(0, 0), (low, high)]
+    return b.put(ops.convolution(image, kernel, dims, padding=padding, lhs_dilation=[1, spread]))
 
 
 def _dot(b: Builder, matrix: Value, vector: Value) -> Value:
-    syntax = f"{{}}, contracting_dims = [{matrix.rank - 1}] x [0]"
-    shape = matrix.shape[:-1] + vector.shape[1:]
-    return b.op("dot_general", matrix, vector, syntax=syntax, shape=shape)
+    return b.dot(matrix, vector, (matrix.rank - 1, 0))
 
 
 def _projected(b: Builder, x: Value) -> Value:
-    weights = b.operand((x.shape[-1], b.choose.pick((3, 64))), x.element)
+    weights = b.operand((x.shape[-1], b.choose.pick((3, 64))), x.dtype)
     return _reduced(b, _bounded(b, _dot(b, x, weights)))
 
 
@@ -124,22 +112,22 @@ def _any_ops(b: Builder, x: Value) -> Value:
 _FUNCTIONS = (_reduced, _reduced, _pooled, _softmax, _cropped, _projected, _any_ops, _any_ops)
 
 
-def _folded_rows(b: Builder, element: str) -> list[Value]:
+def _folded_rows(b: Builder, dtype: DType) -> list[Value]:
     """The total of all rows, and perhaps each running total."""
-    table, combiner = b.argument(b.choose.pick(_TABLES), element), b.choose.pick(_COMBINERS)
+    table, combiner = b.argument(b.choose.pick(_TABLES), dtype), b.choose.pick(_COMBINERS)
 
     def step(i: Value, total: Value, running: Value) -> list[Value]:
         total = b.op(combiner, total, _bounded(b, row(b, table, i)))
         return [total, with_row(b, running, i, total)]
 
-    starts = [b.invariant(table.shape[1:], element), b.full(0, table)]
+    starts = [b.invariant(table.shape[1:], dtype), b.full(0, table)]
     return repeated(b, table.shape[0], starts, step)[: b.choose.between(1, 2)]
 
 
-def _shifted(b: Builder, element: str) -> list[Value]:
+def _shifted(b: Builder, dtype: DType) -> list[Value]:
     """Rows are copied to other rows of the same tensor, with reshapes before or after."""
     shape, by = b.choose.pick(((6, 5), (400, 8), (64, 64))), b.choose.pick((1, 2))
-    table = b.with_number("multiply", b.argument(shape, element), 3)
+    table = b.with_number("multiply", b.argument(shape, dtype), 3)
     buffer = b.reshape(table, b.choose.pick((shape, shape, (shape[0], 1, shape[1]))))
     is_down, is_scaled = not b.choose.one_in(4), b.choose.one_in(3)
 
@@ -150,7 +138,7 @@ def _shifted(b: Builder, element: str) -> list[Value]:
 
     def at_once(_: Value, out: Value) -> list[Value]:
         head = b.slice(out, [range(shape[0] - by), *map(range, out.shape[1:])])
-        starts = [b.constant(by * (axis == 0), "i32") for axis in range(out.rank)]
+        starts = [b.constant(by * (axis == 0), I32) for axis in range(out.rank)]
         return [b.dynamic_update_slice(out, head, starts)]
 
     match b.choose.below(4):
@@ -163,10 +151,10 @@ def _shifted(b: Builder, element: str) -> list[Value]:
     return [b.expand(out, (1, *out.shape), [0]) if not b.choose.one_in(4) else out]
 
 
-def _kernel(b: Builder, element: str) -> list[Value]:
+def _kernel(b: Builder, dtype: DType) -> list[Value]:
     """A recurrence of many small ops, which is worth one kernel, and one sum that may be large."""
     length = b.choose.pick((4096, 4095, 2048, 8192))
-    weights = b.argument((*b.choose.pick(((), (1,), (2,))), length), element)
+    weights = b.argument((*b.choose.pick(((), (1,), (2,))), length), dtype)
     is_dot = not b.choose.one_in(3)
 
     def step(_: Value, x: Value, small: Value) -> list[Value]:
@@ -176,16 +164,12 @@ def _kernel(b: Builder, element: str) -> list[Value]:
         small = b.op("add", small, b.splat(b.clamp(-1, total, 1), small.shape))
         return [b.op("subtract", b.splat(b.clamp(0, total, 1), x.shape), x), small]
 
-    return repeated(b, 12, [b.argument((length,), element), b.argument((8,), element)], step)
+    return repeated(b, 12, [b.argument((length,), dtype), b.argument((8,), dtype)], step)
 
 
-def _norms(b: Builder, element: str) -> list[Value]:
+def _norms(b: Builder, dtype: DType) -> list[Value]:
     """A few long rows of a product, which are reduced across."""
-    points = b.argument((b.choose.pick((40000, 32768)), 3), element)
-    syntax = "{}, contracting_dims = [0] x [1]"
-    rows = mapped(
-        b,
-        b.argument((b.choose.pick((3, 2)), 3), element),
-        lambda x: b.op("dot_general", x, points, syntax=syntax, shape=points.shape[:1]),
-    )
+    points = b.argument((b.choose.pick((40000, 32768)), 3), dtype)
+    table = b.argument((b.choose.pick((3, 2)), 3), dtype)
+    rows = mapped(b, table, lambda x: b.dot(x, points, (0, 1)))
     return [b.reduce(b.op("multiply", rows, rows), "add", [0])]

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 
+from hloeval.common.dtypes import DType
+from hloeval.evaluator.fuzz.choices import Tape
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.choices import Tape
 from hloeval.evaluator.fuzz.generate.graphs import steps
 from hloeval.evaluator.fuzz.generate.slices import slice_family
-from hloeval.evaluator.fuzz.generate.values import Shape, Value, inserted
+from hloeval.ir.graph import Value
+from hloeval.ir.shapes import inserted
+from hloeval.ir.types import Shape
 
 
 def alike(
     b: Builder,
     count: int,
     shape: Shape,
-    element: str,
+    dtype: DType,
     function: Callable[[Value], Value],
     near_miss: bool = False,
     sliced: bool = True,
@@ -24,35 +27,35 @@ def alike(
     decision differs, or both.
     """
     choose, supply = b.choose, b.operand
-    families: dict[tuple[int, Shape, str], Callable[[int], Value]] = {}
+    families: dict[tuple[int, Shape, DType], Callable[[int], Value]] = {}
     tape, number, asked = Tape(choose), 0, 0
 
-    def operand(shape: Shape, element: str) -> Value:
+    def operand(shape: Shape, dtype: DType) -> Value:
         nonlocal asked
-        key, asked = (asked, shape, element), asked + 1
+        key, asked = (asked, shape, dtype), asked + 1
         b.choose = choose
         with b.at_depth(depth):
             if key not in families:
-                families[key] = family(shape, element, is_first=asked == 1)
+                families[key] = family(shape, dtype, is_first=asked == 1)
             value = families[key](number)
         b.choose = tape
         return value
 
-    def family(shape: Shape, element: str, is_first: bool) -> Callable[[int], Value]:
+    def family(shape: Shape, dtype: DType, is_first: bool) -> Callable[[int], Value]:
         if not is_first and choose.one_in(2):
-            shared = b.invariant(shape, element)
+            shared = b.invariant(shape, dtype)
             return lambda _: shared
         if not sliced or (not is_first and choose.one_in(6)):
-            return lambda _: b.invariant(shape, element)
-        return slice_family(b, count, shape, element, near_miss and not choose.one_in(3))
+            return lambda _: b.invariant(shape, dtype)
+        return slice_family(b, count, shape, dtype, near_miss and not choose.one_in(3))
 
-    depth, results = len(b.blocks) - 1, []
+    depth, results = len(b.scopes) - 1, []
     odd = choose.between(1, count - 1) if near_miss and choose.one_in(2) else None
     for number in range(count):
         tape.rewind(flawed=number == odd)
         b.choose, b.operand, asked = tape, operand, 0
         with b.forgetting():
-            results.append(function(operand(shape, element)))
+            results.append(function(operand(shape, dtype)))
     b.choose, b.operand = choose, supply
     return results
 
@@ -61,7 +64,7 @@ def sibling_ops(b: Builder, near_miss: bool = False) -> list[Value]:
     """Like ops, which are returned one by one, stacked or concatenated."""
     choose, count = b.choose, b.choose.pick((2, 3, 3, 4, 4, 6))
     results = alike(
-        b, count, b.any_shape(), b.any_element(), lambda x: steps(b, x, 1, 3), near_miss,
+        b, count, b.any_shape(), b.any_dtype(), lambda x: steps(b, x, 1, 3), near_miss,
         sliced=not choose.one_in(5),
     )  # fmt: skip
     results = choose.shuffled(results) if choose.one_in(4) else results
@@ -73,7 +76,7 @@ def sibling_ops(b: Builder, near_miss: bool = False) -> list[Value]:
         results[-1] = b.op("multiply", results[-2], results[-1])
     extra = [choose.pick(results)] if choose.one_in(5) else []
     if choose.one_in(6):
-        results.insert(choose.below(count + 1), b.argument(first.shape, first.element))
+        results.insert(choose.below(count + 1), b.argument(first.shape, first.dtype))
     match choose.pick(("stacked", "concatenated", "apart")):
         case "stacked":
             axis = choose.between(0, first.rank)

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from itertools import product
 
+from hloeval.common.dtypes import DType
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.values import Shape, Value
+from hloeval.ir.graph import Value
+from hloeval.ir.types import I32, Shape
 
 _PATTERNS = ("run", "run", "run", "strided", "blocks", "grid", "diagonal", "irregular", "windows")
 _FLAWS = ("gap", "repeat", "moved", "other tensor", "other stride")
 
 
 def slice_family(
-    b: Builder, count: int, shape: Shape, element: str, near_miss: bool = False
+    b: Builder, count: int, shape: Shape, dtype: DType, near_miss: bool = False
 ) -> Callable[[int], Value]:
     """A function that writes slice number n of `count`, reshaped to `shape`."""
     choose = b.choose
@@ -46,14 +48,14 @@ def slice_family(
         max(window[axis][-1] for window in windows) + choose.pick((1, 1, 1, 2))
         for axis in range(len(sizes))
     )
-    source = b.argument(extents, element)
-    stranger = b.argument(extents, element) if flaw == "other tensor" else source
+    source = b.argument(extents, dtype)
+    stranger = b.argument(extents, dtype) if flaw == "other tensor" else source
     dynamic = set(steps) == {1} and flaw != "other stride" and choose.one_in(10)
 
     def write(n: int) -> Value:
         tensor = stranger if n == odd else source
         if dynamic:
-            firsts = [b.constant(r.start, "i32") for r in windows[n]]
+            firsts = [b.constant(r.start, I32) for r in windows[n]]
             return b.reshape(b.dynamic_slice(tensor, firsts, tuple(sizes)), shape)
         return b.reshape(b.slice(tensor, windows[n]), shape)
 

@@ -4,40 +4,53 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from hloeval.evaluator.fuzz.elements import TINY
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.values import TINY, Value
+from hloeval.ir.graph import Value
+from hloeval.ir.table import INTEGER
+from hloeval.ir.types import Type
 
 Apply: TypeAlias = Callable[[Builder, Value], Value]
 Test: TypeAlias = Callable[[Value], object]
 
 
 @dataclass(frozen=True)
-class Step:
+class _Step:
     apply: Apply
     needs: tuple[Test, ...]
     tiny: bool
+    exact: bool
 
-    def suits(self, x: Value) -> bool:
-        return (self.tiny or x.element not in TINY) and all(test(x) for test in self.needs)
+    def suits(self, x: Value, is_rounded: bool) -> bool:
+        if (self.exact and is_rounded) or (not self.tiny and x.dtype in TINY):
+            return False
+        return all(test(x) for test in self.needs)
 
 
-class Steps(list[Step]):
-    def add(self, *needs: Test, weight: int = 1, tiny: bool = False) -> Callable[[Apply], Apply]:
-        """Register a step for the values that pass every test; with `tiny`, 4-bit and f8 too."""
+class StepTable:
+    def __init__(self) -> None:
+        self._steps: list[_Step] = []
+        self._suitable: dict[tuple[Type, bool], list[_Step]] = {}
+
+    def add(
+        self, *needs: Test, weight: int = 1, tiny: bool = False, exact: bool = False
+    ) -> Callable[[Apply], Apply]:
+        """Register a step for the values whose type passes every test.
+
+        With `tiny` it takes 4-bit and f8 types too, and with `exact` no value that is rounded.
+        """
 
         def register(apply: Apply) -> Apply:
-            self.extend([Step(apply, needs, tiny)] * weight)
+            self._steps += [_Step(apply, needs, tiny, exact)] * weight
             return apply
 
         return register
 
     def __call__(self, b: Builder, x: Value) -> Value:
-        suitable = [step for step in self if step.suits(x)]
+        if (key := (x.type, x in b.rounded)) not in self._suitable:
+            self._suitable[key] = [step for step in self._steps if step.suits(x, key[1])]
+        suitable = self._suitable[key]
         return b.choose.pick(suitable).apply(b, x) if suitable else x
-
-
-def exact(x: Value) -> bool:
-    return not x.rounded
 
 
 def real(x: Value) -> bool:
@@ -49,7 +62,7 @@ def numeric(x: Value) -> bool:
 
 
 def integer(x: Value) -> bool:
-    return x.kind in ("signed", "unsigned")
+    return x.kind in INTEGER
 
 
 def floating(x: Value) -> bool:

@@ -1,14 +1,17 @@
-"""What a mutator works with: the places that it may change, and telling numbers."""
+"""What a mutator works with: the places that it may change, and interesting numbers."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeAlias, TypeVar
 
 from hloeval.evaluator.fuzz.aim import Aim
-from hloeval.evaluator.fuzz.generate.choices import Choices
-from hloeval.evaluator.fuzz.generate.values import ELEMENTS
-from hloeval.evaluator.fuzz.mutate.graph import Op, Region, Type, Value
-from hloeval.evaluator.fuzz.mutate.repair import Repair, Stuck
-from hloeval.evaluator.fuzz.mutate.rules import RULES
+from hloeval.evaluator.fuzz.choices import Choices
+from hloeval.evaluator.fuzz.elements import ELEMENTS
+from hloeval.evaluator.fuzz.rules import RULES
+from hloeval.evaluator.fuzz.rules.dataflow import statements
+from hloeval.evaluator.fuzz.rules.repair import Repair, Stuck
+from hloeval.ir import editing
+from hloeval.ir.graph import Block, Op, Value
+from hloeval.ir.types import Type
 
 T = TypeVar("T")
 Mutator: TypeAlias = Callable[["Mutation"], None]
@@ -19,9 +22,11 @@ class Inapplicable(Stuck):
 
 
 class Mutation(Repair):
-    def __init__(self, main: Region, choose: Choices, aim: Aim) -> None:
+    def __init__(self, main: Block, choose: Choices, aim: Aim) -> None:
         super().__init__(main, RULES, choose)
         self.aim = aim
+        self.restricted: set[Value] = set()
+        """The arguments that have a domain."""
 
     def pick(self, options: Iterable[T]) -> T:
         if listed := list(options):
@@ -30,9 +35,9 @@ class Mutation(Repair):
 
     def ops(self) -> list[Op]:
         """Those that may change. Mostly, only those that the pattern looks at."""
-        free = [op for op in self.main.walk() if self.frozen.isdisjoint(op.results)]
+        free = [op for op in statements(self.main) if self.frozen.isdisjoint(op.results)]
         names = self.aim.ops
-        aimed = [op for op in free if op.name in names]
+        aimed = [op for op in free if op.short_name in names]
         return aimed if aimed and not self.choose.one_in(4) else free
 
     def uses(self) -> list[tuple[Op, int]]:
@@ -49,8 +54,8 @@ class Mutation(Repair):
         return [value for value in dict.fromkeys(around) if self.is_flexible(value)]
 
     def sizes(self) -> list[int]:
-        values = (value for op in self.main.walk() for value in (*op.operands, *op.results))
-        return sorted({size for value in values for size in value.type.shape})
+        values = (value for op in statements(self.main) for value in (*op.operands, *op.results))
+        return sorted({size for value in values for size in value.shape})
 
     def near(self, number: int) -> int:
         """A neighbour, a small number, a size that is in use, or a number of the pattern's."""
@@ -66,7 +71,7 @@ class Mutation(Repair):
 
     def set_operand(self, op: Op, position: int, value: Value) -> None:
         """The op, and so the rest of the module, adapts to its new operand."""
-        op.operands[position] = value
+        editing.set_operand(op, position, value)
         self.pinned.add(value)
         self.fit(op, position)
 

@@ -13,7 +13,7 @@ from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.drafts import remake
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.traits import ADD, MAXIMUM, MINIMUM
 from hloeval.ir.types import Type
 from hloeval.passes.analysis.zero_signs import may_be_negative_zero

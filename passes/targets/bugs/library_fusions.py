@@ -10,6 +10,7 @@ import numpy as np
 from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, reductions
 from hloeval.ir.graph import Op
+from hloeval.ir.table import op_names
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import Bug
@@ -32,7 +33,7 @@ _LONG_ROW = 4096
 _FUSED = (
     traits.VIEWS
     | {"stablehlo.optimization_barrier"}  # which XLA drops before it fuses
-    | traits.ELEMENTWISE - traits.op_names("stablehlo", "clamp compare select")
+    | traits.ELEMENTWISE - op_names("stablehlo", "clamp compare select")
 )
 
 

@@ -2,6 +2,7 @@
 
 from hloeval.ir import traits
 from hloeval.ir.graph import Op
+from hloeval.ir.table import op_names
 from hloeval.passes.core.target import KernelCalls
 from hloeval.passes.targets.bugs.kernels import may_go_to_library
 
@@ -9,7 +10,7 @@ _EMITTED = (
     traits.ELEMENTWISE
     | traits.MOVES
     | traits.CONTROL_FLOW
-    | traits.op_names("stablehlo", "bitcast_convert optimization_barrier return")
+    | op_names("stablehlo", "bitcast_convert optimization_barrier return")
 )
 
 

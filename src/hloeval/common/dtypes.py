@@ -1,5 +1,6 @@
 """MLIR element types as NumPy dtypes. Imports no JAX."""
 
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import ml_dtypes
@@ -26,12 +27,14 @@ MLIR_NAMES: dict[DType, str] = {dtype: name for name, dtype in DTYPES.items()}
 _KINDS: dict[str, Kind] = {"i": "signed", "u": "unsigned", "f": "float", "b": "float"}
 
 
+@cache
 def kind_of(dtype: DType) -> Kind:
     """Unlike `dtype.kind`, this is right for bfloat16, float8 and int4 too."""
     name = MLIR_NAMES[dtype]
     return "bool" if name == "i1" else _KINDS.get(name[0], "complex")
 
 
+@cache
 def integer_limits(dtype: DType) -> tuple[int, int]:
     if dtype == np.bool_:
         return 0, 1

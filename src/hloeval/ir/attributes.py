@@ -1,6 +1,6 @@
 """MLIR attributes as plain Python values, and back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
@@ -9,6 +9,9 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import chlo, stablehlo
 
 Dims: TypeAlias = tuple[int, ...]
+
+DIRECTIONS = ("LT", "LE", "GT", "GE", "EQ", "NE")
+_LAYOUTS = {"input_layout": "bf", "kernel_layout": "io", "output_layout": "bf"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,23 @@ class ConvDims:
     output_feature_dimension: int
     output_spatial_dimensions: Dims
 
+    @classmethod
+    def of_layouts(cls, *layouts: Sequence[str]) -> "ConvDims":
+        """From those of input, kernel and output as MLIR prints them: "b0f", "0io", "b0f"."""
+        parts: list[Any] = []
+        for layout, letters in zip(layouts, _LAYOUTS.values(), strict=True):
+            spatial = tuple(layout.index(str(dim)) for dim in range(len(layout) - 2))
+            parts += [*map(layout.index, letters), spatial]
+        return cls(*parts)
+
+    def layouts(self) -> list[tuple[str, ...]]:
+        parts, found = iter(vars(self).values()), []
+        for letters in _LAYOUTS.values():
+            labels = {next(parts): letter for letter in letters}
+            labels |= {dim: str(number) for number, dim in enumerate(next(parts))}
+            found.append(tuple(labels[dim] for dim in sorted(labels)))
+        return found
+
 
 class Dictionary(Mapping[str, Any]):
     """A dictionary attribute. Like every attribute, it can be hashed."""
@@ -77,6 +97,11 @@ _STRUCTS: dict[type, Any] = {
     GatherDims: stablehlo.GatherDimensionNumbers,
     ScatterDims: stablehlo.ScatterDimensionNumbers,
     ConvDims: stablehlo.ConvDimensionNumbers,
+}
+_GROUPS: dict[str, tuple[str, type]] = {
+    "stablehlo.dot_general": ("dot_dimension_numbers", DotDims),
+    "stablehlo.gather": ("dimension_numbers", GatherDims),
+    "stablehlo.scatter": ("scatter_dimension_numbers", ScatterDims),
 }
 _ENUMS = {
     "comparison_direction": stablehlo.ComparisonDirectionAttr,
@@ -140,6 +165,44 @@ def decode(name: str, raw: ir.Attribute) -> Any:
             parts = (getattr(bound, field) for field in names)
             return struct(*(part if isinstance(part, int) else tuple(part) for part in parts))
     return raw
+
+
+def decode_exactly(op_name: str, name: str, raw: ir.Attribute) -> Any:
+    """As `decode`, but an attribute that `encode` would not restore is returned as it is."""
+    value = decode(name, raw)
+    if isinstance(value, float | Mapping) or not op_name.startswith(("stablehlo.", "chlo.")):
+        return raw
+    return raw if isinstance(value, int | str) and encode(op_name, name, value) != raw else value
+
+
+def ungrouped(op_name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """With each list of numbers as an attribute of its own, which can be changed by itself.
+
+    Dimension numbers give their fields, a convolution's give three layouts, and `padding` gives
+    `padding_low` and `padding_high`.
+    """
+    found = dict(attributes)
+    if op_name in _GROUPS:
+        found |= vars(found.pop(_GROUPS[op_name][0]))
+    elif op_name == "stablehlo.convolution":
+        found |= zip(_LAYOUTS, found.pop("dimension_numbers").layouts(), strict=True)
+    if isinstance(pairs := found.get("padding"), tuple):
+        del found["padding"]
+        found["padding_low"], found["padding_high"] = (tuple(p[n] for p in pairs) for n in (0, 1))
+    return found
+
+
+def grouped(op_name: str, attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """Undoes `ungrouped`. Attributes that are grouped already stay so."""
+    found = dict(attributes)
+    if op_name in _GROUPS and (group := _GROUPS[op_name])[0] not in found:
+        found[group[0]] = group[1](*[found.pop(field.name) for field in fields(group[1])])
+    elif "input_layout" in found:
+        found["dimension_numbers"] = ConvDims.of_layouts(*map(found.pop, _LAYOUTS))
+    if "padding_low" in found:
+        ends = found.pop("padding_low"), found.pop("padding_high")
+        found["padding"] = tuple(zip(*ends, strict=True))
+    return found
 
 
 def normalized(value: Any) -> Any:

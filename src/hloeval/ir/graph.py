@@ -2,7 +2,7 @@
 
 The bindings crash on erased IR and are slow to query, so patterns see these handles instead.
 An op is a draft, which is not in the module yet; or live, and backed by an MLIR op; or erased.
-Only the rewriter moves an op from one state to the next.
+Only `Module` moves an op from one state to the next.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.common.dtypes import MLIR_NAMES, Array, DType
+from hloeval.common.dtypes import MLIR_NAMES, Array, DType, Kind, kind_of
 from hloeval.ir.attributes import SHORT_NAMES, decode
 from hloeval.ir.literals import is_splat, read_literal
 from hloeval.ir.types import Shape, Type
@@ -71,6 +71,10 @@ class Value:
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.dtype)
 
     @property
     def users(self) -> list[Op]:
@@ -181,6 +185,11 @@ class Op:
     def result(self) -> Value:
         (only,) = self.results
         return only
+
+    @property
+    def short_name(self) -> str:
+        """StableHLO's ops go without their dialect: `add`, but `chlo.erf`."""
+        return self.name.removeprefix("stablehlo.")
 
     @property
     def is_draft(self) -> bool:

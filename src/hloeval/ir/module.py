@@ -9,9 +9,8 @@ from hloeval.ir.attributes import encode
 from hloeval.ir.drafts import unplaced
 from hloeval.ir.graph import CONSTANT, Block, Op, Value, tick
 from hloeval.ir.literals import write_literal
+from hloeval.ir.raw import SCAFFOLD, items
 from hloeval.ir.types import Type, TypeTable
-
-_SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
 
 
 class Module:
@@ -161,7 +160,7 @@ class Module:
     def _forget(self, ops: list[Op]) -> None:
         for op in ops:
             op.erased, op._raw = True, None
-            self.op_count -= op.name not in _SCAFFOLD
+            self.op_count -= op.name not in SCAFFOLD
             for value in op.operands:
                 value._users.pop(op, None)
             for value in op.results:
@@ -172,7 +171,7 @@ class Module:
 
     def _bind(self, op: Op, raw: ir.Operation) -> None:
         op._raw, op._origin = raw, None
-        self.op_count += op.name not in _SCAFFOLD
+        self.op_count += op.name not in SCAFFOLD
         for value in op.operands:
             value._users[op] = None
 
@@ -187,8 +186,8 @@ class Module:
                 for view in raw_block.operations:
                     block._link(self._read(view.operation, values))
                 blocks.append(block)
-        results = _items(raw.results)
-        operands = [values[operand] for operand in _items(raw.operands)]
+        results = items(raw.results)
+        operands = [values[operand] for operand in items(raw.operands)]
         op = Op(raw.name, operands, [read_type(result.type) for result in results], None, blocks)
         op._attributes = None
         for value, result in zip(op.results, results, strict=True):
@@ -210,7 +209,7 @@ class Module:
                 loc=location if origin is None else origin.location,
                 ip=point,
             ).operation
-        for value, result in zip(op.results, _items(raw.results), strict=True):
+        for value, result in zip(op.results, items(raw.results), strict=True):
             value._raw = result
         if op._origin is not None and origin is not None:
             op._position = op._origin.location
@@ -247,11 +246,6 @@ def _escaping(nested: list[Op]) -> Value | None:
             if not inside.issuperset(value._users):
                 return value
     return None
-
-
-def _items(values: Sequence[ir.Value]) -> list[ir.Value]:
-    """Several times faster than iterating, which ends by raising an exception in C++."""
-    return [values[index] for index in range(len(values))]
 
 
 def _encoded(op: Op) -> dict[str, ir.Attribute]:

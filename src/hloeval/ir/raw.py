@@ -1,4 +1,4 @@
-"""Small helpers for reading and editing modules."""
+"""Helpers for MLIR's own objects, for code that must keep a module exactly as it is otherwise."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,15 +9,17 @@ from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
 from hloeval.ir.context import context_for, inline_body
+from hloeval.ir.table import Trait, with_trait
 
 
 def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
     return frozenset(f"{dialect}.{name}" for name in names.split())
 
 
-CONTROL_FLOW = named("while if case")
-CONSTANTS = named("constant") | named("constant constant_like", "chlo")
-_SCAFFOLD = {"builtin.module", "func.func", "func.return", "stablehlo.return"}
+CONTROL_FLOW = with_trait(Trait.CONTROL_FLOW)
+CONSTANTS = with_trait(Trait.CONSTANT)
+SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})
+"""These compute nothing, so they are not counted as ops."""
 CALLEE = {"func.call": "callee", "stablehlo.composite": "decomposition"}
 
 
@@ -104,6 +106,11 @@ def statements(main: ir.Operation) -> list[ir.Operation]:
 
     main.walk(visit, ir.WalkOrder.PRE_ORDER)
     return found[1:]
+
+
+def items(values: Sequence[ir.Value]) -> list[ir.Value]:
+    """Several times faster than iterating, which ends by raising an exception in C++."""
+    return [values[index] for index in range(len(values))]
 
 
 def body(op: ir.Operation, region: int = 0) -> ir.Block:
@@ -210,7 +217,7 @@ def reduced(reducer: str, value: ir.Value, init: ir.Value) -> ir.Value:
 
 def count_ops(text: str) -> int:
     with parsed(text) as module:
-        return sum(op.name not in _SCAFFOLD for op in operations(module.operation))
+        return sum(op.name not in SCAFFOLD for op in operations(module.operation))
 
 
 def inlined(text: str) -> str:

@@ -1,19 +1,7 @@
-"""Families of ops."""
-
-from jaxlib.mlir.dialects import stablehlo
+"""The names of common ops, and the families of ops that share a trait of the table."""
 
 from hloeval.ir.graph import Op
-
-
-def op_names(dialect: str, names: str) -> frozenset[str]:
-    return frozenset(f"{dialect}.{name}" for name in names.split())
-
-
-def _if_known(names: str) -> frozenset[str]:
-    """Ops that only the newer of the supported versions of StableHLO have."""
-    known = (name for name in names.split() if hasattr(stablehlo, f"{name.capitalize()}Op"))
-    return op_names("stablehlo", " ".join(known))
-
+from hloeval.ir.table import Trait, with_trait
 
 ADD, SUBTRACT, MULTIPLY = "stablehlo.add", "stablehlo.subtract", "stablehlo.multiply"
 DIVIDE, NEGATE = "stablehlo.divide", "stablehlo.negate"
@@ -35,66 +23,14 @@ WHILE, IF, CASE = "stablehlo.while", "stablehlo.if", "stablehlo.case"
 ONE_KERNEL = "hloeval.kernel"
 """Marks a loop that is compiled into one kernel. No op that needs a library may be put into it."""
 
-ASSOCIATIVE = frozenset({ADD, MULTIPLY, MAXIMUM, MINIMUM, AND, OR, XOR})
-"""These are commutative too."""
-CONTROL_FLOW = frozenset({WHILE, IF, CASE})
-VIEWS = frozenset({RESHAPE, TRANSPOSE, BROADCAST})
-
-TRANSCENDENTAL = (
-    op_names(
-        "stablehlo",
-        """atan2 cbrt cosine exponential exponential_minus_one log log_plus_one logistic power sine
-    tan tanh""",
-    )
-    | op_names(
-        "chlo",
-        """acos acosh asin asinh atan atanh bessel_i1e cosh digamma erf erf_inv erfc lgamma
-        polygamma sinh tan zeta""",
-    )
-    | _if_known("exp2 log2")
-)
-ELEMENTWISE = (
-    ASSOCIATIVE
-    | TRANSCENDENTAL
-    | _if_known("fma")
-    | op_names(
-        "stablehlo",
-        """abs ceil clamp compare complex convert count_leading_zeros divide floor imag is_finite
-        negate not popcnt real reduce_precision remainder round_nearest_afz round_nearest_even
-        rsqrt select shift_left shift_right_arithmetic shift_right_logical sign sqrt subtract""",
-    )
-    | op_names("chlo", "conj is_inf is_neg_inf is_pos_inf mulhi next_after square")
-)
-"""Operands have the result's shape. A clamp's bounds and a select's predicate may be scalars."""
-BROADCASTING = op_names(
-    "chlo",
-    " ".join(
-        f"broadcast_{name}"
-        for name in """add and atan2 compare complex divide maximum minimum multiply next_after or
-        polygamma power remainder select shift_left shift_right_arithmetic shift_right_logical
-        subtract xor zeta""".split()  # noqa: SIM905
-    ),
-)
-MOVES = VIEWS | op_names(
-    "stablehlo",
-    "concatenate constant dynamic_slice dynamic_update_slice gather iota pad reverse slice",
-)
-"""These do no arithmetic."""
-
-_PURE = (
-    ELEMENTWISE
-    | BROADCASTING
-    | MOVES
-    | CONTROL_FLOW
-    | op_names(
-        "stablehlo",
-        """batch_norm_grad batch_norm_inference batch_norm_training bitcast_convert broadcast
-        cholesky convolution dot dot_general fft get_dimension_size get_tuple_element map reduce
-        reduce_window return rng_bit_generator scatter select_and_scatter sort triangular_solve
-        tuple""",
-    )
-    | op_names("chlo", "constant constant_like top_k")
-)
+ASSOCIATIVE = with_trait(Trait.ASSOCIATIVE)
+BROADCASTING = with_trait(Trait.BROADCASTING)
+CONTROL_FLOW = with_trait(Trait.CONTROL_FLOW)
+ELEMENTWISE = with_trait(Trait.ELEMENTWISE)
+MOVES = with_trait(Trait.MOVES)
+TRANSCENDENTAL = with_trait(Trait.TRANSCENDENTAL)
+VIEWS = with_trait(Trait.VIEW)
+_PURE = with_trait(Trait.PURE)
 
 
 def has_effects(op: Op) -> bool:

@@ -13,9 +13,11 @@ from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType, kind_of
 
 Shape: TypeAlias = tuple[int, ...]
 
-BOOL = np.dtype(np.bool_)
-I32 = np.dtype(np.int32)
-I64 = np.dtype(np.int64)
+BOOL = DTYPES["i1"]
+I8, I16, I32, I64 = (DTYPES[f"i{bits}"] for bits in (8, 16, 32, 64))
+U8, U16, U32, U64 = (DTYPES[f"ui{bits}"] for bits in (8, 16, 32, 64))
+BF16, F16, F32, F64 = (DTYPES[name] for name in ("bf16", "f16", "f32", "f64"))
+C64, C128 = DTYPES["complex<f32>"], DTYPES["complex<f64>"]
 
 
 class Type(NamedTuple):
@@ -23,6 +25,18 @@ class Type(NamedTuple):
     dtype: DType
     opaque: ir.Type | None = None
     """Set for all but static tensors of numbers, such as tokens. The other fields are then void."""
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.opaque is None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def scalar(self) -> "Type":
+        return Type((), self.dtype)
 
     @property
     def size(self) -> int:
@@ -54,6 +68,15 @@ class TypeTable:
 @cache
 def is_inexact(dtype: DType) -> bool:
     return kind_of(dtype) in ("float", "complex")
+
+
+def real_part(dtype: DType) -> DType:
+    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
+
+
+def complex_of(dtype: DType) -> DType:
+    """The complex type with parts of f32 or f64."""
+    return np.dtype(f"c{2 * dtype.itemsize}")
 
 
 def bits_of(dtype: DType) -> int:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from hypothesis import strategies as st
 
 from hloeval.evaluator.fuzz.aim import Aim
-from hloeval.evaluator.fuzz.generate.choices import Choices
+from hloeval.evaluator.fuzz.choices import Choices
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, generate
 from hloeval.evaluator.results.files import read_file
 
@@ -71,7 +71,7 @@ def _mutants(draw: st.DrawFn, text: str) -> str:
 
     choose = _Drawn(draw)
     for _ in range(choose.pick((0, 1, 1, 1, 2, 2, 3))):  # so it shrinks towards the module itself
-        text = mutant(text, choose, Aim()) or text
+        text = found.text if (found := mutant(text, choose, Aim())) else text
     return _Text(text)
 
 

@@ -1,5 +1,6 @@
 """The ways in which a loop updates an array."""
 
+from hloeval.evaluator.fuzz.elements import combiners
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.loops.places import beside, read, write
 from hloeval.evaluator.fuzz.generate.loops.state import (
@@ -10,12 +11,13 @@ from hloeval.evaluator.fuzz.generate.loops.state import (
     state,
     store,
 )
-from hloeval.evaluator.fuzz.generate.values import Value, combiners
+from hloeval.ir.graph import Value
+from hloeval.ir.types import I32
 
 
 def accumulate(loop: Loop, x: Value) -> None:
     """out[i] += x, which is a histogram when the index is data"""
-    (out, place), combiner = buffer_for(loop, x), loop.b.choose.pick(combiners(x.element))
+    (out, place), combiner = buffer_for(loop, x), loop.b.choose.pick(combiners(x.dtype))
     out.next = guarded(loop, out.value, lambda: write(loop, out.value, place, x, combiner), 8)
 
 
@@ -49,7 +51,7 @@ def store_twice(loop: Loop, x: Value) -> None:
     if b.choose.one_in(4):
         loop.b.choose.pick((store, fold))(loop, read(loop, out.next, place))
     combiner = b.choose.pick((None, None, None, "add"))
-    out.next = write(loop, out.next, second, b.operand(x.shape, x.element), combiner)
+    out.next = write(loop, out.next, second, b.operand(x.shape, x.dtype), combiner)
 
 
 def store_and_read(loop: Loop, x: Value) -> None:
@@ -66,10 +68,10 @@ def store_and_read(loop: Loop, x: Value) -> None:
 def store_fixed(loop: Loop, x: Value) -> None:
     """out[k] = x for a constant k; x may be the same on every trip"""
     b = loop.b
-    out = state(loop, (4, *x.shape), x.element)
+    out = state(loop, (4, *x.shape), x.dtype)
     for _ in range(b.choose.pick((1, 1, 2))):
         rows = b.choose.pick((1, 1, 2, 4))
-        x = b.invariant(x.shape, x.element) if b.choose.one_in(2) else x
+        x = b.invariant(x.shape, x.dtype) if b.choose.one_in(2) else x
         block = b.broadcast(x, (rows, *x.shape), range(1, x.rank + 1))
-        starts = [b.constant(n, "i32") for n in (b.choose.pick((1, 0, 2, 5, -1)), *[0] * x.rank)]
+        starts = [b.constant(n, I32) for n in (b.choose.pick((1, 0, 2, 5, -1)), *[0] * x.rank)]
         out.next = b.dynamic_update_slice(out.next, block, starts)

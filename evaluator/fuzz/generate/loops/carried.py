@@ -1,5 +1,6 @@
 """The ways in which a value passes from trip to trip."""
 
+from hloeval.evaluator.fuzz.elements import combiners, identity
 from hloeval.evaluator.fuzz.generate.elementwise import either_way
 from hloeval.evaluator.fuzz.generate.graphs import same_type
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
@@ -12,7 +13,9 @@ from hloeval.evaluator.fuzz.generate.loops.state import (
     state,
     store,
 )
-from hloeval.evaluator.fuzz.generate.values import Value, combiners, identity
+from hloeval.ir import ops
+from hloeval.ir.graph import Value
+from hloeval.ir.types import F32, U32, U64
 
 
 def sum_of_products(loop: Loop, x: Value) -> None:
@@ -20,10 +23,10 @@ def sum_of_products(loop: Loop, x: Value) -> None:
     b = loop.b
     if x.rank == 1 and b.choose.one_in(2):  # an outer product
         shape = (x.shape[0], b.choose.pick((2, 3)))
-        y = b.broadcast(b.operand(shape[1:], x.element), shape, [1])
+        y = b.broadcast(b.operand(shape[1:], x.dtype), shape, [1])
         product = b.op("multiply", b.broadcast(x, shape, [0]), y)
     else:
-        product = b.op("multiply", x, b.operand(x.shape, x.element))
+        product = b.op("multiply", x, b.operand(x.shape, x.dtype))
     if loop.outer and b.choose.one_in(2):
         out, place = (
             buffer_for(loop.outer, product) if b.choose.one_in(2) else buffer_for(loop, product)
@@ -33,7 +36,7 @@ def sum_of_products(loop: Loop, x: Value) -> None:
             out.outer = outer
         out.next = write(loop, out.value, place, product, "add")
     else:
-        total = state(loop, product.shape, x.element)
+        total = state(loop, product.shape, x.dtype)
         total.next = either_way(b, "add", total.value, product)
 
 
@@ -48,16 +51,16 @@ def prefix(loop: Loop, x: Value) -> None:
 def best_so_far(loop: Loop, x: Value) -> None:
     """if x > best: best, where = x, i"""
     b = loop.b
-    if x.rounded or x.kind == "complex":
-        x = b.operand(x.shape, "f32")
+    if x in b.rounded or x.kind == "complex":
+        x = b.operand(x.shape, F32)
     direction = b.choose.pick(("GT", "LT", "GE", "LE"))
     combiner = "maximum" if direction[0] == "G" else "minimum"
-    first = b.choose.pick((identity(combiner, x.element),) * 3 + (0, 2))
+    first = b.choose.pick((identity(combiner, x.dtype),) * 3 + (0, 2))
     best = loop.carry(lambda: b.full(first, x), rounded=False)
     label = b.splat(loop.counters[0].value, x.shape)
     if b.choose.one_in(4):
-        label = b.operand(x.shape, b.any_element())
-    where = loop.carry(lambda: b.invariant(x.shape, label.element))
+        label = b.operand(x.shape, b.any_dtype())
+    where = loop.carry(lambda: b.invariant(x.shape, label.dtype))
     sides = [best.value, x] if b.choose.one_in(4) else [x, best.value]
     better = b.compare(direction, sides[0], sides[1])
     by_select = not b.choose.one_in(3)
@@ -69,7 +72,7 @@ def best_so_far(loop: Loop, x: Value) -> None:
 
 def recurrence(loop: Loop, x: Value) -> None:
     """h = f(h, x), and perhaps out[i] = h"""
-    b, h = loop.b, state(loop, x.shape, x.element)
+    b, h = loop.b, state(loop, x.shape, x.dtype)
     h.next = mixed(loop, same_type(b, h.value), x)
     if x.kind == "float":
         h.next = b.op("tanh", h.next)
@@ -80,10 +83,10 @@ def recurrence(loop: Loop, x: Value) -> None:
 def last_value(loop: Loop, x: Value) -> None:
     """last = x, with others that lag behind it, copy it, or take turns with it"""
     b = loop.b
-    last = state(loop, x.shape, x.element)
+    last = state(loop, x.shape, x.dtype)
     last.next = guarded(loop, last.value, lambda: x, 4)
     for _ in range(b.choose.pick((0, 1, 2))):
-        previous, last = last, state(loop, x.shape, x.element)
+        previous, last = last, state(loop, x.shape, x.dtype)
         last.next = b.choose.pick((previous.value, previous.next))
         previous.wanted = b.choose.one_in(2)
         if b.choose.one_in(3):
@@ -92,10 +95,10 @@ def last_value(loop: Loop, x: Value) -> None:
 
 def twins(loop: Loop, x: Value) -> None:
     """Two values that are updated alike. They are equal if they start alike."""
-    b, combiner = loop.b, loop.b.choose.pick(combiners(x.element))
-    first = loop.carry(lambda: b.operand(x.shape, x.element))
+    b, combiner = loop.b, loop.b.choose.pick(combiners(x.dtype))
+    first = loop.carry(lambda: b.operand(x.shape, x.dtype))
     differs = b.choose.one_in(2 if loop.near_miss else 6)
-    second = loop.carry(lambda: b.operand(x.shape, x.element) if differs else first.start)
+    second = loop.carry(lambda: b.operand(x.shape, x.dtype) if differs else first.start)
     first.next = b.op(combiner, first.value, x)
     second.next = first.next if b.choose.one_in(2) else b.op(combiner, second.value, x)
 
@@ -103,9 +106,9 @@ def twins(loop: Loop, x: Value) -> None:
 def closed_form(loop: Loop, x: Value) -> None:
     """v = v + k, v = k, v = f(v) or v = v, for an invariant k"""
     b = loop.b
-    v = state(loop, x.shape, x.element)
+    v = state(loop, x.shape, x.dtype)
     with loop.outside():
-        k = b.operand(x.shape, x.element)
+        k = b.operand(x.shape, x.dtype)
     match b.choose.pick(("combined", "combined", "combined", "replaced", "mapped", "unchanged")):
         case "combined":
             v.next = mixed(loop, v.value, k)
@@ -120,8 +123,6 @@ def closed_form(loop: Loop, x: Value) -> None:
 def random_bits(loop: Loop, x: Value) -> None:
     """A generator's state goes from trip to trip."""
     b = loop.b
-    key, drawn = loop.carry(lambda: b.argument((2,), "ui64")), b.fresh(x.shape[:1], "ui32")
-    key.next = b.like(key.value)
-    algorithm = "rng_algorithm = #stablehlo<rng_algorithm THREE_FRY>"
-    b.generic("rng_bit_generator", [key.value], [key.next, drawn], algorithm)
-    store(loop, drawn)
+    key = loop.carry(lambda: b.argument((2,), U64))
+    key.next, drawn = ops.rng_bit_generator(key.value, x.shape[:1], U32, "THREE_FRY")
+    store(loop, b.put(drawn))

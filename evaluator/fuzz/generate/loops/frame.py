@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.values import Value
-from hloeval.evaluator.fuzz.generate.writer import Block, renamed, returning, types
+from hloeval.evaluator.fuzz.generate.scopes import Scope
+from hloeval.ir import editing, ops
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL, is_inexact
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Carried:
     value: Value
     next: Value
     result: Value
+    """Set once the loop is written."""
     wanted: bool = True
     """Whether the code after the loop should use the result."""
     outer: "Carried | None" = None
@@ -39,10 +42,10 @@ class Loop:
         self.counters: list[Index] = []
         self.trips = 0
         """At most."""
-        self.condition: Callable[[], Value] = lambda: b.constant(False, "i1")
-        self._depth = len(b.blocks) - 1
+        self.condition: Callable[[], Value] = lambda: b.constant(False, BOOL)
+        self._depth = len(b.scopes) - 1
         self._supply_outside = b.operand
-        self._body = Block()
+        self._body = Scope()
 
     @property
     def nest(self) -> list["Loop"]:
@@ -63,9 +66,12 @@ class Loop:
             return self._carry(start(), rounded)
 
     def _carry(self, first: Value, rounded: bool) -> Carried:
-        value = self.b.fresh(first.shape, first.element, rounded)
+        value = Value(first.type)
+        if rounded and is_inexact(value.dtype):
+            self.b.rounded.add(value)
+        self.b.value_count += 2  # with its result, so that an open loop counts in full
         self._body.values.append(value)
-        self.carried.append(Carried(first, value, value, self.b.like(value)))
+        self.carried.append(Carried(first, value, value, value))
         return self.carried[-1]
 
     def write(self, body: Callable[[], None]) -> list[Carried]:
@@ -77,31 +83,41 @@ class Loop:
             else:
                 body()
         b.operand = self._supply_outside
-        with b.inside(Block()) as condition:
-            condition.lines.append(returning("stablehlo.return", [self.condition()]))
-        new_names = {}
+        with b.inside(Scope()) as condition:
+            test = self.condition()
+        passed_in = {}
         if self.like_jax or b.choose.one_in(6):
-            both = Block(self._body.lines + condition.lines)
-            for value in b.captured(both):
-                new_names[value.name] = self._carry(value, True).value.name
+            for value in b.captured(self._body.ops + condition.ops, [test]):
+                passed_in[value] = self._carry(value, True).value
                 self.carried[-1].wanted = False
-        self._emit(b.choose.shuffled(self.carried), condition, new_names)
+        self._place(b.choose.shuffled(self.carried), condition, test, passed_in)
         for carried in self.carried:
             if carried.outer:
                 carried.outer.next = carried.result
         return [carried for carried in self.carried if carried.wanted and not carried.outer]
 
     def _write_as_call(self, body: Callable[[], None]) -> None:
-        with self.b.inside(Block()) as block:
+        with self.b.inside(Scope()) as scope:
             body()
         changed = [carried for carried in self.carried if carried.next != carried.value]
-        results = self.b.call(block, [carried.next for carried in changed])
+        results = self.b.call(scope, [carried.next for carried in changed])
         for carried, result in zip(changed, results, strict=True):
             carried.next = result
 
-    def _emit(self, order: list[Carried], condition: Block, new_names: dict[str, str]) -> None:
-        self._body.lines.append(returning("stablehlo.return", [each.next for each in order]))
-        starts = ", ".join(f"{each.value.name} = {each.start.name}" for each in order)
-        results = [each.result for each in order]
-        regions = renamed(f"cond {{\n{condition.text()}}} do {{\n{self._body.text()}}}", new_names)
-        self.b.emit(results, f"stablehlo.while({starts}) : {types(results)}\n{regions}")
+    def _place(
+        self, order: list[Carried], scope: Scope, test: Value, passed_in: dict[Value, Value]
+    ) -> None:
+        """The condition was written on the body's arguments, and now gets its own."""
+        b, tested = self.b, {each.value: Value(each.value.type) for each in order}
+        condition = editing.block_of(tested.values(), scope.ops, [test])
+        body = editing.block_of(tested, self._body.ops, [each.next for each in order])
+        editing.replace_uses([*condition.all_ops, *body.all_ops], passed_in)
+        editing.replace_uses(condition.all_ops, tested)
+        results = ops.while_([each.start for each in order], condition, body)
+        assert results[0].op is not None
+        b.place(results[0].op, rounds=False)
+        b.value_count -= len(results)
+        for each, result in zip(order, results, strict=True):
+            each.result = result
+            if each.value in b.rounded:
+                b.rounded.add(result)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
-from hloeval.evaluator.fuzz.generate.builder import DIRECTIONS
+from hloeval.evaluator.fuzz.elements import INTEGERS, wrapped
 from hloeval.evaluator.fuzz.generate.loops.frame import Index, Loop
-from hloeval.evaluator.fuzz.generate.values import INTEGERS, Value, wrapped
+from hloeval.ir import ops
+from hloeval.ir.attributes import DIRECTIONS
+from hloeval.ir.graph import Value
+from hloeval.ir.types import I32
 
 
 def _quotient(i: int, n: int) -> int:
@@ -53,7 +56,7 @@ def condition(loop: Loop) -> Value:
     b, i = loop.b, expression(loop)
     sides = [i.value, b.full(_edge(loop, i), i.value)]
     if b.choose.one_in(6):
-        sides[1] = b.convert(_counter(b.choose.pick(loop.nest)).value, i.value.element)
+        sides[1] = b.convert(_counter(b.choose.pick(loop.nest)).value, i.value.dtype)
     lhs, rhs = b.choose.shuffled(sides)
     return b.compare(b.choose.pick(DIRECTIONS), lhs, rhs)
 
@@ -70,11 +73,11 @@ def _edge(loop: Loop, i: Index) -> int:
 
 
 def _estimated(value: Value, taken: list[int]) -> Index:
-    return Index(value, tuple(sorted({wrapped(number, value.element) for number in taken})))
+    return Index(value, tuple(sorted({wrapped(number, value.dtype) for number in taken})))
 
 
 def _applied(loop: Loop, name: str, i: Index, number: int, swapped: bool = False) -> Index:
-    b, number = loop.b, wrapped(number, i.value.element)
+    b, number = loop.b, wrapped(number, i.value.dtype)
     if name in ("divide", "remainder") and number in (0, -1):
         number = 2
     constant = b.full(number, i.value)
@@ -84,7 +87,7 @@ def _applied(loop: Loop, name: str, i: Index, number: int, swapped: bool = False
 
 
 def _function(loop: Loop, i: Index) -> Index:
-    b, pick, element = loop.b, loop.b.choose.pick, i.value.element
+    b, pick, dtype = loop.b, loop.b.choose.pick, i.value.dtype
     usual = ("shift", "scale", "reverse", "remainder", "bound", "convert", "counter", "table")
     rare = ("clamp", "abs", "negate", "divide", "bits", "square", "select", "offset", "overflow")
     match pick(usual * 2 + rare):
@@ -120,22 +123,20 @@ def _function(loop: Loop, i: Index) -> Index:
         case "square":
             return _estimated(b.op("multiply", i.value, i.value), [n * n for n in i.taken])
         case "convert":
-            there = b.op("convert", i.value, element=pick(INTEGERS))
-            return _estimated(
-                b.convert(there, element) if b.choose.one_in(2) else there, [*i.taken]
-            )
+            there = b.put(ops.convert(i.value, pick(INTEGERS)))
+            return _estimated(b.convert(there, dtype) if b.choose.one_in(2) else there, [*i.taken])
         case "counter":
             j, name = _counter(pick(loop.nest[::-1])), pick(("add", "add", "subtract", "multiply"))
             if b.choose.one_in(2):  # a flat index into rows
                 i = _applied(loop, "multiply", i, max(j.taken) + 1)
             pairs = [_OPS[name](m, n) for m in _ends(i) for n in _ends(j)]
-            return _estimated(b.op(name, i.value, b.convert(j.value, element)), pairs)
+            return _estimated(b.op(name, i.value, b.convert(j.value, dtype)), pairs)
         case "select":
             return Index(
                 b.select(condition(loop), i.value, b.full(_edge(loop, i), i.value)), i.taken
             )
         case "offset":
-            return Index(b.op("add", i.value, b.argument((), element)), i.taken)
+            return Index(b.op("add", i.value, b.argument((), dtype)), i.taken)
         case _:
             return _through_table(loop, i)
 
@@ -150,11 +151,11 @@ def _through_table(loop: Loop, i: Index) -> Index:
     with loop.nest[-1].outside():
         match b.choose.pick(("data", "data", "iota", "permutation", "repeats")):
             case "data":
-                table = b.argument((size,), "i32")
+                table = b.argument((size,), I32)
             case "iota":
-                table = b.iota((size,), "i32")
+                table = b.iota((size,), I32)
             case "permutation":
-                table = b.table(b.choose.shuffled(range(size)), "i32", (size,))
+                table = b.table(b.choose.shuffled(range(size)), I32, (size,))
             case _:
-                table = b.table([b.choose.below(size + 1) - 1 for _ in range(size)], "i32", (size,))
+                table = b.table([b.choose.below(size + 1) - 1 for _ in range(size)], I32, (size,))
     return Index(b.reshape(b.dynamic_slice(table, [i.value], (1,)), ()), (0, size - 1))

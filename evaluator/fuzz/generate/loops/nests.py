@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hloeval.common.dtypes import DType
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.graphs import steps
 from hloeval.evaluator.fuzz.generate.loops import buffers, carried, indices
@@ -9,7 +10,8 @@ from hloeval.evaluator.fuzz.generate.loops.counters import count
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.loops.places import Place, elsewhere, place_for, read
 from hloeval.evaluator.fuzz.generate.loops.state import fold, store
-from hloeval.evaluator.fuzz.generate.values import Shape, Value
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL, Shape
 
 # What a loop does with each trip's value, and how often: in a plain loop, and in a near miss.
 _USES: dict[Callable[[Loop, Value], object], tuple[int, int]] = {
@@ -71,7 +73,7 @@ class _Loops:
         return results or ([] if outer else [loop.carried[0].result])
 
     def _start(self, loop: Loop) -> None:
-        self.b.operand = lambda shape, element: self._operand(loop, shape, element)
+        self.b.operand = lambda shape, dtype: self._operand(loop, shape, dtype)
         count(loop)
 
     def _statement(self, loop: Loop) -> None:
@@ -92,31 +94,31 @@ class _Loops:
             array, place = b.choose.pick(self.tables)
             x = read(loop, array, elsewhere(loop, place))
         else:
-            x = self._read(loop, b.any_shape(), b.any_element())
+            x = self._read(loop, b.any_shape(), b.any_dtype())
         x = steps(b, x, 0, 1 if b.is_crowded else 3)
         return x if x.size <= 64 and x.rank <= 4 else b.fit(x, ())
 
-    def _operand(self, loop: Loop, shape: Shape, element: str) -> Value:
+    def _operand(self, loop: Loop, shape: Shape, dtype: DType) -> Value:
         b = self.b
         match b.choose.pick(("read", "read", "read", "invariant", "invariant", "counter")):
             case "read" if len(shape) <= 4:
-                return self._read(loop, shape, element)
-            case "counter" if element == "i1":
+                return self._read(loop, shape, dtype)
+            case "counter" if dtype == BOOL:
                 return b.splat(indices.condition(loop), shape)
             case "counter":
-                return b.splat(b.convert(indices.expression(loop).value, element), shape)
-        return b.invariant(shape, element)
+                return b.splat(b.convert(indices.expression(loop).value, dtype), shape)
+        return b.invariant(shape, dtype)
 
-    def _read(self, loop: Loop, shape: Shape, element: str) -> Value:
+    def _read(self, loop: Loop, shape: Shape, dtype: DType) -> Value:
         b = self.b
         known = [
             (array, place)
             for array, place in self.tables
-            if (place.shape, array.element) == (shape, element) and not array.rounded
+            if (place.shape, array.dtype) == (shape, dtype) and array not in b.rounded
         ]
         if known and b.choose.one_in(3):
             array, place = b.choose.pick(known)
             return read(loop, array, elsewhere(loop, place))
         place = place_for(loop, shape)
-        self.tables.append((b.argument(place.extents, element), place))
+        self.tables.append((b.argument(place.extents, dtype), place))
         return read(loop, *self.tables[-1])

@@ -3,11 +3,22 @@
 import math
 from dataclasses import dataclass, replace
 
+from hloeval.common.dtypes import integer_limits
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.indexed import gather, scatter
+from hloeval.evaluator.fuzz.generate.indexed import scatter
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.loops.indices import position
-from hloeval.evaluator.fuzz.generate.values import Shape, Value, limits
+from hloeval.ir import ops
+from hloeval.ir.attributes import (
+    Dims,
+    GatherDims,
+    ScatterDims,
+)
+from hloeval.ir.graph import Value
+from hloeval.ir.types import (
+    I32,
+    Shape,
+)
 
 _MOST_ELEMENTS = 4000
 
@@ -35,8 +46,8 @@ class Place:
         return tuple(axis.size for axis in self.axes)
 
     @property
-    def squeezed(self) -> list[int]:
-        return [number for number, axis in enumerate(self.axes) if axis.squeezed]
+    def squeezed(self) -> Dims:
+        return tuple(number for number, axis in enumerate(self.axes) if axis.squeezed)
 
     @property
     def shape(self) -> Shape:
@@ -99,13 +110,9 @@ def read(loop: Loop, array: Value, place: Place) -> Value:
     b = loop.b
     if b.choose.one_in(6):
         indices, mapped = _index_vector(loop, place, keep_inside=False)
-        return gather(
-            b, array, indices, place.sizes, place.shape,
-            offset_dims=list(range(len(place.shape))),
-            collapsed_slice_dims=place.squeezed,
-            start_index_map=mapped,
-            index_vector_dim=0,
-        )  # fmt: skip
+        offsets = tuple(range(len(place.shape)))
+        dims = GatherDims(offsets, place.squeezed, start_index_map=mapped)
+        return b.put(ops.gather(array, indices, dims, place.sizes))
     return b.reshape(b.dynamic_slice(array, _starts(loop, place), place.sizes), place.shape)
 
 
@@ -114,13 +121,9 @@ def write(loop: Loop, array: Value, place: Place, x: Value, combiner: str | None
     b = loop.b
     if b.choose.one_in(2 if loop.like_jax or combiner else 4):
         indices, mapped = _index_vector(loop, place, keep_inside=True)
-        return scatter(
-            b, (array, indices, x), combiner, b.choose.one_in(2),
-            update_window_dims=list(range(x.rank)),
-            inserted_window_dims=place.squeezed,
-            scatter_dims_to_operand_dims=mapped,
-            index_vector_dim=0,
-        )  # fmt: skip
+        offsets = tuple(range(x.rank))
+        dims = ScatterDims(offsets, place.squeezed, scatter_dims_to_operand_dims=mapped)
+        return scatter(b, (array, indices, x), dims, combiner, b.choose.one_in(2))
     if combiner:
         x = b.op(combiner, *b.choose.shuffled([read(loop, array, place), x]))
     return b.dynamic_update_slice(
@@ -130,13 +133,13 @@ def write(loop: Loop, array: Value, place: Place, x: Value, combiner: str | None
 
 def _starts(loop: Loop, place: Place) -> list[Value]:
     b = loop.b
-    element = next(axis.start.element for axis in place.axes if isinstance(axis.start, Value))
-    if max(place.extents) > limits(element)[1]:
-        element = "i32"  # XLA misplaces a write whose index type cannot reach the array's end
+    dtype = next(axis.start.dtype for axis in place.axes if isinstance(axis.start, Value))
+    if max(place.extents) > integer_limits(dtype)[1]:
+        dtype = I32  # XLA misplaces a write whose index type cannot reach the array's end
     starts = [
-        b.constant(axis.start, element)
+        b.constant(axis.start, dtype)
         if isinstance(axis.start, int)
-        else b.convert(axis.start, element)
+        else b.convert(axis.start, dtype)
         for axis in place.axes
     ]
     if not loop.like_jax or starts[0].kind == "unsigned":
@@ -152,13 +155,13 @@ def _wrapped(b: Builder, i: Value, extent: int) -> Value:
     return b.select(b.compare("LT", i, b.full(0, i)), b.with_number("add", i, extent), i)
 
 
-def _index_vector(loop: Loop, place: Place, keep_inside: bool) -> tuple[Value, list[int]]:
+def _index_vector(loop: Loop, place: Place, keep_inside: bool) -> tuple[Value, Dims]:
     """The starts as one vector, and the axes that they are for.
 
     Backends disagree on a scatter whose window is partly outside, so `keep_inside` clamps those.
     """
     b = loop.b
-    mapped = [number for number, axis in enumerate(place.axes) if axis.start != 0]
+    mapped = tuple(number for number, axis in enumerate(place.axes) if axis.start != 0)
     axes = tuple(place.axes[number] for number in mapped)
     parts = []
     for axis, start in zip(axes, _starts(loop, Place(axes)), strict=True):

@@ -2,31 +2,34 @@
 
 from collections.abc import Callable
 
+from hloeval.common.dtypes import DType
+from hloeval.evaluator.fuzz.elements import combiners, identity
 from hloeval.evaluator.fuzz.generate.elementwise import either_way, elementwise
 from hloeval.evaluator.fuzz.generate.graphs import branch
 from hloeval.evaluator.fuzz.generate.loops.frame import Carried, Loop
 from hloeval.evaluator.fuzz.generate.loops.indices import condition
 from hloeval.evaluator.fuzz.generate.loops.places import Place, place_for, write
-from hloeval.evaluator.fuzz.generate.values import Shape, Value, combiners, identity, is_inexact
+from hloeval.ir.graph import Value
+from hloeval.ir.types import BOOL, I32, Shape, is_inexact
 
 
-def state(loop: Loop, shape: Shape, element: str, neutral: float = 0) -> Carried:
+def state(loop: Loop, shape: Shape, dtype: DType, neutral: float = 0) -> Carried:
     """A carried value. In a nest it may be carried by the outer loops too."""
     b = loop.b
     if loop.outer and b.choose.one_in(2):
-        outer = state(loop.outer, shape, element, neutral)
+        outer = state(loop.outer, shape, dtype, neutral)
         carried = loop.carry(lambda: outer.value)
         carried.outer = outer
         return carried
     if b.choose.one_in(2):
-        return loop.carry(lambda: b.splat(b.constant(neutral, element), shape))
+        return loop.carry(lambda: b.splat(b.constant(neutral, dtype), shape))
     return loop.carry(
-        lambda: b.operand(shape, element) if len(shape) < 2 else b.argument(shape, element)
+        lambda: b.operand(shape, dtype) if len(shape) < 2 else b.argument(shape, dtype)
     )
 
 
 def guard(loop: Loop) -> Value:
-    return loop.b.operand((), "i1") if loop.b.choose.one_in(2) else condition(loop)
+    return loop.b.operand((), BOOL) if loop.b.choose.one_in(2) else condition(loop)
 
 
 def guarded(loop: Loop, old: Value, new: Callable[[], Value], odds: int = 5) -> Value:
@@ -41,21 +44,21 @@ def guarded(loop: Loop, old: Value, new: Callable[[], Value], odds: int = 5) -> 
             return b.select(test, arms[0](), arms[1]())
         case "if":
             return branch(b, test, arms, old)
-    return branch(b, b.convert(test, "i32"), arms, old)
+    return branch(b, b.convert(test, I32), arms, old)
 
 
 def buffer_for(loop: Loop, x: Value) -> tuple[Carried, Place]:
     place = place_for(loop, x.shape)
-    return state(loop, place.extents, x.element), place
+    return state(loop, place.extents, x.dtype), place
 
 
 def mixed(loop: Loop, old: Value, x: Value) -> Value:
     b = loop.b
-    names = (*combiners(x.element), *(() if x.kind == "bool" else ("subtract", "subtract")))
-    if x.kind == "float" and not x.rounded and b.choose.one_in(6):
+    names = (*combiners(x.dtype), *(() if x.kind == "bool" else ("subtract", "subtract")))
+    if x.kind == "float" and x not in b.rounded and b.choose.one_in(6):
         return b.op("divide", old, x)
     y = either_way(b, b.choose.pick(names), old, x)
-    z = elementwise(b, y) if b.choose.one_in(4) and not is_inexact(x.element) else y
+    z = elementwise(b, y) if b.choose.one_in(4) and not is_inexact(x.dtype) else y
     return z if z.type == y.type else y
 
 
@@ -69,18 +72,18 @@ def store(loop: Loop, x: Value) -> tuple[Carried, Place]:
 def fold(loop: Loop, x: Value) -> Carried:
     """total += x, for any combiner, and perhaps masked"""
     b = loop.b
-    combiner = b.choose.pick(combiners(x.element))
-    total = state(loop, x.shape, x.element, identity(combiner, x.element))
+    combiner = b.choose.pick(combiners(x.dtype))
+    total = state(loop, x.shape, x.dtype, identity(combiner, x.dtype))
     if b.choose.one_in(8):
-        x = b.select(guard(loop), x, b.full(identity(combiner, x.element), x))
+        x = b.select(guard(loop), x, b.full(identity(combiner, x.dtype), x))
 
     def updated() -> Value:
         name = "subtract" if x.kind != "bool" and b.choose.one_in(8) else combiner
         once = either_way(b, name, total.value, x)
         if not b.choose.one_in(6):
             return once
-        again = b.choose.pick(combiners(x.element)) if loop.near_miss else combiner
-        return either_way(b, again, once, b.operand(x.shape, x.element))
+        again = b.choose.pick(combiners(x.dtype)) if loop.near_miss else combiner
+        return either_way(b, again, once, b.operand(x.shape, x.dtype))
 
     total.next = guarded(loop, total.value, updated)
     return total

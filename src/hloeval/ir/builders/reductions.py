@@ -11,7 +11,7 @@ from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, views
 from hloeval.ir.drafts import new_block
 from hloeval.ir.graph import Block, Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.traits import ADD, AND, MAXIMUM, MINIMUM, MULTIPLY, OR
 from hloeval.ir.types import Type
 

@@ -11,6 +11,7 @@ from hloeval.ir import ops
 from hloeval.ir.builders import build, views
 from hloeval.ir.drafts import is_unplaced
 from hloeval.ir.graph import Op, Value
+from hloeval.ir.shapes import concatenate_shape
 from hloeval.ir.traits import CONCATENATE, SLICE, UPDATE_SLICE
 from hloeval.ir.types import I32, I64, Shape
 
@@ -145,7 +146,7 @@ def _shift(part: range, by: int) -> range:
 
 def concatenate(values: Sequence[Value], dim: int) -> Value:
     first = values[0]
-    shape = (*first.shape[:dim], sum(v.shape[dim] for v in values), *first.shape[dim + 1 :])
+    shape = concatenate_shape([value.shape for value in values], dim)
     if not prod(shape):
         return build.full(shape, 0, first.dtype)
     pieces: list[Value] = []

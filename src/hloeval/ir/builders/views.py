@@ -11,7 +11,7 @@ from hloeval.ir import ops
 from hloeval.ir.attributes import Dims
 from hloeval.ir.builders import build
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.ops.basic import free_dims
+from hloeval.ir.shapes import free_dims
 from hloeval.ir.traits import BROADCAST, RESHAPE, TRANSPOSE
 from hloeval.ir.types import Shape
 

@@ -1,40 +1,31 @@
 """Elementwise ops. A Python number among the operands takes the type of the others."""
 
 import builtins
-from collections.abc import Callable, Collection
-from typing import TypeAlias
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hloeval.common.dtypes import DType, kind_of
+from hloeval.common.dtypes import kind_of
+from hloeval.ir.attributes import DIRECTIONS
 from hloeval.ir.errors import OperandError
 from hloeval.ir.expressions import symbolic
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.ops.basic import constant, single, tensor
+from hloeval.ir.table import LOGICAL, full_name, same, signature_of
 from hloeval.ir.types import BOOL, Type, bits_of
 
 Operand: TypeAlias = Value | builtins.complex
 
-_INTEGERS = ("signed", "unsigned")
-_FLOATS = ("float",)
-_INEXACT = ("float", "complex")
-_LOGICAL = ("bool", *_INTEGERS)
-_SIGNED = ("signed", *_INEXACT)
-_NUMBERS = (*_INTEGERS, *_INEXACT)
-_ALL = ("bool", *_NUMBERS)
-_DIRECTIONS = ("EQ", "NE", "LT", "LE", "GT", "GE")
 
-
-def _alike(name: str, kinds: Collection[str], *operands: Operand) -> list[Value]:
-    """The operands as values, which must have one type of one of these kinds."""
+def _alike(name: str, *operands: Operand) -> list[Value]:
+    """The operands as values, which must have one type."""
     for model in operands:
         if isinstance(model, Value):
             break
     else:
         raise OperandError(f"{name} needs a value among its operands, not only {operands}")
-    if kind_of(model.dtype) not in kinds:
-        raise OperandError(f"{name} does not take {model.dtype}")
     values = []
     for operand in operands:
         value = operand if isinstance(operand, Value) else _number(operand, model)
@@ -44,86 +35,85 @@ def _alike(name: str, kinds: Collection[str], *operands: Operand) -> list[Value]
     return values
 
 
+def by_signature(name: str, *operands: Operand, **attributes: Any) -> Value:
+    """An op that has a signature in the table. StableHLO's ops go without their dialect."""
+    _, kinds, result = signature_of(full := full_name(name))
+    values = _alike(name, *operands)
+    type_ = values[0].type
+    if kind_of(type_.dtype) not in kinds:
+        raise OperandError(f"{name} does not take {type_.dtype}")
+    if result is not same:
+        type_ = Type(type_.shape, result(type_.dtype))
+    return Op(full, values, (type_,), attributes).results[0]
+
+
 def _number(number: builtins.complex, like: Value) -> Value:
     if not isinstance(number, int | float | builtins.complex | np.generic):
         raise OperandError(f"an operand is a value or a number, not {number!r}")
-    if kind_of(like.dtype) in _LOGICAL and isinstance(number, float) and number % 1:
+    if kind_of(like.dtype) in LOGICAL and isinstance(number, float) and number % 1:
         raise OperandError(f"{like.dtype} cannot hold {number}")
     return constant(number, like.dtype, like.shape)
 
 
-def _unary(name: str, kinds: Collection[str]) -> Callable[[Value], Value]:
+def _unary(name: str) -> Callable[[Value], Value]:
     def build(operand: Value) -> Value:
-        return single(name, _alike(name, kinds, operand), operand.type)
+        return by_signature(name, operand)
 
     build.__name__ = build.__qualname__ = name
     return symbolic(name)(build)
 
 
-def _binary(name: str, kinds: Collection[str]) -> Callable[[Operand, Operand], Value]:
+def _binary(name: str) -> Callable[[Operand, Operand], Value]:
     def build(lhs: Operand, rhs: Operand) -> Value:
-        operands = _alike(name, kinds, lhs, rhs)
-        return single(name, operands, operands[0].type)
+        return by_signature(name, lhs, rhs)
 
     build.__name__ = build.__qualname__ = name
     return symbolic(name)(build)
 
 
-def _to_real(name: str, kinds: Collection[str]) -> Callable[[Value], Value]:
-    def build(operand: Value) -> Value:
-        type_ = Type(operand.shape, real_part(operand.dtype))
-        return single(name, _alike(name, kinds, operand), type_)
-
-    build.__name__ = build.__qualname__ = name
-    return symbolic(name)(build)
-
-
-def real_part(dtype: DType) -> DType:
-    return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
-
-
-negate = _unary("negate", _NUMBERS)
-sign = _unary("sign", _SIGNED)
-not_ = _unary("not", _LOGICAL)
-count_leading_zeros = _unary("count_leading_zeros", _INTEGERS)
-popcnt = _unary("popcnt", _INTEGERS)
-ceil = _unary("ceil", _FLOATS)
-floor = _unary("floor", _FLOATS)
-round_nearest_afz = _unary("round_nearest_afz", _FLOATS)
-round_nearest_even = _unary("round_nearest_even", _FLOATS)
-cbrt = _unary("cbrt", _INEXACT)
-cosine = _unary("cosine", _INEXACT)
-exponential = _unary("exponential", _INEXACT)
-exponential_minus_one = _unary("exponential_minus_one", _INEXACT)
-log = _unary("log", _INEXACT)
-log_plus_one = _unary("log_plus_one", _INEXACT)
-logistic = _unary("logistic", _INEXACT)
-rsqrt = _unary("rsqrt", _INEXACT)
-sine = _unary("sine", _INEXACT)
-sqrt = _unary("sqrt", _INEXACT)
-tan = _unary("tan", _INEXACT)
-tanh = _unary("tanh", _INEXACT)
-add = _binary("add", _ALL)
-maximum = _binary("maximum", _ALL)
-minimum = _binary("minimum", _ALL)
-multiply = _binary("multiply", _ALL)
-divide = _binary("divide", _NUMBERS)
-power = _binary("power", _NUMBERS)
-remainder = _binary("remainder", _NUMBERS)
-subtract = _binary("subtract", _NUMBERS)
-and_ = _binary("and", _LOGICAL)
-or_ = _binary("or", _LOGICAL)
-xor = _binary("xor", _LOGICAL)
-shift_left = _binary("shift_left", _INTEGERS)
-shift_right_arithmetic = _binary("shift_right_arithmetic", _INTEGERS)
-shift_right_logical = _binary("shift_right_logical", _INTEGERS)
-atan2 = _binary("atan2", _INEXACT)
+negate = _unary("negate")
+sign = _unary("sign")
+not_ = _unary("not")
+count_leading_zeros = _unary("count_leading_zeros")
+popcnt = _unary("popcnt")
+ceil = _unary("ceil")
+floor = _unary("floor")
+round_nearest_afz = _unary("round_nearest_afz")
+round_nearest_even = _unary("round_nearest_even")
+cbrt = _unary("cbrt")
+cosine = _unary("cosine")
+exponential = _unary("exponential")
+exponential_minus_one = _unary("exponential_minus_one")
+log = _unary("log")
+log_plus_one = _unary("log_plus_one")
+logistic = _unary("logistic")
+rsqrt = _unary("rsqrt")
+sine = _unary("sine")
+sqrt = _unary("sqrt")
+tan = _unary("tan")
+tanh = _unary("tanh")
+add = _binary("add")
+maximum = _binary("maximum")
+minimum = _binary("minimum")
+multiply = _binary("multiply")
+divide = _binary("divide")
+power = _binary("power")
+remainder = _binary("remainder")
+subtract = _binary("subtract")
+and_ = _binary("and")
+or_ = _binary("or")
+xor = _binary("xor")
+shift_left = _binary("shift_left")
+shift_right_arithmetic = _binary("shift_right_arithmetic")
+shift_right_logical = _binary("shift_right_logical")
+atan2 = _binary("atan2")
 # These two and fma need a jaxlib whose StableHLO has them.
-exp2 = _unary("exp2", _INEXACT)
-log2 = _unary("log2", _INEXACT)
-abs = _to_real("abs", _SIGNED)
-imag = _to_real("imag", _INEXACT)
-real = _to_real("real", _INEXACT)
+exp2 = _unary("exp2")
+log2 = _unary("log2")
+abs = _unary("abs")
+imag = _unary("imag")
+real = _unary("real")
+is_finite = _unary("is_finite")
 
 
 def elementwise(name: str, *operands: Value) -> Value:
@@ -133,38 +123,30 @@ def elementwise(name: str, *operands: Value) -> Value:
 
 @symbolic("fma")
 def fma(a: Operand, b: Operand, c: Operand) -> Value:
-    operands = _alike("fma", _FLOATS, a, b, c)
-    return single("fma", operands, operands[0].type)
-
-
-@symbolic("is_finite")
-def is_finite(operand: Value) -> Value:
-    return single("is_finite", _alike("is_finite", _FLOATS, operand), Type(operand.shape, BOOL))
+    return by_signature("fma", a, b, c)
 
 
 @symbolic("complex")
 def complex(lhs: Operand, rhs: Operand) -> Value:
-    parts = _alike("complex", _FLOATS, lhs, rhs)
+    parts = _alike("complex", lhs, rhs)
     if parts[0].dtype not in (np.float32, np.float64):
         raise OperandError(f"complex does not take {parts[0].dtype}")
-    return single("complex", parts, tensor(parts[0].shape, f"c{2 * parts[0].dtype.itemsize}"))
+    return by_signature("complex", *parts)
 
 
 @symbolic("compare")
 def compare(direction: str, lhs: Operand, rhs: Operand, compare_type: str | None = None) -> Value:
     """`direction` is EQ, NE, LT, LE, GT or GE. `compare_type` matters only as TOTALORDER."""
-    if direction not in _DIRECTIONS:
-        raise OperandError(f"compare takes one of {', '.join(_DIRECTIONS)} first, not {direction}")
-    operands = _alike("compare", _ALL, lhs, rhs)
+    if direction not in DIRECTIONS:
+        raise OperandError(f"compare takes one of {', '.join(DIRECTIONS)} first, not {direction}")
     typed = {"compare_type": compare_type} if compare_type else {}
-    type_ = Type(operands[0].shape, BOOL)
-    return single("compare", operands, type_, comparison_direction=direction, **typed)
+    return by_signature("compare", lhs, rhs, comparison_direction=direction, **typed)
 
 
 @symbolic("select")
 def select(predicate: Value, on_true: Operand, on_false: Operand) -> Value:
     """The predicate may be a scalar."""
-    arms = _alike("select", _ALL, on_true, on_false)
+    arms = _alike("select", on_true, on_false)
     if predicate.dtype != BOOL or predicate.shape not in ((), arms[0].shape):
         raise OperandError(f"select: {predicate} is no predicate for {arms[0]}")
     return single("select", [predicate, *arms], arms[0].type)
@@ -198,6 +180,5 @@ def bitcast_convert(operand: Value, dtype: DTypeLike) -> Value:
 
 @symbolic("reduce_precision")
 def reduce_precision(operand: Value, exponent_bits: int, mantissa_bits: int) -> Value:
-    operands = _alike("reduce_precision", _FLOATS, operand)
     bits = {"exponent_bits": exponent_bits, "mantissa_bits": mantissa_bits}
-    return single("reduce_precision", operands, operand.type, **bits)
+    return by_signature("reduce_precision", operand, **bits)

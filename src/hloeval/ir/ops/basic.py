@@ -74,9 +74,3 @@ def check_dims(name: str, dims: Sequence[int], rank: int) -> tuple[int, ...]:
     if found and not (min(found) >= 0 and max(found) < rank and len(set(found)) == len(found)):
         raise OperandError(f"{name}: {found} are not distinct dimensions of a rank of {rank}")
     return found
-
-
-def free_dims(rank: int, *taken: Sequence[int]) -> tuple[int, ...]:
-    """The dimensions that are in none of `taken`."""
-    used = {dim for dims in taken for dim in dims}
-    return tuple([dim for dim in range(rank) if dim not in used])

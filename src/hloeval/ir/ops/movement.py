@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from math import prod
 
+from hloeval.ir import shapes
 from hloeval.ir.attributes import GatherDims
 from hloeval.ir.errors import OperandError
 from hloeval.ir.expressions import symbolic
 from hloeval.ir.graph import Value
 from hloeval.ir.ops.arithmetic import Operand
-from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, single
+from hloeval.ir.ops.basic import check_dims, constant, create, single
 from hloeval.ir.types import I32, Type
 
 
@@ -29,7 +30,7 @@ def reshape(operand: Value, shape: Sequence[int]) -> Value:
 @symbolic("transpose")
 def transpose(operand: Value, permutation: Sequence[int]) -> Value:
     order = check_dims("transpose", _per_dim("transpose", operand, permutation), operand.rank)
-    shape = tuple([operand.shape[dim] for dim in order])
+    shape = shapes.transpose_shape(operand.shape, order)
     return single("transpose", (operand,), Type(shape, operand.dtype), permutation=order)
 
 
@@ -60,7 +61,7 @@ def slice(
     for start, limit, step, size in zip(starts, limits, steps, operand.shape, strict=True):
         if not 0 <= start <= limit <= size or step < 1:
             raise OperandError(f"slice: {start}:{limit}:{step} does not lie within {operand}")
-    type_ = Type(tuple(map(len, map(range, starts, limits, steps))), operand.dtype)
+    type_ = Type(shapes.slice_shape(starts, limits, steps), operand.dtype)
     return single(
         "slice", (operand,), type_, start_indices=starts, limit_indices=limits, strides=steps
     )
@@ -73,7 +74,7 @@ def concatenate(operands: Sequence[Value], dimension: int) -> Value:
     for value in operands:
         if value.type != Type((*before, *value.shape[dim : dim + 1], *after), first.dtype):
             raise OperandError(f"concatenate: {first} and {value} do not join along {dim}")
-    shape = (*before, sum(value.shape[dim] for value in operands), *after)
+    shape = shapes.concatenate_shape([value.shape for value in operands], dim)
     return single("concatenate", operands, Type(shape, first.dtype), dimension=dim)
 
 
@@ -88,12 +89,10 @@ def pad(
         padding_value = constant(padding_value, operand.dtype)
     interior = (0,) * operand.rank if interior is None else interior
     low, high, interior = (_per_dim("pad", operand, each) for each in (low, high, interior))
-    edges = zip(operand.shape, low, high, interior, strict=True)
-    shape = tuple(a + size + max(size - 1, 0) * gap + b for size, a, b, gap in edges)
     return single(
         "pad",
         (operand, padding_value),
-        Type(shape, operand.dtype),
+        Type(shapes.pad_shape(operand.shape, low, high, interior), operand.dtype),
         edge_padding_low=low,
         edge_padding_high=high,
         interior_padding=interior,
@@ -136,16 +135,13 @@ def gather(
     indices_are_sorted: bool | None = None,
 ) -> Value:
     dims, sizes = dimension_numbers, _per_dim("gather", operand, slice_sizes)
-    kept = free_dims(operand.rank, dims.collapsed_slice_dims, dims.operand_batching_dims)
+    kept = shapes.free_dims(operand.rank, dims.collapsed_slice_dims, dims.operand_batching_dims)
     if len(kept) != len(dims.offset_dims):
         raise OperandError(f"gather: windows of {len(kept)} dimensions need as many offset_dims")
-    shape = [n for d, n in enumerate(start_indices.shape) if d != dims.index_vector_dim]
-    for position, dim in zip(dims.offset_dims, kept, strict=True):
-        shape.insert(position, sizes[dim])
     return create(
         "stablehlo.gather",
         [operand, start_indices],
-        [Type(tuple(shape), operand.dtype)],
+        [Type(shapes.gather_shape(start_indices.shape, dims, sizes), operand.dtype)],
         dimension_numbers=dims,
         slice_sizes=sizes,
         indices_are_sorted=indices_are_sorted,

@@ -8,15 +8,9 @@ from numpy.typing import DTypeLike
 from hloeval.ir.attributes import ConvDims, DotDims
 from hloeval.ir.errors import OperandError
 from hloeval.ir.graph import Value
-from hloeval.ir.ops.arithmetic import real_part
-from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, single, tensor
-from hloeval.ir.types import I64, Shape, Type
-
-
-def dot_shape(lhs: Shape, rhs: Shape, dims: DotDims) -> Shape:
-    left = free_dims(len(lhs), dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions)
-    right = free_dims(len(rhs), dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions)
-    return (*(lhs[d] for d in (*dims.lhs_batching_dimensions, *left)), *(rhs[d] for d in right))
+from hloeval.ir.ops.basic import check_dims, constant, create, single, tensor
+from hloeval.ir.shapes import convolution_shape, dot_shape
+from hloeval.ir.types import I64, Type, complex_of, real_part
 
 
 def dot_general(
@@ -48,26 +42,6 @@ def dot_general(
     ).result
 
 
-def window_counts(
-    shape: Sequence[int],
-    window: Sequence[int],
-    strides: Sequence[int] | None,
-    padding: Sequence[tuple[int, int]] | None,
-    base_dilations: Sequence[int] | None,
-    window_dilations: Sequence[int] | None,
-) -> list[int]:
-    """How many windows fit along each dimension."""
-    ones, counts = [1] * len(shape), []
-    spacing = (strides or ones, base_dilations or ones, window_dilations or ones)
-    edges = padding or [(0, 0)] * len(shape)
-    for size, width, (low, high), stride, base, gap in zip(
-        shape, window, edges, *spacing, strict=True
-    ):
-        padded, span = low + max((size - 1) * base + 1, 0) + high, max((width - 1) * gap + 1, 0)
-        counts.append((padded - span) // stride + 1 if padded >= max(span, 1) else 0)
-    return counts
-
-
 def convolution(
     lhs: Value,
     rhs: Value,
@@ -83,18 +57,12 @@ def convolution(
     dtype: DTypeLike | None = None,
 ) -> Value:
     dims = dimension_numbers
-    counts = window_counts(
-        [lhs.shape[dim] for dim in dims.input_spatial_dimensions],
-        [rhs.shape[dim] for dim in dims.kernel_spatial_dimensions],
-        *(window_strides, padding, lhs_dilation, rhs_dilation),
-    )
-    sizes = dict(zip(dims.output_spatial_dimensions, counts, strict=True))
-    sizes[dims.output_batch_dimension] = lhs.shape[dims.input_batch_dimension] // batch_group_count
-    sizes[dims.output_feature_dimension] = rhs.shape[dims.kernel_output_feature_dimension]
+    window = (window_strides, padding, lhs_dilation, rhs_dilation)
+    shape = convolution_shape(lhs.shape, rhs.shape, dims, *window, batch_group_count)
     return create(
         "stablehlo.convolution",
         [lhs, rhs],
-        [tensor([sizes[dim] for dim in sorted(sizes)], lhs.dtype if dtype is None else dtype)],
+        [tensor(shape, lhs.dtype if dtype is None else dtype)],
         dimension_numbers=dims,
         window_strides=window_strides,
         padding=padding,
@@ -112,7 +80,7 @@ def fft(operand: Value, fft_type: str, fft_length: Sequence[int]) -> Value:
     type_, length = operand.type, tuple(fft_length)
     if fft_type == "RFFT":
         last = length[-1] and length[-1] // 2 + 1
-        type_ = tensor((*operand.shape[:-1], last), f"c{2 * operand.dtype.itemsize}")
+        type_ = tensor((*operand.shape[:-1], last), complex_of(operand.dtype))
     elif fft_type == "IRFFT":
         type_ = tensor((*operand.shape[:-1], length[-1]), real_part(operand.dtype))
     return single("fft", [operand], type_, fft_type=fft_type, fft_length=length)

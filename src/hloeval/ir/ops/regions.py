@@ -8,8 +8,8 @@ from hloeval.ir.drafts import close_block, copy_block, copy_ops, remake
 from hloeval.ir.errors import Declined, OperandError
 from hloeval.ir.graph import Block, Op, Value, tick
 from hloeval.ir.ops.arithmetic import Operand
-from hloeval.ir.ops.basic import check_dims, constant, create, free_dims, given_attributes
-from hloeval.ir.ops.numerics import window_counts
+from hloeval.ir.ops.basic import check_dims, constant, create, given_attributes
+from hloeval.ir.shapes import window_counts, without
 from hloeval.ir.traits import has_effects
 from hloeval.ir.types import Type
 
@@ -100,7 +100,7 @@ def reduce(
     values = _listed(inputs)
     inits, rank = _inits(values, init_values), values[0].rank
     dims = sorted(check_dims("reduce", dimensions, rank))
-    shape = tuple(values[0].shape[dim] for dim in free_dims(rank, dims))
+    shape = without(values[0].shape, dims)
     region = _region(body, _scalars(inits) * 2)
     types = [Type(shape, value.dtype) for value in region.returns]
     op = create("stablehlo.reduce", values + inits, types, [region], dimensions=dims)
@@ -120,7 +120,7 @@ def reduce_window(
     values = _listed(inputs)
     inits = _inits(values, init_values)
     window = (window_dimensions, window_strides, padding, base_dilations, window_dilations)
-    shape = tuple(window_counts(values[0].shape, *window))
+    shape = window_counts(values[0].shape, *window)
     region = _region(body, _scalars(inits) * 2)
     op = create(
         "stablehlo.reduce_window",

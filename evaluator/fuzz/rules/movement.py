@@ -3,9 +3,18 @@
 import math
 from collections.abc import Sequence
 
-from hloeval.evaluator.fuzz.generate.values import Shape, inserted, resized
-from hloeval.evaluator.fuzz.mutate.graph import Type
-from hloeval.evaluator.fuzz.mutate.repair import INTEGER, Fit, Rules
+from hloeval.evaluator.fuzz.rules.repair import Fit, Rules
+from hloeval.ir.shapes import (
+    concatenate_shape,
+    dilated,
+    inserted,
+    pad_shape,
+    resized,
+    slice_shape,
+    transpose_shape,
+)
+from hloeval.ir.table import INTEGER
+from hloeval.ir.types import I32, Shape, Type
 
 RULES = Rules()
 
@@ -46,10 +55,10 @@ def _reshaped(f: Fit, shape: Shape, before: Shape, now: Shape) -> Shape:
 
 @RULES.forward("reshape")
 def reshape(f: Fit) -> Type:
-    shape, element = f.take(0)
+    shape, dtype, _ = f.take(0)
     if f.old is None:
-        return Type(_factored(f, shape), element)
-    return Type(_reshaped(f, f.old.shape, f.was(0).shape, shape), element)
+        return Type(_factored(f, shape), dtype)
+    return Type(_reshaped(f, f.old.shape, f.was(0).shape, shape), dtype)
 
 
 @RULES.backward("reshape")
@@ -58,7 +67,7 @@ def unreshape(f: Fit, wanted: Type) -> None:
     shape = f[0].shape
     if math.prod(shape) != wanted.size:
         shape = _reshaped(f, shape, f.old.shape, wanted.shape)
-    f.op.fitted = [f.want(0, shape, wanted.element)]
+    f.mark_fitted(f.want(0, shape, wanted.dtype))
 
 
 @RULES.forward("broadcast_in_dim")
@@ -70,27 +79,27 @@ def broadcast_in_dim(f: Fit) -> Type:
     axes = f.axes("broadcast_dimensions", range(rank), x.rank, usual)
     for axis, size in zip(axes, x.shape, strict=True):
         shape[axis] = shape[axis] if size == 1 else size
-    return Type(tuple(shape), x.element)
+    return Type(tuple(shape), x.dtype)
 
 
 @RULES.backward("broadcast_in_dim")
 def unbroadcast(f: Fit, wanted: Type) -> None:
     before = dict(zip(f.attributes["broadcast_dimensions"], f[0].shape, strict=False))
     axes = f.axes("broadcast_dimensions", range(wanted.rank))
-    f.want(0, (1 if before.get(axis) == 1 else wanted.shape[axis] for axis in axes), wanted.element)
+    f.want(0, (1 if before.get(axis) == 1 else wanted.shape[axis] for axis in axes), wanted.dtype)
 
 
 @RULES.forward("transpose")
 def transpose(f: Fit) -> Type:
     x = f.take(0)
     order = f.axes("permutation", range(x.rank), x.rank)
-    return Type(tuple(x.shape[axis] for axis in order), x.element)
+    return Type(transpose_shape(x.shape, order), x.dtype)
 
 
 @RULES.backward("transpose")
 def untranspose(f: Fit, wanted: Type) -> None:
     order = f.axes("permutation", range(wanted.rank), wanted.rank)
-    f.want(0, (wanted.shape[order.index(axis)] for axis in range(wanted.rank)), wanted.element)
+    f.want(0, (wanted.shape[order.index(axis)] for axis in range(wanted.rank)), wanted.dtype)
 
 
 @RULES.forward("reverse")
@@ -101,7 +110,7 @@ def reverse(f: Fit) -> Type:
 
 @RULES.forward("slice")
 def slice_(f: Fit) -> Type:
-    shape, element = f.take(0)
+    shape, dtype, _ = f.take(0)
     f.follow("limit_indices")
     starts = f.each(
         "start_indices", ((range(n or 1), [0] * (n // 2) + [*range(n or 1)]) for n in shape)
@@ -111,45 +120,43 @@ def slice_(f: Fit) -> Type:
         "limit_indices", ((end, [end[-1]] * (len(end) // 2 or 1) + [*end[1:]]) for end in ends)
     )
     strides = f.each("strides", [STEPS] * len(shape))
-    return Type(tuple(len(range(*r)) for r in zip(starts, limits, strides, strict=True)), element)
+    return Type(slice_shape(starts, limits, strides), dtype)
 
 
 @RULES.backward("slice")
 def unslice(f: Fit, wanted: Type) -> None:
     strides = f.each("strides", [STEPS] * wanted.rank)
-    spans = [max(0, (n - 1) * stride + 1) for n, stride in zip(wanted.shape, strides, strict=True)]
+    spans = list(map(dilated, wanted.shape, strides))
     shape = list(map(max, f.ranked(f[0].shape, wanted.rank), spans))
     room = [range(n - span + 1) for n, span in zip(shape, spans, strict=True)]
     starts = f.each("start_indices", zip(room, room, strict=True))
     f.attributes["limit_indices"] = tuple(map(sum, zip(starts, spans, strict=True)))
-    f.op.fitted = [f.want(0, shape, wanted.element)]
+    f.mark_fitted(f.want(0, shape, wanted.dtype))
 
 
-def _padding(f: Fit, sizes: Shape) -> list[tuple[int, int, int]]:
-    """For each dimension: low, high and interior."""
+def _padding(f: Fit, sizes: Shape) -> list[Shape]:
+    """Low, high and interior."""
     interior = f.each("interior_padding", [(range(1 << 16), (0, 0, 0, 0, 1))] * len(sizes))
-    left = [n + max(n - 1, 0) * gap for n, gap in zip(sizes, interior, strict=True)]
+    left = [dilated(n, gap + 1) for n, gap in zip(sizes, interior, strict=True)]
     edges = []
     for name in ("edge_padding_low", "edge_padding_high"):
         drawn = ((0, 1, 2, 0, 1, -1 if n > 1 else 0) for n in left)
         edges.append(f.each(name, zip((range(-n, 1 << 16) for n in left), drawn, strict=True)))
         left = [n + min(edge, 0) for n, edge in zip(left, edges[-1], strict=True)]
-    return list(zip(edges[0], edges[1], interior, strict=True))
+    return [*edges, interior]
 
 
 @RULES.forward("pad", operands=2)
 def pad(f: Fit) -> Type:
-    x = f.want(0, f[0].shape, f.take(f.lead).element)
-    f.want(1, *x.scalar)
-    pairs = zip(x.shape, _padding(f, x.shape), strict=True)
-    shape = tuple(low + n + max(n - 1, 0) * gap + high for n, (low, high, gap) in pairs)
-    return Type(shape, x.element)
+    x = f.want(0, f[0].shape, f.take(f.lead).dtype)
+    f.want_type(1, x.scalar)
+    return Type(pad_shape(x.shape, *_padding(f, x.shape)), x.dtype)
 
 
 @RULES.backward("pad")
 def unpad(f: Fit, wanted: Type) -> None:
     rows = []
-    for size, (low, high, gap) in zip(wanted.shape, _padding(f, wanted.shape), strict=True):
+    for size, low, high, gap in zip(wanted.shape, *_padding(f, wanted.shape), strict=True):
         options = [(low, high, gap), (low, high, 0), (low, 0, 0), (0, high, 0), (0, 0, 0)]
         for low, high, gap in options:
             inner, remainder = divmod(size - low - high + gap, gap + 1)
@@ -158,7 +165,7 @@ def unpad(f: Fit, wanted: Type) -> None:
         rows.append((low, high, gap, inner))
     for column, name in enumerate(("edge_padding_low", "edge_padding_high", "interior_padding")):
         f.attributes[name] = tuple(row[column] for row in rows)
-    f.want(0, (row[3] for row in rows), wanted.element)
+    f.want(0, (row[3] for row in rows), wanted.dtype)
 
 
 @RULES.forward("concatenate", operands=2)
@@ -167,8 +174,8 @@ def concatenate(f: Fit) -> Type:
     axis = f.one("dimension", range(x.rank), range(x.rank))
     sizes = [f.ranked(f[position].shape, x.rank)[axis] for position in range(len(f))]
     for position, size in enumerate(sizes):
-        f.want(position, resized(x.shape, axis, size), x.element)
-    return Type(resized(x.shape, axis, sum(sizes)), x.element)
+        f.want(position, resized(x.shape, axis, size), x.dtype)
+    return Type(concatenate_shape([value.shape for value in f.op.operands], axis), x.dtype)
 
 
 @RULES.backward("concatenate")
@@ -181,17 +188,17 @@ def unconcatenate(f: Fit, wanted: Type) -> None:
         later = len(f) - 1 - position
         size = f.ranked(f[position].shape, wanted.rank)[axis] if later else left
         size = min(size, max(left - later, 0))
-        f.want(position, resized(wanted.shape, axis, size), wanted.element)
+        f.want(position, resized(wanted.shape, axis, size), wanted.dtype)
         left -= size
 
 
 def _starts(f: Fit, first: int, rank: int) -> None:
     """One index for each dimension, all of one type."""
-    like = f[max(f.lead, first)].element if len(f) > first else "i32"
-    element = like if f.element(like, INTEGER) == like else "i32"
-    del f.op.operands[first + rank :]
+    like = f[max(f.lead, first)].dtype if len(f) > first else I32
+    dtype = like if f.dtype(like, INTEGER) == like else I32
+    f.op.operands = f.op.operands[: first + rank]
     for position in range(first, first + rank):
-        f.want(position, (), element)
+        f.want(position, (), dtype)
 
 
 @RULES.forward("dynamic_slice")
@@ -199,28 +206,28 @@ def dynamic_slice(f: Fit) -> Type:
     x = f.take(0, least_rank=1)  # MLIR cannot read back one of a scalar
     _starts(f, 1, x.rank)
     f.follow("slice_sizes")
-    return Type(f.each("slice_sizes", window_sizes(x.shape)), x.element)
+    return Type(f.each("slice_sizes", window_sizes(x.shape)), x.dtype)
 
 
 @RULES.backward("dynamic_slice")
 def undynamic_slice(f: Fit, wanted: Type) -> None:
     f.attributes["slice_sizes"] = wanted.shape
     shape = map(max, f.ranked(f[0].shape, wanted.rank), wanted.shape)
-    f.op.fitted = [f.want(0, shape, wanted.element)]
+    f.mark_fitted(f.want(0, shape, wanted.dtype))
 
 
 @RULES.forward("dynamic_update_slice", operands=2)
 def dynamic_update_slice(f: Fit) -> Type:
-    rank, element = f.take(int(f.lead == 1)).rank, f[int(f.lead == 1)].element
+    rank, dtype = f.take(int(f.lead == 1)).rank, f[int(f.lead == 1)].dtype
     shape, update = f.ranked(f[0].shape, rank), f.ranked(f[1].shape, rank)
-    if f.op.fitted is None and f.lead == 0:
+    if f.is_new and f.lead == 0:
         update = tuple(f.choose.pick(drawn) for _, drawn in window_sizes(shape))
     shape = tuple(map(max, shape, update)) if f.lead == 1 else shape
-    f.want(1, map(min, shape, update), element)
+    f.want(1, map(min, shape, update), dtype)
     _starts(f, 2, rank)
-    return f.want(0, shape, element)
+    return f.want(0, shape, dtype)
 
 
 @RULES.backward("reverse", "dynamic_update_slice")
 def same_as_first(f: Fit, wanted: Type) -> None:
-    f.want(0, *wanted)
+    f.want_type(0, wanted)

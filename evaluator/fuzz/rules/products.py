@@ -1,38 +1,39 @@
 """Matrix products and convolutions."""
 
-from hloeval.evaluator.fuzz.generate.values import Shape, without
-from hloeval.evaluator.fuzz.mutate.graph import Type
-from hloeval.evaluator.fuzz.mutate.repair import ANY, Fit, Rules
-from hloeval.evaluator.fuzz.mutate.rules.movement import STEPS
+from hloeval.common.dtypes import DType
+from hloeval.evaluator.fuzz.rules.movement import STEPS
+from hloeval.evaluator.fuzz.rules.repair import Fit, Rules
+from hloeval.ir.attributes import ConvDims, grouped
+from hloeval.ir.shapes import convolution_shape, dot_shape
+from hloeval.ir.table import NUMBER
+from hloeval.ir.types import BF16, F16, F32, F64, I8, I16, I32, U8, Shape, Type
 
 RULES = Rules()
 
 _SIDES = ("lhs", "rhs")
-_WIDER = {"i8": "i32", "ui8": "i32", "i16": "i32", "bf16": "f32", "f16": "f32", "f32": "f64"}
+_WIDER = {I8: I32, U8: I32, I16: I32, BF16: F32, F16: F32, F32: F64}
 
 
-def window_counts(f: Fit, shape: Shape, window: Shape, dilations: tuple[str, str]) -> Shape:
-    """How often a window fits along each dimension, with the op's padding and strides."""
+def spacing(
+    f: Fit, shape: Shape, dilations: tuple[str, str]
+) -> tuple[Shape, list[tuple[int, int]], Shape, Shape]:
+    """Of windows over this shape: strides, padding, and the two dilations of these names."""
     rank = len(shape)
     strides, spread, gaps = (f.each(n, [STEPS] * rank) for n in ("window_strides", *dilations))
     lows, highs = (
         f.each(name, ((range(-(n // 2), 1 << 16), (0, 0, 1)) for n in shape))
         for name in ("padding_low", "padding_high")
     )
-    counts = []
-    for axis, size in enumerate(shape):
-        length = lows[axis] + max(0, (size - 1) * spread[axis] + 1) + highs[axis]
-        counts.append(len(range((window[axis] - 1) * gaps[axis], length, strides[axis])))
-    return tuple(counts)
+    return strides, list(zip(lows, highs, strict=True)), spread, gaps
 
 
-def _result_element(f: Fit, element: str) -> str:
-    if element != f.was(f.lead).element:
+def _result_dtype(f: Fit, dtype: DType) -> DType:
+    if dtype != f.was(f.lead).dtype:
         f.attributes.pop("algorithm", None)
-    wider = _WIDER.get(element, element)
+    wider = _WIDER.get(dtype, dtype)
     if f.old is None:
-        return wider if f.choose.one_in(6) else element
-    return wider if f.old.element == wider and element == f.was(f.lead).element else element
+        return wider if f.choose.one_in(6) else dtype
+    return wider if f.old.dtype == wider and dtype == f.was(f.lead).dtype else dtype
 
 
 def _dot_axes(f: Fit, side: int, rank: int, counts: tuple[int, int] | None) -> tuple[Shape, Shape]:
@@ -46,16 +47,15 @@ def _dot_axes(f: Fit, side: int, rank: int, counts: tuple[int, int] | None) -> t
 @RULES.forward("dot_general", operands=2)
 def dot_general(f: Fit) -> Type:
     side = f.lead
-    x = f.take(side, ANY[1:])
+    x = f.take(side, NUMBER)
     batch, summed = _dot_axes(f, side, x.rank, None)
     other = list(f.ranked(f[1 - side].shape, max(f[1 - side].rank, len(batch + summed))))
     paired = sum(_dot_axes(f, 1 - side, len(other), (len(batch), len(summed))), ())
     for own, theirs in zip(batch + summed, paired, strict=True):
         other[theirs] = x.shape[own]
-    f.want(1 - side, other, x.element)
-    free = [without(x.shape, [*batch, *summed]), without(tuple(other), [*paired])]
-    shape = (*(x.shape[axis] for axis in batch), *free[side], *free[1 - side])
-    return Type(shape, _result_element(f, x.element))
+    f.want(1 - side, other, x.dtype)
+    dims = grouped(f.op.name, f.attributes)["dot_dimension_numbers"]
+    return Type(dot_shape(f[0].shape, f[1].shape, dims), _result_dtype(f, x.dtype))
 
 
 @RULES.backward("dot_general")
@@ -64,23 +64,23 @@ def undot(f: Fit, wanted: Type) -> None:
     inner = [f[0].shape[axis] for axis in summed]
     shared, free = wanted.shape[: len(batch)], wanted.shape[len(batch) :]
     split = min(f[0].rank - len(batch + summed), len(free))
-    is_kept = f.old is not None and f.old.element == wanted.element
-    element = f[0].element if is_kept else wanted.element
+    is_kept = f.old is not None and f.old.dtype == wanted.dtype
+    dtype = f[0].dtype if is_kept else wanted.dtype
     for side, own in enumerate((free[:split], free[split:])):
         rank = len(shared) + len(inner) + len(own)
         axes = sum(_dot_axes(f, side, rank, (len(shared), len(inner))), ())
         sizes, rest = dict(zip(axes, (*shared, *inner), strict=True)), iter(own)
-        f.want(side, [sizes[a] if a in sizes else next(rest) for a in range(rank)], element)
+        f.want(side, [sizes[a] if a in sizes else next(rest) for a in range(rank)], dtype)
 
 
 @RULES.forward("dot", operands=2)
 def dot(f: Fit) -> Type:
-    element = f.take(f.lead, ANY[1:]).element
+    dtype = f.take(f.lead, NUMBER).dtype
     lhs, rhs = (f.ranked(f[side].shape, min(max(f[side].rank, 1), 2)) for side in range(2))
     inner = rhs[0] if f.lead else lhs[-1]
-    f.want(0, (*lhs[:-1], inner), element)
-    f.want(1, (inner, *rhs[1:]), element)
-    return Type((*lhs[:-1], *rhs[1:]), element)
+    f.want(0, (*lhs[:-1], inner), dtype)
+    f.want(1, (inner, *rhs[1:]), dtype)
+    return Type((*lhs[:-1], *rhs[1:]), dtype)
 
 
 def _layout(f: Fit, name: str, letters: str, spatial: list[str]) -> tuple[str, ...]:
@@ -109,11 +109,10 @@ def convolution(f: Fit) -> Type:
     kernel["i"] = image["f"] // features
     kernel["o"] += -kernel["o"] % (features * batches)
     for side, sizes in enumerate((image, kernel)):
-        f.want(side, sizes.values(), x.element)
+        f.want(side, sizes.values(), x.dtype)
     if x.rank != f.was(f.lead).rank:
         f.attributes.pop("window_reversal", None)
-    lengths, window = (tuple(sizes[axis] for axis in spatial) for sizes in (image, kernel))
-    counts = window_counts(f, lengths, window, ("lhs_dilation", "rhs_dilation"))
-    sizes = dict(zip(spatial, counts, strict=True), b=image["b"] // batches, f=kernel["o"])
-    shape = tuple(sizes[label] for label in _layout(f, "output_layout", "bf", spatial))
-    return Type(shape, _result_element(f, x.element))
+    window = spacing(f, tuple(image[axis] for axis in spatial), ("lhs_dilation", "rhs_dilation"))
+    dims = ConvDims.of_layouts(*layouts, _layout(f, "output_layout", "bf", spatial))
+    shape = convolution_shape(f[0].shape, f[1].shape, dims, *window, batches)
+    return Type(shape, _result_dtype(f, x.dtype))

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from hloeval.evaluator.fuzz.generate.values import Shape, inserted, without
-from hloeval.evaluator.fuzz.mutate.graph import Type
-from hloeval.evaluator.fuzz.mutate.repair import INTEGER, Fit, Rules
-from hloeval.evaluator.fuzz.mutate.rules.movement import window_sizes
-from hloeval.evaluator.fuzz.mutate.rules.regions import combining
+from hloeval.evaluator.fuzz.rules.movement import window_sizes
+from hloeval.evaluator.fuzz.rules.regions import combining
+from hloeval.evaluator.fuzz.rules.repair import Fit, Rules
+from hloeval.ir.shapes import interleaved, without
+from hloeval.ir.table import INTEGER
+from hloeval.ir.types import I32, Shape, Type
 
 RULES = Rules()
 
@@ -37,9 +38,9 @@ _SCATTER = _Names(
 
 def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list[int]]:
     """Fit the indices. Returns the shape of their batch, and the axes of `x` without a window."""
-    shape, element = list(f[position].shape), f[position].element
-    if f.op.fitted is None and f.lead != position:
-        shape, element = [f.size(), *f.choose.pick(((1,), (), (1,), (2, 1)))], "i32"
+    shape, dtype = list(f[position].shape), f[position].dtype
+    if f.is_new and f.lead != position:
+        shape, dtype = [f.size(), *f.choose.pick(((1,), (), (1,), (2, 1)))], I32
     rank = len(shape)
     vector = f.one("index_vector_dim", range(rank + 1), [rank - (shape[-1:] == [1])])
     index_axes = [axis for axis in range(rank) if axis != vector]
@@ -54,7 +55,7 @@ def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list
     mapped = f.axes(names.mapped, rest, min(max(length, 1), len(rest)))
     if vector < rank or len(mapped) > 1:
         shape[vector : vector + 1] = [len(mapped)]
-    f.want(position, shape, f.element(element, INTEGER))
+    f.want(position, shape, f.dtype(dtype, INTEGER))
     collapsed = f.axes(names.collapsed, rest, usual=mapped, ordered=True)
     return without(tuple(shape), [vector]), [*batched, *collapsed]
 
@@ -62,9 +63,7 @@ def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list
 def _interleaved(f: Fit, names: _Names, batch: Shape, window: Shape) -> Shape:
     axes = range(len(batch) + len(window))
     offsets = f.axes(names.offsets, axes, len(window), axes[len(batch) :], ordered=True)
-    for axis, size in zip(offsets, window, strict=True):
-        batch = inserted(batch, axis, size)
-    return batch
+    return interleaved(batch, window, offsets)
 
 
 @RULES.forward("gather", operands=2)
@@ -74,34 +73,32 @@ def gather(f: Fit) -> Type:
     f.follow("slice_sizes")
     options = window_sizes(x.shape)
     for axis in dropped:
-        options[axis] = (
-            range(min(x.shape[axis], 1), min(x.shape[axis], 1) + 1),
-            [min(x.shape[axis], 1)],
-        )
+        size = min(x.shape[axis], 1)
+        options[axis] = range(size, size + 1), [size]
     window = without(f.each("slice_sizes", options), dropped)
-    return Type(_interleaved(f, _GATHER, batch, window), x.element)
+    return Type(_interleaved(f, _GATHER, batch, window), x.dtype)
 
 
 @RULES.forward("scatter", operands=3)
 def scatter(f: Fit) -> list[Type]:
     count = len(f) // 2
     shape = f.take(f.lead if f.lead < count else 0, least_rank=1).shape
-    elements = [f[f.lead if f.lead == count + 1 + i else i].element for i in range(count)]
-    inputs = [f.want(position, shape, element) for position, element in enumerate(elements)]
+    dtypes = [f[f.lead if f.lead == count + 1 + i else i].dtype for i in range(count)]
+    types = [f.want(position, shape, dtype) for position, dtype in enumerate(dtypes)]
     updates = f[max(f.lead, count + 1)].shape
     axes = f.attributes.get(_SCATTER.offsets, ())
     old = [updates[axis] for axis in axes if axis in range(len(updates))]
-    batch, dropped = _indices(f, _SCATTER, inputs[0], count)
+    batch, dropped = _indices(f, _SCATTER, types[0], count)
     whole = without(shape, dropped)
     window = (*map(min, whole, old), *whole[len(old) :])
     updates = _interleaved(f, _SCATTER, batch, window)
-    for position, element in enumerate(elements):
-        f.want(count + 1 + position, updates, element)
+    for position, dtype in enumerate(dtypes):
+        f.want(count + 1 + position, updates, dtype)
     # Which of two writes to one element wins is not defined, so only one window may overwrite.
-    combining(f, elements, may_overwrite=set(batch) <= {1})
-    return inputs
+    combining(f, dtypes, may_overwrite=set(batch) <= {1})
+    return types
 
 
 @RULES.backward("scatter")
 def unscatter(f: Fit, wanted: Type) -> None:
-    f.want(0, *wanted)
+    f.want_type(0, wanted)
