@@ -24,7 +24,6 @@ from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Method
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import PassError
-from hloeval.passes.pipeline import parse_pipeline
 from hloeval.passes.settings import Settings
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
@@ -35,14 +34,20 @@ from pass_kinds import KINDS_FOR  # noqa: E402
 from planting import planted  # noqa: E402
 
 MOST_MODULES = 3000
-PLUGIN = "from mutants import MUTANTS\nfrom planting import plant\nplant(MUTANTS[{!r}][1])\n"
+PLUGIN = """\
+from mutants import MUTANTS
+from planting import planted
+
+fault = planted(*MUTANTS[{!r}])
+fault.__enter__()  # for the life of the worker
+"""
 
 
 def shows_fault(text, optimizer, mutant):
     """Whether the fault changes the pass's output. One that makes it raise is too easy."""
     rewrite = partial(run_pipeline, text, optimizer.pipeline, optimizer.settings)
     try:
-        with planted(mutant):
+        with planted(optimizer.pipeline, mutant):
             faulty = rewrite()
     except PassError:
         return False
@@ -54,13 +59,7 @@ def hunt(name, seed, folder):
     pass_name, mutant = MUTANTS[name]
     plugin = folder / f"{name}.py"
     plugin.write_text(PLUGIN.format(name))
-    # A fault in a helper belongs to every pattern that calls it, so leave only one of those on.
-    is_shared = not mutant.function.endswith(f":{mutant.pattern}") and pass_name != "while_noop"
-    others = set(parse_pipeline(pass_name).pattern_names) - {mutant.pattern}
-    disabled = frozenset(others if is_shared and pass_name != "simplify" else ())
-    optimizer = Passes(
-        pass_name, settings=Settings(force=True, disabled=disabled), plugins=(plugin,)
-    )
+    optimizer = Passes(pass_name, settings=Settings(force=True), plugins=(plugin,))
     method, kinds = Method(check=CheckOptions(seed)), mutant.kinds or KINDS_FOR[pass_name]
     with Worker() as worker:
         for count in range(MOST_MODULES):

@@ -23,7 +23,7 @@ def case(name):
 def test_the_fault_changes_what_the_pass_makes_and_is_not_proved(name):
     pass_name, mutant, module = case(name)
     right = run_pipeline(module, pass_name, Settings(force=True)).text
-    with planted(mutant):
+    with planted(pass_name, mutant):
         wrong = run_pipeline(module, pass_name, Settings(force=True)).text
     assert wrong != right
     assert not prove(module, wrong).holds
@@ -33,5 +33,5 @@ def test_the_fault_changes_what_the_pass_makes_and_is_not_proved(name):
 def test_the_fault_is_caught_and_its_pattern_named(name):
     pass_name, mutant, module = case(name)
     blamed = f"(?s)differ: .*\npattern: {mutant.pattern}\n"
-    with planted(mutant), pytest.raises(AssertionError, match=blamed):
+    with planted(pass_name, mutant), pytest.raises(AssertionError, match=blamed):
         assert_pass_preserves(pass_name, module)

@@ -1,74 +1,93 @@
-"""Plants one fault in the code of the shipped passes, for as long as a test needs it."""
+"""Plants one fault in the shipped passes, for as long as a test needs it.
 
-import inspect
-import re
-from contextlib import contextmanager
+A fault stands in for a function while one pattern runs. It gets the right function and the
+call's arguments. Functions are found by name, so they can be rewritten and moved freely.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache, reduce
-from importlib import import_module
-from types import CodeType
+from functools import cache, wraps
+from types import FunctionType
+from unittest.mock import patch
 
-from hloeval.passes.rules.rule import RuleSet
+from hloeval.passes.pipeline import parse_pipeline
+
+_PACKAGES = ("hloeval.passes", "hloeval.ir")
 
 
 @dataclass(frozen=True)
 class Mutant:
     name: str
     pattern: str
-    """The pattern that must get the blame."""
-    function: str
-    """As module:name, within hloeval.passes."""
-    old: str
-    """Source text in that function. Spacing does not matter."""
-    new: str
+    """The pattern that has the fault, and must get the blame."""
+    function: str | None
+    """What the fault stands in for, with as much of its dotted name as makes it unique. None is
+    the pattern itself."""
+    fault: Callable
+    within: str | None = None
+    """The fault shows only while this function runs too."""
     kinds: tuple[str, ...] = ()
     """Where to search, if not in all that concerns the pass."""
 
 
-def named_by(mutant):
-    module, name = mutant.function.split(":")
-    return reduce(getattr, name.split("."), import_module(f"hloeval.passes.{module}"))
-
-
-def target_of(mutant):
-    found = named_by(mutant)
-    return getattr(found, "function", found)  # a pattern wraps its function
-
-
-def give_code(mutant, code):
-    """The function object stays, so every module that imported it gets the code."""
-    target_of(mutant).__code__ = code
-    if isinstance(rules := getattr(named_by(mutant), "rewrite", None), RuleSet):
-        rules.__init__(rules.function)  # trace it again
-
-
 @cache
-def mutated_code(mutant):
-    function = target_of(mutant)
-    file, first = inspect.findsource(function)
-    lines, _ = inspect.getsourcelines(function)
-    old = r"\s*".join(map(re.escape, re.findall(r"\w+|\S", mutant.old)))
-    source, count = re.subn(old, lambda _: mutant.new, "".join(lines))
-    if count != 1:
-        raise LookupError(
-            f"{mutant.function} holds `{mutant.old}` {count} times: update the mutant"
-        )
-    text = "".join([*file[:first], source, *file[first + len(lines) :]])
-    pending = [compile(text, function.__code__.co_filename, "exec")]
-    for code in pending:
-        pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return next(code for code in pending if code.co_qualname == function.__qualname__)
+def places_of(name):
+    """The function, and each module, class or table that holds it, with its name there."""
+    modules = [m for key, m in list(sys.modules.items()) if key.split(".")[0] == "hloeval"]
+    classes = {c for m in modules for c in vars(m).values() if isinstance(c, type)}
+    tables = [t for m in modules for t in vars(m).values() if type(t) is dict]
+    places = {}
+    for owner in (*modules, *classes, *tables):
+        for key, found in (owner if type(owner) is dict else vars(owner)).items():
+            is_ours = isinstance(found, FunctionType) and found.__module__.startswith(_PACKAGES)
+            if is_ours and f"{found.__module__}.{found.__qualname__}".endswith(f".{name}"):
+                places.setdefault(found, []).append((owner, key))
+    if len(places) != 1:
+        raise LookupError(f"{len(places)} functions are named {name}: update the mutant")
+    return next(iter(places.items()))
 
 
-def plant(mutant):
-    give_code(mutant, mutated_code(mutant))
+def named(name):
+    return places_of(name)[0]
 
 
 @contextmanager
-def planted(mutant):
-    original = target_of(mutant).__code__
-    plant(mutant)
-    try:
+def _replaced(name, by):
+    right, places = places_of(name)
+
+    @wraps(right)
+    def faulty(*arguments, **options):
+        return by(right, *arguments, **options)
+
+    with ExitStack() as stack:
+        for owner, key in places:
+            is_table = type(owner) is dict
+            stack.enter_context(
+                patch.dict(owner, {key: faulty}) if is_table else patch.object(owner, key, faulty)
+            )
         yield
-    finally:
-        give_code(mutant, original)
+
+
+def _during(name, fault):
+    """A fault of its own: it runs the right function while `fault` stands in for `name`."""
+
+    def around(right, *arguments, **options):
+        with _replaced(name, fault):
+            return right(*arguments, **options)
+
+    return around
+
+
+@contextmanager
+def planted(pass_name, mutant):
+    pattern = next(
+        found for found in parse_pipeline(pass_name).patterns if found.name == mutant.pattern
+    )
+    fault, right = mutant.fault, pattern.rewrite
+    for name in filter(None, (mutant.function, mutant.within)):
+        named(name)  # fail here, not inside the pass
+        fault = _during(name, fault)
+    with patch.dict(vars(pattern), rewrite=lambda op, rewriter: fault(right, op, rewriter)):
+        yield

@@ -1,20 +1,29 @@
 module {
-  func.func @main(%arg0: tensor<2xi32>, %arg1: tensor<2x2xi32>, %arg2: tensor<2xi32>, %arg3: tensor<i1>) -> tensor<2xi32> {
-    %c = stablehlo.constant dense<-1> : tensor<i32>
-    %c_0 = stablehlo.constant dense<0> : tensor<i32>
-    %0:2 = stablehlo.while(%iterArg = %arg0, %iterArg_1 = %c_0) : tensor<2xi32>, tensor<i32>
+  func.func @main(%arg0: tensor<2x2xi32>, %arg1: tensor<2xi32>, %arg2: tensor<i32>, %arg3: tensor<i32>, %arg4: tensor<i64>, %arg5: tensor<i64>, %arg6: tensor<i32>, %arg7: tensor<i64>) -> tensor<2xi32> {
+    %c = stablehlo.constant dense<1> : tensor<i64>
+    %c_0 = stablehlo.constant dense<0> : tensor<i64>
+    %c_1 = stablehlo.constant dense<0> : tensor<ui8>
+    %0:2 = stablehlo.while(%iterArg = %arg1, %iterArg_2 = %c_0) : tensor<2xi32>, tensor<i64>
     cond {
-      %1 = stablehlo.compare GE, %iterArg_1, %c, SIGNED : (tensor<i32>, tensor<i32>) -> tensor<i1>
+      %1 = stablehlo.compare GT, %c, %iterArg_2 : (tensor<i64>, tensor<i64>) -> tensor<i1>
       stablehlo.return %1 : tensor<i1>
     } do {
-      %1 = stablehlo.add %iterArg_1, %c : tensor<i32>
-      %2 = stablehlo.dynamic_slice %arg2, %iterArg_1, sizes = [1] : (tensor<2xi32>, tensor<i32>) -> tensor<1xi32>
-      %3 = stablehlo.reshape %2 : (tensor<1xi32>) -> tensor<i32>
-      %4 = stablehlo.broadcast_in_dim %3, dims = [] : (tensor<i32>) -> tensor<1xi32>
-      %5 = "stablehlo.gather"(%arg1, %4) <{dimension_numbers = #stablehlo.gather<offset_dims = [0], collapsed_slice_dims = [0], start_index_map = [0]>, slice_sizes = array<i64: 1, 2>}> : (tensor<2x2xi32>, tensor<1xi32>) -> tensor<2xi32>
-      %6 = stablehlo.abs %5 : tensor<2xi32>
-      %7 = stablehlo.select %arg3, %iterArg, %6 : tensor<i1>, tensor<2xi32>
-      stablehlo.return %7, %1 : tensor<2xi32>, tensor<i32>
+      %1:2 = stablehlo.while(%iterArg_3 = %arg6, %iterArg_4 = %c_0) : tensor<i32>, tensor<i64>
+      cond {
+        %4 = stablehlo.compare LT, %iterArg_4, %arg5, SIGNED : (tensor<i64>, tensor<i64>) -> tensor<i1>
+        stablehlo.return %4 : tensor<i1>
+      } do {
+        %4 = stablehlo.abs %arg2 : tensor<i32>
+        %5 = stablehlo.dynamic_slice %arg0, %4, %arg3, sizes = [1, 1] : (tensor<2x2xi32>, tensor<i32>, tensor<i32>) -> tensor<1x1xi32>
+        %6 = stablehlo.reshape %5 : (tensor<1x1xi32>) -> tensor<i32>
+        stablehlo.return %6, %arg4 : tensor<i32>, tensor<i64>
+      }
+      %2 = stablehlo.reshape %c_1 : (tensor<ui8>) -> tensor<1xui8>
+      %3 = "stablehlo.scatter"(%iterArg, %2, %1#0) <{scatter_dimension_numbers = #stablehlo.scatter<inserted_window_dims = [0], scatter_dims_to_operand_dims = [0]>}> ({
+      ^bb0(%arg8: tensor<i32>, %arg9: tensor<i32>):
+        stablehlo.return %arg9 : tensor<i32>
+      }) : (tensor<2xi32>, tensor<1xui8>, tensor<i32>) -> tensor<2xi32>
+      stablehlo.return %3, %arg7 : tensor<2xi32>, tensor<i64>
     }
     return %0#0 : tensor<2xi32>
   }

@@ -1,8 +1,8 @@
 module {
-  func.func @main() -> tensor<i16> {
-    %c = stablehlo.constant dense<1> : tensor<i16>
-    %c_0 = stablehlo.constant dense<-2> : tensor<i16>
-    %0 = stablehlo.divide %c, %c_0 : tensor<i16>
-    return %0 : tensor<i16>
+  func.func @main() -> tensor<2x2xi32> {
+    %c = stablehlo.constant dense<[[-1, 2], [2, 1]]> : tensor<2x2xi32>
+    %c_0 = stablehlo.constant dense<2> : tensor<2x2xi32>
+    %0 = stablehlo.divide %c, %c_0 : tensor<2x2xi32>
+    return %0 : tensor<2x2xi32>
   }
 }
