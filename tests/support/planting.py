@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, wraps
+from inspect import unwrap
 from types import FunctionType
 from unittest.mock import patch
 
@@ -43,7 +44,7 @@ def places_of(name):
         for key, found in (owner if type(owner) is dict else vars(owner)).items():
             is_ours = isinstance(found, FunctionType) and found.__module__.startswith(_PACKAGES)
             if is_ours and f"{found.__module__}.{found.__qualname__}".endswith(f".{name}"):
-                places.setdefault(found, []).append((owner, key))
+                places.setdefault(unwrap(found), []).append((owner, key))
     if len(places) != 1:
         raise LookupError(f"{len(places)} functions are named {name}: update the mutant")
     return next(iter(places.items()))
