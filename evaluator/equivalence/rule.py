@@ -38,6 +38,8 @@ _NEW_CONSTANT = 3
 """A new constant may be off by so many times its rounding, ..."""
 _MOST_FOR_CONSTANTS = 512
 """... as long as that costs at most so many times the baseline's error."""
+_NOISE = 16
+"""An output that is so many times its true size is only rounding error."""
 _SINGLE = epsilon(np.dtype(np.float32))
 
 Moved = Callable[[], Sequence[Array]]
@@ -184,17 +186,19 @@ def beyond_tolerance(first: Arrays, second: Arrays, options: CheckOptions) -> Mi
     return Mismatches.of(first, second).beyond(tolerance)
 
 
-def error_in_ulps(runs: Sequence[Arrays], truth: Arrays) -> float | None:
+def error_in_ulps(runs: Sequence[Arrays], truth: Arrays, baseline: Arrays) -> float | None:
     """The largest finite error of these runs; None without a float output.
 
     An element below its output's mean magnitude is measured in the last place of that mean: one
-    that cancels to nearly 0 would otherwise show millions.
+    that cancels to nearly 0 would otherwise show millions. For the same reason an output that is
+    mere noise in the baseline counts only if there is no other.
     """
+    floats = [n for n, true in enumerate(truth) if is_inexact(true.dtype)]
+    meaningful = [n for n in floats if not typical(baseline[n]) > _NOISE * typical(truth[n])]
     errors = [
-        _largest(distance(outputs[n], true) / _spacing(true, outputs[n].dtype))
+        _largest(distance(outputs[n], truth[n]) / _spacing(truth[n], outputs[n].dtype))
         for outputs in runs
-        for n, true in enumerate(truth)
-        if is_inexact(true.dtype)
+        for n in meaningful or floats
     ]
     return max(errors, default=None)
 
