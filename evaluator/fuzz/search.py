@@ -56,7 +56,8 @@ class Search:
                     found += trial.is_finding
                 if found >= self.findings or time.monotonic() >= deadline:
                     return
-            if time.monotonic() >= deadline:
+            # A cluster ends a round early when its own time is up.
+            if len(trials) < len(plans) or time.monotonic() >= deadline:
                 return
             for case, pool in plans:
                 planner.learn(case, pool, trials[case.name])

@@ -229,7 +229,9 @@ class _Comparison:
             runs = [[outputs] for outputs in case.outputs]
             for side in (BASELINE, CANDIDATE) if seen else ():
                 runs[side] += [] if not seen or seen.miscompiled[side] else [seen.outputs[side]]
-            before, after = (rule.error_in_ulps(each, truth, case.outputs[BASELINE]) for each in runs)
+            before, after = (
+                rule.error_in_ulps(each, truth, case.outputs[BASELINE]) for each in runs
+            )
             self._so_far = replace(self._so_far, errors=(before, after))
 
     def _add(self, trial: Trial, case: Case, seen: OnBackend | None) -> None:

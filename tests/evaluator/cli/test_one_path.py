@@ -1,6 +1,7 @@
 """Every command gives one faulty optimizer the same ruling and the same blame."""
 
 import json
+import runpy
 import signal
 import subprocess
 import sys
@@ -9,9 +10,11 @@ from pathlib import Path
 import pytest
 from command_line import EVALUATE, MY_OPT, chain, wait_for
 
+import hloeval
 from hloeval.evaluator.explain import symptoms
 from hloeval.evaluator.fuzz import findings
 from hloeval.evaluator.fuzz.tally import Tally
+from hloeval.passes import registry
 
 FAULTS = {
     "wrong": ("stablehlo.sine", "different", None),
@@ -48,6 +51,32 @@ def test_the_ruling_and_the_blame_are_the_same(cli, monkeypatch, command, fault)
         assert (done.status, found["equivalence"]) == (1, equivalence)
         assert (found["failure"] and found["failure"]["kind"]) == kind
         assert found["blamed"] == ["stablehlo.tanh"]
+
+
+@pytest.mark.parametrize(("fault", "status"), [("wrong", 1), ("foreign", 2)])
+def test_diff_rules_alike_on_that_optimizers_output(cli, fault, status):
+    """Both files are the user's own, so one that does not load is bad input."""
+    new, equivalence, _ = FAULTS[fault]
+    Path("a.mlir").write_text(text := chain("abs", "tanh"))
+    Path("b.mlir").write_text(text.replace("stablehlo.tanh", new))
+    done = cli("diff a.mlir b.mlir --no-timing --json -")
+    (found,) = done.results.values()
+    assert (done.status, found["equivalence"]) == (status, equivalence)
+
+
+@pytest.mark.parametrize("body", ["rewriter.replace(op, op.operands[0])", "1 / 0"])
+def test_the_api_rules_and_blames_as_run_does(cli, body):
+    plugin = "import hloeval\n@hloeval.pattern('stablehlo.tanh')\ndef faulty(op, rewriter): "
+    Path("mine.py").write_text(plugin + body)
+    Path("a.mlir").write_text(text := chain("abs", "tanh"))
+    ran = cli("a.mlir -j1 --no-timing --json - --plugin mine.py --pass faulty").results["a"]
+
+    with registry.scope():
+        called = hloeval.evaluate(text, runpy.run_path("mine.py")["faulty"])
+    assert not called.passed
+    assert (called.equivalence, list(called.blamed)) == (ran["equivalence"], ["faulty"])
+    assert (called.failure and called.failure.kind) == (ran["failure"] and ran["failure"]["kind"])
+    assert ran["blamed"] == ["faulty"]
 
 
 @pytest.mark.parametrize("script", ["#!/no/such/shell\n", "#!/bin/sh\nno-such-program\n"])

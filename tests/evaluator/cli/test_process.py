@@ -47,13 +47,15 @@ def test_an_interrupted_sweep_leaves_no_worker_and_resumes(cli, number, status):
     assert results[0] == saved  # its times too, so it was not done again
 
 
-def test_resume_redoes_what_has_changed_and_refuses_another_context(cli):
+def test_resume_redoes_what_has_changed_and_refuses_another_context(cli, monkeypatch):
     write(a=chain("abs"), b=chain("abs"), c=chain("abs"))
     cli(SWEEP)
     write(c=chain("abs", "abs"))
     assert "2 of 3" in cli(f"{SWEEP} --resume").err
     before = Path("out.json").read_text()
     assert "--seed 0" in cli(f"{SWEEP} --resume --seed 1").err
+    monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_enable_fast_math=true")
+    assert "other XLA_FLAGS" in cli(f"{SWEEP} --resume").err
     assert Path("out.json").read_text() == before
 
 

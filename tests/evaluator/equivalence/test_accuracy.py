@@ -168,3 +168,12 @@ def test_outside_pairs_on_their_witness(path):
         allowed = {"different"} if path.name.startswith("differ") else {"different", "inconclusive"}
         assert found.equivalence in allowed
         assert found.proof != "exact"
+
+
+def test_an_output_that_is_mere_noise_does_not_swamp_the_error():
+    x = np.random.default_rng(0).normal(size=(8, 64)).astype("f")
+    centred = lambda x: (x - x.mean(1, keepdims=True)).sum(1)
+    pair = [
+        lowered(lambda x, f=f: (centred(x), f(x)), x) for f in (lambda x: x * 2, lambda x: x + x)
+    ]
+    assert check(load_text(pair[0], "noise"), pair[1], only=[x]).errors == (0, 0)

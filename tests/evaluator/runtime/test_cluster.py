@@ -122,3 +122,10 @@ def test_no_one_works_while_another_is_alone(make, tmp_path):
     turns.leave("timer")
     checker.join()
     assert events == ["timed", "check"]
+
+
+def test_a_fuzzer_without_workers_ends_in_time_and_undecided(cli):
+    here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, processes=False, **here) as empty:
+        done = cli(f"fuzz --pass simplify --minutes 0.02 --scheduler {empty.scheduler_address}")
+    assert (done.status, "Waiting for workers" in done.err) == (3, True)
