@@ -10,11 +10,11 @@ from hloeval.programs.files.binary import as_text
 from hloeval.programs.files.console import module_within
 from hloeval.programs.files.decode import BYTECODE, decode, is_binary_module
 from hloeval.programs.files.directives import argument_names
-from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.entries import entries
 from hloeval.programs.files.lexical import excerpt, is_blank, without_locations
 from hloeval.programs.files.module import load_module
 from hloeval.programs.files.read import contents_of
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.files.weights import restored
 from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 from hloeval.programs.subject import Mode, Subject

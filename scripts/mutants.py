@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.fuzz.cases import Case
+from hloeval.evaluator.fuzz.cases import FuzzCase
 from hloeval.evaluator.fuzz.findings import shrunk
 from hloeval.evaluator.fuzz.generate.kinds import sample
 from hloeval.evaluator.fuzz.trials import attempt
@@ -66,7 +66,7 @@ def hunt(name, seed, folder):
             number, position = divmod(count, len(kinds))
             text = sample(kinds[position], seed, number)
             if shows_fault(text, optimizer, mutant):
-                case = Case(name, kinds[position], optimizer, method)
+                case = FuzzCase(name, kinds[position], optimizer, method)
                 trial = attempt(worker, replace(case, seed=case.job(text)))
                 if trial.result.equivalence == "different":
                     return count + 1, shrunk(worker, trial)

@@ -266,7 +266,7 @@ def _baseline(
 
 
 def _candidate(ref: ProgramRef, text: str, baseline: Subject, options: LoadOptions) -> Outcome:
-    from hloeval.programs.files.editing import InvalidIR
+    from hloeval.programs.files.refusal import InvalidIR
 
     try:
         candidate = _loaded(ref.name, text, "the output", options)
@@ -291,6 +291,6 @@ def _loaded(name: str, text: str, label: str, options: LoadOptions) -> Subject:
 
 
 def _is_foreign(error: UserError) -> bool:
-    from hloeval.programs.files.editing import ForeignOp
+    from hloeval.programs.files.refusal import ForeignOp
 
     return isinstance(error.__cause__, ForeignOp)

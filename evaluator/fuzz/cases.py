@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 from hloeval.evaluator.explain.finding import Finding
-from hloeval.evaluator.fuzz.aim import Aim, Wish
+from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.task.job import Job, Method
+from hloeval.programs.domains import DomainRule
 from hloeval.programs.ref import ProgramRef
 
 # Where a module comes from, if not from a generator.
@@ -14,11 +15,11 @@ SEEDS, MUTANTS, AIMED, INSTANCES = "seeds", "mutants", "aimed", "rule_instances"
 
 
 @dataclass(frozen=True)
-class Target:
+class FuzzTarget:
     """A pattern under test."""
 
     name: str
-    aim: Aim
+    hints: Hints
     is_rule: bool = False
     assumes: frozenset[str] = frozenset()
     forced_by: str | None = None
@@ -26,55 +27,56 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Specimen:
-    """A module that can be bred."""
+class FuzzInput:
+    """A module to try, which may later be mutated."""
 
     text: str
     kind: str
     decisions: tuple[float, ...] = ()
     """Those from which the generator `kind` makes it."""
+    domains: tuple[DomainRule, ...] = ()
 
 
 @dataclass(frozen=True)
-class Case:
+class FuzzCase:
     name: str
     """It also seeds the random choices."""
     kind: str
     optimizer: Optimizer
     method: Method
-    target: Target | None = None
-    parent: Specimen | None = None
+    target: FuzzTarget | None = None
+    parent: FuzzInput | None = None
     seed: Job | None = None
     """A program to try as it is."""
     covered: frozenset[object] = frozenset()
-    """Traits that the target has met. Of a few tries, a module with another is preferred."""
+    """Features that the target has met. A few modules are made, to find one with a new feature."""
     is_test: bool = False
     """It stems from a lit test, which may be in another dialect or change the signature."""
     always_runs: bool = False
     """Compile and run it even if it is proved."""
 
-    def job(self, text: str) -> Job:
-        ref = ProgramRef(self.name, "module", data=text.encode(), family=self.kind)
+    def job(self, text: str, domains: tuple[DomainRule, ...] = ()) -> Job:
+        ref = ProgramRef(self.name, "module", data=text.encode(), family=self.kind, domains=domains)
         return Job(ref, self.optimizer, self.method)
 
 
 @dataclass
-class Sighting:
-    """What one pattern did with one module."""
+class Coverage:
+    """What one pattern did with one module, and what it asked about it."""
 
     features: set[object] = field(default_factory=set)
-    """Branches that it took, reasons that it gave, and traits of the ops that it rewrote."""
-    wishes: set[Wish] = field(default_factory=set)
+    """Branches that it took, reasons that it gave, and features of the ops that it rewrote."""
+    queries: set[ProducerQuery] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
-class Trial:
+class FuzzTrial:
     job: Job
     result: Result
-    specimen: Specimen | None = None
+    fuzz_input: FuzzInput | None = None
     """None if the module could not be loaded."""
-    sightings: dict[str, Sighting] = field(default_factory=dict)
+    coverage_by_pattern: dict[str, Coverage] = field(default_factory=dict)
     was_run: bool = False
     finding: Finding | None = None
     """What shows the problem, unless the result is in order."""
@@ -88,7 +90,7 @@ class Trial:
 
     @property
     def kind(self) -> str:
-        return self.specimen.kind if self.specimen else SEEDS
+        return self.fuzz_input.kind if self.fuzz_input else SEEDS
 
     @property
     def is_finding(self) -> bool:

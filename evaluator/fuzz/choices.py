@@ -83,7 +83,7 @@ class Sparse(Choices):
         return self._source.below(count) if self._source.one_in(3) else 0
 
 
-class Tape(Choices):
+class Replay(Choices):
     """Repeats its decisions after each `rewind`, to build the same ops on other operands."""
 
     def __init__(self, source: Choices) -> None:

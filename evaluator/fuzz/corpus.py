@@ -1,4 +1,4 @@
-"""The modules worth breeding, and the choice of what to try next. Imports no JAX.
+"""The modules worth mutating, and the choice of what to try next. Imports no JAX.
 
 As in any coverage-guided fuzzer, a module is kept if it shows something new. Costs are counted,
 not timed, so that a seed gives the same search on every machine.
@@ -7,7 +7,7 @@ not timed, so that a seed gives the same search on every machine.
 import random
 from dataclasses import dataclass, field, replace
 
-from hloeval.evaluator.fuzz.cases import Sighting, Specimen, Target, Trial
+from hloeval.evaluator.fuzz.cases import Coverage, FuzzInput, FuzzTarget, FuzzTrial
 from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.task.job import Job
 
@@ -19,7 +19,7 @@ _MOST_ENTRIES = 400
 
 @dataclass(eq=False)
 class Entry:
-    specimen: Specimen
+    fuzz_input: FuzzInput
     fired: tuple[str, ...]
     cost: float
     picks: int = 0
@@ -29,7 +29,7 @@ class Entry:
 class Pool:
     """The modules kept for one pattern, or for one seed."""
 
-    target: Target | None = None
+    target: FuzzTarget | None = None
     seed: Job | None = None
     entries: list[Entry] = field(default_factory=list)
     features: set[object] = field(default_factory=set)
@@ -55,24 +55,24 @@ class Pool:
         entry.picks += 1
         return entry
 
-    def offer(self, trial: Trial, features: set[object], is_seed: bool = False) -> None:
+    def offer(self, trial: FuzzTrial, features: set[object], is_seed: bool = False) -> None:
         is_new = not features <= self.features or not self.entries
         self.features |= features
         is_sound = trial.result.status == Status.OK and not trial.result.skipped
-        if is_new and trial.specimen and (is_sound or is_seed):
-            self.entries.append(Entry(trial.specimen, tuple(trial.result.fired), cost_of(trial)))
+        if is_new and trial.fuzz_input and (is_sound or is_seed):
+            self.entries.append(Entry(trial.fuzz_input, tuple(trial.result.fired), cost_of(trial)))
         if len(self.entries) > _MOST_ENTRIES:
             self.entries.remove(max(self.entries[1:], key=lambda entry: entry.picks * entry.cost))
 
-    def learn(self, trial: Trial, sighting: Sighting) -> None:
+    def learn(self, trial: FuzzTrial, coverage: Coverage) -> None:
         assert self.target is not None
-        aim = self.target.aim.knowing(sighting.wishes, sighting.attributes)
-        self.target = replace(self.target, aim=aim)
+        hints = self.target.hints.updated(coverage.queries, coverage.attributes)
+        self.target = replace(self.target, hints=hints)
         self.fired += self.target.name in trial.result.fired
-        self.offer(trial, sighting.features)
+        self.offer(trial, coverage.features)
 
 
-def cost_of(trial: Trial | None) -> float:
-    if trial is None or trial.specimen is None:
+def cost_of(trial: FuzzTrial | None) -> float:
+    if trial is None or trial.fuzz_input is None:
         return 1
-    return (len(trial.specimen.text) / _TYPICAL_LENGTH) * (_RUN_COST if trial.was_run else 1)
+    return (len(trial.fuzz_input.text) / _TYPICAL_LENGTH) * (_RUN_COST if trial.was_run else 1)

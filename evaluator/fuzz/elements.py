@@ -26,6 +26,7 @@ from hloeval.ir.types import (
 )
 
 INTEGERS = (I32, I64, I8, U8, U32, I16, U16, U64)
+INDEX_TYPES = (I32,) * 8 + INTEGERS
 FLOATS = (F32, F64, BF16, F16)
 TINY = tuple(DTYPES[name] for name in ("i4", "ui4", "f8E4M3FN", "f8E5M2"))
 """XLA implements only some ops for these."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hloeval.evaluator.explain.finding import Effort, explained, saved
-from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.cases import FuzzTrial
 from hloeval.evaluator.results.records import Result, noting
 from hloeval.evaluator.runtime.worker import Worker
 
@@ -12,7 +12,7 @@ _SHRINK_SECONDS = 30.0
 _MOST_UNDECIDED_SAVED = 20
 
 
-def shrunk(worker: Worker, trial: Trial, earlier: Sequence[Result] = ()) -> Result:
+def shrunk(worker: Worker, trial: FuzzTrial, earlier: Sequence[Result] = ()) -> Result:
     """Shrinking is slow, so it is left out where an `earlier` finding has the same blame."""
     assert trial.finding is not None
     suspects = {name for each in earlier for name in each.blamed}
@@ -20,13 +20,13 @@ def shrunk(worker: Worker, trial: Trial, earlier: Sequence[Result] = ()) -> Resu
     return explained(worker, trial.finding, effort).result
 
 
-def as_found(trial: Trial) -> Result:
+def as_found(trial: FuzzTrial) -> Result:
     assert trial.finding is not None
     return noting(saved(trial.finding).result, "`evaluate shrink` can shrink it")
 
 
-def with_modules(undecided: Sequence[Trial]) -> list[Trial]:
-    """The first of them get their module saved, and so do all that are suspect: a bred module
+def with_modules(undecided: Sequence[FuzzTrial]) -> list[FuzzTrial]:
+    """The first of them get their module saved, and so do all that are suspect: a mutant
     cannot be made again by its name."""
     return [
         replace(trial, result=saved(trial.finding).result)

@@ -2,11 +2,12 @@
 
 from random import Random
 
-from hloeval.evaluator.fuzz.aim import Aim
-from hloeval.evaluator.fuzz.cases import INSTANCES, MUTANTS, Case, Specimen
+from hloeval.evaluator.fuzz.cases import INSTANCES, MUTANTS, FuzzCase, FuzzInput
 from hloeval.evaluator.fuzz.choices import Choices, Seeded
+from hloeval.evaluator.fuzz.domains import inherited, restricted
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED, generate
+from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.mutate.breed import built_for, mutant
 from hloeval.evaluator.fuzz.mutate.features import features
 from hloeval.evaluator.fuzz.watching import patterns_of
@@ -19,29 +20,36 @@ _TRIES = 4
 """Making a module costs a tenth of trying it."""
 
 
-def made(case: Case) -> Specimen | None:
+def make_input(case: FuzzCase) -> FuzzInput | None:
     """None if no such module could be made."""
     parent, target = case.parent, case.target
-    choose, aim = Seeded(case.name), target.aim if target else Aim()
+    choose, hints = Seeded(case.name), target.hints if target else Hints()
     if case.kind in FUZZED:
         choose = Seeded.like(parent.decisions, case.name) if parent else choose
-        return Specimen(generate(case.kind, choose), case.kind, tuple(choose.drawn))
-    text = None
+        return FuzzInput(generate(case.kind, choose), case.kind, tuple(choose.drawn))
+    found = None
     for _ in range(_TRIES if case.covered else 1):
-        text = _bred(case, choose, aim) or text
-        if text and case.covered and not features(read_main(text), aim.ops) <= case.covered:
+        found = _mutated_or_built(case, choose, hints) or found
+        if (
+            found
+            and case.covered
+            and not features(read_main(found.text), hints.ops) <= case.covered
+        ):
             break
-    return Specimen(text, case.kind) if text else None
+    return found
 
 
-def _bred(case: Case, choose: Choices, aim: Aim) -> str | None:
-    if case.kind == MUTANTS and case.parent:
-        found = mutant(case.parent.text, choose, aim)
-        return found and found.text
+def _mutated_or_built(case: FuzzCase, choose: Choices, hints: Hints) -> FuzzInput | None:
+    if case.kind == MUTANTS and (parent := case.parent):
+        if (found := mutant(parent.text, choose, hints, restricted(parent.domains))) is None:
+            return None
+        return FuzzInput(found.text, case.kind, domains=inherited(parent.domains, found.origins))
     if case.kind == INSTANCES and (target := case.target):
         rule = next(each for each in patterns_of(case.optimizer) if each.name == target.name)
-        return _instance(rule, choose, Random(choose.below(1 << 30)))
-    return built_for(aim, choose)
+        text = _instance(rule, choose, Random(choose.below(1 << 30)))
+    else:
+        text = built_for(hints, choose)
+    return FuzzInput(text, case.kind) if text else None
 
 
 def _instance(pattern: Pattern, choose: Choices, random: Random) -> str | None:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.cases import FuzzTrial
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.report.rows import explanation, problem
@@ -24,7 +24,7 @@ from hloeval.programs.ref import ProgramRef
 _UNDECIDED_SHOWN = 5
 
 
-def follow(trials: Iterable[Trial], tally: Tally) -> None:
+def follow(trials: Iterable[FuzzTrial], tally: Tally) -> None:
     """Count the trials as they come, with the progress on a terminal."""
     console = Console(stderr=True, quiet=not sys.stderr.isatty())
     with console.status("Fuzzing", refresh_per_second=2) as status:

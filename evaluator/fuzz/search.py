@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 
 from hloeval.common.errors import unknown_name
 from hloeval.evaluator.equivalence.options import assumptions
-from hloeval.evaluator.fuzz.cases import AIMED, INSTANCES, MUTANTS, SEEDS, Case, Target, Trial
+from hloeval.evaluator.fuzz.cases import (
+    AIMED,
+    INSTANCES,
+    MUTANTS,
+    SEEDS,
+    FuzzCase,
+    FuzzTarget,
+    FuzzTrial,
+)
 from hloeval.evaluator.fuzz.corpus import Pool, cost_of
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED
 from hloeval.evaluator.fuzz.trials import attempt
@@ -28,7 +36,7 @@ _RUN_ONE_IN = 40
 class Search:
     optimizer: Optimizer
     method: Method = field(default_factory=Method)
-    targets: Sequence[Target] = ()
+    targets: Sequence[FuzzTarget] = ()
     seeds: Sequence[Job] = ()
     kinds: Sequence[str] = ()
     """The only kinds to generate. Without seeds and kinds, it takes every source of modules."""
@@ -39,7 +47,7 @@ class Search:
     has_tests: bool = False
     """The seeds are lit tests."""
 
-    def run(self, executor: Executor) -> Iterator[Trial]:
+    def run(self, executor: Executor) -> Iterator[FuzzTrial]:
         """In rounds. Each learns from the earlier ones only, so --jobs does not change them."""
         deadline, planner = time.monotonic() + self.seconds, _Planner(self)
         planned = tried = found = empty_rounds = 0
@@ -76,8 +84,8 @@ class _Planner:
         self.search = search
         self.rng = random.Random(search.method.check.seed)
         self.patterns = {target.name: Pool(target) for target in search.targets}
-        self.lineages = [Pool(seed=seed) for seed in search.seeds]
-        self.untried = self.rng.sample(self.lineages, len(self.lineages))
+        self.seed_pools = [Pool(seed=seed) for seed in search.seeds]
+        self.untried = self.rng.sample(self.seed_pools, len(self.seed_pools))
         self.kinds = search.kinds or (() if search.seeds else tuple(FUZZED))
         self.builds = not (search.kinds or search.seeds)
         """Whether to make modules around the patterns' ops."""
@@ -86,11 +94,11 @@ class _Planner:
         self.counts: Counter[str] = Counter()
         self.generated = 0
 
-    def next(self, number: int) -> tuple[Case, Pool] | None:
-        """A case, and the pool that pays for it. None while there is nothing to mutate."""
-        grown = [pool for pool in self.lineages if pool.entries]
+    def next(self, number: int) -> tuple[FuzzCase, Pool] | None:
+        """A case, and the pool that bears its cost. None while there is nothing to mutate."""
+        mutable = [pool for pool in self.seed_pools if pool.entries]
         # Of many seeds, some are mutated before the last has had its turn.
-        if self.untried and (number % 2 == 0 or not grown):
+        if self.untried and (number % 2 == 0 or not mutable):
             pool = self.untried.pop()
             assert pool.seed is not None
             case = self._case(SEEDS, pool)
@@ -106,7 +114,7 @@ class _Planner:
             kind = self.kinds[self.generated % len(self.kinds)]
             self.generated += 1
             return self._case(kind, self.general), self.general
-        pools = grown if grown and (not patterns or self.rng.random() < 0.6) else patterns
+        pools = mutable if mutable and (not patterns or self.rng.random() < 0.6) else patterns
         if not pools:
             return None
         pool = self.rng.choices(pools, [each.priority for each in pools])[0]
@@ -114,18 +122,18 @@ class _Planner:
             return self._case(
                 INSTANCES if pool.target and pool.target.is_rule else AIMED, pool
             ), pool
-        return self._offspring(pool), pool
+        return self._variant(pool), pool
 
-    def _offspring(self, pool: Pool) -> Case:
+    def _variant(self, pool: Pool) -> FuzzCase:
         entry = pool.parent(self.rng)
-        parent = entry.specimen
+        parent = entry.fuzz_input
         # Changing a generator's decisions keeps all that it guarantees, and suits loops better.
         by_decisions = parent.decisions and (not self.builds or self.rng.random() < 0.7)
         case = replace(self._case(parent.kind if by_decisions else MUTANTS, pool), parent=parent)
         fired = [self.patterns[name].target for name in entry.fired if name in self.patterns]
         return replace(case, target=self.rng.choice(fired)) if fired and not pool.target else case
 
-    def _case(self, kind: str, pool: Pool) -> Case:
+    def _case(self, kind: str, pool: Pool) -> FuzzCase:
         search, seed, rng = self.search, pool.seed, self.rng
         name = f"{kind}_{search.method.check.seed}_{self.counts[kind]}"
         self.counts[kind] += 1
@@ -138,28 +146,28 @@ class _Planner:
             if target.forced_by:
                 pipeline = f"{optimizer.label},{target.forced_by}"
                 optimizer = Passes(pipeline, settings=optimizer.settings, plugins=optimizer.plugins)
-        is_picky = pool.target and pool.fired and rng.random() < 0.5
-        return Case(
+        wants_novelty = pool.target and pool.fired and rng.random() < 0.5
+        return FuzzCase(
             name,
             kind,
             optimizer.on(check.backend, check.assume),
             replace(search.method, check=check),
             pool.target,
-            covered=frozenset(f for f in pool.features if isinstance(f, str) and is_picky),
+            covered=frozenset(f for f in pool.features if isinstance(f, str) and wants_novelty),
             is_test=search.has_tests,
             always_runs=self.counts.total() % _RUN_ONE_IN == 0,
         )
 
-    def learn(self, case: Case, pool: Pool, trial: Trial | None) -> None:
+    def learn(self, case: FuzzCase, pool: Pool, trial: FuzzTrial | None) -> None:
         pool.spent += cost_of(trial)
         if trial is None:
             return
         pool.findings += trial.is_finding
-        for name, sighting in sorted(trial.sightings.items()):
+        for name, coverage in sorted(trial.coverage_by_pattern.items()):
             if name in self.patterns:
-                self.patterns[name].learn(trial, sighting)
+                self.patterns[name].learn(trial, coverage)
         if pool.seed or (pool is self.general and not self.patterns):
             pool.fired += bool(trial.result.rewrites)
-            seen = trial.sightings.items()
+            seen = trial.coverage_by_pattern.items()
             features: set[object] = {(name, each) for name, s in seen for each in s.features}
             pool.offer(trial, features, is_seed=case.seed is not None)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from hloeval.evaluator.fuzz.cases import Trial
+from hloeval.evaluator.fuzz.cases import FuzzTrial
 from hloeval.evaluator.results.records import Result, Status
 
 
@@ -26,14 +26,14 @@ class Tally:
     """For each kind, the firings of each pattern."""
     modules: Counter[str] = field(default_factory=Counter)
     """For each pattern, the modules in which it fired."""
-    undecided: list[Trial] = field(default_factory=list)
-    findings: list[Trial] = field(default_factory=list)
+    undecided: list[FuzzTrial] = field(default_factory=list)
+    findings: list[FuzzTrial] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     """By cause."""
     unloaded: list[Result] = field(default_factory=list)
     """Seeds that could not be loaded."""
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: FuzzTrial) -> None:
         kind, result = trial.kind, trial.result
         self.tried[kind] += 1
         if result.rewrites:
@@ -46,11 +46,11 @@ class Tally:
             self.modules.update(result.fired.keys())
         if result.skipped:
             self.skipped[result.skipped] += 1
-        elif trial.specimen is None:
+        elif trial.fuzz_input is None:
             self.unloaded.append(result)
         elif result.status != Status.OK:
             listed = self.findings if trial.is_finding else self.undecided
-            listed.append(replace(trial, sightings={}))
+            listed.append(replace(trial, coverage_by_pattern={}))
 
     @property
     def idle(self) -> list[str]:

@@ -10,7 +10,8 @@ from hloeval.evaluator.equivalence.isolated import check_in, prove_in
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.verdict import Verdict
-from hloeval.evaluator.fuzz.cases import Case, Sighting, Specimen, Target, Trial
+from hloeval.evaluator.fuzz.cases import Coverage, FuzzCase, FuzzInput, FuzzTarget, FuzzTrial
+from hloeval.evaluator.fuzz.domains import seed_domains
 from hloeval.evaluator.fuzz.generate.kinds import FOR_THE_BACKEND
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
@@ -25,25 +26,28 @@ _LARGE = 2048
 """Elements. XLA changes its methods at 4,096, which it can reach by joining two tensors."""
 
 
-def attempt(worker: Worker, case: Case) -> Trial | None:
-    """None if there is no module to try: a mutation can fail, or give what XLA does not take."""
-    job, specimen = case.seed, None
+def attempt(worker: Worker, case: FuzzCase) -> FuzzTrial | None:
+    """None if there is no module to try: a mutation can fail, give what XLA does not take, or
+    give an argument a type that cannot have its domain."""
+    job, fuzz_input = case.seed, None
     try:
         if job is None:
-            if (specimen := worker.call(_made, case)) is None:
+            if (fuzz_input := worker.call(_make_input, case)) is None:
                 return None
-            job = case.job(specimen.text)
+            job = case.job(fuzz_input.text, fuzz_input.domains)
         subject = worker.call(work.load_subject, job)
     except (UserError, WorkerFailure) as error:
         if case.seed is None or case.is_test:
             return None
-        return Trial(case.seed, steps.failed(case.seed.blank_result(), error, "input"))
-    specimen = specimen or Specimen(subject.text, case.kind)
+        return FuzzTrial(case.seed, steps.failed(case.seed.blank_result(), error, "input"))
+    fuzz_input = fuzz_input or FuzzInput(
+        subject.text, case.kind, domains=seed_domains(job.ref, subject)
+    )
     try:
-        outcome, sightings = worker.call(_watched, job.optimizer, subject.text)
+        outcome, coverage_by_pattern = worker.call(_watched, job.optimizer, subject.text)
         done = steps.rewritten_as(job, subject, outcome)
     except Exception as error:
-        done, sightings = steps.not_rewritten(job, subject, error), {}
+        done, coverage_by_pattern = steps.not_rewritten(job, subject, error), {}
     must_run = case.always_runs or case.kind in FOR_THE_BACKEND or _is_large(done.candidate or "")
     check = _Check(must_run)
     if done.result.rewrites:
@@ -51,7 +55,9 @@ def attempt(worker: Worker, case: Case) -> Trial | None:
     result = _skipped_as_in_an_audit(done) if case.is_test else done.result
     finding = None if result.status == Status.OK else steps.as_finding(job, done)
     finding = finding and replace(finding, source=None)  # the optimizer saw the loaded module
-    return Trial(job, result, specimen, sightings, check.was_run, finding, check.formulas_differ)
+    return FuzzTrial(
+        job, result, fuzz_input, coverage_by_pattern, check.was_run, finding, check.formulas_differ
+    )
 
 
 def _skipped_as_in_an_audit(done: steps.Evaluation) -> Result:
@@ -86,20 +92,20 @@ class _Check:
         return check_in(worker, subject, candidate, options, proof=proof)
 
 
-def targets_of(optimizer: Optimizer) -> list[Target]:
+def targets_of(optimizer: Optimizer) -> list[FuzzTarget]:
     """For a worker to call, like the next two."""
     from hloeval.evaluator.fuzz import watching
 
     return watching.targets_of(optimizer)
 
 
-def _made(case: Case) -> Specimen | None:
-    from hloeval.evaluator.fuzz.making import made
+def _make_input(case: FuzzCase) -> FuzzInput | None:
+    from hloeval.evaluator.fuzz.making import make_input
 
-    return made(case)
+    return make_input(case)
 
 
-def _watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sighting]]:
+def _watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Coverage]]:
     from hloeval.evaluator.fuzz.watching import watched
 
     return watched(optimizer, text)

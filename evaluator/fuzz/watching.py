@@ -13,8 +13,8 @@ from types import CodeType, FrameType
 from typing import Any
 from zlib import crc32
 
-from hloeval.evaluator.fuzz.aim import Aim, Wish
-from hloeval.evaluator.fuzz.cases import Sighting, Target
+from hloeval.evaluator.fuzz.cases import Coverage, FuzzTarget
+from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
 from hloeval.evaluator.fuzz.mutate.features import features
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.plugins import load_plugins
@@ -37,18 +37,20 @@ def patterns_of(optimizer: Optimizer) -> list[Pattern]:
     return [each for each in patterns if each.name not in optimizer.settings.disabled]
 
 
-def targets_of(optimizer: Optimizer) -> list[Target]:
+def targets_of(optimizer: Optimizer) -> list[FuzzTarget]:
     targets, lowering = [], _unforced_lowerings(optimizer)
     for pattern in patterns_of(optimizer):
         literals = list(_literals(pattern.function, 2))
         names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
-        aim = Aim(
+        hints = Hints(
             roots=tuple(sorted(map(short_name, pattern.op_names))),
             mentioned=tuple(sorted(set(map(short_name, filter(_exists, names))))),
             numbers=tuple(sorted({n for n in literals if type(n) in (int, float) and n == n})),
         )
         is_rule = bool(rules_of(pattern))
-        targets.append(Target(pattern.name, aim, is_rule, pattern.assumes, lowering.get(pattern)))
+        targets.append(
+            FuzzTarget(pattern.name, hints, is_rule, pattern.assumes, lowering.get(pattern))
+        )
     return targets
 
 
@@ -83,7 +85,7 @@ def _literals(source: Any, depth: int, names: dict[str, Any] | None = None) -> I
         yield source
 
 
-def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sighting]]:
+def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Coverage]]:
     """An outside optimizer shows only what it changed, and counts as one pattern."""
     load_plugins(optimizer.plugins)
     if optimizer.passes() is None:
@@ -98,28 +100,28 @@ def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Sightin
     if outcome.fired:
         main = read_main(text)
         for name in outcome.fired:
-            recorder.sightings[name].features |= features(main, recorder.rewritten[name])
-    return outcome, dict(recorder.sightings)
+            recorder.coverage_by_pattern[name].features |= features(main, recorder.rewritten[name])
+    return outcome, dict(recorder.coverage_by_pattern)
 
 
-def _from_outside(before: str, after: str) -> Sighting:
+def _from_outside(before: str, after: str) -> Coverage:
     old, new = (Counter(map(short_name, _OP_NAME.findall(text))) for text in (before, after))
     changes = [*(f"fewer {name}" for name in old - new), *(f"more {name}" for name in new - old)]
-    return Sighting({*changes, *features(read_main(before), (old - new) or old)})
+    return Coverage({*changes, *features(read_main(before), (old - new) or old)})
 
 
 class _Recorder:
     def __init__(self) -> None:
-        self.sightings: defaultdict[str, Sighting] = defaultdict(Sighting)
+        self.coverage_by_pattern: defaultdict[str, Coverage] = defaultdict(Coverage)
         self.rewritten: defaultdict[str, set[str]] = defaultdict(set)
         """For each pattern, the names of the ops that it looked at when it fired."""
-        self._name, self._sighting = "", Sighting()
+        self._name, self._coverage = "", Coverage()
         self._seen: list[Op] = []
         self._folder: Path | None = None
         self._tracer = sys.gettrace()
 
     def trying(self, pattern: Pattern, op: Op) -> None:
-        self._name, self._sighting = pattern.name, self.sightings[pattern.name]
+        self._name, self._coverage = pattern.name, self.coverage_by_pattern[pattern.name]
         self._seen = [op, *(value.op for value in op.operands[:4] if value.op)]
         code = getattr(pattern.function, "__code__", None)
         self._folder = _folder(code.co_filename) if code else None
@@ -129,27 +131,29 @@ class _Recorder:
         for user in self._seen[:12]:
             for position, operand in enumerate(user.operands[:4]):
                 if operand is value:
-                    wishes = (Wish(short_name(user.name), position, short_name(n)) for n in names)
-                    self._sighting.wishes.update(wishes)
+                    queries = (
+                        ProducerQuery(short_name(user.name), position, short_name(n)) for n in names
+                    )
+                    self._coverage.queries.update(queries)
         if value.op is not None and value.op.name in names and value.op not in self._seen[:12]:
             self._seen.append(value.op)
 
     def attribute(self, op: Op, name: str) -> None:
-        self._sighting.attributes.add(name)
+        self._coverage.attributes.add(name)
 
     def tried(self, fired: bool, reason: str | None) -> None:
         sys.settrace(self._tracer)
-        self._sighting.features.add((fired, reason and re.sub(r"\d+", "", reason)[:40]))
+        self._coverage.features.add((fired, reason and re.sub(r"\d+", "", reason)[:40]))
         if fired:
             self.rewritten[self._name].update(short_name(op.name) for op in self._seen)
-        self._sighting, self._seen = Sighting(), []
+        self._coverage, self._seen = Coverage(), []
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         """Branch coverage, as pairs of consecutive lines, of the code beside the pattern."""
         file = frame.f_code.co_filename
         if _folder(file) != self._folder:
             return None
-        branches, key, last = self._sighting.features, _key(file), 0
+        branches, key, last = self._coverage.features, _key(file), 0
 
         def step(frame: FrameType, event: str, argument: object) -> Any:
             nonlocal last

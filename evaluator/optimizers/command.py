@@ -105,7 +105,7 @@ def outcome_of(baseline: str, candidate: str, seconds: float) -> Outcome:
 
 def unreadable(error: UserError) -> PassError:
     """The command's fault, for an error in loading its output."""
-    from hloeval.programs.files.editing import ForeignOp
+    from hloeval.programs.files.refusal import ForeignOp
 
     is_foreign = isinstance(error.__cause__, ForeignOp)
     return PassError(NAME, None, str(error), "other dialect" if is_foreign else "invalid IR")

@@ -54,7 +54,7 @@ class Chooser:
         if replaces and all(old._changed < time for old in replaces):
             raise Declined(reason)
         try:
-            if self._is_trifle(op, replaces):
+            if self._cannot_gain_enough(op, replaces):
                 raise Declined(UNPROFITABLE)
             drafts = self._legal(op, alternatives, memory_budget)
             if self._settings.force:
@@ -64,10 +64,11 @@ class Chooser:
             self._declined[place] = tick(), str(declined)
             raise
 
-    def _is_trifle(self, op: Op, replaces: Sequence[Op]) -> bool:
+    def _cannot_gain_enough(self, op: Op, replaces: Sequence[Op]) -> bool:
         """Whether even deleting these ops would gain too little, so that drafting can be spared.
 
-        That leaves no decision, so it waits until one has shown that the model declined something.
+        Such a refusal records no decision. So it is used only after a first recorded one, which
+        tells the user that the cost model has declined a rewrite.
         """
         settings, model = self._settings, self._target.costs
         if not (replaces and self._has_kept) or settings.explain or settings.is_tuning:

@@ -50,17 +50,17 @@ class Driver:
         sweepers = [self._sweeper(own, options, own.name not in chosen) for own in options]
         for _ in range((_ROUND_LIMIT + self.module.op_count) * len(sweepers)):
             before = len(self.trace)
-            sweeper = next((each for each in sweepers if each.at_rest != before), None)
+            sweeper = next((each for each in sweepers if each.unchanged_since != before), None)
             if sweeper is None:
                 return
             self._run_once(sweeper)
             if len(self.trace) == before:
-                sweeper.at_rest = before
+                sweeper.unchanged_since = before
         last = self.trace[-1]
         raise PassError(last.pass_name, last.pattern, "it keeps rewriting, round after round")
 
     def _sweeper(self, own: Pass, options: Mapping[Pass, Any], supporting: bool) -> "_Sweeper":
-        """One of an earlier run knows which ops it has tried."""
+        """Reuses the sweeper of an earlier run, which knows the ops that it has tried already."""
         key = own, self.settings, [options[each] for each in own.with_needs()]
         found = next((each for each in self._sweepers if each.key == key), None)
         if found is None:
@@ -114,7 +114,7 @@ class _Sweeper:
             if found.assumes - settings.assume or (settings.strict_fp and found.reassociates)
         }
         self.key: object = None
-        self.at_rest: int | None = None
+        self.unchanged_since: int | None = None
         """The number of rewrites so far, when it last changed nothing."""
         self._tried: dict[Op, int] = {}
         """When no pattern fired on each op."""
@@ -172,7 +172,7 @@ class _Sweeper:
         return fired
 
     def _check(self, found: Pattern, op: Op, drafts: Sequence[Op]) -> None:
-        """Declining only at the first change keeps --explain to the ops that really match."""
+        """Called at a pattern's first change, so that --explain lists only ops that match."""
         settings = self._driver.settings
         if missing := sorted(found.assumes - settings.assume):
             raise Declined(f"it needs {' '.join(f'--assume {name}' for name in missing)}")

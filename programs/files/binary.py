@@ -12,9 +12,9 @@ from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.ir.context import new_context
 from hloeval.programs.files.decode import BYTECODE
-from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.entries import entries
 from hloeval.programs.files.platforms import bind_platform
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.ref import LoadOptions
 
 _PLATFORMS = {"gpu": ("cuda", "rocm")}

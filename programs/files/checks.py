@@ -9,18 +9,19 @@ from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array, kind_of
 from hloeval.ir.context import inline_body
-from hloeval.programs.files.editing import (
-    Refusal,
-    body_of,
-    constant,
+from hloeval.ir.raw import (
+    body,
     functions_of,
+    is_used,
     ops_by_name,
     replace_op,
+    returned,
     set_signature,
+    splat,
     target_of,
-    terminator_of,
 )
 from hloeval.programs.files.parse import run_passes
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.subject import Expectation
 
 Check = Literal["eq", "close", "almost_eq"]
@@ -79,7 +80,7 @@ def lift_checks(module: ir.Module, lifts_inputs: bool) -> Lifted:
         return Lifted()
     main = functions_of(module)["main"]
     _inline_checking_calls(module, main)
-    results = list(terminator_of(main).operands)
+    results = returned(body(main))
     checks: list[tuple[int, Check, float]] = []
     wanted = []
     calls = _checks_in(main)
@@ -89,21 +90,21 @@ def lift_checks(module: ir.Module, lifts_inputs: bool) -> Lifted:
             results.append(call.operands[0])
         checks.append((results.index(call.operands[0]), check, tolerance))
         wanted.append(call.operands[1])
-    inputs = _inputs(main, wanted) if lifts_inputs and not body_of(main).arguments else []
+    inputs = _inputs(main, wanted) if lifts_inputs and not body(main).arguments else []
     set_signature(main, [*results, *inputs, *wanted])
     for call in calls:
         with ir.InsertionPoint(call), call.location:
-            replace_op(call, [constant("true", result.type) for result in call.results])
-    returned = list(terminator_of(main).operands)
-    results, known = returned[: len(results)], returned[len(results) :]
-    if body_of(main).arguments:
+            replace_op(call, [splat("true", result.type) for result in call.results])
+    both = returned(body(main))
+    results, known = both[: len(results)], both[len(results) :]
+    if body(main).arguments:
         set_signature(main, results)
         return Lifted(notices=("the checks were dropped: the file gives no argument values",))
     set_signature(main, known)
     values = _evaluated(module, main)
     set_signature(main, results)
     for value in inputs:
-        value.replace_all_uses_with(body_of(main).add_argument(value.type, main.location))
+        value.replace_all_uses_with(body(main).add_argument(value.type, main.location))
     set_signature(main)
     _erase_unused(module, main)
     expected = (
@@ -160,7 +161,7 @@ def _understood(call: ir.Operation, main: ir.Operation) -> tuple[Check, float]:
 
 def _inputs(main: ir.Operation, wanted: list[ir.Value]) -> list[ir.Value]:
     """The results of `@inputs`; in a file without it, the constants that may take any value."""
-    ops = [op.operation for op in body_of(main)]
+    ops = [op.operation for op in body(main)]
     calls = [op for op in ops if op.name == "func.call" and not op.operands]
     if named := [value for op in calls if _callee(op) == "inputs" for value in op.results]:
         return named
@@ -200,10 +201,10 @@ def _evaluated(module: ir.Module, main: ir.Operation) -> list[Array]:
 
 def _erase_unused(module: ir.Module, main: ir.Operation) -> None:
     """What held the inputs and the expected values."""
-    for op in [op.operation for op in body_of(main)]:
+    for op in [op.operation for op in body(main)]:
         is_source = op.name == "stablehlo.constant" or (
             op.name == "func.call" and _callee(op) in ("inputs", "expected")
         )
-        if is_source and not any(True for value in op.results for _ in value.uses):
+        if is_source and not any(map(is_used, op.results)):
             op.erase()
     run_passes(module, "symbol-dce")

@@ -6,14 +6,16 @@ from dataclasses import replace
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import Array
-from hloeval.ir.raw import inline_calls, parsed, tensor
-from hloeval.programs.files.editing import (
-    body_of,
+from hloeval.ir.raw import (
+    body,
     functions_of,
+    inline_calls,
     is_dense,
     ops_by_name,
+    parsed,
     replace_op,
     set_signature,
+    tensor,
 )
 from hloeval.programs.files.weights import RESOURCE
 from hloeval.programs.subject import Argument, Subject
@@ -26,7 +28,7 @@ def lift_weights(module: ir.Module, weights: Sequence[Array]) -> list[Array]:
     for op in ops_by_name(main)["stablehlo.constant"]:
         if not is_dense(op, "value") and (found := RESOURCE.match(str(op.attributes["value"]))):
             if (number := int(found[1])) not in arguments:
-                arguments[number] = body_of(main).add_argument(op.result.type, op.location)
+                arguments[number] = body(main).add_argument(op.result.type, op.location)
             replace_op(op, [arguments[number]])
     set_signature(main)
     return [weights[number] for number in arguments]
@@ -56,7 +58,7 @@ def _have_same_bits(first: Argument, second: Argument) -> bool:
 def _taking(text: str, fixed: Sequence[Argument], places: Sequence[int]) -> str:
     """`places` says which of `fixed` each of the module's last arguments is."""
     with parsed(text) as module:
-        block = body_of(main := functions_of(module)["main"])
+        block = body(main := functions_of(module)["main"])
         first, here = len(block.arguments) - len(places), ir.Location.unknown()
         new = [block.add_argument(tensor(x.type.shape, x.type.dtype), here) for x in fixed]
         for place in places:

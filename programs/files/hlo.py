@@ -6,8 +6,13 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.ir.context import hlo_to_stablehlo, new_context
-from hloeval.programs.files.editing import Refusal, body_of, ops_by_name, replace_op
+from hloeval.ir.raw import (
+    ops_by_name,
+    replace_by_region,
+    replace_op,
+)
 from hloeval.programs.files.lexical import check_nesting, line_of
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.ref import LoadOptions
 
 _COMPLAINT = re.compile(r"was parsing (\d+):\d+: error: (.*)")
@@ -44,13 +49,7 @@ def _undo_scheduling(module: ir.Module) -> None:
     for op in ops["mhlo.copy"]:
         replace_op(op, list(op.operands))
     for op in ops["mhlo.fusion"]:
-        block = body_of(op)
-        for argument, operand in zip(block.arguments, op.operands, strict=True):
-            argument.replace_all_uses_with(operand)
-        *inner, terminator = list(block.operations)
-        for each in inner:
-            each.operation.move_before(op)
-        replace_op(op, list(terminator.operands))
+        replace_by_region(op)
 
 
 def _relaid(bitcast: ir.Operation) -> ir.Value:

@@ -9,14 +9,17 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import Array
 from hloeval.common.errors import UserError
 from hloeval.ir.context import context_for
+from hloeval.ir.raw import (
+    functions_of,
+)
 from hloeval.programs.files import binary, hlo, lexical, tidy, weights
 from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
 from hloeval.programs.files.contents import programs_of
 from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
-from hloeval.programs.files.editing import Refusal, functions_of
 from hloeval.programs.files.fixed_arguments import lift_weights
 from hloeval.programs.files.parse import first_complaint, parse
 from hloeval.programs.files.quantized import QUANTIZED, parse_quantized
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.files.shape_ops import computes_shapes
 from hloeval.programs.files.shapes import make_static
 from hloeval.programs.files.vet import vet_calls, vet_ops

@@ -6,8 +6,8 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 from jaxlib.mlir.passmanager import PassManager
 
-from hloeval.programs.files.editing import ForeignOp, InvalidIR, Refusal, line_at
 from hloeval.programs.files.lexical import is_blank, with_array_attributes
+from hloeval.programs.files.refusal import ForeignOp, InvalidIR, Refusal, line_at
 
 ELIDED = (
     "a constant was elided when the module was printed, so its values are lost. "

@@ -2,13 +2,13 @@
 
 from jaxlib.mlir import ir
 
-from hloeval.programs.files.editing import (
-    body_of,
-    constant,
+from hloeval.ir.raw import (
+    body,
     functions_of,
     ops_by_name,
-    replace_op,
+    replace_by_region,
     set_signature,
+    splat,
 )
 from hloeval.programs.files.parse import run_passes
 
@@ -18,19 +18,15 @@ def bind_platform(module: ir.Module, index: int) -> None:
     main = functions_of(module)["main"]
     for function in functions_of(module).values():
         if function == main or _takes_platform(function):
-            block = body_of(function)
+            block = body(function)
             with ir.InsertionPoint.at_block_begin(block), function.location:
-                value = constant(str(index), block.arguments[0].type)
+                value = splat(str(index), block.arguments[0].type)
             block.arguments[0].replace_all_uses_with(value)
-    body_of(main).erase_argument(0)
+    body(main).erase_argument(0)
     set_signature(main)
     # The other branches hold custom calls that this backend does not know.
     while known := _case_with_known_index(module):
-        case, branch = known
-        *inner, terminator = list(case.regions[branch].blocks[0].operations)
-        for op in inner:
-            op.operation.move_before(case)
-        replace_op(case, list(terminator.operands))
+        replace_by_region(*known)
     run_passes(module, "symbol-dce")
 
 

@@ -2,8 +2,8 @@
 
 from jaxlib.mlir import ir
 
-from hloeval.programs.files.editing import Refusal
 from hloeval.programs.files.parse import first_complaint, parse, run_passes
+from hloeval.programs.files.refusal import Refusal
 
 QUANTIZED = "!quant."
 _LOWER = "func.func(stablehlo-legalize-quant-to-math,chlo-legalize-to-stablehlo)"

@@ -6,14 +6,14 @@ from itertools import cycle
 from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
-from hloeval.programs.files.editing import (
-    Refusal,
-    body_of,
+from hloeval.ir.raw import (
+    body,
     functions_of,
     ops_by_name,
     target_of,
 )
 from hloeval.programs.files.parse import first_complaint, run_passes
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.files.shape_ops import fold_shape_ops
 from hloeval.programs.ref import LoadOptions
 
@@ -26,7 +26,7 @@ _REFINE = "stablehlo-refine-shapes,func.func(stablehlo-canonicalize-dynamism),sy
 
 def make_static(module: ir.Module, options: LoadOptions) -> None:
     main = functions_of(module)["main"]
-    types = [argument.type for argument in body_of(main).arguments]
+    types = [argument.type for argument in body(main).arguments]
     dynamic = [k for k, type_ in enumerate(types) if _is_dynamic(type_)]
     given = _assigned(options.shapes, dynamic, len(types)) if dynamic else {}
     for k in dynamic:

@@ -8,15 +8,15 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.ir.context import mhlo_to_stablehlo
-from hloeval.programs.files.editing import (
-    body_of,
+from hloeval.ir.raw import (
+    body,
     functions_of,
     is_dense,
     ops_by_name,
     replace_op,
     set_signature,
     target_of,
-    terminator_of,
+    terminator,
 )
 
 _DIALECT_ATTRIBUTE = re.compile(r"#([A-Za-z_]\w*)[.<]")
@@ -124,9 +124,10 @@ def with_stablehlo_ops(module: ir.Module, text: str) -> ir.Module:
 def flatten_tuples(module: ir.Module) -> list[str]:
     """PJRT passes no tuples, and modules that come from HLO often have them."""
     main = functions_of(module)["main"]
-    block, terminator = body_of(main), terminator_of(main)
+    block = body(main)
+    end = terminator(block)
     arguments = list(block.arguments)
-    if not any(isinstance(v.type, ir.TupleType) for v in [*arguments, *terminator.operands]):
+    if not any(isinstance(v.type, ir.TupleType) for v in [*arguments, *end.operands]):
         return []
 
     def assembled(type_: ir.Type) -> ir.Value:
@@ -139,8 +140,8 @@ def flatten_tuples(module: ir.Module) -> list[str]:
             argument.replace_all_uses_with(assembled(argument.type))
     for _ in arguments:
         block.erase_argument(0)
-    with ir.InsertionPoint(terminator), terminator.location:
-        results = [leaf for value in terminator.operands for leaf in _leaves(value)]
+    with ir.InsertionPoint(end), end.location:
+        results = [leaf for value in end.operands for leaf in _leaves(value)]
     set_signature(main, results)
     for name in list(module.operation.attributes):
         if name.startswith(("mhlo.xla_entry_computation", "mhlo.input_output_alias")):

@@ -6,17 +6,20 @@ from graphlib import CycleError, TopologicalSorter
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES
+from hloeval.ir.raw import (
+    CALLEE,
+    functions_of,
+    is_dense,
+    ops_by_name,
+    target_of,
+)
 from hloeval.programs import callbacks
-from hloeval.programs.files.editing import Refusal, functions_of, is_dense, ops_by_name, target_of
 from hloeval.programs.files.parse import ELIDED, unknown_op
+from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.ref import LoadOptions
 
 _DIALECTS = ("stablehlo.", "chlo.", "mhlo.", "func.", "builtin.module")
-_CALLEES = {
-    "func.call": "callee",
-    "stablehlo.composite": "decomposition",
-    "stablehlo.custom_call": "called_computations",
-}
+_CALLEES = CALLEE | {"stablehlo.custom_call": "called_computations"}
 # XLA expands these itself, so no backend lists them.
 _EXPANDED_CALLS = {
     *("ApproxTopK", "Eigh", "LayoutConstraint", "MoveToDevice", "MoveToHost", "PartialReduce"),

@@ -6,7 +6,7 @@ import pytest
 
 from hloeval.evaluator.cli.main import evaluate
 from hloeval.evaluator.equivalence.proof.prover import prove
-from hloeval.evaluator.fuzz.cases import SEEDS, Case
+from hloeval.evaluator.fuzz.cases import SEEDS, FuzzCase
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.fuzz.trials import attempt
@@ -212,6 +212,6 @@ def test_a_proof_of_another_order_does_not_spare_the_run(tmp_path):
     (worse := tmp_path / "worse.mlir").write_text(after)
     job = Job(ProgramRef("seed", "module", data=before.encode()), Command.parse(f"cat {worse}"))
     with Worker() as worker:
-        trial = attempt(worker, Case("seed", SEEDS, job.optimizer, job.method, seed=job))
+        trial = attempt(worker, FuzzCase("seed", SEEDS, job.optimizer, job.method, seed=job))
     assert trial.was_run
     assert trial.result.equivalence == "different"

@@ -9,7 +9,7 @@ from hypothesis import Phase, find, given, settings
 from jaxlib.mlir import ir
 
 from hloeval import testing
-from hloeval.evaluator.fuzz.choices import Seeded, Tape
+from hloeval.evaluator.fuzz.choices import Replay, Seeded
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, sample
 from hloeval.ir.context import new_context
 
@@ -94,9 +94,9 @@ def test_examples_shrink(strategy, op, most):
 
 
 def test_a_flawed_replay_changes_one_decision():
-    tape = Tape(Seeded("tape"))
-    first = [tape.below(9) for _ in range(6)]
-    tape.rewind()
-    assert [tape.below(9) for _ in range(6)] == first
-    tape.rewind(flawed=True)
-    assert sum(tape.below(9) != earlier for earlier in first) == 1
+    replay = Replay(Seeded("tape"))
+    first = [replay.below(9) for _ in range(6)]
+    replay.rewind()
+    assert [replay.below(9) for _ in range(6)] == first
+    replay.rewind(flawed=True)
+    assert sum(replay.below(9) != earlier for earlier in first) == 1

@@ -2,23 +2,27 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import pytest
 from hypothesis import HealthCheck, find, settings
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.fuzz.aim import Aim, Wish
 from hloeval.evaluator.fuzz.choices import Seeded
+from hloeval.evaluator.fuzz.domains import inherited
 from hloeval.evaluator.fuzz.generate.kinds import FUZZED, sample
+from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
 from hloeval.evaluator.fuzz.mutate import breed, structure
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation
 from hloeval.evaluator.fuzz.rules import RULES
+from hloeval.evaluator.fuzz.rules.dataflow import used
 from hloeval.evaluator.fuzz.rules.repair import Stuck
 from hloeval.ir import editing
 from hloeval.ir.editing import read_main as read
 from hloeval.ir.printing import module_text
 from hloeval.ir.raw import normalized
+from hloeval.programs.domains import DomainRule
 from hloeval.testing import mutations
 
 SEED = """
@@ -57,7 +61,7 @@ def written(main):
 
 @cache
 def mutants(text, count):
-    return [breed.mutant(text, Seeded(str(number)), Aim()).text for number in range(count)]
+    return [breed.mutant(text, Seeded(str(number)), Hints()).text for number in range(count)]
 
 
 @pytest.mark.parametrize("kind", FUZZED)
@@ -68,7 +72,7 @@ def test_a_module_survives_reading_and_every_repaired_mutation_is_valid(kind):
         for attempt in range(3):
             main = read(text)
             with suppress(Stuck):
-                breed.mutate(Mutation(main, Seeded(f"{number} {attempt}"), Aim()))
+                breed.mutate(Mutation(main, Seeded(f"{number} {attempt}"), Hints()))
                 assert written(main), (number, attempt)
 
 
@@ -76,7 +80,7 @@ def test_every_op_with_a_rule_can_be_built():
     for name in RULES.keys() - {"while", "if", "case"}:
         for number in range(3):
             main = read("func.func @main() { return }")
-            mutation = Mutation(main, Seeded(f"{name} {number}"), Aim())
+            mutation = Mutation(main, Seeded(f"{name} {number}"), Hints())
             mutation.begin()
             op = structure.new_op(mutation, name, mutation.any_type(), main.terminator)
             editing.set_returns(main, op.results)
@@ -126,8 +130,8 @@ def test_a_large_seed_gives_small_mutants():
 
 
 def test_a_module_is_built_on_what_a_pattern_asked_for():
-    wishes = Wish("add", 0, "dot_general"), Wish("add", 1, "dot_general")
-    built = [read(breed.built_for(Aim(("add",), wishes), Seeded(str(n)))) for n in range(30)]
+    queries = ProducerQuery("add", 0, "dot_general"), ProducerQuery("add", 1, "dot_general")
+    built = [read(breed.built_for(Hints(("add",), queries), Seeded(str(n)))) for n in range(30)]
     sums = [[value.op for value in main.returns[0].op.operands] for main in built]
     pairs = [(p, q) for p, q in sums if p and q and p.short_name == q.short_name == "dot_general"]
     assert any(p is not q and p.operands[0] is q.operands[0] for p, q in pairs)
@@ -144,3 +148,17 @@ def test_the_strategy_takes_a_path_and_shrinks_towards_its_module(tmp_path):
     )
     with pytest.raises(UserError, match=r"missing\.mlir"):
         mutations(tmp_path / "missing.mlir")
+
+
+def test_a_domain_follows_its_argument_to_a_new_position():
+    everywhere, second = DomainRule("*", "seed", below=9), DomainRule("1", "seed", positive=True)
+    moved = inherited([everywhere, second], [1, None, 0, 1])
+    assert moved == (everywhere, replace(second, argument="0"), replace(second, argument="3"))
+
+
+def test_an_argument_with_a_domain_never_becomes_a_constant():
+    for number in range(20):
+        mutation = Mutation(main := read(SEED), Seeded(str(number)), Hints())
+        mutation.restricted = {kept := main.arguments[1]}
+        structure.fix_argument(mutation)
+        assert [value for value in main.arguments if value in used(main)] == [kept]

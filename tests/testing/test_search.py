@@ -10,6 +10,7 @@ from hloeval.evaluator.fuzz.trials import targets_of
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.passes import registry
+from hloeval.programs.find import find
 from hloeval.programs.ref import ProgramRef
 
 PLUGIN = """
@@ -33,6 +34,11 @@ def common(op, rewriter):
 def rare(op, rewriter):
     rewriter.decline("never")
 
+@pattern("stablehlo.abs")
+def drop_abs(op, rewriter):
+    if op.operands[0].op is None and op.operands[0].type == op.result.type:
+        rewriter.replace(op, op.operands[0])
+
 @rule(assumes="finite")
 def cancel(x):
     return x - x, 0
@@ -44,6 +50,13 @@ func.func @main(%x: tensor<9xi32>) -> tensor<3xi32> {
   %a = stablehlo.slice %x [1:9] : (tensor<9xi32>) -> tensor<8xi32>
   %b = stablehlo.slice %a [1:4] : (tensor<8xi32>) -> tensor<3xi32>
   return %b : tensor<3xi32>
+}
+"""
+ABS = """
+func.func @main(%x: tensor<3xf32>, %y: tensor<3xf32>) -> tensor<3xf32> {
+  %a = stablehlo.abs %y : tensor<3xf32>
+  %b = stablehlo.add %x, %a : tensor<3xf32>
+  return %b : tensor<3xf32>
 }
 """
 
@@ -87,14 +100,14 @@ def test_a_fault_that_needs_a_stride_is_found_with_few_runs(search, is_seeded):
 def test_the_pattern_that_fires_least_gets_the_most_modules(search):
     trials = list(search("both", 150, proof_only=True).run(Here()))
     assert len(trials) == 150
-    aimed = [trial.specimen.text for trial in trials if trial.kind == "aimed"]
+    aimed = [trial.fuzz_input.text for trial in trials if trial.kind == "aimed"]
     assert sum("abs" in text for text in aimed) > sum("negate" in text for text in aimed) > 0
     assert any(trial.result.fired for trial in trials)
 
 
 def test_the_order_of_the_answers_does_not_change_the_search(search):
     first, second = (
-        sorted(trial.specimen.text for trial in search("both", 40, True).run(Here(order)))
+        sorted(trial.fuzz_input.text for trial in search("both", 40, True).run(Here(order)))
         for order in (1, -1)
     )
     assert first == second
@@ -105,3 +118,16 @@ def test_a_rule_is_instantiated_and_judged_under_what_it_assumes(search):
     results = [trial.result for trial in trials if trial.kind == "rule_instances"]
     assert len(results) > 5
     assert all(r.fired == {"cancel": 1} and r.passed and r.assumed == ("finite",) for r in results)
+
+
+@pytest.mark.parametrize("argument", ["%y", "*"])
+def test_mutants_keep_the_domains_of_their_seed(search, tmp_path, argument):
+    """Dropping `abs` is right only where the operand is positive."""
+    (path := tmp_path / "seed.mlir").write_text(f"// hloeval: domain {argument} positive{ABS}")
+    made = search("drop_abs", 40)
+    seed = Job(find([str(path)])[0], made.optimizer, made.method)
+    trials = list(replace(made, seeds=[seed], findings=40).run(Here()))
+    rewritten = [trial for trial in trials if trial.kind == "mutants" and trial.result.fired]
+    assert len(rewritten) > 10
+    assert sum(trial.result.passed for trial in rewritten) > 0.8 * len(rewritten)
+    assert any("positive" in trial.result.domains.values() for trial in rewritten)

@@ -12,12 +12,12 @@ from jaxlib.mlir.passmanager import PassManager
 from hloeval.common.errors import UserError
 from hloeval.evaluator.explain.shrink import edits, sizes
 from hloeval.evaluator.explain.shrink.edits import Edit
-from hloeval.evaluator.explain.shrink.sizes import Resize
 from hloeval.ir.raw import (
     CONSTANTS,
     body,
     count_ops,
     flattened,
+    is_used,
     parsed,
     statements,
     text_of,
@@ -29,43 +29,38 @@ Size = tuple[int, int, int, int]
 
 
 @lru_cache(maxsize=1)
-def edits_for(text: str) -> list[Edit | Resize]:
+def edits_for(text: str) -> list[Edit]:
     """The most promising first."""
     with flattened(text) as main:
-        generic = main.parent.get_asm(print_generic_op_form=True)
-        bold, loops = list(edits.bold_edits(main)), list(edits.loop_edits(main))
+        isolating, loops = list(edits.isolating_edits(main)), list(edits.loop_edits(main))
         # Where there is a loop, the failure mostly needs it, and no op shows it alone.
-        early = 2 if loops else len(bold)
+        early = 2 if loops else len(isolating)
         return [
-            *bold[:early],
+            *isolating[:early],
             *edits.result_edits(main),
             *loops,
             *edits.prefix_edits(main),
-            *sizes.coarse_resizes(generic),
+            *sizes.coarse_resizes(main),
             *edits.op_edits(main),
-            *bold[early:],
-            *sizes.fine_resizes(generic),
+            *isolating[early:],
+            *sizes.fine_resizes(main),
         ]
 
 
 def size_of(text: str) -> Size:
     """Every accepted edit lowers this, so the search ends."""
     with parsed(text) as module:
-        generic = module.operation.get_asm(print_generic_op_form=True)
-    lengths, integers = sizes.dimensions_of(generic), sizes.integers_of(generic)
+        lengths, integers = (
+            sizes.dimensions_of(module.operation),
+            sizes.integers_of(module.operation),
+        )
     return count_ops(text), sum(lengths), sum(map(abs, integers)), len(text)
 
 
-def edited(
-    subject: Subject, edit: Edit | Resize | None, keep_arguments: bool = False
-) -> Subject | None:
+def edited(subject: Subject, edit: Edit | None, keep_arguments: bool = False) -> Subject | None:
     """After the edit and a clean-up, or None if that is invalid. Arguments keep their examples."""
     with suppress(ir.MLIRError, UserError):
-        text = subject.text
-        if isinstance(edit, Resize):
-            with parsed(text) as module:
-                text, edit = edit(module.operation.get_asm(print_generic_op_form=True)), None
-        with flattened(text) as main:
+        with flattened(subject.text) as main:
             if edit is not None:
                 edit(main)
             if text_of(main) is None:
@@ -73,7 +68,7 @@ def edited(
             _tidy(main)
             kept = list(range(len(body(main).arguments)))
             for position in [] if keep_arguments else reversed(list(kept)):
-                if not any(True for _ in body(main).arguments[position].uses):
+                if not is_used(body(main).arguments[position]):
                     body(main).erase_argument(kept.pop(position))
             smaller = text_of(main)
         return None if smaller is None else _subject(subject, smaller, kept)
@@ -82,7 +77,7 @@ def edited(
 
 def _tidy(main: ir.Operation) -> None:
     for op in reversed(statements(main)):
-        if op.results and not any(True for value in op.results for _ in value.uses):
+        if op.results and not any(map(is_used, op.results)):
             op.erase()
     # In the entry block, equal constants merge.
     for op in reversed(statements(main)):

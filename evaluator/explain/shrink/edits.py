@@ -11,8 +11,10 @@ from hloeval.ir.raw import (
     CONTROL_FLOW,
     blocks,
     body,
+    is_used,
     operations,
     rebuilt,
+    replace_by_region,
     replace_op,
     returned,
     set_returned,
@@ -45,12 +47,12 @@ def result_edits(main: ir.Operation) -> Iterator[Edit]:
         yield from (partial(keep_results, span) for span in _spans(count))
 
 
-def bold_edits(main: ir.Operation) -> Iterator[Edit]:
-    """Those that end the search at once if they work: one op of each kind, all by itself."""
+def isolating_edits(main: ir.Operation) -> Iterator[Edit]:
+    """Each keeps only one op of some kind. If the failure stays, the search is nearly over."""
     kinds = {_kind(op): place for place, op in reversed(list(enumerate(editable(main))))}
-    by_promise = sorted(kinds, key=lambda kind: (not kind[0], kinds[kind]))
+    ordered = sorted(kinds, key=lambda kind: (not kind[0], kinds[kind]))
     for depth in (0, 1):
-        yield from (partial(_isolate, kinds[kind], depth) for kind in by_promise[:_MOST_ISOLATED])
+        yield from (partial(_isolate, kinds[kind], depth) for kind in ordered[:_MOST_ISOLATED])
 
 
 def prefix_edits(main: ir.Operation) -> Iterator[Edit]:
@@ -70,9 +72,9 @@ def loop_edits(main: ir.Operation) -> Iterator[Edit]:
         if op.name != "stablehlo.while":
             continue
         slots = range(len(op.results))
-        free = [n for n in slots if not any(True for _ in body(op).arguments[n].uses)]
+        free = [n for n in slots if not is_used(body(op).arguments[n])]
         unchanged = [n for n in slots if returned(body(op, 1))[n] == body(op, 1).arguments[n]]
-        unused = [n for n in free if not any(True for _ in op.results[n].uses)]
+        unused = [n for n in free if not is_used(op.results[n])]
         groups = [unchanged, unused, *(free[s.start : s.stop] for s in _spans(len(free)))]
         yield from (partial(_drop_carried, place, group, None) for group in groups if group)
         for slot in free:
@@ -174,10 +176,4 @@ def _drop_slot(loop: ir.Operation, slot: int, twin: int | None) -> None:
 
 def _unwrap(place: int, region: int, main: ir.Operation) -> None:
     """One trip of a loop, or one arm of a branch, takes its place."""
-    op = editable(main)[place]
-    block = body(op, region)
-    for argument, value in zip(block.arguments, op.operands, strict=False):
-        argument.replace_all_uses_with(value)
-    for inner in list(block.operations)[:-1]:
-        inner.operation.move_before(op)
-    replace_op(op, returned(block))
+    replace_by_region(editable(main)[place], region)

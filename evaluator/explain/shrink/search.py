@@ -12,8 +12,8 @@ from hloeval.programs.subject import Subject
 if TYPE_CHECKING:
     from hloeval.evaluator.explain.shrink.apply import Size
 
-_TINY = 3
-_GRACE = 20.0
+_FEW_OPS = 3
+_EXTRA_SECONDS = 20.0
 
 
 def minimize(
@@ -25,26 +25,26 @@ def minimize(
     """The smallest failing subject found in time. `still_fails` gives None, or its argument,
     perhaps with better examples. It must survive a module whose loops never end."""
     start, seen = time.monotonic(), {subject.text}
-    size, place, fruitless = worker.call(_size, subject.text), 0, 0
+    size, position, misses = worker.call(_size, subject.text), 0, 0
     # The last few edits of a tiny module are quick, and do the most for its reader.
-    while time.monotonic() - start < seconds + _GRACE * (size[0] <= _TINY):
+    while time.monotonic() - start < seconds + _EXTRA_SECONDS * (size[0] <= _FEW_OPS):
         found = None
         with suppress(WorkerFailure):
-            found = worker.call(_edited, subject, place)
+            found = worker.call(_edited, subject, position)
         if found is None:
-            place, fruitless = place + 1, fruitless + 1
+            position, misses = position + 1, misses + 1
             continue
         count, smaller, new_size = found
-        if fruitless >= count:
+        if misses >= count:
             break
         is_new = smaller is not None and new_size < size and smaller.text not in seen
         if smaller is None or not is_new or (failing := still_fails(smaller)) is None:
             seen.add(smaller.text if smaller else "")
-            place, fruitless = (place + 1) % count, fruitless + 1
+            position, misses = (position + 1) % count, misses + 1
             continue
         # A large edit that failed may work on a module of half the size, so try those again.
-        place = 0 if 2 * new_size[0] < size[0] else place
-        subject, size, fruitless = failing, new_size, 0
+        position = 0 if 2 * new_size[0] < size[0] else position
+        subject, size, misses = failing, new_size, 0
     return subject
 
 
@@ -54,10 +54,10 @@ def _size(text: str) -> "Size":
     return size_of(text)
 
 
-def _edited(subject: Subject, place: int) -> tuple[int, Subject | None, "Size"]:
-    """How many edits there are, what the one at this place gives, and the size of that."""
+def _edited(subject: Subject, position: int) -> tuple[int, Subject | None, "Size"]:
+    """How many edits there are, what the one at this position gives, and the size of that."""
     from hloeval.evaluator.explain.shrink.apply import edited, edits_for, size_of
 
     edits = [*edits_for(subject.text), None]
-    smaller = edited(subject, edits[place % len(edits)])
+    smaller = edited(subject, edits[position % len(edits)])
     return len(edits), smaller, size_of(smaller.text) if smaller else (0, 0, 0, 0)

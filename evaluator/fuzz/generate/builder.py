@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from hloeval.common.dtypes import DType, kind_of
+from hloeval.common.dtypes import Array, DType, kind_of
 from hloeval.evaluator.fuzz.choices import Choices
 from hloeval.evaluator.fuzz.elements import ELEMENTS, identity, wrapped
 from hloeval.evaluator.fuzz.generate.scopes import Scopes
 from hloeval.ir import ops
-from hloeval.ir.attributes import DotDims
-from hloeval.ir.graph import Block, Value
+from hloeval.ir.attributes import DotDims, GatherDims, ScatterDims
+from hloeval.ir.graph import CONSTANT, Block, Op, Value
+from hloeval.ir.literals import splat_array
 from hloeval.ir.ops.arithmetic import by_signature
 from hloeval.ir.shapes import without
 from hloeval.ir.table import INTEGER, full_name
@@ -68,7 +70,8 @@ class Builder(Scopes):
         return self.place(ops.create(full_name(name), operands, types, blocks, **attributes))
 
     def constant(self, number: float, dtype: DType, shape: Shape = ()) -> Value:
-        return self.put(ops.constant(_fitting(number, dtype), dtype, shape))
+        array = _splat(number, math.copysign(1, number), dtype, shape)
+        return self.place(Op(CONSTANT, (), (Type(shape, dtype),), {"value": array}), False)[0]
 
     def full(self, number: float, like: Value) -> Value:
         return self.constant(number, like.dtype, like.shape)
@@ -164,11 +167,29 @@ class Builder(Scopes):
         region = self.combining(combiner, x.dtype)
         return self.put(ops.reduce_window(x, start, region, window, **spacing))
 
+    def look_up(self, table: Value, indices: Value, size: int = 1) -> Value:
+        """`table[indices]`, for a vector."""
+        dims = GatherDims((), (0,), start_index_map=(0,), index_vector_dim=indices.rank)
+        return self.put(ops.gather(table, indices, dims, (size,)))
+
+    def scatter(
+        self, operands: Sequence[Value], dims: ScatterDims, combiner: str | None, unique: bool
+    ) -> Value:
+        x, indices, updates = operands
+        region, promise = self.combining(combiner, x.dtype), unique or None
+        return self.put(ops.scatter(x, indices, updates, dims, region, promise, promise))
+
     def fit(self, x: Value, shape: Shape) -> Value:
         """A value of this shape that depends on every element of `x`."""
         if x.size == math.prod(shape):
             return self.reshape(x, shape)
         return self.splat(self.reduce(x, "add", list(range(x.rank))) if x.rank else x, shape)
+
+
+@lru_cache(maxsize=4096)
+def _splat(number: float, sign: float, dtype: DType, shape: Shape) -> Array:
+    """A fourth of all ops are constants. `sign` keeps 0.0 and -0.0 apart in the cache."""
+    return splat_array(np.array(_fitting(number, dtype), dtype).flat[0], dtype, shape)
 
 
 def _fitting(number: float, dtype: DType) -> float:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.indexed import scatter
 from hloeval.evaluator.fuzz.generate.rows import mapped, repeated, row
 from hloeval.ir.attributes import ScatterDims
 from hloeval.ir.graph import Value
@@ -146,7 +145,7 @@ def _flows(b: Builder, table: Value) -> list[Value]:
     def step(i: Value, x: Value) -> list[Value]:
         for amount in (row(b, ends, i), b.op("negate", row(b, starts, i))):
             operands = (x, row(b, places, i), amount)
-            x = scatter(b, operands, dims, "add", False)
+            x = b.scatter(operands, dims, "add", False)
         return [x]
 
     return repeated(b, table.shape[0], [b.constant(0, table.dtype, (2, *table.shape[1:]))], step)

@@ -6,8 +6,7 @@ from functools import partial
 from hloeval.evaluator.fuzz.elements import ELEMENTS, TINY
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import elementwise
-from hloeval.evaluator.fuzz.generate.indexed import indexed
-from hloeval.evaluator.fuzz.generate.movement import movement
+from hloeval.evaluator.fuzz.generate.movement import indexed, movement
 from hloeval.evaluator.fuzz.generate.scopes import Scope
 from hloeval.evaluator.fuzz.generate.steps import StepTable
 from hloeval.evaluator.fuzz.generate.structured import structured

@@ -15,7 +15,6 @@ from hloeval.evaluator.fuzz.elements import (
 )
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.graphs import branch
-from hloeval.evaluator.fuzz.generate.indexed import look_up
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.rows import Function, count_to, mapped, repeated, row
 from hloeval.evaluator.fuzz.generate.scopes import Scope
@@ -114,7 +113,7 @@ def _marked_call(b: Builder, x: Value) -> Value:
 def _empty_window(b: Builder, x: Value) -> Value:
     """A collapsed dimension of a gather may have a slice size of 0."""
     table = b.operand((5,), b.choose.pick((F32, I32)))
-    return look_up(b, table, x, size=0)
+    return b.look_up(table, x, size=0)
 
 
 def _rare_type(b: Builder, x: Value) -> Value:
@@ -198,7 +197,7 @@ def _factorized(b: Builder, x: Value) -> Value:
 
 def _read_at_abs(b: Builder, x: Value) -> Value:
     """The `abs` of the least integer is negative, which XLA overlooks."""
-    return look_up(b, b.operand((5,), I32), b.op("abs", x))
+    return b.look_up(b.operand((5,), I32), b.op("abs", x))
 
 
 def _write_at_narrow_index(b: Builder, x: Value) -> Value:

@@ -1,72 +1,54 @@
 """Steps that move elements about."""
 
-from hloeval.common.dtypes import DType
-from hloeval.evaluator.fuzz.elements import INTEGERS
+from hloeval.evaluator.fuzz.elements import INDEX_TYPES
 from hloeval.evaluator.fuzz.generate.builder import Builder
+from hloeval.evaluator.fuzz.generate.drawing import draw
 from hloeval.evaluator.fuzz.generate.elementwise import other
-from hloeval.evaluator.fuzz.generate.steps import StepTable, numeric, ranked, small
-from hloeval.ir import ops
-from hloeval.ir.graph import Value
-from hloeval.ir.shapes import inserted, resized
-from hloeval.ir.types import I32, Shape, Type
+from hloeval.evaluator.fuzz.generate.steps import StepTable, integer, numeric, ranked, small
+from hloeval.ir.editing import attributes_of
+from hloeval.ir.graph import Op, Value
+from hloeval.ir.shapes import resized
+from hloeval.ir.types import I32, Type
 
 movement = StepTable()
+indexed = StepTable()
 
 
 @movement.add(small, weight=2, tiny=True)
 def reshape(b: Builder, x: Value) -> Value:
-    shapes = [
-        inserted(x.shape, b.choose.between(0, x.rank), 1),
-        tuple(size for size in x.shape if size != 1),
-        (x.size,),
-        x.shape[::-1],
-        *((rows, x.size // rows) for rows in (2, 3) if x.size % rows == 0),
-    ]
-    return b.put(ops.reshape(x, b.choose.pick(shapes)))
+    return draw(b, "reshape", x)
 
 
 @movement.add(ranked, weight=2, tiny=True)
 def transpose(b: Builder, x: Value) -> Value:
-    return b.transpose(x, b.choose.shuffled(range(x.rank)))
+    return draw(b, "transpose", x)
 
 
 @movement.add(small, weight=2, tiny=True)
 def broadcast(b: Builder, x: Value) -> Value:
     if b.choose.one_in(12):
         return b.create("broadcast", [x], [Type((2, *x.shape), x.dtype)], sizes=[2])[0]
-    rank = x.rank + b.choose.pick((1, 1, 0))
-    axes = b.choose.shuffled(range(rank))[: x.rank]
-    axes = axes if b.choose.one_in(3) else sorted(axes)
-    shape = [b.choose.pick((2, 3, 1)) for _ in range(rank)]
-    for axis, size in zip(axes, x.shape, strict=True):
-        shape[axis] = size if size > 1 else shape[axis]
-    return b.broadcast(x, tuple(shape), axes)
+    return draw(b, "broadcast_in_dim", x)
 
 
 @movement.add(ranked, weight=2, tiny=True)
 def slice_(b: Builder, x: Value) -> Value:
-    ranges = []
-    for size in x.shape:
-        start = b.choose.below(size) if b.choose.one_in(2) else 0
-        ranges.append(range(start, size - b.choose.below(size - start), b.choose.pick((1, 1, 2))))
-    return b.slice(x, ranges)
+    return draw(b, "slice", x)
 
 
 @movement.add(ranked, tiny=True)
 def reverse(b: Builder, x: Value) -> Value:
-    axes = b.choose.subset(range(x.rank)) or [0]
-    return b.put(ops.reverse(x, axes))
+    return draw(b, "reverse", x)
 
 
 @movement.add(ranked, small)
 def pad(b: Builder, x: Value) -> Value:
-    low = [b.choose.pick((0, 1, -1 if size > 1 else 2)) for size in x.shape]
-    high, interior = ([b.choose.below(2) for _ in x.shape] for _ in range(2))
-    return b.put(ops.pad(x, b.operand((), x.dtype), low, high, interior))
+    return draw(b, "pad", x, x.type.scalar)
 
 
 @movement.add(ranked, small, tiny=True)
 def concatenate(b: Builder, x: Value) -> Value:
+    """Sometimes with a part of no elements, which a rule would not draw."""
     axis = b.choose.below(x.rank)
     size = b.choose.pick((1, 2, 1, 2, 0))
     parts = [x, b.operand(resized(x.shape, axis, size), x.dtype) if size else other(b, x)]
@@ -82,25 +64,38 @@ def add_iota(b: Builder, x: Value) -> Value:
 
 @movement.add(ranked)
 def dynamic_slice(b: Builder, x: Value) -> Value:
-    return b.dynamic_slice(x, _starts(b, x), window(b, x.shape))
+    return draw(b, "dynamic_slice", x, *_starts(b, x))
 
 
 @movement.add(ranked)
 def dynamic_update_slice(b: Builder, x: Value) -> Value:
-    if b.choose.one_in(2):
-        return b.dynamic_update_slice(x, b.operand(window(b, x.shape), x.dtype), _starts(b, x))
-    larger = resized(x.shape, b.choose.below(x.rank), max(x.shape) + 1)
-    return b.dynamic_update_slice(b.operand(larger, x.dtype), x, _starts(b, x))
-
-
-def window(b: Builder, shape: Shape) -> Shape:
-    return tuple(size - b.choose.below(size) for size in shape)
-
-
-def index_dtype(b: Builder) -> DType:
-    return b.choose.pick((I32,) * 8 + INTEGERS)
+    """`x` is the buffer or the update."""
+    larger = Type(resized(x.shape, b.choose.below(x.rank), max(x.shape) + 1), x.dtype)
+    operands = (x, x.type) if b.choose.one_in(2) else (larger, x)
+    return draw(b, "dynamic_update_slice", *operands, *_starts(b, x))
 
 
 def _starts(b: Builder, x: Value) -> list[Value]:
-    dtype = index_dtype(b)
+    dtype = b.choose.pick(INDEX_TYPES)
     return [b.operand((), dtype) if b.choose.one_in(2) else b.constant(0, dtype) for _ in x.shape]
+
+
+@indexed.add(ranked, small, weight=2)
+def gather(b: Builder, x: Value) -> Value:
+    return draw(b, "gather", x, Type((), I32))
+
+
+@indexed.add(integer, small)
+def use_as_indices(b: Builder, x: Value) -> Value:
+    return b.look_up(b.operand((5,), b.any_dtype()), x)
+
+
+@indexed.add(ranked, small, weight=2)
+def scatter(b: Builder, x: Value) -> Value:
+    return draw(b, "scatter", x, Type((), I32), x.type, accept=_writes_whole_windows)
+
+
+def _writes_whole_windows(scatter: Op) -> bool:
+    """Backends disagree on a window that lies partly outside, so no index may move a long one."""
+    dims = attributes_of(scatter)
+    return set(dims["scatter_dims_to_operand_dims"]) <= set(dims["inserted_window_dims"])

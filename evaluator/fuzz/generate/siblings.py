@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hloeval.common.dtypes import DType
-from hloeval.evaluator.fuzz.choices import Tape
+from hloeval.evaluator.fuzz.choices import Replay
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.graphs import steps
 from hloeval.evaluator.fuzz.generate.slices import slice_family
@@ -28,7 +28,7 @@ def alike(
     """
     choose, supply = b.choose, b.operand
     families: dict[tuple[int, Shape, DType], Callable[[int], Value]] = {}
-    tape, number, asked = Tape(choose), 0, 0
+    replay, number, asked = Replay(choose), 0, 0
 
     def operand(shape: Shape, dtype: DType) -> Value:
         nonlocal asked
@@ -38,7 +38,7 @@ def alike(
             if key not in families:
                 families[key] = family(shape, dtype, is_first=asked == 1)
             value = families[key](number)
-        b.choose = tape
+        b.choose = replay
         return value
 
     def family(shape: Shape, dtype: DType, is_first: bool) -> Callable[[int], Value]:
@@ -52,8 +52,8 @@ def alike(
     depth, results = len(b.scopes) - 1, []
     odd = choose.between(1, count - 1) if near_miss and choose.one_in(2) else None
     for number in range(count):
-        tape.rewind(flawed=number == odd)
-        b.choose, b.operand, asked = tape, operand, 0
+        replay.rewind(flawed=number == odd)
+        b.choose, b.operand, asked = replay, operand, 0
         with b.forgetting():
             results.append(function(operand(shape, dtype)))
     b.choose, b.operand = choose, supply

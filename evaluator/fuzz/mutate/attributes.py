@@ -73,7 +73,7 @@ def vary(m: Mutation, op: Op) -> None:
             attributes_of(op).pop(name, None)
         m.fit(op, afresh=bool(op.operands))
         return
-    asked = [name for name in names if name in m.aim.attributes]
+    asked = [name for name in names if name in m.hints.attributes]
     name = m.pick(asked if asked and m.choose.one_in(2) else names)
     old = attributes_of(op).get(name)
     if name in _CHOICES:
@@ -146,7 +146,7 @@ def fill(m: Mutation, op: Op) -> None:
         raise Stuck
     small = (0, 1, -1, 2, 3, -2, *((0.5, -2.5) if is_inexact(type_.dtype) else (7, 8)))
     edges = [size + step for size in m.sizes() for step in (-1, 0, 1)]
-    pools = [small, small, extremes(type_.dtype), edges, m.aim.numbers]
+    pools = [small, small, extremes(type_.dtype), edges, m.hints.numbers]
     pool = m.pick(each for each in pools if each)
     numbers = [m.pick(pool)]
     if 1 < type_.size <= 64 and m.choose.one_in(3):

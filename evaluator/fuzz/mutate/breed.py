@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from jaxlib.mlir import ir
 
-from hloeval.evaluator.fuzz.aim import Aim
 from hloeval.evaluator.fuzz.choices import Choices
 from hloeval.evaluator.fuzz.generate.kinds import sample
+from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.mutate import attributes, structure, types
 from hloeval.evaluator.fuzz.mutate.mutation import Inapplicable, Mutation, Mutator
 from hloeval.evaluator.fuzz.rules.dataflow import (
@@ -41,13 +41,15 @@ class Mutant(NamedTuple):
     """For each argument, the position of the parent's argument that it is or has replaced."""
 
 
-def mutant(text: str, choose: Choices, aim: Aim, restricted: Container[int] = ()) -> Mutant | None:
+def mutant(
+    text: str, choose: Choices, hints: Hints, restricted: Container[int] = ()
+) -> Mutant | None:
     """A valid module that differs from `text` by a few mutations; None if none was found.
 
     `restricted` holds the positions of the arguments that have a domain.
     """
     for _ in range(_ATTEMPTS):
-        m = Mutation(editing.read_main(text), choose, aim)
+        m = Mutation(editing.read_main(text), choose, hints)
         positions = {value: position for position, value in enumerate(m.main.arguments)}
         m.restricted = {value for value in positions if positions[value] in restricted}
         with suppress(Stuck):
@@ -106,20 +108,20 @@ def _finished(main: Block, before: str | None = None) -> str | None:
     return None if (text := module_text(main)) == before else verified(text)
 
 
-def built_for(aim: Aim, choose: Choices) -> str | None:
+def built_for(hints: Hints, choose: Choices) -> str | None:
     """One of the pattern's root ops, on the producers that it has asked for."""
     for _ in range(_ATTEMPTS):
-        m = Mutation(editing.block_of(), choose, aim)
+        m = Mutation(editing.block_of(), choose, hints)
         m.begin()
-        name = choose.pick(aim.roots or aim.ops or sorted(m.rules))
+        name = choose.pick(hints.roots or hints.ops or sorted(m.rules))
         if not structure.can_build(m, name):
             examples = _generated_with(name)
-            found = mutant(choose.pick(examples), choose, aim) if examples else None
+            found = mutant(choose.pick(examples), choose, hints) if examples else None
             return found.text if found else None
         with suppress(Stuck):
             root = structure.new_op(m, name, m.any_type(), m.main.terminator)
             editing.set_returns(m.main, root.results)
-            structure.grant_wishes(m, root)
+            structure.add_queried_producers(m, root)
             prune(m.main)
             for mutator in (structure.share_with_producer, structure.undo_producer):
                 with suppress(Inapplicable):

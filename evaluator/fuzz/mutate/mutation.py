@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import TypeAlias, TypeVar
 
-from hloeval.evaluator.fuzz.aim import Aim
 from hloeval.evaluator.fuzz.choices import Choices
 from hloeval.evaluator.fuzz.elements import ELEMENTS
+from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.rules import RULES
 from hloeval.evaluator.fuzz.rules.dataflow import statements
 from hloeval.evaluator.fuzz.rules.repair import Repair, Stuck
@@ -22,9 +22,9 @@ class Inapplicable(Stuck):
 
 
 class Mutation(Repair):
-    def __init__(self, main: Block, choose: Choices, aim: Aim) -> None:
+    def __init__(self, main: Block, choose: Choices, hints: Hints) -> None:
         super().__init__(main, RULES, choose)
-        self.aim = aim
+        self.hints = hints
         self.restricted: set[Value] = set()
         """The arguments that have a domain."""
 
@@ -36,7 +36,7 @@ class Mutation(Repair):
     def ops(self) -> list[Op]:
         """Those that may change. Mostly, only those that the pattern looks at."""
         free = [op for op in statements(self.main) if self.frozen.isdisjoint(op.results)]
-        names = self.aim.ops
+        names = self.hints.ops
         aimed = [op for op in free if op.short_name in names]
         return aimed if aimed and not self.choose.one_in(4) else free
 
@@ -59,7 +59,7 @@ class Mutation(Repair):
 
     def near(self, number: int) -> int:
         """A neighbour, a small number, a size that is in use, or a number of the pattern's."""
-        known = [int(n) + step for n in self.aim.numbers if 2 < n <= 1024 for step in (0, 1)]
+        known = [int(n) + step for n in self.hints.numbers if 2 < n <= 1024 for step in (0, 1)]
         pools = [(number + 1, number - 1), (1, 2, 3, 0, 1, 4), self.sizes(), known]
         return self.pick(self.pick(pool for pool in (pools[0], *pools) if pool))
 

@@ -93,13 +93,13 @@ def put_sibling(m: Mutation, user: Op, position: int, model: Op) -> None:
     m.set_operand(user, position, op.results[0])
 
 
-def grant_wishes(m: Mutation, user: Op, depth: int = 0) -> None:
+def add_queried_producers(m: Mutation, user: Op, depth: int = 0) -> None:
     """Give an op the producers that the pattern asked for, and those theirs."""
     made: list[Op] = []
     for position in range(len(user.operands)):
-        names = _wished(m, user, position)
+        names = _queried(m, user, position)
         # A pattern on pad(pad(x)) seems to ask for pads without end.
-        is_again = depth and user.short_name in m.aim.roots
+        is_again = depth and user.short_name in m.hints.roots
         if not names or m.choose.one_in(6) or (is_again and not m.choose.one_in(4)):
             continue
         name = m.pick(names)
@@ -109,30 +109,30 @@ def grant_wishes(m: Mutation, user: Op, depth: int = 0) -> None:
             op = put_producer(m, user, position, name)
             m.pinned = set(m.frozen)
             if depth < _DEEPEST:
-                grant_wishes(m, op, depth + 1)
+                add_queried_producers(m, op, depth + 1)
         m.settle()
         m.pinned = set(m.frozen)
         made += filter(None, [value.op for value in user.operands[position : position + 1]])
 
 
-def _wished(m: Mutation, user: Op, position: int) -> list[str]:
-    wishes = (wish for wish in m.aim.wishes if wish[:2] == (user.short_name, position))
+def _queried(m: Mutation, user: Op, position: int) -> list[str]:
+    queries = (query for query in m.hints.queries if query[:2] == (user.short_name, position))
     is_there = position < len(user.operands)
-    return [wish.producer for wish in wishes if is_there and can_build(m, wish.producer)]
+    return [query.producer for query in queries if is_there and can_build(m, query.producer)]
 
 
 def _any_op(m: Mutation) -> str:
-    pools = m.aim.ops, m.aim.ops, [op.short_name for op in statements(m.main)], _COMMON.split()
+    pools = m.hints.ops, m.hints.ops, [op.short_name for op in statements(m.main)], _COMMON.split()
     buildable = ([name for name in pool if can_build(m, name)] for pool in pools)
     return m.pick(m.pick(filter(None, buildable)))
 
 
 @MUTATORS.add(3)
-def grant_wish(m: Mutation) -> None:
+def add_queried_producer(m: Mutation) -> None:
     user, position, name = m.pick(
         (op, position, name)
         for op, position in m.uses()
-        for name in _wished(m, op, position)
+        for name in _queried(m, op, position)
         if (producer := op.operands[position].op) is None or producer.short_name != name
     )
     put_producer(m, user, position, name)
@@ -282,7 +282,7 @@ def change_op(m: Mutation) -> None:
         for n, (count, kinds, _) in SAME_TYPE.items()
         if count == len(op.operands) and own in kinds
     ]
-    aimed = [name for name in names if name in m.aim.ops and name != op.short_name]
+    aimed = [name for name in names if name in m.hints.ops and name != op.short_name]
     op.name = full_name(m.pick(aimed if aimed and m.choose.one_in(2) else names))
     attributes_of(op).clear()
     m.fit(op)

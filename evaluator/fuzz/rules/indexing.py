@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from hloeval.evaluator.fuzz.elements import INDEX_TYPES
 from hloeval.evaluator.fuzz.rules.movement import window_sizes
 from hloeval.evaluator.fuzz.rules.regions import combining
 from hloeval.evaluator.fuzz.rules.repair import Fit, Rules
-from hloeval.ir.shapes import interleaved, without
+from hloeval.ir.shapes import inserted, interleaved, without
 from hloeval.ir.table import INTEGER
-from hloeval.ir.types import I32, Shape, Type
+from hloeval.ir.types import Shape, Type
 
 RULES = Rules()
 
@@ -40,7 +41,11 @@ def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list
     """Fit the indices. Returns the shape of their batch, and the axes of `x` without a window."""
     shape, dtype = list(f[position].shape), f[position].dtype
     if f.is_new and f.lead != position:
-        shape, dtype = [f.size(), *f.choose.pick(((1,), (), (1,), (2, 1)))], I32
+        batch = f.choose.pick(((2,), (), (3,), (1,), (2, 2), (4,)))
+        f.attributes["index_vector_dim"] = place = len(batch) - f.choose.below(len(batch) + 1)
+        is_implicit = place == len(batch) and f.choose.one_in(3)
+        shape = list(batch if is_implicit else inserted(batch, place, 1))
+        dtype = f.choose.pick(INDEX_TYPES)
     rank = len(shape)
     vector = f.one("index_vector_dim", range(rank + 1), [rank - (shape[-1:] == [1])])
     index_axes = [axis for axis in range(rank) if axis != vector]
@@ -49,7 +54,9 @@ def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list
     for own, theirs in zip(batched, f.axes(names.index_batched, index_axes, count), strict=True):
         shape[theirs] = x.shape[own]
     rest = [axis for axis in range(x.rank) if axis not in batched]
-    length = len(f.axes(names.mapped, rest, usual=rest[:1]))
+    length = len(
+        f.axes(names.mapped, rest, usual=f.choose.shuffled(rest)[: f.choose.pick((1, 1, 2))])
+    )
     if f.lead == position:
         length = shape[vector] if vector < rank else 1
     mapped = f.axes(names.mapped, rest, min(max(length, 1), len(rest)))
@@ -90,6 +97,8 @@ def scatter(f: Fit) -> list[Type]:
     old = [updates[axis] for axis in axes if axis in range(len(updates))]
     batch, dropped = _indices(f, _SCATTER, types[0], count)
     whole = without(shape, dropped)
+    if f.is_new:
+        old = [f.choose.pick(drawn) for _, drawn in window_sizes(whole)]
     window = (*map(min, whole, old), *whole[len(old) :])
     updates = _interleaved(f, _SCATTER, batch, window)
     for position, dtype in enumerate(dtypes):

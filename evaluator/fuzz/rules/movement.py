@@ -18,7 +18,7 @@ from hloeval.ir.types import I32, Shape, Type
 
 RULES = Rules()
 
-STEPS = range(1, 1 << 16), (1, 1, 1, 1, 1, 2)
+STEPS = range(1, 1 << 16), (1, 1, 1, 1, 2)
 """What is valid and what is drawn, for a stride or a dilation."""
 
 
@@ -32,6 +32,7 @@ def _factored(f: Fit, shape: Shape) -> Shape:
         axis = f.choose.below(len(shape) + 1)
         head, tail = shape[:axis], shape[axis:]
         options = [inserted(shape, axis, 1), tuple(n for n in shape if n != 1), shape[::-1]]
+        options.append((math.prod(shape),))
         options += [(*head, tail[0] * tail[1], *tail[2:])] * 2 if len(tail) > 1 else []
         options += [
             (*head, n, tail[0] // n, *tail[1:]) for n in (2, 3) if tail and tail[0] % n == 0
@@ -136,7 +137,7 @@ def unslice(f: Fit, wanted: Type) -> None:
 
 def _padding(f: Fit, sizes: Shape) -> list[Shape]:
     """Low, high and interior."""
-    interior = f.each("interior_padding", [(range(1 << 16), (0, 0, 0, 0, 1))] * len(sizes))
+    interior = f.each("interior_padding", [(range(1 << 16), (0, 0, 0, 1))] * len(sizes))
     left = [dilated(n, gap + 1) for n, gap in zip(sizes, interior, strict=True)]
     edges = []
     for name in ("edge_padding_low", "edge_padding_high"):

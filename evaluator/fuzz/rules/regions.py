@@ -38,7 +38,9 @@ def _new_region(f: Fit, scalar: Type, name: str | None, **attributes: Any) -> No
     pair = Value(scalar), Value(scalar)
     editing.set_blocks(f.op, [block := editing.block_of(pair, (), pair[1:])])
     if name is not None:
-        op = f.repair.new(name, pair, block.terminator, None, **attributes)
+        op = f.repair.new(
+            name, pair[:: f.choose.pick((1, 1, 1, -1))], block.terminator, None, **attributes
+        )
         editing.set_returns(block, op.results)
 
 
@@ -98,7 +100,7 @@ def reduce_window(f: Fit) -> list[Type]:
 def sort(f: Fit) -> list[Type]:
     shape = f.take(f.lead, ORDERED, least_rank=1).shape
     types = [f.want(position, shape, f[position].dtype) for position in range(len(f))]
-    f.one("dimension", range(-len(shape), len(shape)), range(len(shape)))
+    f.one("dimension", range(-len(shape), len(shape)), (*range(len(shape)), -1))
     f.attributes.setdefault("is_stable", True)
     if not f.op.blocks:
         _new_region(f, types[0].scalar, "compare", comparison_direction=f.choose.pick(("LT", "GT")))

@@ -65,7 +65,7 @@ class _Printer:
     def _declared(self, block: Block) -> str:
         return ", ".join([f"{self.names[v]}: {_type(v.type)}" for v in block.arguments])
 
-    def _block(self, block: Block, indent: str, terminator: str = "stablehlo.return") -> None:
+    def _block(self, block: Block, indent: str, terminator: str = "") -> None:
         for op in block.ops:
             start = f"{indent}{self._listed(op.results)} = " if op.results else indent
             if op.name == "stablehlo.while" and op.operands and not op._stored():
@@ -76,7 +76,7 @@ class _Printer:
                 self._generic(op, start, indent)
         returns = block.returns
         operands = f" {self._listed(returns)} : {_types(returns)}" if returns else ""
-        self.lines.append(f"{indent}{terminator}{operands}")
+        self.lines.append(f"{indent}{terminator or block.terminator.name}{operands}")
 
     def _loop(self, op: Op, start: str, indent: str) -> None:
         (condition, body), names, carried = op.blocks, self.names, []

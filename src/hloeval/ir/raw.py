@@ -1,5 +1,6 @@
 """Helpers for MLIR's own objects, for code that must keep a module exactly as it is otherwise."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -7,9 +8,10 @@ import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
+from hloeval.common.dtypes import DTYPES, DType
 from hloeval.ir.context import context_for, inline_body
 from hloeval.ir.table import Trait, with_trait
+from hloeval.ir.types import tensor_type
 
 
 def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
@@ -64,18 +66,13 @@ def _forward_tuples(main: ir.Operation) -> None:
         if not isinstance(source, ir.Block) and source.name == "stablehlo.tuple":
             replace_op(op, [source.operands[op.attributes["index"].value]])
     for op in reversed(tuples):
-        if not any(True for _ in op.result.uses):
+        if not is_used(op.result):
             op.erase()
 
 
 def text_of(main: ir.Operation) -> str | None:
     """The module around an edited `@main`, or None if the edits left it invalid."""
-    block = body(main)
-    types = [value.type for value in block.arguments], [value.type for value in returned(block)]
-    main.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
-    for name in ("arg_attrs", "res_attrs"):
-        if name in main.attributes:
-            del main.attributes[name]
+    set_signature(main)
     try:
         main.parent.verify()
     except ir.MLIRError:
@@ -108,6 +105,36 @@ def statements(main: ir.Operation) -> list[ir.Operation]:
     return found[1:]
 
 
+def ops_by_name(root: ir.Operation) -> dict[str, list[ir.Operation]]:
+    found: dict[str, list[ir.Operation]] = defaultdict(list)
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        found[op.name].append(op)
+        return ir.WalkResult.ADVANCE
+
+    root.walk(visit)
+    return found
+
+
+def functions_of(module: ir.Module) -> dict[str, ir.Operation]:
+    return {
+        op.attributes["sym_name"].value: op.operation
+        for op in module.body
+        if op.operation.name == "func.func"
+    }
+
+
+def target_of(custom_call: ir.Operation) -> str:
+    return str(custom_call.attributes["call_target_name"].value)
+
+
+def is_dense(op: ir.Operation, attribute: str) -> bool:
+    try:
+        return isinstance(op.attributes[attribute], ir.DenseElementsAttr)
+    except TypeError:  # the bindings cannot hand over complex elements
+        return True
+
+
 def items(values: Sequence[ir.Value]) -> list[ir.Value]:
     """Several times faster than iterating, which ends by raising an exception in C++."""
     return [values[index] for index in range(len(values))]
@@ -131,8 +158,26 @@ def returned(block: ir.Block) -> list[ir.Value]:
 
 def set_returned(block: ir.Block, values: Sequence[ir.Value]) -> None:
     old = terminator(block)
-    ir.Operation.create(old.name, operands=list(values), ip=ir.InsertionPoint(old))
+    ir.Operation.create(
+        old.name, operands=list(values), loc=old.location, ip=ir.InsertionPoint(old)
+    )
     old.erase()
+
+
+def set_signature(function: ir.Operation, results: Sequence[ir.Value] | None = None) -> None:
+    """Make the function's type follow its block, which returns `results` if they are given."""
+    block = body(function)
+    if results is not None:
+        set_returned(block, results)
+    types = [value.type for value in block.arguments], [value.type for value in returned(block)]
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    for name in ("arg_attrs", "res_attrs"):
+        if name in function.attributes:
+            del function.attributes[name]
+
+
+def is_used(value: ir.Value) -> bool:
+    return next(iter(value.uses), None) is not None
 
 
 def uses_of(value: ir.Value) -> list[tuple[ir.OpView, int]]:
@@ -144,6 +189,16 @@ def replace_op(op: ir.Operation, values: Iterable[ir.Value]) -> None:
     for old, new in zip(op.results, values, strict=True):
         old.replace_all_uses_with(new)
     op.erase()
+
+
+def replace_by_region(op: ir.Operation, region: int = 0) -> None:
+    """The region's ops take the op's place, with the op's operands for their arguments."""
+    block = body(op, region)
+    for argument, value in zip(block.arguments, op.operands, strict=False):
+        argument.replace_all_uses_with(value)
+    for inner in list(block.operations)[:-1]:
+        inner.operation.move_before(op)
+    replace_op(op, returned(block))
 
 
 def rebuilt(
@@ -169,7 +224,7 @@ def size_of(value: ir.Value) -> int:
 
 
 def tensor(shape: Sequence[int], dtype: DType) -> ir.Type:
-    return ir.RankedTensorType.get(list(shape), ir.Type.parse(MLIR_NAMES[dtype]))
+    return tensor_type(tuple(shape), dtype)
 
 
 def make(name: str, type_: ir.Type, *operands: ir.Value, **attributes: ir.Attribute) -> ir.Value:

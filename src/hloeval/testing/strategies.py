@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from hloeval.evaluator.fuzz.aim import Aim
 from hloeval.evaluator.fuzz.choices import Choices
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, generate
+from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.results.files import read_file
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def _mutants(draw: st.DrawFn, text: str) -> str:
 
     choose = _Drawn(draw)
     for _ in range(choose.pick((0, 1, 1, 1, 2, 2, 3))):  # so it shrinks towards the module itself
-        text = found.text if (found := mutant(text, choose, Aim())) else text
+        text = found.text if (found := mutant(text, choose, Hints())) else text
     return _Text(text)
 
 

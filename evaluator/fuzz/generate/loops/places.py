@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from hloeval.common.dtypes import integer_limits
 from hloeval.evaluator.fuzz.generate.builder import Builder
-from hloeval.evaluator.fuzz.generate.indexed import scatter
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.loops.indices import position
 from hloeval.ir import ops
@@ -123,7 +122,7 @@ def write(loop: Loop, array: Value, place: Place, x: Value, combiner: str | None
         indices, mapped = _index_vector(loop, place, keep_inside=True)
         offsets = tuple(range(x.rank))
         dims = ScatterDims(offsets, place.squeezed, scatter_dims_to_operand_dims=mapped)
-        return scatter(b, (array, indices, x), dims, combiner, b.choose.one_in(2))
+        return b.scatter((array, indices, x), dims, combiner, b.choose.one_in(2))
     if combiner:
         x = b.op(combiner, *b.choose.shuffled([read(loop, array, place), x]))
     return b.dynamic_update_slice(

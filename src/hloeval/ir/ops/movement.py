@@ -56,7 +56,8 @@ def slice(
     limit_indices: Sequence[int],
     strides: Sequence[int] | None = None,
 ) -> Value:
-    starts, limits = (_per_dim("slice", operand, ends) for ends in (start_indices, limit_indices))
+    starts = _per_dim("slice", operand, start_indices)
+    limits = _per_dim("slice", operand, limit_indices)
     steps = (1,) * operand.rank if strides is None else _per_dim("slice", operand, strides)
     for start, limit, step, size in zip(starts, limits, steps, operand.shape, strict=True):
         if not 0 <= start <= limit <= size or step < 1:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 
-class Wish(NamedTuple):
+class ProducerQuery(NamedTuple):
     """The pattern asked whether operand `position` of a `user` is made by a `producer`."""
 
     user: str
@@ -13,12 +13,12 @@ class Wish(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Aim:
+class Hints:
     """StableHLO's ops are named without their dialect. Tuples are sorted, so runs repeat."""
 
     roots: tuple[str, ...] = ()
     """The ops on which the pattern is tried."""
-    wishes: tuple[Wish, ...] = ()
+    queries: tuple[ProducerQuery, ...] = ()
     attributes: tuple[str, ...] = ()
     """Those that it read."""
     mentioned: tuple[str, ...] = ()
@@ -27,12 +27,12 @@ class Aim:
 
     @property
     def ops(self) -> tuple[str, ...]:
-        asked = (wish.producer for wish in self.wishes)
+        asked = (query.producer for query in self.queries)
         return tuple(dict.fromkeys((*self.roots, *asked, *self.mentioned)))
 
-    def knowing(self, wishes: set[Wish], attributes: set[str]) -> "Aim":
+    def updated(self, queries: set[ProducerQuery], attributes: set[str]) -> "Hints":
         return replace(
             self,
-            wishes=tuple(sorted(wishes.union(self.wishes))),
+            queries=tuple(sorted(queries.union(self.queries))),
             attributes=tuple(sorted(attributes.union(self.attributes))),
         )
