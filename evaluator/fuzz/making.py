@@ -30,11 +30,7 @@ def make_input(case: FuzzCase) -> FuzzInput | None:
     found = None
     for _ in range(_TRIES if case.covered else 1):
         found = _mutated_or_built(case, choose, hints) or found
-        if (
-            found
-            and case.covered
-            and not features(read_main(found.text), hints.ops) <= case.covered
-        ):
+        if found and case.covered and features(read_main(found.text), hints.ops) - case.covered:
             break
     return found
 

@@ -6,11 +6,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.ir.context import hlo_to_stablehlo, new_context
-from hloeval.ir.raw import (
-    ops_by_name,
-    replace_by_region,
-    replace_op,
-)
+from hloeval.ir.raw import ops_by_name, replace_by_region, replace_op
 from hloeval.programs.files.lexical import check_nesting, line_of
 from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.ref import LoadOptions

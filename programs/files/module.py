@@ -9,9 +9,7 @@ from jaxlib.mlir import ir
 from hloeval.common.dtypes import Array
 from hloeval.common.errors import UserError
 from hloeval.ir.context import context_for
-from hloeval.ir.raw import (
-    functions_of,
-)
+from hloeval.ir.raw import functions_of
 from hloeval.programs.files import binary, hlo, lexical, tidy, weights
 from hloeval.programs.files.checks import Lifted, lift_checks, with_checks_as_calls
 from hloeval.programs.files.contents import programs_of

@@ -2,14 +2,7 @@
 
 from jaxlib.mlir import ir
 
-from hloeval.ir.raw import (
-    body,
-    functions_of,
-    ops_by_name,
-    replace_by_region,
-    set_signature,
-    splat,
-)
+from hloeval.ir.raw import body, functions_of, ops_by_name, replace_by_region, set_signature, splat
 from hloeval.programs.files.parse import run_passes
 
 

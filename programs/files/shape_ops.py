@@ -5,11 +5,7 @@ import re
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
-from hloeval.ir.raw import (
-    ops_by_name,
-    replace_op,
-    target_of,
-)
+from hloeval.ir.raw import ops_by_name, replace_op, target_of
 from hloeval.programs.files.parse import run_passes
 
 _SHAPE_OP = re.compile(r'= "?(?:shape|tensor)\.')

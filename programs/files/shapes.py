@@ -6,12 +6,7 @@ from itertools import cycle
 from jaxlib.mlir import ir
 
 from hloeval.common.errors import UserError
-from hloeval.ir.raw import (
-    body,
-    functions_of,
-    ops_by_name,
-    target_of,
-)
+from hloeval.ir.raw import body, functions_of, ops_by_name, target_of
 from hloeval.programs.files.parse import first_complaint, run_passes
 from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.files.shape_ops import fold_shape_ops

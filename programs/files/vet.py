@@ -6,13 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DTYPES
-from hloeval.ir.raw import (
-    CALLEE,
-    functions_of,
-    is_dense,
-    ops_by_name,
-    target_of,
-)
+from hloeval.ir.raw import CALLEE, functions_of, is_dense, ops_by_name, target_of
 from hloeval.programs import callbacks
 from hloeval.programs.files.parse import ELIDED, unknown_op
 from hloeval.programs.files.refusal import Refusal

@@ -10,9 +10,7 @@ from functools import cache, partial
 from jaxlib.mlir import ir
 
 from hloeval.common.dtypes import DType
-from hloeval.evaluator.fuzz.elements import (
-    identity,
-)
+from hloeval.evaluator.fuzz.elements import identity
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.graphs import branch
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
@@ -22,17 +20,7 @@ from hloeval.evaluator.fuzz.generate.siblings import alike
 from hloeval.ir import ops
 from hloeval.ir.context import context_for
 from hloeval.ir.graph import Value
-from hloeval.ir.types import (
-    BOOL,
-    F32,
-    F64,
-    I8,
-    I32,
-    I64,
-    Shape,
-    Type,
-    TypeTable,
-)
+from hloeval.ir.types import BOOL, F32, F64, I8, I32, I64, Shape, Type, TypeTable
 
 _RAGGED_DOT = """{
     ragged_dot_dimension_numbers = #chlo.ragged_dot<lhs_contracting_dimensions = [1],

@@ -1,27 +1,15 @@
 """Steps that combine many elements: reductions, products, sorting and linear algebra."""
 
-from hloeval.evaluator.fuzz.elements import (
-    combiners,
-    identity,
-)
+from hloeval.evaluator.fuzz.elements import combiners, identity
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.drawing import draw
 from hloeval.evaluator.fuzz.generate.movement import transpose
 from hloeval.evaluator.fuzz.generate.steps import StepTable, numeric, ranked, real, small
 from hloeval.ir import ops
 from hloeval.ir.graph import Value
-from hloeval.ir.shapes import (
-    resized,
-    without,
-)
+from hloeval.ir.shapes import resized, without
 from hloeval.ir.traits import REDUCE
-from hloeval.ir.types import (
-    F32,
-    F64,
-    I32,
-    Shape,
-    Type,
-)
+from hloeval.ir.types import F32, F64, I32, Type
 
 structured = StepTable()
 
@@ -93,7 +81,8 @@ def matrix_product(b: Builder, x: Value) -> Value:
 
 @structured.add(numeric, small, weight=3)
 def dot_general(b: Builder, x: Value) -> Value:
-    product = draw(b, "dot_general", *b.choose.shuffled(_with_other(x, b.any_shape(1)[:2])))
+    sides: list[Value | Type] = [x, Type(b.any_shape(1)[:2], x.dtype)]
+    product = draw(b, "dot_general", *b.choose.shuffled(sides))
     return transpose(b, product) if product.rank > 1 and b.choose.one_in(4) else product
 
 
@@ -102,14 +91,9 @@ def convolution(b: Builder, x: Value) -> Value:
     """In one spatial dimension. `x` is the image or the kernel."""
     x = b.reshape(x, (1, 1, 1, *x.shape)[-3:] if x.rank <= 3 else x.shape)
     if b.choose.one_in(3):
-        return draw(b, "convolution", *_with_other(x, (4, 4, 4))[::-1])
-    return draw(
-        b, "convolution", *_with_other(x, tuple(b.choose.pick((2, 1, 3)) for _ in range(3)))
-    )
-
-
-def _with_other(x: Value, shape: Shape) -> list[Value | Type]:
-    return [x, Type(shape, x.dtype)]
+        return draw(b, "convolution", Type((4, 4, 4), x.dtype), x)
+    kernel = tuple(b.choose.pick((2, 1, 3)) for _ in range(3))
+    return draw(b, "convolution", x, Type(kernel, x.dtype))
 
 
 @structured.add(ranked, small, lambda x: x.kind == "complex" or _lapack(x))

@@ -8,15 +8,10 @@ from typing import Any
 import numpy as np
 
 from hloeval.common.dtypes import kind_of
-from hloeval.evaluator.fuzz.elements import (
-    cast,
-    extremes,
-)
+from hloeval.evaluator.fuzz.elements import cast, extremes
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
 from hloeval.evaluator.fuzz.mutate.types import lower_limit
-from hloeval.evaluator.fuzz.rules.dataflow import (
-    statements,
-)
+from hloeval.evaluator.fuzz.rules.dataflow import statements
 from hloeval.evaluator.fuzz.rules.elementwise import ORDERS
 from hloeval.evaluator.fuzz.rules.regions import limit_of
 from hloeval.evaluator.fuzz.rules.repair import Stuck
@@ -24,10 +19,7 @@ from hloeval.ir.attributes import DIRECTIONS
 from hloeval.ir.editing import attributes_of
 from hloeval.ir.graph import Op
 from hloeval.ir.traits import ASSOCIATIVE
-from hloeval.ir.types import (
-    Type,
-    is_inexact,
-)
+from hloeval.ir.types import Type, is_inexact
 
 MUTATORS = Mutators()
 

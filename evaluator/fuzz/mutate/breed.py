@@ -13,19 +13,13 @@ from hloeval.evaluator.fuzz.generate.kinds import sample
 from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.mutate import attributes, structure, types
 from hloeval.evaluator.fuzz.mutate.mutation import Inapplicable, Mutation, Mutator
-from hloeval.evaluator.fuzz.rules.dataflow import (
-    prune,
-    statements,
-    used,
-)
+from hloeval.evaluator.fuzz.rules.dataflow import prune, statements, used
 from hloeval.evaluator.fuzz.rules.repair import Stuck
 from hloeval.ir import editing
 from hloeval.ir.graph import Block
 from hloeval.ir.printing import module_text
 from hloeval.ir.raw import normalized
-from hloeval.ir.table import (
-    full_name,
-)
+from hloeval.ir.table import full_name
 
 MUTATORS = [*attributes.MUTATORS, *types.MUTATORS, *structure.MUTATORS]
 

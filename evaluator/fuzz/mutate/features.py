@@ -5,10 +5,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 
 from hloeval.common.dtypes import MLIR_NAMES
-from hloeval.evaluator.fuzz.rules.dataflow import (
-    statements,
-    used,
-)
+from hloeval.evaluator.fuzz.rules.dataflow import statements, used
 from hloeval.ir.editing import attributes_of
 from hloeval.ir.graph import Block, Op
 

@@ -4,26 +4,16 @@ from hloeval.common.dtypes import kind_of
 from hloeval.evaluator.fuzz.mutate.attributes import fill, shift, vary
 from hloeval.evaluator.fuzz.mutate.mutation import Mutation, Mutators
 from hloeval.evaluator.fuzz.mutate.types import DISTINCT_ELEMENTS
-from hloeval.evaluator.fuzz.rules.dataflow import (
-    inputs,
-    parent,
-    statements,
-    used,
-    visible_at,
-)
+from hloeval.evaluator.fuzz.rules.dataflow import inputs, parent, statements, used, visible_at
 from hloeval.evaluator.fuzz.rules.elementwise import SAME_TYPE
 from hloeval.evaluator.fuzz.rules.repair import Stuck
 from hloeval.ir import editing
 from hloeval.ir.drafts import inputs_of
 from hloeval.ir.editing import attributes_of
 from hloeval.ir.graph import CONSTANT, Op
-from hloeval.ir.table import (
-    full_name,
-)
+from hloeval.ir.table import full_name
 from hloeval.ir.traits import CONTROL_FLOW
-from hloeval.ir.types import (
-    Type,
-)
+from hloeval.ir.types import Type
 
 MUTATORS = Mutators()
 

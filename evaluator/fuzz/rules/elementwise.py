@@ -6,20 +6,8 @@ from hloeval.common.dtypes import kind_of
 from hloeval.evaluator.fuzz.elements import ELEMENTS, cast
 from hloeval.evaluator.fuzz.rules.repair import REAL, Fit, Rules, Stuck
 from hloeval.ir.attributes import DIRECTIONS
-from hloeval.ir.table import (
-    NUMBER,
-    OPS,
-    RECENT,
-    same,
-    short_name,
-)
-from hloeval.ir.types import (
-    BOOL,
-    F32,
-    F64,
-    Type,
-    real_part,
-)
+from hloeval.ir.table import NUMBER, OPS, RECENT, same, short_name
+from hloeval.ir.types import BOOL, F32, F64, Type, real_part
 
 RULES = Rules()
 
@@ -145,7 +133,6 @@ def clamp(f: Fit) -> Type:
 
 @RULES.backward("select", "clamp")
 def chosen(f: Fit, wanted: Type) -> None:
-    f.want(
-        0, wanted.shape if f[0].rank else (), BOOL if f.op.short_name == "select" else wanted.dtype
-    )
+    dtype = BOOL if f.op.short_name == "select" else wanted.dtype
+    f.want(0, wanted.shape if f[0].rank else (), dtype)
     f.want_type(1, wanted)

@@ -54,9 +54,8 @@ def _indices(f: Fit, names: _Names, x: Type, position: int) -> tuple[Shape, list
     for own, theirs in zip(batched, f.axes(names.index_batched, index_axes, count), strict=True):
         shape[theirs] = x.shape[own]
     rest = [axis for axis in range(x.rank) if axis not in batched]
-    length = len(
-        f.axes(names.mapped, rest, usual=f.choose.shuffled(rest)[: f.choose.pick((1, 1, 2))])
-    )
+    usual = f.choose.shuffled(rest)[: f.choose.pick((1, 1, 2))]
+    length = len(f.axes(names.mapped, rest, usual=usual))
     if f.lead == position:
         length = shape[vector] if vector < rank else 1
     mapped = f.axes(names.mapped, rest, min(max(length, 1), len(rest)))

@@ -19,12 +19,7 @@ from hloeval.evaluator.fuzz.rules.dataflow import is_isolated, loop_controls, st
 from hloeval.ir import editing
 from hloeval.ir.editing import attributes_of
 from hloeval.ir.graph import CONSTANT, Block, Op, Value
-from hloeval.ir.table import (
-    ANY,
-    FLOAT,
-    INTEGER,
-    full_name,
-)
+from hloeval.ir.table import ANY, FLOAT, INTEGER, full_name
 from hloeval.ir.traits import CONTROL_FLOW
 from hloeval.ir.types import Shape, Type
 

@@ -136,6 +136,6 @@ def _read(source: ir.Block, types: TypeTable, values: dict[ir.Value, Value]) -> 
 def _attributes(op: Op, original: ir.Operation) -> dict[str, Any]:
     if op.name == CONSTANT and (array := read_literal(original, op.result.type)) is not None:
         return {"value": np.array(array if any(array.strides) else array.flat[:1])}
-    if not (stored := original.attributes):
+    if not (stored := raw.items(original.attributes)):
         return {}
-    return ungrouped(op.name, {n: decode_exactly(op.name, n, stored[n]) for n in stored})
+    return ungrouped(op.name, {a.name: decode_exactly(op.name, a.name, a.attr) for a in stored})

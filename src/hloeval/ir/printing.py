@@ -16,7 +16,7 @@ from hloeval.ir.attributes import SHORT_NAMES, encode, grouped
 from hloeval.ir.context import context_for
 from hloeval.ir.graph import CONSTANT, Block, Op, Value
 from hloeval.ir.table import OPS, op_names, same
-from hloeval.ir.types import Shape, Type, is_inexact, real_part
+from hloeval.ir.types import Type, is_inexact, real_part
 
 _ONE_TYPE = {
     name
@@ -60,7 +60,7 @@ class _Printer:
         self.lines.append("  }")
 
     def _listed(self, values: Iterable[Value]) -> str:
-        return ", ".join([self.names[value] for value in values])
+        return ", ".join(map(self.names.__getitem__, values))
 
     def _declared(self, block: Block) -> str:
         return ", ".join([f"{self.names[v]}: {_type(v.type)}" for v in block.arguments])
@@ -140,13 +140,10 @@ def _types(values: Iterable[Value]) -> str:
     return ", ".join([_type(value.type) for value in values])
 
 
+@lru_cache(maxsize=1024)
 def _type(type_: Type) -> str:
-    return _tensor(type_.shape, type_.dtype) if type_.opaque is None else str(type_.opaque)
-
-
-@lru_cache(maxsize=4096)
-def _tensor(shape: Shape, dtype: DType) -> str:
-    return f"tensor<{''.join(f'{size}x' for size in shape)}{MLIR_NAMES[dtype]}>"
+    sizes = "".join(f"{size}x" for size in type_.shape)
+    return f"tensor<{sizes}{MLIR_NAMES[type_.dtype]}>" if type_.is_tensor else str(type_.opaque)
 
 
 def _entry(op_name: str, name: str, value: Any) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -12,6 +13,8 @@ from hloeval.common.dtypes import DTYPES, DType
 from hloeval.ir.context import context_for, inline_body
 from hloeval.ir.table import Trait, with_trait
 from hloeval.ir.types import tensor_type
+
+T = TypeVar("T")
 
 
 def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
@@ -135,7 +138,7 @@ def is_dense(op: ir.Operation, attribute: str) -> bool:
         return True
 
 
-def items(values: Sequence[ir.Value]) -> list[ir.Value]:
+def items(values: Sequence[T]) -> list[T]:
     """Several times faster than iterating, which ends by raising an exception in C++."""
     return [values[index] for index in range(len(values))]
 
@@ -145,7 +148,7 @@ def body(op: ir.Operation, region: int = 0) -> ir.Block:
 
 
 def blocks(op: ir.Operation) -> list[ir.Block]:
-    return [block for region in op.regions for block in region.blocks]
+    return [block for region in items(op.regions) for block in items(region.blocks)]
 
 
 def terminator(block: ir.Block) -> ir.Operation:

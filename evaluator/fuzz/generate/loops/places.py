@@ -8,16 +8,9 @@ from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.loops.frame import Loop
 from hloeval.evaluator.fuzz.generate.loops.indices import position
 from hloeval.ir import ops
-from hloeval.ir.attributes import (
-    Dims,
-    GatherDims,
-    ScatterDims,
-)
+from hloeval.ir.attributes import Dims, GatherDims, ScatterDims
 from hloeval.ir.graph import Value
-from hloeval.ir.types import (
-    I32,
-    Shape,
-)
+from hloeval.ir.types import I32, Shape
 
 _MOST_ELEMENTS = 4000
 
