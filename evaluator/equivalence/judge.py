@@ -114,15 +114,15 @@ class Judge:
         run = module.if_it_ends if self.trusts_backend else module.on_plain_backend
         return run(inputs, fuel)
 
-    def overflows(self, inputs: Arrays, outputs: Collection[int]) -> bool:
-        """Whether the baseline does, on the way to these outputs and in an op that was changed."""
+    def events_behind(self, inputs: Arrays, outputs: Collection[int]) -> frozenset[Event]:
+        """The baseline's overflows and underflows count only in the changed ops that feed these."""
         if self._is_slow[BASELINE]:
-            return False
+            return frozenset()
         main = self.pair.baseline.graph.main
         feeding = main.sources({main.results[position] for position in outputs})
         apart = Block((), [node for node in main.nodes if feeding.isdisjoint(node.results)], ())
         ignored = self.pair.shared[BASELINE].nodes.union(apart.walk())
-        return "overflow" in (self.watched(inputs, ignored) or ())
+        return self.watched(inputs, ignored) or frozenset()
 
     def watched(self, inputs: Arrays, ignored: Collection[Node] = ()) -> frozenset[Event] | None:
         """All events of the baseline's run, or None if the interpreter would take too long."""

@@ -10,15 +10,34 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import ml_dtypes
 
-from hloeval.evaluator.equivalence.reference.graph import Graph, Node
+from hloeval.evaluator.equivalence.reference.graph import Block, Graph, Node, carried_sources
 
 _SUMS = ("add", "subtract")
 
 
 def deliberate_ops(graph: Graph, numbers: Sequence[int]) -> frozenset[Node]:
     """`numbers` is the graph's value numbering."""
-    finder = _Finder(graph, numbers)
-    return frozenset(found for node in graph.main.walk() for found in finder.behind(node))
+    finder, live = _Finder(graph, numbers), _live(graph.main, set(graph.main.results))
+    return frozenset(found for node in live for found in finder.behind(node))
+
+
+def _live(block: Block, wanted: set[int]) -> Iterator[Node]:
+    """The ops behind these slots. A loop's carried value that nothing reads is dead too."""
+    wanted = set(wanted)
+    for node in reversed(block.nodes):
+        if not (used := {n for n, slot in enumerate(node.results) if slot in wanted}):
+            continue
+        yield node
+        wanted |= node.reads
+        if node.name == "while":
+            condition, trip = node.regions
+            ends = {*condition.results, *(trip.results[n] for n in used)}
+            carried = {trip.results[n] for n in carried_sources(node, ends)}
+            yield from _live(condition, ends)
+            yield from _live(trip, ends | carried)
+        else:
+            for region in node.regions:
+                yield from _live(region, set(region.results))
 
 
 class _Finder:

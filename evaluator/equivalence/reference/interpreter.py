@@ -57,7 +57,8 @@ class Settings:
     saved: Collection[int] = ()
     """Slots of `@main` whose values the caller wants."""
     watches: bool = False
-    """Look for `finite`, `no-wrap` and, in ops that are not kept, `overflow`. That takes time."""
+    """Look for `finite`, `no-wrap` and, in ops that are not kept, `overflow` and `underflow`.
+    That takes time."""
     unsigned_zeros: bool = False
     """Every -0.0 becomes 0.0."""
     reverses_ties: bool = False
@@ -187,7 +188,11 @@ class Interpreter:
         may_wrap = self._settings.watches and "no-wrap" not in events and watch.can_wrap(node)
         if may_wrap and node in self.in_place:
             operands[0] = operands[0].copy()
-        step()
+        if self._settings.watches and watch.multiplies(node) and node not in self._settings.kept:
+            with np.errstate(under="call", call=lambda *_: events.add("underflow")):
+                step()
+        else:
+            step()
         if self._settings.unsigned_zeros:
             self._drop_signs(node.results)
         results = [values[slot] for slot in node.results]

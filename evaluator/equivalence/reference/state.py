@@ -8,9 +8,12 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.reference.arithmetic import NEAREST, Arithmetic
 from hloeval.evaluator.equivalence.reference.graph import Block, Node
 
-Event: TypeAlias = Literal["finite", "in-bounds", "no-wrap", "overflow", "promise", "unspecified"]
-"""An assumption that the run broke; an overflow in arithmetic; a broken promise of unique or sorted
-indices; or a result that StableHLO leaves to the backend, such as that of a singular system."""
+Event: TypeAlias = Literal[
+    "finite", "in-bounds", "no-wrap", "overflow", "underflow", "promise", "unspecified"
+]
+"""An assumption that the run broke; an overflow in arithmetic, or an underflow in a product; a
+broken promise of unique or sorted indices; or a result that StableHLO leaves to the backend,
+such as that of a singular system."""
 
 Kernel: TypeAlias = Callable[..., Any]
 """From the operands to the result, or to a list of them unless there is exactly one."""

@@ -43,6 +43,12 @@ def accumulates(node: Node) -> bool:
     return node.types[0].is_inexact and (node.name in _PRODUCTS or _combines(node))
 
 
+def multiplies(node: Node) -> bool:
+    if node.name in _COMBINING:
+        return ufunc_of(node.regions[0]) is np.multiply
+    return node.name == "multiply"
+
+
 def can_wrap(node: Node) -> bool:
     dtype = node.types[0].dtype
     if dtype is None or kind_of(dtype) != "signed":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence import rule
 from hloeval.evaluator.equivalence.case import Case, Cause, Fault
 from hloeval.evaluator.equivalence.execution import OnBackend, fault_on_backend, on_backend
@@ -41,6 +42,10 @@ def is_zero_sign(case: Case) -> bool:
     return is_moved and unsigned.fault(judges_accuracy=False) is None
 
 
+def _is_special(values: Array) -> Array:
+    return ~np.isfinite(values)
+
+
 class Confirmation:
     def __init__(
         self, judge: Judge, inputs: Inputs, assumptions: Assumptions, doubt: Callable[[str], None]
@@ -56,7 +61,7 @@ class Confirmation:
             return False
         if not fault.may_be_luck or trial.is_real or not self._inputs.are_open:
             return True
-        if trial.origin is Origin.ORDINARY and fault.is_new(lambda x: ~np.isfinite(x)):
+        if trial.origin is Origin.ORDINARY and fault.is_new(_is_special):
             return True
         return self._recurs(trial, fault)
 
@@ -82,13 +87,15 @@ class Confirmation:
         return events is not None and events.isdisjoint({*assumed, "promise"})
 
     def _recurs(self, trial: Trial, fault: Fault) -> bool:
-        """Not where the baseline overflows too: which order of a product survives that is luck."""
+        """Not where the baseline leaves the range too: which order of a product survives that is
+        luck. An underflow explains only lost digits."""
         judge, losses = self._judge, 0
         redraws, needed = _REDRAWS[judge.likely_work > _COSTLY]
         if fault.is_new(np.isnan):  # no order is that unlucky twice
             needed = min(needed, _NAN_RECURRENCES)
+        excuses = {"overflow"} if fault.is_new(_is_special) else {"overflow", "underflow"}
         for number in range(redraws):
-            if judge.overflows(trial.arrays, [each.output for each in fault.elements]):
+            if excuses & judge.events_behind(trial.arrays, [x.output for x in fault.elements]):
                 return False
             if not isinstance(found := self._assumptions.admitted(self._inputs.again(trial)), Drop):
                 trial, baseline = found
