@@ -32,7 +32,7 @@ from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Job, Method
-from hloeval.evaluator.task.steps import Pair, measure
+from hloeval.evaluator.task.steps import LoadedPair, measure
 from hloeval.evaluator.timing.plan import Plan
 from hloeval.evaluator.timing.statistics import FLOOR
 from hloeval.programs.load import load_text
@@ -73,9 +73,9 @@ def loop(name, trips):
 @cache
 def pair_of(against, name):
     if against == "slowed":
-        return Pair(loop(name, 20), loop(name, 22).text)
+        return LoadedPair(loop(name, 20), loop(name, 22).text)
     subject = lowered(*UNCHANGED[name])
-    return Pair(subject, subject.text)
+    return LoadedPair(subject, subject.text)
 
 
 def by_run(worker, pair):

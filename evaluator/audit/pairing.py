@@ -29,7 +29,7 @@ _EMPTY_MODULE = "module {\n}\n"
 
 
 @dataclass(frozen=True)
-class Case:
+class AuditCase:
     """One program under one RUN line."""
 
     job: Job
@@ -60,15 +60,15 @@ class Pairing:
     method: Method
     lower: Steps | None
 
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[AuditCase]:
         """Whatever goes wrong with this test, the others still run."""
         try:
             return self._all_cases()
         except Exception as error:
             job = self._job(self.test.file)
-            return [Case(job, steps.failed(job.blank_result(), error, "run"))]
+            return [AuditCase(job, steps.failed(job.blank_result(), error, "run"))]
 
-    def _all_cases(self) -> list[Case]:
+    def _all_cases(self) -> list[AuditCase]:
         test, run = self.test, self.test.run
         if test.file.error:
             raise UserError(test.file.error)
@@ -100,7 +100,7 @@ class Pairing:
         except (PassError, WorkerFailure) as failure:
             return failure
 
-    def _cases_of(self, part: Part, output: str | Breakdown) -> list[Case]:
+    def _cases_of(self, part: Part, output: str | Breakdown) -> list[AuditCase]:
         if not part.programs:
             return []
         is_broken = not isinstance(output, str) and _is_abnormal(output)  # no test expects that
@@ -115,7 +115,7 @@ class Pairing:
         cases = self._paired(part, output)
         return [case for case in cases if not case.result.skipped][:1] or cases
 
-    def _each_alone(self, part: Part) -> list[Case]:
+    def _each_alone(self, part: Part) -> list[AuditCase]:
         """One function that breaks the optimizer must not hide the others. Empty if none does."""
         from hloeval.programs.load import as_written
 
@@ -128,7 +128,7 @@ class Pairing:
             return []
         return [case for alone, output in outputs for case in self._paired(alone, output)]
 
-    def _paired(self, part: Part, output: str | Breakdown) -> list[Case]:
+    def _paired(self, part: Part, output: str | Breakdown) -> list[AuditCase]:
         try:
             before = self._functions(self._lowered(part.text, "the input"))
             if isinstance(output, str):
@@ -179,7 +179,7 @@ class Pairing:
             raise Skipped("cannot be loaded", str(error)) from None
         return found
 
-    def _case(self, ref: ProgramRef, before: str, after: str | Exception) -> Case:
+    def _case(self, ref: ProgramRef, before: str, after: str | Exception) -> AuditCase:
         job = self._job(ref)
         result, subject = job.blank_result(), None
         try:
@@ -192,12 +192,12 @@ class Pairing:
             outcome = self.worker.call(_candidate, ref, after, subject, options)
         except Skipped as skip:
             if isinstance(after, Breakdown) and _is_abnormal(after):  # no input excuses that
-                return Case(job, steps.failed(result, after, "pass"))
-            return Case(job, skipped(result, skip.cause, skip.detail))
+                return AuditCase(job, steps.failed(result, after, "pass"))
+            return AuditCase(job, skipped(result, skip.cause, skip.detail))
         except Exception as error:
             if isinstance(error, WorkerFailure) and subject is None:
-                return Case(job, skipped(result, "cannot be loaded", str(error)))
-            return Case(job, steps.failed(result, error, "pass"), subject)
+                return AuditCase(job, skipped(result, "cannot be loaded", str(error)))
+            return AuditCase(job, steps.failed(result, error, "pass"), subject)
         is_changed = bool(outcome.rewrites)
         result = replace(
             result,
@@ -208,19 +208,21 @@ class Pairing:
             baseline=replace(result.baseline, ops=outcome.ops_before),
             candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if is_changed else None),
         )
-        return Case(job, result, subject, outcome.text) if is_changed else Case(job, result)
+        return (
+            AuditCase(job, result, subject, outcome.text) if is_changed else AuditCase(job, result)
+        )
 
     def _job(self, ref: ProgramRef) -> Job:
         return Job(ref, self.test.optimizer, self.method)
 
-    def _broken(self, ref: ProgramRef, failure: Breakdown, tool: str = "") -> Case:
+    def _broken(self, ref: ProgramRef, failure: Breakdown, tool: str = "") -> AuditCase:
         job = self._job(ref)
         result = steps.failed(job.blank_result(), failure, "pass")
-        return Case(job, replace(result, message=tool + result.message))
+        return AuditCase(job, replace(result, message=tool + result.message))
 
-    def _skip(self, ref: ProgramRef, cause: Skip, detail: str) -> Case:
+    def _skip(self, ref: ProgramRef, cause: Skip, detail: str) -> AuditCase:
         job = self._job(ref)
-        return Case(job, skipped(job.blank_result(), cause, detail))
+        return AuditCase(job, skipped(job.blank_result(), cause, detail))
 
 
 def _is_abnormal(failure: Breakdown) -> bool:

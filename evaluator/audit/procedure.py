@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hloeval.evaluator.audit.pairing import Case, Pairing, skipped
+from hloeval.evaluator.audit.pairing import AuditCase, Pairing, skipped
 from hloeval.evaluator.audit.suite import Test
 from hloeval.evaluator.explain.finding import Effort
 from hloeval.evaluator.optimizers.steps import Steps
@@ -24,17 +24,17 @@ class Audit:
     verdicts: Verdicts
     _blamed: list[str] = field(default_factory=list)
 
-    def pair(self, tests: Sequence[Test]) -> list[Case]:
+    def pair(self, tests: Sequence[Test]) -> list[AuditCase]:
         """The optimizer runs every time: nothing tells whether a library of it was rebuilt."""
 
-        def cases_of(worker: Worker, index: int) -> list[Case]:
+        def cases_of(worker: Worker, index: int) -> list[AuditCase]:
             return Pairing(worker, tests[index], self.method, self.lower).cases()
 
         answers = self.executor.map(cases_of, range(len(tests)))
         by_index = dict(tracked(answers, len(tests), "Optimizing"))
         return [case for index in range(len(tests)) for case in by_index[index]]
 
-    def judge(self, worker: Worker, case: Case) -> Result:
+    def judge(self, worker: Worker, case: AuditCase) -> Result:
         done = steps.Evaluation(case.result, case.subject, case.candidate)
         done = steps.checked(worker, case.job, done, self.verdicts)
         if case.candidate is not None and done.result.fault == "input":

@@ -10,7 +10,7 @@ from hloeval.evaluator.results.records import Regression, Result, Side, bounded_
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Pair, compiled, described, untimed
+from hloeval.evaluator.task.steps import LoadedPair, compiled, described, untimed
 from hloeval.evaluator.timing.plan import Replica, with_timing
 
 _INSTEAD = "so the unoptimized module stands in for it"
@@ -21,7 +21,7 @@ class GateCase:
     """A candidate that is equivalent to its program, and the module that it is compared with."""
 
     job: Job
-    pair: Pair
+    pair: LoadedPair
     result: Result
     earlier: Earlier | None = None
     """None for the unoptimized module."""

@@ -31,7 +31,7 @@ from hloeval.programs.subject import Subject
 
 
 @dataclass(frozen=True)
-class Pair:
+class LoadedPair:
     subject: Subject
     candidate: str
 
@@ -54,8 +54,8 @@ class Evaluation:
     """What --print-ir-after asked for."""
 
     @property
-    def pair(self) -> Pair | None:
-        return Pair(self.subject, self.candidate) if self.subject and self.candidate else None
+    def pair(self) -> LoadedPair | None:
+        return LoadedPair(self.subject, self.candidate) if self.subject and self.candidate else None
 
 
 Announce: TypeAlias = Callable[[Result], None]
@@ -160,7 +160,7 @@ def timed(worker: Worker, job: Job, done: Evaluation) -> Evaluation:
     return replace(done, result=result)
 
 
-def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+def measure(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
     """Add the verdict on speed."""
     method = job.method
     if method.plan is None:
@@ -174,7 +174,7 @@ def measure(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     return with_timing(result, replicas)
 
 
-def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+def ablate(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
     """Add the speedup without each pattern. Each such module is checked before it is timed."""
     speedups = {pair.subject.text: 1.0, pair.candidate: result.speedup}
     by_hlo = {result.baseline.hlo_digest: 1.0, result.candidate.hlo_digest: result.speedup}
@@ -190,7 +190,7 @@ def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
             result, ablation[pattern] = noting(result, f"without {pattern}: {error}"), None
             continue
         if text not in speedups:
-            other = Pair(pair.subject, text)
+            other = LoadedPair(pair.subject, text)
             found = checked(worker, job, Evaluation(job.blank_result(), pair.subject, text)).result
             if not found.passed:
                 result = noting(result, f"without {pattern}: {found.equivalence}: {found.message}")
@@ -201,7 +201,7 @@ def ablate(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
     return replace(result, ablation=ablation)
 
 
-def break_down(worker: Worker, job: Job, pair: Pair, result: Result) -> Result:
+def break_down(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
     """Add where the time goes, if that was asked for."""
     options, grouping = job.method.check, job.method.kernels
     try:

@@ -9,7 +9,6 @@ from hloeval.ir.raw import (
     compared,
     flattened,
     make,
-    named,
     returned,
     set_returned,
     size_of,
@@ -18,9 +17,10 @@ from hloeval.ir.raw import (
     terminator,
     text_of,
 )
+from hloeval.ir.table import op_names
 
 FUEL = np.dtype(np.int64)
-_IN_PLACE = named("dynamic_update_slice scatter")
+_IN_PLACE = op_names("stablehlo", "dynamic_update_slice scatter")
 _TRIP = 64
 """The cost of an empty trip. A unit of fuel is about one element that an op writes."""
 

@@ -17,10 +17,6 @@ from hloeval.ir.types import tensor_type
 T = TypeVar("T")
 
 
-def named(names: str, dialect: str = "stablehlo") -> frozenset[str]:
-    return frozenset(f"{dialect}.{name}" for name in names.split())
-
-
 CONTROL_FLOW = with_trait(Trait.CONTROL_FLOW)
 CONSTANTS = with_trait(Trait.CONSTANT)
 SCAFFOLD = frozenset({"builtin.module", "func.func", "func.return", "stablehlo.return"})

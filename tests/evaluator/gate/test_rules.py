@@ -11,12 +11,12 @@ from hloeval.evaluator.gate.saved import Earlier, read_baseline, save_baseline
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Phase, Side
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation, Pair
+from hloeval.evaluator.task.steps import Evaluation, LoadedPair
 from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Subject
 
 JOB = Job(ProgramRef("p", "module"))
-PAIR = Pair(Subject("p", "original", (), ()), "new")
+PAIR = LoadedPair(Subject("p", "original", (), ()), "new")
 RESULT = replace(
     JOB.blank_result(),
     equivalence="identical",

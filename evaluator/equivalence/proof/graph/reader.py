@@ -26,21 +26,22 @@ from hloeval.ir.raw import (
     CONTROL_FLOW,
     blocks,
     body,
-    named,
     operations,
     parsed,
     returned,
 )
+from hloeval.ir.table import op_names
 
 Scope: TypeAlias = MutableMapping[ir.Value, Node]
 
 _BARRIER, _SHARDING = "stablehlo.optimization_barrier", "sdy.sharding_constraint"
-_PURE = named(
+_PURE = op_names(
+    "stablehlo",
     """after_all batch_norm_grad create_token custom_call
     dynamic_broadcast_in_dim dynamic_conv dynamic_gather dynamic_iota dynamic_pad dynamic_reshape
     get_tuple_element partition_id real_dynamic_slice replica_id rng_bit_generator
     set_dimension_size torch_index_select tuple unary_einsum uniform_dequantize uniform_quantize
-    return while if case composite"""
+    return while if case composite""",
 ) | {"builtin.module", "func.func", "func.call", "func.return", _BARRIER, _SHARDING}
 
 
