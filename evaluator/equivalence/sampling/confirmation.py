@@ -88,12 +88,14 @@ class Confirmation:
 
     def _recurs(self, trial: Trial, fault: Fault) -> bool:
         """Not where the baseline leaves the range too: which order of a product survives that is
-        luck. An underflow explains only lost digits."""
+        luck. An underflow explains only lost digits, on inputs near the end of the range."""
         judge, losses = self._judge, 0
         redraws, needed = _REDRAWS[judge.likely_work > _COSTLY]
         if fault.is_new(np.isnan):  # no order is that unlucky twice
             needed = min(needed, _NAN_RECURRENCES)
-        excuses = {"overflow"} if fault.is_new(_is_special) else {"overflow", "underflow"}
+        excuses = {"overflow"}
+        if trial.is_extreme and not fault.is_new(_is_special):
+            excuses.add("underflow")
         for number in range(redraws):
             if excuses & judge.events_behind(trial.arrays, [x.output for x in fault.elements]):
                 return False

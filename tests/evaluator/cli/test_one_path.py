@@ -5,6 +5,7 @@ import runpy
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -104,8 +105,11 @@ def test_a_hangup_keeps_the_fuzzers_findings(tmp_path):
     """The optimizer counts its runs, so that the signal comes after the first finding."""
     (tmp_path / "a.mlir").write_text(chain("tanh"))
     tool = "sh -c 'echo >> runs; sed s/stablehlo.tanh/stablehlo.sine/'"
-    line = "fuzz a.mlir -j1 --findings 999 --minutes 5 --json r.json --opt-cmd"
-    with subprocess.Popen([*EVALUATE, *line.split(), tool], cwd=tmp_path) as process:
+    line = "fuzz a.mlir -j1 --findings 999 --minutes 1 --json r.json --opt-cmd"
+    heeded = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # also under nohup
+    with subprocess.Popen(
+        [*EVALUATE, *line.split(), tool], cwd=tmp_path, preexec_fn=heeded
+    ) as process:
         wait_for(lambda: (tmp_path / "runs").exists() and (tmp_path / "runs").stat().st_size > 2)
         process.send_signal(signal.SIGHUP)
     assert process.returncode == 128 + signal.SIGHUP
