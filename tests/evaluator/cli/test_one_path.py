@@ -5,7 +5,6 @@ import runpy
 import signal
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -106,10 +105,9 @@ def test_a_hangup_keeps_the_fuzzers_findings(tmp_path):
     (tmp_path / "a.mlir").write_text(chain("tanh"))
     tool = "sh -c 'echo >> runs; sed s/stablehlo.tanh/stablehlo.sine/'"
     line = "fuzz a.mlir -j1 --findings 999 --minutes 1 --json r.json --opt-cmd"
-    heeded = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # also under nohup
-    with subprocess.Popen(
-        [*EVALUATE, *line.split(), tool], cwd=tmp_path, preexec_fn=heeded
-    ) as process:
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # under nohup the child would ignore it
+    with subprocess.Popen([*EVALUATE, *line.split(), tool], cwd=tmp_path) as process:
+        signal.signal(signal.SIGHUP, before)
         wait_for(lambda: (tmp_path / "runs").exists() and (tmp_path / "runs").stat().st_size > 2)
         process.send_signal(signal.SIGHUP)
     assert process.returncode == 128 + signal.SIGHUP

@@ -33,7 +33,7 @@ def plant_fault(monkeypatch, op, fault=lambda output: output * 2):
 @pytest.mark.parametrize("dtype", ["float32", "int32", "uint32", "complex64"])
 def test_the_side_that_xla_gets_wrong_decides(monkeypatch, dtype):
     plant_fault(monkeypatch, "stablehlo.negate")
-    pair = lambda x: -x, lambda x: 0 - lax.optimization_barrier(x[::-1])[::-1]
+    pair = lambda x: -x, lambda x: jnp.zeros_like(x) - lax.optimization_barrier(x[::-1])[::-1]
     wrong_baseline = verdict(*pair, of(8, dtype=dtype))
     assert wrong_baseline.passed
     assert wrong_baseline.notices[0].startswith("XLA miscompiles the baseline: output 0 at [")
