@@ -34,6 +34,8 @@ from pass_kinds import KINDS_FOR  # noqa: E402
 from planting import planted  # noqa: E402
 
 MOST_MODULES = 3000
+CALLERS = {"batch_loop": frozenset({"hoist_independent", "sink_dependent"})}
+"""These run that pattern as a step of their own rewrite, and so would rightly get the blame."""
 PLUGIN = """\
 from mutants import MUTANTS
 from planting import planted
@@ -59,7 +61,8 @@ def hunt(name, seed, folder):
     pass_name, mutant = MUTANTS[name]
     plugin = folder / f"{name}.py"
     plugin.write_text(PLUGIN.format(name))
-    optimizer = Passes(pass_name, settings=Settings(force=True), plugins=(plugin,))
+    settings = Settings(force=True, disabled=CALLERS.get(mutant.pattern, frozenset()))
+    optimizer = Passes(pass_name, settings=settings, plugins=(plugin,))
     method, kinds = Method(check=CheckOptions(seed)), mutant.kinds or KINDS_FOR[pass_name]
     with Worker() as worker:
         for count in range(MOST_MODULES):
