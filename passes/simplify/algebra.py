@@ -11,6 +11,7 @@ from hloeval.passes.analysis.indices import known
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.rules import as_rule
+from hloeval.passes.targets.bugs.conversions import is_complex_to_integer
 
 Variable: TypeAlias = Any
 Rules: TypeAlias = Iterator[tuple[object, ...]]
@@ -30,7 +31,10 @@ def fold_constants(op: Op, rewriter: Rewriter) -> None:
         if array is None:
             return
         arrays.append(array)
-    if (folded := compute(op, arrays)) is not None:
+    if is_complex_to_integer(op):
+        real = ops.constant(arrays[0].real, shape=result.shape)
+        rewriter.replace(op, ops.convert(real, result.dtype))
+    elif (folded := compute(op, arrays)) is not None:
         rewriter.replace(op, ops.constant(folded, shape=result.shape))
 
 

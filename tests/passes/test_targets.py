@@ -55,6 +55,7 @@ RIGHT_RESULTS = {
         np.eye(300, dtype="f4")[50],
     ),
     "boolean_sum_folded_wrongly": ([], np.ones(2, bool)),
+    "complex_to_integer_crashes": ([], np.array(2, "i4")),
     "abs_start_not_clamped": ([TABLE, np.array(-(2**31), "i4")], TABLE[:1]),
     "unused_kernel_argument": ([ROW + 1, ROW], -ROW - 1),
 }
@@ -98,6 +99,11 @@ def test_a_bug_shows_in_just_the_versions_that_are_listed(bug):
 )
 def test_the_last_pass_avoids_the_bug(bug):
     assert is_right(run_pipeline(reproducer(bug), "workarounds").text, bug)
+
+
+def test_a_complex_constant_is_converted_before_xla_meets_it():
+    bug = "complex_to_integer_crashes"
+    assert is_right(run_pipeline(reproducer(bug), "simplify").text, bug)
 
 
 def test_a_check_never_lets_xla_write_outside_a_tensor():

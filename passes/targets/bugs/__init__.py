@@ -10,6 +10,7 @@ from jaxlib.version import __version_info__ as _JAXLIB
 
 from hloeval.passes.targets.bugs import (
     booleans,
+    conversions,
     crops,
     depthwise,
     indices,
@@ -33,6 +34,7 @@ KNOWN = (
     indices.UNSIGNED_START_MISREAD,
     indices.NARROW_START_WRAPS,
     booleans.BOOLEAN_SUM_FOLDED_WRONGLY,
+    conversions.COMPLEX_TO_INTEGER_CRASHES,
     regrouping.ARITHMETIC_REGROUPED,
     updates.SHIFTED_UPDATE_READS_OUTPUT,
     crops.CROP_FOLDED_INTO_WINDOW,
