@@ -139,14 +139,14 @@ class Case:
         a, b = (self.measurement(side, is_local=True) for side in (BASELINE, CANDIDATE))
         return rule.without_digits(self.suspects, a, b, self.judge.pair.coarsest)
 
-    def truth_at_hand(self) -> Arrays | None:
+    def truth_at_hand(self, sums_narrow: bool = False) -> Arrays | None:
         """The baseline's outputs in higher precision, unless that would cost a compilation."""
         is_cheap = self.executions[BASELINE].is_interpreted or (
             self.judge.is_proved and self.executions[CANDIDATE].is_interpreted
         )
-        if not is_cheap and (BASELINE, False, False) not in self._measurements:
+        if not is_cheap and (BASELINE, False, sums_narrow) not in self._measurements:
             return None
-        measured = self.measurement(BASELINE, is_local=False)
+        measured = self.measurement(BASELINE, False, sums_narrow)
         return measured.truth if measured.has_truth else None
 
     def bare(self) -> "Case | None":

@@ -39,13 +39,16 @@ class Execution:
 class Judge:
     """What holds for all inputs of one check."""
 
-    def __init__(self, pair: Pair, options: CheckOptions, proof: Proof) -> None:
+    def __init__(
+        self, pair: Pair, options: CheckOptions, proof: Proof, work_in_loops: float | None = None
+    ) -> None:
         self.pair, self.options, self.proof = pair, options, proof
         self.modules = pair.baseline, pair.candidate
         self.is_proved = (proof.holds and options.allows_reordering) or pair.is_same
         self.trusts_backend = self.is_proved
         """Under a proof, the usual compilation may stand in until it shows a difference."""
-        self._is_slow = [_is_slow(module, self.is_proved) for module in self.modules]
+        work_in_loops = work_in_loops or _MOST_WORK_IN_LOOPS[self.is_proved]
+        self._is_slow = [_is_slow(module, work_in_loops) for module in self.modules]
         self._fuel = _LEAST_FUEL + _HEADROOM * pair.baseline.likely_work[0]
         self._backend_fuel = AMPLE_FUEL // 2**9
         self._on_backend = 0.0
@@ -172,7 +175,7 @@ class Judge:
         return replace(settings, known=known, skipped=pair.shared[side].skipped)
 
 
-def _is_slow(module: Module, is_proved: bool) -> bool:
+def _is_slow(module: Module, work_in_loops: float) -> bool:
     work, steps = module.likely_work
-    most = _MOST_WORK_IN_LOOPS[is_proved] if steps > _MANY_STEPS else _MOST_WORK
+    most = work_in_loops if steps > _MANY_STEPS else _MOST_WORK
     return work > most or module.interpreter is None

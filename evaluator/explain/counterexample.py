@@ -20,11 +20,11 @@ def counterexample_of(witness: Witness) -> Counterexample:
     )
 
 
-def annotated(module: str, witness: Witness) -> str:
+def annotated(module: str, witness: Witness, done: str = "rewritten") -> str:
     """The module, under a comment that gives the inputs and what goes wrong."""
     lines = module.strip().splitlines()
     text = textwrap.dedent("\n".join(lines[1:-1] if lines[0] == "module {" else lines))
-    return f"// {_for_inputs(witness.inputs)}, {witness} once rewritten\n{text}\n"
+    return f"// {_for_inputs(witness.inputs)}, {witness} once {done}\n{text}\n"
 
 
 def _for_inputs(inputs: Sequence[Array]) -> str:

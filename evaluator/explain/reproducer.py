@@ -92,7 +92,7 @@ def write_reproducer(
     optimizer: Optimizer | None,
 ) -> str:
     """Returns the command that replays the failure."""
-    command = _replay_command(folder, options)
+    command = replay_command(folder, options)
     names = ("backend", "seed", "rtol", "atol", "ulp", "strict_fp")
     manifest = Manifest(
         FORMAT,
@@ -143,12 +143,13 @@ def _stored(optimizer: Optimizer, folder: Path) -> StoredOptimizer | None:
     )
 
 
-def _replay_command(folder: Path, options: CheckOptions) -> str:
+def replay_command(folder: Path, options: CheckOptions, name: str = "diff") -> str:
     folder = folder.absolute() if str(folder).startswith("-") else folder
-    words = ["evaluate", "diff", folder / BASELINE, folder / CANDIDATE, "--inputs", folder / INPUTS]
-    words.append("--no-timing")
-    for name in ("backend", "seed", "rtol", "atol", "ulp"):
-        if (value := getattr(options, name)) != getattr(CheckOptions, name):
-            words += [f"--{name}", str(value)]
-    words += [word for name in sorted(options.assume) for word in ("--assume", name)]
+    modules = [folder / BASELINE, folder / CANDIDATE] if name == "diff" else [folder / BASELINE]
+    words = ["evaluate", name, *modules, "--inputs", folder / INPUTS]
+    words += ["--no-timing"] * (name == "diff")
+    for flag in ("backend", "seed", "rtol", "atol", "ulp"):
+        if (value := getattr(options, flag)) != getattr(CheckOptions, flag):
+            words += [f"--{flag}", str(value)]
+    words += [word for each in sorted(options.assume) for word in ("--assume", each)]
     return shlex.join([*map(str, words), *["--strict-fp"] * options.strict_fp])

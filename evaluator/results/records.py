@@ -112,6 +112,21 @@ class Counterexample:
     """Holds both modules and the inputs."""
     command: str | None = None
     """Replays the failure."""
+    before: str | None = None
+    after: str | None = None
+    """The module on both sides of the guilty step; the small one, if there is one."""
+    script: str | None = None
+    """The path of a script that shows a fault of XLA with jax and NumPy alone."""
+
+
+@dataclass(frozen=True)
+class XlaStep:
+    """One change that XLA made to a module."""
+
+    name: str
+    """The pass, or "import"."""
+    proof: Grade | None = None
+    unproved: str | None = None
 
 
 @dataclass(frozen=True)
@@ -199,6 +214,10 @@ class Result:
     counterexample: Counterexample | None = None
     blamed: tuple[str, ...] = ()
     """That of the first wrong rewrite, or the fewest with which a command still goes wrong."""
+    cures: tuple[str, ...] = ()
+    """The settings of XLA, as NAME=VALUE, that each give the right result."""
+    steps: tuple[XlaStep, ...] = ()
+    """Of a compilation that was validated, in order."""
     shrunk: str | None = None
     """A small module that shows the same fault, if that is no wrong value."""
     file: str | None = None

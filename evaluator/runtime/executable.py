@@ -50,12 +50,15 @@ class Executable:
 
     _GPU_OPTIONS: ClassVar[dict[str, bool]] = {"xla_gpu_deterministic_ops": True}
     """Otherwise scatters add in whatever order their threads arrive."""
+    _AVOIDS_BUGS: ClassVar[bool] = True
 
     def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
         client = client_for(backend)
         self.device = client.devices()[0]
         text, self.parameters, self._token_results = _prepare(text)
-        text, self.has_widened_starts = with_safe_starts(text)
+        text, self.has_widened_starts = (
+            with_safe_starts(text) if self._AVOIDS_BUGS else (text, False)
+        )
         text = with_stand_ins(text)
         if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))

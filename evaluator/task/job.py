@@ -47,6 +47,8 @@ class Job:
     """A given module, which takes the place of the optimizer's output."""
     example: Path | None = None
     """The file NAME.npz that stands beside the module NAME.mlir."""
+    is_dump: bool = False
+    """The program is the first module of a dump, whose steps take the place of a compilation."""
     resumes: str | None = None
     """The digest of an earlier result, which stands if the modules are still the same. It is empty
     if there is none, and None if results are not saved and so need no digest."""

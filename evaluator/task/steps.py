@@ -18,6 +18,7 @@ from hloeval.evaluator.explain.finding import Effort, Finding
 from hloeval.evaluator.explain.symptoms import Evidence
 from hloeval.evaluator.optimizers.optimizer import rewritten
 from hloeval.evaluator.optimizers.steps import CannotStart
+from hloeval.evaluator.optimizers.xla import Xla
 from hloeval.evaluator.results.records import Phase, Result, Side, Status, bounded_ir, noting
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure, failure_of
 from hloeval.evaluator.runtime.stages import Role
@@ -26,6 +27,8 @@ from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.verdicts import key_of_pair
 from hloeval.evaluator.timing.plan import with_timing
+from hloeval.evaluator.xla import explanation
+from hloeval.evaluator.xla.validation import Validation, validated
 from hloeval.passes.outcome import KEEP, Outcome, PassError, PassRun
 from hloeval.programs.subject import Subject
 
@@ -69,7 +72,9 @@ def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Eval
     if job.resumes is not None and done.pair is not None:
         method = replace(job.method, failures=None)
         digest = key_of_pair(done.pair.subject, done.pair.candidate, method, done.result.fired)
-    if not digest or digest != job.resumes:
+    if isinstance(job.optimizer, Xla) and (not digest or digest != job.resumes):
+        done = compiled_by_xla(worker, job, done, announce)
+    elif not digest or digest != job.resumes:
         done = checked(worker, job, done)
         is_timed = done.result.passed and job.method.plan is not None
         if announce and (is_timed or (done.witness and job.candidate is None)):
@@ -118,6 +123,32 @@ def checked(worker: Worker, job: Job, done: Evaluation, check: Check = check_in)
     except Exception as error:
         return replace(done, result=failed(done.result, error, "run"))
     return replace(done, result=judged(done.result, verdict), witness=verdict.witness)
+
+
+def compiled_by_xla(
+    worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
+) -> Evaluation:
+    """With the verdict on XLA's compilation of the program, and all about a fault."""
+    if done.subject is None:
+        return done
+    options, dump = job.method.check, job.ref.path if job.is_dump else None
+    try:
+        found = validated(worker, done.subject, options, dump)
+    except Exception as error:
+        return replace(done, result=failed(done.result, error, "run"))
+    result = with_validation(done.result, found)
+    if found.is_finding:
+        if announce:
+            announce(result)
+        result = explanation.explained(
+            worker, result, found, options, job.method.failures, job.is_dump
+        )
+    return replace(done, result=result)
+
+
+def with_validation(result: Result, found: Validation) -> Result:
+    result = replace(judged(result, found.verdict), steps=found.steps, rewrites=len(found.steps))
+    return explanation.with_blame(result, found)
 
 
 def finding_in(job: Job, done: Evaluation) -> Finding | None:

@@ -73,3 +73,16 @@ def _changing(steps: list[Step]) -> list[Step]:
             kept.append(step)
         last = hlo
     return kept
+
+
+def failing_pass(folder: Path) -> tuple[str, str | None]:
+    """Of a compilation that dumped after every pass until it failed: the step that came next, and
+    the HLO that it was given."""
+    names = [path.name for path in folder.iterdir()]
+    if last := next(filter(_LAST.fullmatch, names), None):
+        return CODEGEN, Step(UNNAMED, folder / last).hlo
+    dumped = filter(None, map(_STEP.fullmatch, names))
+    if (found := max(dumped, key=lambda each: int(each["number"]), default=None)) is None:
+        return IMPORT, None
+    following = (found["before"] or "").removeprefix(".before_") or found["pipeline"]
+    return UNNAMED if following == "pipeline-end" else following, Step("", folder / found[0]).hlo

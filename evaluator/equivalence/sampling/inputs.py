@@ -128,6 +128,31 @@ class Inputs:
             yield self._draw([recipe] * len(self._subject.arguments))
         yield from () if is_exact else self._equal_arguments()
 
+    def for_backend(self, hints: Sequence[Hint] = ()) -> Iterator[Trial]:
+        """To judge a compiler's run. A large module has time for only the first few."""
+        yield from (trial for trial in self._first() if trial.origin is not Origin.NEARBY)
+        if not self.are_open:
+            return
+        yield from self.aimed_at(hints)
+        count, is_small = len(self._subject.arguments), self._is_small
+        early = (ONE_NAN, POSITIVE, TIES, recipes.HUGE, recipes.BELOW_A_HALF)
+        for recipe in dict.fromkeys((*early, *HARSH, *TAME[1:], *EXTRA)):
+            yield self._draw([recipe] * count)
+        for recipe in KEEPING_PROMISES if self._facts.has_promise else ():
+            yield self._draw([recipe] * count)
+        yield from self._equal_arguments()
+        yield from self._further(())
+        # A function's approximation can be poor on a narrow range.
+        for _ in range(_MIXTURES if is_small and self._facts.inexact else 0):
+            yield self._draw([recipes.BELOW_A_HALF] * count)
+        yield from self.search()
+
+    def aimed_at(self, hints: Sequence[Hint]) -> Iterator[Trial]:
+        for hint in [hint for hint in hints if hint.values][: _MOST_SOLVED * 4]:
+            yield from self._solved(hint)
+        if elements := tuple(dict.fromkeys(each for hint in hints for each in hint.elements)):
+            yield from self._aimed(Hint(elements))
+
     def given(self, arrays: Sequence[Array]) -> Iterator[Trial]:
         for _ in range(_REDRAWS if self._facts.random_values else 1):
             yield Trial("given", (*arrays, *self._random_values(self._near_rng)), Origin.GIVEN)

@@ -267,6 +267,17 @@ HARSH = (
     # A sum that is compensated keeps these small terms, and a plain one loses them.
     Recipe("one huge", Draw.outliers, "near the largest", Draw.near_the_top, continuous=True),
 )
+HUGE = Recipe(
+    "huge",
+    lambda d: d.normal() * 1e10,
+    "indices out of range",
+    lambda d: d.between(-2 * d.length(), 2 * d.length()),
+    continuous=True,
+    extreme=True,
+)
+BELOW_A_HALF = Recipe(
+    "below a half", lambda d: d.uniform(-0.5, 0.5), "any bits", Draw.bits, continuous=True
+)
 EXTRA = (
     Recipe(
         "infinities", lambda d: d.one_of(_INFINITIES), "extremes", lambda d: d.one_of(d.extremes())
@@ -280,14 +291,7 @@ EXTRA = (
         continuous=True,
         extreme=True,
     ),
-    Recipe(
-        "huge",
-        lambda d: d.normal() * 1e10,
-        "indices out of range",
-        lambda d: d.between(-2 * d.length(), 2 * d.length()),
-        continuous=True,
-        extreme=True,
-    ),
+    HUGE,
     *[
         Recipe(
             "nearly equal", Draw.nearly_equal, "small", lambda d: d.between(0, 9), continuous=True
