@@ -2,10 +2,14 @@
 
 import threading
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _jax_mlir_ext
 from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
+
+if TYPE_CHECKING:
+    from jaxlib._hlo import HloModule
 
 
 def new_context() -> ir.Context:
@@ -62,3 +66,26 @@ def hlo_to_stablehlo(text: str) -> bytes:
 
     proto = _hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
     return bytes(_jax.mlir.hlo_to_stablehlo(proto))
+
+
+def canonical_hlo(text: str) -> str:
+    """As XLA prints it: an instruction a line, each name with its `%`, and all constants."""
+    from jaxlib import _hlo
+
+    return _printed(_hlo.hlo_module_from_text(text))
+
+
+def hlo_proto_as_text(module: bytes) -> str:
+    from jaxlib import _hlo
+
+    return _printed(_hlo.HloModule.from_serialized_hlo_module_proto(module))
+
+
+def _printed(module: "HloModule") -> str:
+    from jaxlib import _hlo
+
+    options = _hlo.HloPrintOptions()
+    options.print_large_constants = options.print_percent = True
+    options.print_metadata = options.print_operand_shape = False
+    options.print_control_dependencies = False
+    return str(module.to_string(options))
