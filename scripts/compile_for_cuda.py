@@ -25,9 +25,9 @@ from hloeval.programs.load import load
 from hloeval.programs.ref import LoadOptions
 
 OPTIONS = {
-    "timed": TimedExecutable._GPU_OPTIONS,
-    "checked": Executable._GPU_OPTIONS,
-    "plain": Executable._GPU_OPTIONS | dict(PLAIN),
+    "timed": TimedExecutable.GPU_OPTIONS,
+    "checked": Executable.GPU_OPTIONS,
+    "plain": Executable.GPU_OPTIONS | dict(PLAIN),
 }
 
 A100 = """

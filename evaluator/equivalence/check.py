@@ -109,7 +109,7 @@ def _by_running(
     device = Device(options.backend, options.xla_options)
     first = second = Module(Role.BASELINE, subject.text, device)
     if not options.compiles_alike:
-        own = Device(options.backend, options.xla_options_by_side[1])
+        own = Device(options.backend, options.compilers[1].options)
         second = Module(Role.CANDIDATE, candidate, own)
     elif not _is_same(subject.text, candidate):
         second = Module(Role.CANDIDATE, candidate, device)

@@ -8,7 +8,7 @@ from hloeval.common.assumptions import ASSUMPTIONS as ASSUMPTIONS
 from hloeval.common.assumptions import Assumption
 from hloeval.common.assumptions import assumptions as assumptions
 from hloeval.common.errors import UserError
-from hloeval.evaluator.runtime.xla_options import XlaOptions
+from hloeval.evaluator.runtime.xla_options import Compiler, XlaOptions
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class CheckOptions:
     """With which the user will compile, so that the backend's run is the one that they get."""
     candidate_xla_options: XlaOptions | None = None
     """The candidate's, where it has its own."""
+    candidate_xla_flags: tuple[tuple[str, str], ...] = ()
+    """Its options that only XLA_FLAGS can set."""
+    baseline_python: str | None = None
+    """The interpreter of the environment whose jaxlib compiles the baseline."""
 
     def __post_init__(self) -> None:
         for name in ("seed", "rtol", "atol", "ulp"):
@@ -39,13 +43,17 @@ class CheckOptions:
                 raise UserError(f"--{name} must be a finite number, 0 or more, not {value}.")
 
     @property
-    def xla_options_by_side(self) -> tuple[XlaOptions, XlaOptions]:
+    def compilers(self) -> tuple[Compiler, Compiler]:
+        """The baseline's and the candidate's."""
         own = self.candidate_xla_options
-        return self.xla_options, self.xla_options if own is None else own
+        return (
+            Compiler(self.xla_options, python=self.baseline_python),
+            Compiler(self.xla_options if own is None else own, self.candidate_xla_flags),
+        )
 
     @property
     def compiles_alike(self) -> bool:
-        return self.candidate_xla_options in (None, self.xla_options)
+        return self.compilers[0] == self.compilers[1]
 
     @property
     def allows_reordering(self) -> bool:

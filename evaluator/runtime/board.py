@@ -24,6 +24,8 @@ class Posting(NamedTuple):
     """None is the worker's own limit."""
     start: float
     """By `time.monotonic`, and moved on by the time that the stages within it took."""
+    children: tuple[int, ...] = ()
+    """The processes that compile and run for the worker. Their memory counts as its own."""
 
 
 class Board:

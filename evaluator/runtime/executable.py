@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import jax
 import numpy as np
@@ -21,6 +21,7 @@ from hloeval.evaluator.runtime.errors import BackendError, MissingBackend, TooLa
 from hloeval.evaluator.runtime.hlo import canonical_hlo
 from hloeval.evaluator.runtime.stand_ins import with_stand_ins
 from hloeval.evaluator.runtime.starts import with_safe_starts
+from hloeval.evaluator.runtime.xla_options import XlaValue
 from hloeval.ir.context import context_for
 
 Buffers: TypeAlias = list[jax.Array]
@@ -37,9 +38,38 @@ def client_for(backend: str) -> Any:
         return backends.start(backend)
     except RuntimeError as error:
         raise MissingBackend(
-            f"the backend {backend!r} is not available ({_first_line(error)}). It needs the "
+            f"the backend {backend!r} is not available ({first_line(error)}). It needs the "
             "device and JAX's plugin for it, such as jax[cuda] or jax[tpu]; or use --backend cpu."
         ) from None
+
+
+class Prepared(NamedTuple):
+    """A module as it is handed to XLA."""
+
+    text: str
+    parameters: Signature
+    token_results: set[int]
+    has_widened_starts: bool
+
+    @property
+    def uses_lapack(self) -> bool:
+        return _LAPACK_CALL.search(self.text) is not None
+
+
+def prepared(text: str, avoids_bugs: bool) -> Prepared:
+    text, parameters, token_results = _prepare(text)
+    text, has_widened_starts = with_safe_starts(text) if avoids_bugs else (text, False)
+    return Prepared(with_stand_ins(text), parameters, token_results, has_widened_starts)
+
+
+def check_fits(planned: int, platform: str) -> None:
+    """Raise TooLarge unless a run that plans so many bytes fits."""
+    limit = inside.memory_limit()
+    if platform == "cpu" and not 0 <= planned <= limit:
+        raise TooLarge(
+            f"running the module needs {planned / 2**30:,.1f} GiB, and the limit is "
+            f"{limit / 2**30:,.1f} GiB. Use smaller shapes, or raise --max-memory."
+        )
 
 
 class Executable:
@@ -48,30 +78,27 @@ class Executable:
     Callbacks into Python get stand-ins. Equal inputs give equal outputs.
     """
 
-    _GPU_OPTIONS: ClassVar[dict[str, bool]] = {"xla_gpu_deterministic_ops": True}
+    GPU_OPTIONS: ClassVar[dict[str, bool]] = {"xla_gpu_deterministic_ops": True}
     """Otherwise scatters add in whatever order their threads arrive."""
     _AVOIDS_BUGS: ClassVar[bool] = True
 
-    def __init__(self, text: str, backend: str = "cpu", **xla_options: str | bool | int) -> None:
+    def __init__(self, text: str, backend: str = "cpu", **xla_options: XlaValue) -> None:
         client = client_for(backend)
         self.device = client.devices()[0]
-        text, self.parameters, self._token_results = _prepare(text)
-        text, self.has_widened_starts = (
-            with_safe_starts(text) if self._AVOIDS_BUGS else (text, False)
-        )
-        text = with_stand_ins(text)
-        if _LAPACK_CALL.search(text):  # these calls segfault until LAPACK is loaded
+        module = prepared(text, self._AVOIDS_BUGS)
+        text, self.parameters, self._token_results, self.has_widened_starts = module
+        if module.uses_lapack:  # these calls segfault until LAPACK is loaded
             lapack.prepare_lapack_call("potrf_ffi", np.dtype("float32"))
         self._xla_options = sorted(xla_options.items())
         overrides: dict[str, Any] = xla_options
         if self.device.platform == "gpu":
-            overrides = self._GPU_OPTIONS | overrides
+            overrides = self.GPU_OPTIONS | overrides
         options = get_compile_options(1, 1, env_options_overrides=overrides)
         start = time.perf_counter()
         try:
             self.loaded = client.compile_and_load(text, [self.device], options)
         except (RuntimeError, ValueError) as error:
-            raise BackendError(_first_line(error)) from None
+            raise BackendError(first_line(error)) from None
         self.compile_seconds = time.perf_counter() - start
 
     @cached_property
@@ -97,12 +124,7 @@ class Executable:
 
     def check_memory(self) -> None:
         """Raise TooLarge unless a run fits. Running does this too; call it before making inputs."""
-        limit = inside.memory_limit()
-        if self.device.platform == "cpu" and not 0 <= self.memory_bytes <= limit:
-            raise TooLarge(
-                f"running the module needs {self.memory_bytes / 2**30:,.1f} GiB, and the limit is "
-                f"{limit / 2**30:,.1f} GiB. Use smaller shapes, or raise --max-memory."
-            )
+        check_fits(self.memory_bytes, self.device.platform)
 
     def put(self, arrays: Sequence[Array]) -> Buffers:
         """Place arguments on the device. PJRT itself would take an i32 for an f32."""
@@ -129,7 +151,7 @@ class Executable:
             for output in outputs:
                 output.block_until_ready()
         except (RuntimeError, ValueError) as error:
-            raise BackendError(_first_line(error)) from None
+            raise BackendError(first_line(error)) from None
         return outputs
 
     def seconds(self, buffers: Buffers, calls: int = 1) -> float:
@@ -144,7 +166,7 @@ class Executable:
 class TimedExecutable(Executable):
     """Compiled as `jax.jit` would compile it: determinism makes a GPU slower."""
 
-    _GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
+    GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
 
 
 def _prepare(text: str) -> tuple[str, Signature, set[int]]:
@@ -191,5 +213,5 @@ def _show(signature: Signature) -> str:
     return "(" + ", ".join(f"{dtype}{list(shape)}" for shape, dtype in signature) + ")"
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception | str) -> str:
     return (str(error).strip() or type(error).__name__).splitlines()[0][:1000]

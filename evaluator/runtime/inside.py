@@ -30,6 +30,7 @@ _posting = Posting("", None, 0.0)
 _memory_limit: int | None = None
 _scratch: Path | None = None
 _is_alone = False
+_children: tuple[int, ...] = ()
 
 
 @contextmanager
@@ -70,6 +71,23 @@ def temporary_folder() -> Iterator[Path]:
         _scratch.mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory("", "hloeval-", _scratch, ignore_cleanup_errors=True) as name:
         yield Path(name)
+
+
+def current_stage() -> Stage:
+    return _posting.name
+
+
+def count_child(pid: int) -> None:
+    """Have this process's memory counted against the worker's limit."""
+    global _children
+    _children = (*_children, pid)
+    _post(_posting)
+
+
+def forget_child(pid: int) -> None:
+    global _children
+    _children = tuple(child for child in _children if child != pid)
+    _post(_posting)
 
 
 def memory_limit() -> int:
@@ -120,7 +138,7 @@ def _disconnect() -> None:
 def _post(posting: Posting) -> None:
     global _posting
     if _board is not None:
-        _board.post(posting)
+        _board.post(posting._replace(children=_children) if _children else posting)
         _posting = posting
 
 

@@ -111,9 +111,9 @@ def running_stages() -> list[str]:
     return [str(name) for process in list(_running) if (name := process.stage)]
 
 
-def _resident(process: psutil.Process) -> int:
+def _resident(pid: int) -> int:
     with suppress(psutil.Error):  # it may have ended since it was listed
-        return int(process.memory_info().rss)
+        return int(psutil.Process(pid).memory_info().rss)
     return 0
 
 
@@ -187,13 +187,13 @@ class _Process:
                     raise WorkerFailure("timeout", posting.name, cause)
 
     def memory(self) -> int:
-        try:
-            process = psutil.Process(self._pid)
-            # Listing processes takes milliseconds, and only an optimizer starts any.
-            children = process.children(recursive=True) if self.stage == REWRITING else []
-            return int(process.memory_info().rss) + sum(map(_resident, children))
-        except psutil.Error:
-            return 0
+        posting = self._board.read()
+        pids = {self._pid, *(posting.children if posting else ())}
+        # Listing processes takes milliseconds, and only an optimizer starts any unannounced.
+        if posting and posting.name == REWRITING:
+            with suppress(psutil.Error):
+                pids.update(each.pid for each in psutil.Process(self._pid).children(recursive=True))
+        return sum(map(_resident, pids))
 
     def _check_memory(self, limit: int) -> None:
         if self.memory() > limit:

@@ -77,7 +77,7 @@ def time_pair(
     from hloeval.evaluator.timing.sampling import sample
 
     inputs = timing_inputs(subject, options)
-    return sample(texts, inputs, options.backend, plan, options.xla_options_by_side)
+    return sample(texts, inputs, options.backend, plan, options.compilers)
 
 
 def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:

@@ -2,20 +2,32 @@
 
 import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
+from hloeval.evaluator.runtime.served import ServedExecutable
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
-from hloeval.evaluator.runtime.xla_options import XlaOptions
+from hloeval.evaluator.runtime.xla_options import Compiler
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
 
-SIDES = ("baseline", "candidate")
+_ROLES = (Role.BASELINE, Role.CANDIDATE)
+_USUAL = (Compiler(), Compiler())
 _SAMPLE_SECONDS = 0.001
 _ROUND_SECONDS = 0.08
 _MOST_PAIRS = 16
+
+
+class _Side(NamedTuple):
+    """Compiled, and with its arguments in place."""
+
+    executable: TimedExecutable | ServedExecutable
+    times: Callable[[int], list[float]]
+    """The seconds of each of so many calls in a row."""
 
 
 def sample(
@@ -23,14 +35,14 @@ def sample(
     inputs: Sequence[Array],
     backend: str,
     plan: Plan,
-    xla_options: tuple[XlaOptions, XlaOptions] = ((), ()),
+    compilers: tuple[Compiler, Compiler] = _USUAL,
 ) -> list[Replica]:
     """Time the baseline against the candidate until `plan` has enough samples."""
     replicas: list[Replica] = []
     with alone():
         start = time.monotonic()
         while not plan.is_done(replicas, time.monotonic() - start):
-            replicas.append(replicate(texts, inputs, backend, len(replicas) % 2, xla_options))
+            replicas.append(replicate(texts, inputs, backend, len(replicas) % 2, compilers))
     return replicas
 
 
@@ -39,15 +51,12 @@ def replicate(
     inputs: Sequence[Array],
     backend: str,
     first: int,
-    xla_options: tuple[XlaOptions, XlaOptions] = ((), ()),
+    compilers: tuple[Compiler, Compiler] = _USUAL,
 ) -> Replica:
     """Compile both sides afresh and time them. Side `first` is compiled and warmed up first."""
-    executables = {}
-    for side in (first, 1 - first):
-        with stage(Work(Activity.COMPILING, Role(SIDES[side]))):
-            executables[side] = TimedExecutable(texts[side], backend, **dict(xla_options[side]))
-    buffers = executables[first].put(inputs)
-    warm = {side: _warm_up(exe, buffers, SIDES[side]) for side, exe in executables.items()}
+    order = {side: _ROLES[side] for side in (first, 1 - first)}
+    sides = _compiled(texts, inputs, backend, compilers, order)
+    warm = {side: _warm_up(sides[side], role) for side, role in order.items()}
     calls = {side: max(1, round(_SAMPLE_SECONDS / seconds)) for side, seconds in warm.items()}
     if max(warm.values()) < 2 * min(warm.values()):  # similar times get the same number of calls
         calls = dict.fromkeys(calls, max(calls.values()))
@@ -59,26 +68,49 @@ def replicate(
         with stage("timing", timeout=60 + 10 * pairs * pair_seconds):
             for pair in range(pairs):
                 for side in (first, 1 - first) if pair % 2 else (1 - first, first):
-                    samples[side].append(_median_call(executables[side], buffers, calls[side]))
+                    # Not the mean: a preemption of 3 ms would make a sample four times as long.
+                    samples[side].append(median(sides[side].times(calls[side])))
     finally:
         gc.enable()
     baseline, candidate = (
-        Run(tuple(samples[side]), executables[side].compile_seconds, executables[side].memory_bytes)
-        for side in (0, 1)
+        Run(tuple(samples[side]), executable.compile_seconds, executable.memory_bytes)
+        for side, (executable, _) in sorted(sides.items())
     )
     return Replica(baseline, candidate)
 
 
-def _median_call(executable: TimedExecutable, buffers: Buffers, calls: int) -> float:
-    """Not the mean: one preemption of 3 ms would make a sample of 1 ms four times as long."""
-    return median([executable.seconds(buffers) for _ in range(calls)])
+def _compiled(
+    texts: tuple[str, str],
+    inputs: Sequence[Array],
+    backend: str,
+    compilers: tuple[Compiler, Compiler],
+    order: dict[int, Role],
+) -> dict[int, _Side]:
+    """If one side needs a process of its own, the other gets one too, so that both run alike."""
+    sides: dict[int, _Side] = {}
+    buffers: Buffers | None = None
+    for side, role in order.items():
+        with stage(Work(Activity.COMPILING, role)):
+            if any(compiler.needs_process for compiler in compilers):
+                served = ServedExecutable(texts[side], backend, compilers[side], role, True)
+                served.put(inputs)
+                sides[side] = _Side(served, served.times)
+            else:
+                executable = TimedExecutable(texts[side], backend, **dict(compilers[side].options))
+                buffers = executable.put(inputs) if buffers is None else buffers
+                sides[side] = _Side(executable, partial(_times, executable, buffers))
+    return sides
 
 
-def _warm_up(executable: TimedExecutable, buffers: Buffers, name: str) -> float:
+def _times(executable: TimedExecutable, buffers: Buffers, calls: int) -> list[float]:
+    return [executable.seconds(buffers) for _ in range(calls)]
+
+
+def _warm_up(side: _Side, role: Role) -> float:
     """Run until caches and allocators have settled; return the seconds of one call."""
-    with stage(Work(Activity.RUNNING, Role(name))):
-        times = [executable.seconds(buffers)]
-    with stage(Work(Activity.RUNNING, Role(name))):
+    with stage(Work(Activity.RUNNING, role)):
+        times = side.times(1)
+    with stage(Work(Activity.RUNNING, role)):
         while times[0] < 1 and len(times) < 200 and sum(times[1:]) < 3 * _SAMPLE_SECONDS:
-            times.append(executable.seconds(buffers))
+            times += side.times(len(times))
     return median(times[1:] or times)

@@ -15,6 +15,7 @@ from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import Buffers, Executable
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
+from hloeval.evaluator.runtime.xla_options import XlaValue
 from hloeval.ir.raw import inlined
 
 Arrays: TypeAlias = Sequence[Array]
@@ -44,7 +45,7 @@ class ModuleError(BackendError):
 class Device:
     """What all runs of one check share."""
 
-    def __init__(self, backend: str, options: Iterable[tuple[str, str | int]] = ()) -> None:
+    def __init__(self, backend: str, options: Iterable[tuple[str, XlaValue]] = ()) -> None:
         self.backend, self.options = backend, dict(options)
         self.fuel_used = 0
         """By the last run that had a meter."""
@@ -145,7 +146,7 @@ class CompiledModule:
         name: str,
         make_text: Callable[[], str | None],
         is_open: bool,
-        options: Mapping[str, str | int],
+        options: Mapping[str, XlaValue],
     ) -> Form | None:
         if name not in self._forms:
             self._forms[name] = None

@@ -89,3 +89,11 @@ def _printed(module: "HloModule") -> str:
     options.print_metadata = options.print_operand_shape = False
     options.print_control_dependencies = False
     return str(module.to_string(options))
+
+
+def portable_artifact(text: str, version: str) -> bytes:
+    """What a jaxlib with this version of StableHLO can read. Raises RuntimeError."""
+    from jaxlib import _jax  # slow to import
+
+    target = stablehlo.get_smaller_version(version, stablehlo.get_current_version())
+    return bytes(_jax.mlir.serialize_portable_artifact(text, target))
