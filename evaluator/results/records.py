@@ -130,6 +130,17 @@ class XlaStep:
 
 
 @dataclass(frozen=True)
+class Ablated:
+    """How XLA fares without one of its passes."""
+
+    verdict: Literal[Speed, "same HLO", "needed", "undecided"]
+    interval: tuple[float, float] | None = None
+    """Of the speedup in `ablation`."""
+    message: str = ""
+    """Why it is `needed` or `undecided`."""
+
+
+@dataclass(frozen=True)
 class Regression:
     """A reason for which `evaluate gate` fails, beside a wrong result or a failing pass."""
 
@@ -234,6 +245,8 @@ class Result:
     """The gate could neither confirm a regression nor rule one out; `message` says which."""
     ablation: dict[str, float | None] = field(default_factory=dict)
     """For each pattern that fired, the speedup without it; None if that could not be timed."""
+    ablated: dict[str, Ablated] = field(default_factory=dict)
+    """For `evaluate xla`, whose `ablation` names XLA's passes: the verdict on each."""
     phases: tuple[Phase, ...] = ()
     kernels: tuple[Kernel, ...] = ()
     machine: str | None = None

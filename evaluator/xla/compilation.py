@@ -29,7 +29,7 @@ _FUEL, _HEADROOM = 1e9, 64
 """A pass can make a loop of what was one op."""
 
 
-class _AsWritten(Executable):
+class AsWritten(Executable):
     _AVOIDS_BUGS: ClassVar[bool] = False
 
 
@@ -77,7 +77,7 @@ def culprit_of(target: Target, witness: Witness) -> Culprit:
 
     def is_wrong(step: Step) -> bool | None:
         try:
-            outputs = _Interpreted(step, target).run(witness.inputs, Settings(fuel=fuel)).outputs
+            outputs = Interpreted(step, target).run(witness.inputs, Settings(fuel=fuel)).outputs
         except (Unreadable, OutOfFuel):
             return None
         with np.errstate(all="ignore"):
@@ -108,7 +108,7 @@ def is_cured_by(target: Target, setting: XlaOptions, witness: Witness | None) ->
         is_list = name == "xla_disable_hlo_passes" and options.get(name)
         options[name] = f"{options[name]},{value}" if is_list else value
     with stage("compiling a variant"):
-        executable = _AsWritten(target.subject.text, target.options.backend, **options)
+        executable = AsWritten(target.subject.text, target.options.backend, **options)
     if witness is None:
         return True
     with stage("running a variant"):
@@ -121,7 +121,7 @@ def compile_dumping_all(target: Target) -> None:
     """Dumps after every pass, so that the last file names the pass in which XLA fails."""
     options = {**dict(target.options.xla_options), **dump_options(target.folder)}
     with stage(Work(Activity.COMPILING, Role.CANDIDATE)):
-        _AsWritten(
+        AsWritten(
             target.subject.text, target.options.backend, **options | {"xla_dump_hlo_pass_re": ".+"}
         )
 
@@ -135,7 +135,7 @@ def _check_of(target: Target) -> runs.RunCheck:
         executable = _executable_of(target)
     if not (steps := target.steps):
         raise UserError(f"XLA dumped nothing into {target.folder}. Is the disk full?")
-    last = _Interpreted(steps[-1], target)
+    last = Interpreted(steps[-1], target)
 
     def run(inputs: Arrays) -> Arrays:
         if target.is_given:
@@ -158,12 +158,12 @@ def _executable_of(target: Target) -> Executable:
 def _compiled(text: str, backend: str, options: XlaOptions, folder: Path) -> Executable:
     """It is kept for the worker's next call."""
     with stage(Work(Activity.COMPILING, Role.CANDIDATE)):
-        executable = _AsWritten(text, backend, **dict(options) | dump_options(folder))
+        executable = AsWritten(text, backend, **dict(options) | dump_options(folder))
     executable.check_memory()
     return executable
 
 
-class _Interpreted:
+class Interpreted:
     """One step's module in the reference interpreter."""
 
     def __init__(self, step: Step, target: Target) -> None:

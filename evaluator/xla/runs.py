@@ -89,6 +89,10 @@ class RunCheck:
             first = under(frozenset())
             return plainest(first, under) if first.excuses and only is None else first.verdict
 
+    def outputs_on(self, reference: Reference) -> Arrays:
+        """Those that are held against this reference."""
+        return self.run(reference.inputs)
+
     def reference_on(self, inputs: Arrays) -> Reference:
         """Raises OutOfFuel."""
         judge = self.judge_under(self.options.assume)
@@ -165,10 +169,8 @@ class _Search:
             return None
         if trial.is_real or trial.origin is Origin.ORDINARY:
             self._judge.note_ordinary(execution)
-        reference, outputs = (
-            Reference(self._judge, trial.arrays, execution),
-            self._check.run(trial.arrays),
-        )
+        reference = Reference(self._judge, trial.arrays, execution)
+        outputs = self._check.outputs_on(reference)
         if wrong := reference.contradicted_by(outputs):
             witness = worst_of(wrong, trial.arrays, reference.outputs, outputs)
             message = f"{witness} ({trial.name or 'no'} inputs)"
@@ -243,9 +245,8 @@ class _Search:
             return None
         if execution.run.events & {"unspecified", "promise"}:
             return None
-        return bool(
-            Reference(self._judge, inputs, execution).contradicted_by(self._check.run(inputs))
-        )
+        reference = Reference(self._judge, inputs, execution)
+        return bool(reference.contradicted_by(self._check.outputs_on(reference)))
 
 
 def _unsigned(array: Array) -> Array:
