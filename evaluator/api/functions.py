@@ -2,12 +2,13 @@
 
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
-from hloeval.evaluator.api.options import Rewriting, Timing, parse_options
+from hloeval.evaluator.api.options import Judging, Rewriting, Timing, parse_options
 from hloeval.evaluator.api.programs import Args, ProgramLike
 from hloeval.evaluator.api.result import Result
-from hloeval.evaluator.api.task import Task, compared
+from hloeval.evaluator.api.task import Task, compared, validated_by_xla
 from hloeval.passes.outcome import PassError
 from hloeval.passes.pipeline import PipelineLike
 
@@ -48,6 +49,19 @@ def compare(
     It takes the programs and options of `hloeval.evaluate`.
     """
     return compared(a, b, args, parse_options(options, Timing, time))
+
+
+def check_xla(program: ProgramLike, *, args: Args = None, **options: Unpack[Judging]) -> Result:
+    """Whether XLA compiles the program right, and which step is to blame, as `evaluate xla`.
+
+    It takes the programs of `hloeval.rewrite`, whose `args` are the first input that is tried, and
+    the options `assume`, `backend`, `entry`, `shape`, `seed`, `rtol`, `atol`, `ulp`,
+    `require_proof` and `timeout`. With `failures`, a folder there gets a script for a bug report.
+    """
+    failures = options.pop("failures", None)
+    parsed = parse_options(options, Judging)
+    method = replace(parsed.method, failures=None if failures is None else Path(failures))
+    return validated_by_xla(program, args, replace(parsed, method=method))
 
 
 def evaluate(

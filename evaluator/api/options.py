@@ -1,5 +1,6 @@
 """The keyword options of the Python API. Each means what the flag of its name does."""
 
+import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -15,22 +16,32 @@ from hloeval.passes.settings import Settings
 from hloeval.programs.ref import LoadOptions
 
 
-class Rewriting(TypedDict, total=False):
-    strict_fp: bool
+class Loading(TypedDict, total=False):
     assume: str | Collection[str]
     backend: str
     entry: str | None
     shape: str | Sequence[str]
 
 
-class Checking(Rewriting, total=False):
+class Rewriting(Loading, total=False):
+    strict_fp: bool
+
+
+class Comparing(Loading, total=False):
     seed: int
     rtol: float | None
     atol: float | None
     ulp: int | None
-    proof_only: bool
     require_proof: bool
     timeout: float
+
+
+class Checking(Rewriting, Comparing, total=False):
+    proof_only: bool
+
+
+class Judging(Comparing, total=False):
+    failures: str | os.PathLike[str] | None
 
 
 class Timing(Checking, total=False):

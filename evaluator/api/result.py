@@ -39,6 +39,7 @@ class Result(records.Result):
         cells = (f"<th {style}>{n}</th><td {style}>{safe(v)}</td>" for n, v in details(self))
         modules = {
             "A small module that shows it": self.counterexample and self.counterexample.module,
+            **dict(rows.guilty_step(self)),
             "Baseline": self.baseline.ir,
             "Candidate": self.candidate.ir,
         }
@@ -66,12 +67,11 @@ def _headline(result: Result) -> str:
 def details(result: Result) -> Iterator[tuple[str, str]]:
     """What is known beside the verdict, as names and values."""
     yield from (("reason", reason) for reason in rows.reasons(result))
-    if result.counterexample:
-        yield from rows.facts(result.counterexample)
+    yield from rows.facts(result)
     if result.passes:
         fired = ", ".join(f"{name} {result.fired[name]}" for name in result.applied)
         yield "rewrites", f"{result.rewrites} ({fired})" if fired else "none"
-    if result.candidate.ops is not None:
+    if result.candidate.ops is not None and not result.steps:
         yield "ops", f"{result.baseline.ops} -> {result.candidate.ops}"
     if accuracy := rows.accuracy(result):
         yield "error", accuracy

@@ -24,6 +24,7 @@ from hloeval.evaluator.explain.finding import Effort
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.plugins import load_plugins
+from hloeval.evaluator.optimizers.xla import Xla
 from hloeval.evaluator.runtime.worker import Limits, Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job
@@ -108,6 +109,17 @@ class Task:
         if result.fault == "input":
             raise UserError(result.message)
         return Result(**vars(result))
+
+
+def validated_by_xla(program: ProgramLike, args: Args, options: Options) -> Result:
+    load_plugins()
+    job, subject = loaded(program, "program", args, Xla(), options.method)
+    done = steps.rewritten_as(job, subject, job.optimizer.rewrite(subject.text))
+    with _borrowed_worker(job.method.check.backend, options.limits) as worker:
+        result = steps.compiled_by_xla(worker, job, done).result
+    if result.fault == "input":
+        raise UserError(result.message)
+    return Result(**vars(result))
 
 
 def compared(baseline: ProgramLike, candidate: ProgramLike, args: Args, options: Options) -> Result:

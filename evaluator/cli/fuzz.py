@@ -1,5 +1,6 @@
 """`evaluate fuzz`."""
 
+import math
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -32,9 +33,10 @@ def command(
     *programs: Programs,
     minutes: Annotated[float, POSITIVE, _SEARCH] = 1.0,
     examples: Annotated[int | None, POSITIVE, _SEARCH] = None,
-    findings: Annotated[int, POSITIVE, _SEARCH] = 1,
+    findings: Annotated[int | None, POSITIVE, _SEARCH] = None,
     kind: Annotated[tuple[str, ...], _SEARCH, Parameter(metavar="KIND")] = (),
     require_fired: Annotated[bool, Parameter(group=_GROUP)] = False,
+    xla: Annotated[bool, Parameter(group=_GROUP)] = False,
     passes: PassFlags = PassFlags(),
     tools: ToolFlags = ToolFlags(),
     files: FileFlags = FileFlags(),
@@ -53,9 +55,10 @@ def command(
     Args:
         minutes: Stop after this long.
         examples: Stop after this many modules.
-        findings: Stop after this many modules that go wrong.
+        findings: Stop after this many modules that go wrong. By default 1; with --xla, no limit.
         kind: Generate only this kind of module, as named in the report. Repeatable.
         require_fired: Exit with status 3 if a pattern never fired.
+        xla: Search for modules that XLA itself gets wrong, and group them by the step to blame.
     """
     from hloeval.evaluator.cli.listed import configured
     from hloeval.evaluator.cli.session import (
@@ -71,7 +74,9 @@ def command(
     from hloeval.evaluator.fuzz.seeds import seeds_in
     from hloeval.evaluator.fuzz.tally import Tally
     from hloeval.evaluator.fuzz.trials import targets_of
+    from hloeval.evaluator.fuzz.xla import distinct
     from hloeval.evaluator.optimizers.passes import Passes
+    from hloeval.evaluator.optimizers.xla import Xla
     from hloeval.evaluator.report.rows import loosened
     from hloeval.evaluator.results.files import STANDARD
     from hloeval.evaluator.results.outputs import check_not_inputs
@@ -86,6 +91,10 @@ def command(
     method = method_of(files, checking, TimingFlags(no_timing=True), passes.strict_fp).on(backend)
     optimizer, kinds = passes.optimizer(), kinds_named(kind)
     has_tests = bool(tools.tool or tools.lower)
+    if xla and (has_tests or replace(passes, plugin=()) != PassFlags()):
+        raise UserError("with --xla, XLA is the optimizer. Leave out the flags that name another.")
+    if xla:
+        optimizer = Xla(plugins=passes.plugin)
     if has_tests and (passes.passes or passes.pipeline or passes.opt_cmd is not None or kinds):
         raise UserError(
             "with --tool, each test's RUN line says what to run. "
@@ -107,8 +116,9 @@ def command(
         check_not_inputs([json] if json else [], inputs_of(seeds))
         targets = [] if has_tests else worker.call(targets_of, optimizer)
         method = replace(method, load=replace(method.load, entry=None, shapes=()))
+        most = findings or (math.inf if xla else 1)
         search = Search(
-            optimizer, method, targets, seeds, kinds, minutes * 60, examples, findings, has_tests
+            optimizer, method, targets, seeds, kinds, minutes * 60, examples, most, has_tests
         )
         tally = Tally([target.name for target in targets], require_fired)
         if backend != "cpu":
@@ -121,7 +131,9 @@ def command(
             ) as executor:
                 executor.run_on([backend])
                 follow(search.run(executor), tally)
-            for trial in tally.findings:
+            if xla:
+                found += distinct(worker, tally.findings, search.seconds / 4)
+            for trial in () if xla else tally.findings:
                 found.append(shrunk(worker, trial, found))
         except (KeyboardInterrupt, SystemExit, WorkerFailure) as error:
             interruption = error
@@ -129,7 +141,7 @@ def command(
         tally.undecided = with_modules(tally.undecided)
         statuses = [tally.status]
         if json is not None:
-            context = context_of("fuzz", checking.seed, passes, tools, files, checking)
+            context = context_of("fuzz", checking.seed, passes, tools, files, checking, xla=xla)
             others = (*tally.unloaded, *(trial.result for trial in tally.undecided))
             results = (*found, *others, *kind_results(search, tally))
             statuses.append(save_results(json, Document(context, results)))

@@ -7,6 +7,7 @@ from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.task.job import Job, Method
+from hloeval.evaluator.xla.validation import Validation
 from hloeval.programs.domains import DomainRule
 from hloeval.programs.ref import ProgramRef
 
@@ -82,6 +83,8 @@ class FuzzTrial:
     """What shows the problem, unless the result is in order."""
     formulas_differ: bool = False
     """As the prover found."""
+    validation: Validation | None = None
+    """Takes the place of `finding` where XLA is the optimizer."""
 
     @property
     def is_suspect(self) -> bool:

@@ -21,7 +21,8 @@ def shrunk(worker: Worker, trial: FuzzTrial, earlier: Sequence[Result] = ()) -> 
 
 
 def as_found(trial: FuzzTrial) -> Result:
-    assert trial.finding is not None
+    if trial.finding is None:
+        return noting(trial.result, "the search was interrupted before this was explained")
     return noting(saved(trial.finding).result, "`evaluate shrink` can shrink it")
 
 

@@ -14,6 +14,7 @@ from rich.text import Text
 from hloeval.evaluator.fuzz.cases import FuzzTrial
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
+from hloeval.evaluator.fuzz.xla import cause_of
 from hloeval.evaluator.report.rows import explanation, problem
 from hloeval.evaluator.report.terminal import print_table
 from hloeval.evaluator.report.text import counted, printable, printable_lines
@@ -44,6 +45,9 @@ def print_search(tally: Tally, findings: Sequence[Result], loosened: str = "") -
         print()
         counts = [sum(tally.fired.values(), Counter[str]()), tally.modules]
         print_table(_table(("pattern", "fired", "modules"), tally.patterns, counts))
+    if causes := Counter(cause_of(x.result) for x in tally.findings if x.validation):
+        print()
+        print_table(_table(("step to blame", "modules"), dict(causes.most_common()), [causes]))
     others = [*tally.unloaded, *(trial.result for trial in tally.undecided)]
     later = tally.undecided[max(0, _UNDECIDED_SHOWN - len(tally.unloaded)) :]
     suspects = (trial.result for trial in later if trial.is_suspect)
@@ -52,7 +56,7 @@ def print_search(tally: Tally, findings: Sequence[Result], loosened: str = "") -
         if result.status == Status.FINDING and not result.counterexample:
             shown = "\n".join([shown, *result.notices])
             shown += "" if result.shrunk else f"\n\n{(result.baseline.ir or '').rstrip()}"
-        elif result.status == Status.UNDECIDED:
+        elif result.status == Status.UNDECIDED or result.steps:
             shown = "\n".join([shown, *result.notices])
         word = "miscompiled by XLA" if result.is_miscompiled else problem(result)
         print(f"\n{printable(result.program)}: {word}")

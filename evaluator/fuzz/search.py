@@ -42,7 +42,7 @@ class Search:
     """The only kinds to generate. Without seeds and kinds, it takes every source of modules."""
     seconds: float = float("inf")
     examples: int | None = None
-    findings: int = 1
+    findings: float = 1
     """It stops at the first of these three limits."""
     has_tests: bool = False
     """The seeds are lit tests."""

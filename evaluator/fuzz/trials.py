@@ -10,10 +10,12 @@ from hloeval.evaluator.equivalence.isolated import check_in, prove_in
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.verdict import Verdict
+from hloeval.evaluator.fuzz import xla
 from hloeval.evaluator.fuzz.cases import Coverage, FuzzCase, FuzzInput, FuzzTarget, FuzzTrial
 from hloeval.evaluator.fuzz.domains import seed_domains
 from hloeval.evaluator.fuzz.generate.kinds import FOR_THE_BACKEND
 from hloeval.evaluator.optimizers.optimizer import Optimizer
+from hloeval.evaluator.optimizers.xla import Xla
 from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
@@ -43,6 +45,8 @@ def attempt(worker: Worker, case: FuzzCase) -> FuzzTrial | None:
     fuzz_input = fuzz_input or FuzzInput(
         subject.text, case.kind, domains=seed_domains(job.ref, subject)
     )
+    if isinstance(job.optimizer, Xla):
+        return xla.tried(worker, case, job, subject, fuzz_input)
     try:
         outcome, coverage_by_pattern = worker.call(_watched, job.optimizer, subject.text)
         done = steps.rewritten_as(job, subject, outcome)

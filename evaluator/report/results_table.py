@@ -10,6 +10,7 @@ from rich.text import Text
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.rows import errors, loosened, problem, proof_word
 from hloeval.evaluator.report.tables import plain_table
+from hloeval.evaluator.report.xla import is_of_xla
 from hloeval.evaluator.results.records import Result
 
 Cells: TypeAlias = dict[str, Callable[[Result], str | Text]]
@@ -44,13 +45,18 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
         if len({getattr(result, name) for result in results}) > 1:
             names[name] = attrgetter(name)
     size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
+    if is_xla := all(map(is_of_xla, results)):
+        size = {"ops": lambda result: str(result.baseline.ops or text.NOTHING)}
     check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
     if any(map(loosened, results)):
         check["judged"] = loosened
     if any(result.needs for result in results):
         check["needs"] = lambda result: ",".join(result.needs)
     if any(map(proof_word, results)):
-        check["proof"] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
+        head = "proved" if is_xla else "proof"
+        check[head] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
+    if is_xla and any(result.blamed for result in results):
+        check["blamed"] = lambda result: ", ".join(result.blamed)
     if any(map(_errors, results)):
         check["error (ULP)"] = _errors
     if not any(result.speed or result.regressions for result in results):

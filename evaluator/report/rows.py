@@ -1,18 +1,20 @@
 """Each result beside what it is measured against: its baseline, or an earlier run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from hloeval.evaluator.compare.comparison import Change, compare
 from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
+from hloeval.evaluator.report import xla
 from hloeval.evaluator.report.groups import is_gone, needs
 from hloeval.evaluator.report.text import figure, full_name, is_positive
-from hloeval.evaluator.results.records import Counterexample, Document, Result, Status
+from hloeval.evaluator.results.records import Document, Result, Status
 
 _ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
 """Verdicts by how much they matter. Any other means that there is nothing to see."""
 
+_MOST_LINES = 40
 _JUDGED_BY_BACKEND = "; judged on the backend, as the interpreter would take too long"
 _BASES = {
     "exact": "proved to give the same values for all inputs",
@@ -110,6 +112,8 @@ def place(result: Result) -> str:
 
 def proof_word(result: Result) -> str:
     """For a table: the grade of a proof, or that the result was only tested."""
+    if xla.is_of_xla(result):
+        return f"{xla.steps_proved(result.steps)} steps" if result.passed else ""
     if result.is_proved and result.equivalence not in ("different", "error"):
         return f"proved {result.proof}"
     return "tested" if result.passed and (result.proof or result.unproved) else ""
@@ -120,6 +124,7 @@ def basis(result: Result) -> str:
     if result.proof is None and not result.unproved:
         return ""
     proof = _BASES[result.proof] if result.proof else f"only tested, since {result.unproved}"
+    proof = xla.basis(result) if xla.is_of_xla(result) else proof
     judge = _JUDGED_BY_BACKEND if result.judge == "backend" else ""
     return ", ".join(filter(None, [proof, loosened(result)])) + judge
 
@@ -145,7 +150,7 @@ def loosened_tally(results: Iterable[Result]) -> str:
 def errors(result: Result) -> tuple[str, str] | None:
     """Each side's error in ULP, if both were measured and the module was changed."""
     before, after = result.baseline.error, result.candidate.error
-    if before is None or after is None or result.candidate.ir is None:
+    if before is None or after is None or not (result.candidate.ir or result.steps):
         return None
     return _ulps(before), _ulps(after)
 
@@ -160,8 +165,10 @@ def accuracy(result: Result) -> str:
     return f"{both[0]} ULP before, {both[1]} after" if both else ""
 
 
-def proof_tally(results: Iterable[Result]) -> str:
+def proof_tally(results: Sequence[Result]) -> str:
     """Such as "12 proved, 1 only tested"."""
+    if steps := xla.steps_tally(results):
+        return steps
     passed = [result.is_proved for result in results if result.passed and basis(result)]
     counts = (sum(passed), "proved"), (len(passed) - sum(passed), "only tested")
     return ", ".join(f"{count:,} {word}" for count, word in counts if count)
@@ -181,31 +188,47 @@ def tally(verdicts: Iterable[str]) -> str:
     return ", ".join(f"{count:,} {verdict}" for verdict, count in counts)
 
 
-def facts(found: Counterexample) -> list[tuple[str, str]]:
-    """A counterexample as names and values, but for its module."""
+def facts(result: Result) -> list[tuple[str, str]]:
+    """What is known of a fault as names and values, but for its modules."""
+    is_xla = xla.is_of_xla(result)
+    blame = xla.blame_and_cures(result) if is_xla else [("pattern", ", ".join(result.blamed))]
+    if (found := result.counterexample) is None:
+        return [(name, value) for name, value in blame if value]
     position = f"[{', '.join(map(str, found.index))}]" if found.index else ""
+    own = [("pass", found.pass_name), ("pattern", found.pattern), ("location", found.location)]
     pairs = [
         ("output", f"{found.output}{position}"),
-        ("baseline", found.baseline),
-        ("candidate", found.candidate),
+        ("reference" if is_xla else "baseline", found.baseline),
+        ("XLA" if is_xla else "candidate", found.candidate),
         *((f"input {index}", value) for index, value in enumerate(found.inputs)),
-        ("pass", found.pass_name),
-        ("pattern", found.pattern),
-        ("location", found.location),
+        *(blame if is_xla else own),
         ("folder", found.folder),
+        ("script", found.script),
         ("replay", found.command),
     ]
     return [(name, value) for name, value in pairs if value]
 
 
+def guilty_step(result: Result) -> list[tuple[str, str]]:
+    """The module on both sides of the step that is to blame, each with its title."""
+    if (found := result.counterexample) is None:
+        return []
+    name = found.pattern or found.pass_name or "those steps"
+    sides = [(f"Before {name}", found.before), (f"After {name}", found.after)]
+    return [(title, module) for title, module in sides if module]
+
+
 def explanation(result: Result) -> str:
     """All that is known of a problem, as plain text."""
-    lines = reasons(result)
-    if found := result.counterexample:
-        lines += [f"{name + ':':<11}{value}" for name, value in facts(found)]
-        lines += ["", found.module.rstrip()] if found.module else []
-    elif result.blamed:
-        lines.append(f"{'pattern:':<11}{', '.join(result.blamed)}")
-    if result.shrunk:
-        lines += ["", result.shrunk.rstrip()]
+    lines = reasons(result) + [f"{name + ':':<11}{value}" for name, value in facts(result)]
+    if module := result.shrunk or (result.counterexample and result.counterexample.module):
+        lines += ["", module.rstrip()]
+    for title, module in guilty_step(result):
+        lines += ["", f"{title}:", *_first_lines(module)]
     return "\n".join(lines)
+
+
+def _first_lines(module: str) -> list[str]:
+    lines = [f"  {line}" for line in module.rstrip().splitlines()]
+    left = len(lines) - _MOST_LINES
+    return lines if left <= 0 else [*lines[:_MOST_LINES], f"  ... {left:,} more lines"]

@@ -54,6 +54,7 @@ _COLUMNS: dict[str, Callable[[Context, Result], object]] = {
     "judge": lambda _, r: r.judge,
     "loosened": lambda _, r: loosened(r),
     "configuration": lambda c, _: c.configuration,
+    "cures": lambda _, r: " ".join(r.cures),
 }
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
 _FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])')

@@ -72,10 +72,13 @@ def _details(results: Sequence[Result]) -> list[str]:
     """Problems, notices and remarks, program by program."""
     blocks, modules = [], 0
     name = text.full_name if len({r.key[2:] for r in results}) > 1 else text.program_name
-    for result in results:
+    # What shows only on special values comes last, where it does not bury the rest.
+    for result in sorted(results, key=lambda each: len(each.needs)):
         if result.counterexample and (modules := modules + 1) > _MOST_MODULES:
-            result = replace(result, counterexample=replace(result.counterexample, module=None))
-        is_tested = result.passed and not (result.is_proved or result.lacks_proof)
+            brief = replace(result.counterexample, module=None, before=None, after=None)
+            result = replace(result, counterexample=brief)
+        is_proved = result.is_proved or (bool(result.steps) and result.proof is not None)
+        is_tested = result.passed and not (is_proved or result.lacks_proof)
         lines = [*filter(None, [basis(result) if is_tested else ""]), *remark_lines(result)]
         if lines := [*lines, *filter(None, [explanation(result)])]:
             title = ": ".join(filter(None, [text.printable(name(result.key)), problem(result)]))
@@ -101,7 +104,7 @@ def print_dumps(name: str, dumps: Iterable[PassRun]) -> None:
 
 def _summary(results: Sequence[Result], command: str) -> str:
     head = text.counted(len(results), "result")
-    if command != "diff":
+    if command not in ("diff", "xla"):
         # In a gate's results the HLO is set against the gate's baseline, not the program's.
         undone = [r for r in results if r.rewrites and r.same_hlo and command != "gate"]
         head += f", {sum(result.rewrites > 0 for result in results) - len(undone)} rewritten"

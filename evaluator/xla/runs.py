@@ -12,7 +12,7 @@ from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence import rule
 from hloeval.evaluator.equivalence.backend.compiled import Arrays, Device
 from hloeval.evaluator.equivalence.effects import without_callbacks
-from hloeval.evaluator.equivalence.elements import exact, is_inexact
+from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.facts import varying_slots
 from hloeval.evaluator.equivalence.judge import Execution, Judge
 from hloeval.evaluator.equivalence.measurement import nudged
@@ -180,7 +180,7 @@ class _Search:
                 )
                 return self._ruled("inconclusive", f"{message}, {doubt}") if trial.generic else None
             excuses = self._excuses(trial, reference, wrong)
-            if excuses & self._assumed or self._is_luck(trial, reference, wrong, outputs):
+            if excuses & self._assumed or self._is_luck(trial, wrong):
                 return None
             verdict = replace(self._so_far, equivalence="different", message=message)
             return Finding(
@@ -224,12 +224,10 @@ class _Search:
         unsigned = [_unsigned(array) for array in inputs]
         return bool(Mismatches.of(inputs, unsigned)) and self._is_wrong_on(unsigned) is False
 
-    def _is_luck(
-        self, trial: Trial, reference: Reference, wrong: Mismatches, outputs: Arrays
-    ) -> bool:
+    def _is_luck(self, trial: Trial, wrong: Mismatches) -> bool:
         """A subnormal may be flushed or not at will, and a near tie may fall either way."""
-        if all(np.isfinite(exact(each.of(outputs))).all() for each in wrong):
-            if "underflow" in (self._judge.watched(trial.arrays) or ()) and trial.is_extreme:
+        if trial.is_extreme and all(np.isfinite(each.size).all() for each in wrong):
+            if "underflow" in (self._judge.watched(trial.arrays) or ()):
                 return True
         if trial.is_real or not trial.measures_accuracy:
             return False

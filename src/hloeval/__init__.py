@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hloeval import ops as ops
     from hloeval.common.errors import UserError as UserError
+    from hloeval.evaluator.api.functions import check_xla as check_xla
     from hloeval.evaluator.api.functions import compare as compare
     from hloeval.evaluator.api.functions import evaluate as evaluate
     from hloeval.evaluator.api.functions import rewrite as rewrite
@@ -35,6 +36,7 @@ _HOMES = {
     "rewrite": "hloeval.evaluator.api.functions",
     "compare": "hloeval.evaluator.api.functions",
     "evaluate": "hloeval.evaluator.api.functions",
+    "check_xla": "hloeval.evaluator.api.functions",
     "Result": "hloeval.evaluator.api.result",
     "Block": "hloeval.ir.graph",
     "Loop": "hloeval.passes.analysis.loops",

@@ -32,6 +32,7 @@ from hloeval.evaluator.equivalence.verdict import Verdict, Witness, index_of, sh
 from hloeval.evaluator.results.records import Assumption, Equivalence, Failure
 from hloeval.programs.subject import Subject
 
+_ASK_XLA = "`evaluate xla` or hloeval.check_xla finds the step to blame, and a cure"
 _MISCOMPILED = Failure("miscompiled", "running the candidate")
 
 
@@ -262,7 +263,7 @@ class _Comparison:
             self._doubts.insert(
                 0,
                 f"XLA miscompiles the candidate: {wrong} ({trial.name or 'no'} inputs), yet as "
-                "they are written the two modules agree",
+                f"they are written the two modules agree. {_ASK_XLA}",
             )
         elif seen and seen.miscompiled[BASELINE] and not self._has_noted_xla:
             self._has_noted_xla = True
@@ -274,7 +275,9 @@ class _Comparison:
             )
             which = "both modules alike" if seen.miscompiled[CANDIDATE] else "the baseline"
             which = "the module" if self._pair.is_same else which
-            self._notices.append(f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs)")
+            self._notices.append(
+                f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs). {_ASK_XLA}"
+            )
 
     def _different(self, trial: Trial, fault: Fault) -> Verdict:
         witness = fault.witness(trial.arrays)

@@ -35,15 +35,17 @@ def edits_for(text: str) -> list[Edit]:
         isolating, loops = list(edits.isolating_edits(main)), list(edits.loop_edits(main))
         # Where there is a loop, the failure mostly needs it, and no op shows it alone.
         early = 2 if loops else len(isolating)
+        # The verifier does not hold a dynamic size to its bound.
+        resizes = "#stablehlo.bounds" not in text
         return [
             *isolating[:early],
             *edits.result_edits(main),
             *loops,
             *edits.prefix_edits(main),
-            *sizes.coarse_resizes(main),
+            *(sizes.coarse_resizes(main) if resizes else ()),
             *edits.op_edits(main),
             *isolating[early:],
-            *sizes.fine_resizes(main),
+            *(sizes.fine_resizes(main) if resizes else ()),
         ]
 
 
