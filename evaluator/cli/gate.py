@@ -9,8 +9,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.compilers import CompilerFlags
 from hloeval.evaluator.cli.options import (
     GATE,
+    XLA,
     CheckFlags,
     FileFlags,
     Json,
@@ -45,6 +47,8 @@ def command(
     *programs: Programs,
     gating: GateFlags = GateFlags(),
     passes: PassFlags = PassFlags(),
+    xla: Annotated[bool, Parameter(group=XLA)] = False,
+    compilers: CompilerFlags = CompilerFlags(),
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
@@ -52,7 +56,11 @@ def command(
     json: Json = None,
     workers: WorkerFlags = WorkerFlags(),
 ) -> Status:
-    """Fail on a wrong result, a failing pass, a rewrite that stopped firing, or a slowdown."""
+    """Fail on a wrong result, a failing pass, a rewrite that stopped firing, or a slowdown.
+
+    Args:
+        xla: Gate XLA itself, as `evaluate xla` judges it. --option and --against imply this.
+    """
     from hloeval.evaluator.cli.known import KnownFindings
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
     from hloeval.evaluator.gate.checkout import checked_out
@@ -60,10 +68,13 @@ def command(
     from hloeval.evaluator.gate.procedure import Gate
     from hloeval.evaluator.gate.saved import read_baseline, read_index, save_baseline
 
+    if xla := xla or compilers.is_given:
+        _check_xla_flags(gating, passes)
     optimizers, method = passes.optimizers(), method_of(files, checking, timing, passes.strict_fp)
     folder = Path(gating.baseline) if gating.baseline and Path(gating.baseline).is_dir() else None
     ref = None if folder else gating.baseline
     is_timed = not timing.no_timing and not (gating.save and gating.baseline is None)
+    is_timed = is_timed and (compilers.is_given or not xla)
     _check_flags(gating, is_timed, ref)
     known = KnownFindings()
     thresholds = Thresholds(
@@ -74,8 +85,13 @@ def command(
         if tree is not None:
             tree.check_command(optimizers[0])
         session = stack.enter_context(open_session(workers, json))
-        groups = (gating, passes, sweeping, files, checking, timing)
-        context = context_of("gate", checking.seed, *groups)
+        groups = (gating, compilers if xla else passes, sweeping, files, checking, timing)
+        context = context_of("gate", checking.seed, *groups, xla=xla)
+        if xla:
+            optimizer, method, context = compilers.resolved(
+                session, method, context, sweeping.sweep()
+            )
+            optimizers = [replace(optimizer, plugins=passes.plugin)]
         commit = read_index(folder).commit if folder else tree.commit if tree else None
         context = replace(context, baseline_commit=commit)
         jobs = session.jobs(programs, optimizers, method, sweeping.sweep())
@@ -94,6 +110,14 @@ def command(
             sound = [pair for pair in checked if pair[1].result.status != Status.FINDING]
             save_baseline(gating.save, sound, context.commit)
     return status
+
+
+def _check_xla_flags(gating: GateFlags, passes: PassFlags) -> None:
+    if gating.baseline or gating.save or replace(passes, plugin=()) != PassFlags():
+        raise UserError(
+            "with --xla, --option or --against the gate compiles the programs as they are. "
+            "It then takes no --baseline, no --save, and no flag or setting that chooses passes."
+        )
 
 
 def _check_flags(gating: GateFlags, is_timed: bool, ref: str | None) -> None:

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from hloeval.evaluator.timing.plan import Plan
     from hloeval.programs.ref import LoadOptions
 
-GATE, PASSES, PROGRAMS, CHECKING, TIMING, OUTPUT, WORKERS = map(
-    Group.create_ordered, ("Gate", "Passes", "Programs", "Checking", "Timing", "Output", "Workers")
+GATE, PASSES, XLA, PROGRAMS, CHECKING, TIMING, OUTPUT, WORKERS = map(
+    Group.create_ordered,
+    ("Gate", "Passes", "XLA", "Programs", "Checking", "Timing", "Output", "Workers"),
 )
 
 Programs: TypeAlias = Annotated[

@@ -7,8 +7,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from hloeval.common.errors import UserError
+from hloeval.evaluator.cli.compilers import CompilerFlags
 from hloeval.evaluator.cli.options import (
     OUTPUT,
+    XLA,
     CheckFlags,
     FileFlags,
     Json,
@@ -24,6 +27,8 @@ from hloeval.evaluator.results.records import Status
 
 def command(
     *programs: Programs,
+    compilers: CompilerFlags = CompilerFlags(),
+    ablate: Annotated[bool, Parameter(group=XLA)] = False,
     plugin: Plugins = (),
     sweeping: SweepFlags = SweepFlags(),
     files: FileFlags = FileFlags(),
@@ -39,17 +44,27 @@ def command(
     A folder that --xla_dump_to wrote is validated as it is, without compiling anything.
 
     Args:
+        ablate: Check and time XLA without each pass that changed the module.
         resume: Keep what the --json file holds, and do only the rest.
     """
     from hloeval.evaluator.cli.session import context_of, method_of, open_session
-    from hloeval.evaluator.optimizers.xla import Xla
 
     method = method_of(files, checking, timing)
-    method = replace(method, load=replace(method.load, lifts_weights=True))
+    method, sweep = replace(method, ablate=ablate), sweeping.sweep()
     specs, dumped = _with_dumps_opened(programs)
+    if ablate and timing.no_timing:
+        raise UserError("--ablate times XLA without each pass, so it does not take --no-timing.")
+    if dumped and (ablate or compilers.is_given):
+        raise UserError(
+            "a dump folder is validated without compiling, so it takes none of --option, "
+            "--against and --ablate. Name its file before_optimizations instead."
+        )
     with open_session(workers, json, scheduler) as session:
-        context = context_of("xla", checking.seed, sweeping, files, checking, timing)
-        jobs = session.jobs(specs, [Xla(plugins=plugin)], method, sweeping.sweep())
+        context = context_of(
+            "xla", checking.seed, compilers, sweeping, files, checking, timing, ablate=ablate
+        )
+        xla, method, context = compilers.resolved(session, method, context, sweep)
+        jobs = session.jobs(specs, [replace(xla, plugins=plugin)], method, sweep)
         jobs = [replace(job, is_dump=job.ref.path in dumped) for job in jobs]
         document = session.evaluate(jobs, context, resume)
     return session.conclude(document)

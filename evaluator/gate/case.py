@@ -71,6 +71,8 @@ def check_earlier(worker: Worker, gated: GateCase) -> GateCase:
 
 def time_case(worker: Worker, entry: tuple[GateCase, GatePlan]) -> Result:
     gated, plan = entry
+    if not gated.job.method.check.compiles_alike and gated.result.baseline.hlo_digest is None:
+        return undecided(gated.result, "the baseline cannot run it, so a slowdown cannot be seen.")
 
     def sample(plan: GatePlan) -> list[Replica]:
         if plan.confirming:

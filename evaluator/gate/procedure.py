@@ -111,7 +111,8 @@ class Gate:
         always, costs = case.job.method.always_time, dict[Cost, float]()
         if always or not case.result.same_hlo:
             costs["run_time"] = self.thresholds.run_time
-        if self.thresholds.compile_time is not None and (always or not case.is_unchanged):
+        is_alike = case.is_unchanged and case.job.method.check.compiles_alike
+        if self.thresholds.compile_time is not None and (always or not is_alike):
             costs["compile_time"] = self.thresholds.compile_time
         return costs
 

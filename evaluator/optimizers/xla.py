@@ -9,11 +9,21 @@ from hloeval.passes.outcome import Outcome
 
 @dataclass(frozen=True)
 class Xla(Optimizer):
-    """It does its work when the module is compiled, so the module itself stays as it is."""
+    """It does its work when the module is compiled, so the module itself stays as it is.
+
+    The fields only name it: the check's options say which compilers are compared.
+    """
+
+    options: tuple[str, ...] = ()
+    """The candidate's, each as NAME=VALUE."""
+    against: str | None = None
+    """The Python whose jaxlib is the baseline."""
+    against_version: str | None = None
 
     @property
     def label(self) -> str:
-        return "xla"
+        other = [f"against jaxlib {self.against_version}"] if self.against else []
+        return " ".join(["xla", *self.options, *other])
 
     def rewrite(self, text: str, source: Source | None = None) -> Outcome:
         from hloeval.ir.raw import count_ops
@@ -26,4 +36,5 @@ class Xla(Optimizer):
         return Blame(self)
 
     def flags(self, moved: Callable[[str], str]) -> Sequence[str]:
-        return ["--xla"]
+        other = [f"--against={self.against}"] if self.against else []
+        return [*(f"--option={each}" for each in self.options), *other] or ["--xla"]

@@ -12,7 +12,6 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from hloeval.common.dtypes import Array
@@ -20,7 +19,7 @@ from hloeval.evaluator.runtime import inside, server
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable, check_fits, first_line, prepared
 from hloeval.evaluator.runtime.stages import Role
-from hloeval.evaluator.runtime.xla_options import Compiler
+from hloeval.evaluator.runtime.xla_options import Compiler, inherited_flags
 from hloeval.ir.context import portable_artifact
 
 _OWN_ENVIRONMENT = ("PYTHONPATH", "PYTHONHOME", "PYTHONPYCACHEPREFIX")
@@ -117,14 +116,6 @@ def fresh_server(compiler: Compiler, backend: str, role: Role) -> Server:
         _servers.pop(other).close()
     _servers[key] = Server(compiler, backend)
     return _servers[key]
-
-
-def inherited_flags() -> str:
-    """XLA_FLAGS, or the content of the file that it names."""
-    flags = os.environ.get("XLA_FLAGS", "").strip()
-    with suppress(OSError):
-        return flags if flags.startswith("-") else Path(flags).read_text()
-    return flags
 
 
 def _all_flags(compiler: Compiler) -> str:

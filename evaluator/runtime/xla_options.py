@@ -1,11 +1,18 @@
 """XLA's options as plain data. Imports no JAX."""
 
-from dataclasses import dataclass
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeAlias
 
 XlaValue: TypeAlias = str | bool | int | float
 XlaOptions: TypeAlias = tuple[tuple[str, XlaValue], ...]
 """The items of `compiler_options` of `jax.jit`, sorted by name."""
+DISABLED = "xla_disable_hlo_passes"
+PASS_LISTS = (DISABLED, "xla_enable_hlo_passes_only")
 
 
 @dataclass(frozen=True)
@@ -21,3 +28,24 @@ class Compiler:
     @property
     def needs_process(self) -> bool:
         return bool(self.flags) or self.python is not None
+
+
+def inherited_flags() -> str:
+    """XLA_FLAGS, or the content of the file that it names."""
+    flags = os.environ.get("XLA_FLAGS", "").strip()
+    with suppress(OSError):
+        return flags if flags.startswith("-") else Path(flags).read_text()
+    return flags
+
+
+def passes_in(value: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(str.strip, value.split(",")))))
+
+
+def without_passes(compiler: Compiler, passes: Sequence[str]) -> Compiler:
+    """With these off too. The option replaces the list in XLA_FLAGS, so it repeats that list."""
+    options = dict(compiler.options)
+    inherited = re.findall(rf"--{DISABLED}=['\"]?([^\s'\"]*)", inherited_flags())
+    lists = [*inherited, str(options.get(DISABLED, "")), *passes]
+    options[DISABLED] = ",".join(passes_in(",".join(lists)))
+    return replace(compiler, options=tuple(sorted(options.items())))

@@ -26,8 +26,10 @@ from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.verdicts import key_of_pair
+from hloeval.evaluator.task.xla_ablation import with_ablation
 from hloeval.evaluator.timing.plan import with_timing
-from hloeval.evaluator.xla import explanation
+from hloeval.evaluator.xla import comparison, explanation
+from hloeval.evaluator.xla.reproducer import with_reproducer
 from hloeval.evaluator.xla.validation import Validation, validated
 from hloeval.passes.outcome import KEEP, Outcome, PassError, PassRun
 from hloeval.programs.subject import Subject
@@ -73,7 +75,7 @@ def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Eval
         method = replace(job.method, failures=None)
         digest = key_of_pair(done.pair.subject, done.pair.candidate, method, done.result.fired)
     if isinstance(job.optimizer, Xla) and (not digest or digest != job.resumes):
-        done = compiled_by_xla(worker, job, done, announce)
+        done = timed_by_xla(worker, job, checked_by_xla(worker, job, done, announce), announce)
     elif not digest or digest != job.resumes:
         done = checked(worker, job, done)
         is_timed = done.result.passed and job.method.plan is not None
@@ -123,6 +125,46 @@ def checked(worker: Worker, job: Job, done: Evaluation, check: Check = check_in)
     except Exception as error:
         return replace(done, result=failed(done.result, error, "run"))
     return replace(done, result=judged(done.result, verdict), witness=verdict.witness)
+
+
+def checked_by_xla(
+    worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
+) -> Evaluation:
+    """With the verdict on the candidate's compiler if the baseline has another, or else on XLA."""
+    options = job.method.check
+    if done.subject is None or options.compiles_alike:
+        return compiled_by_xla(worker, job, done, announce)
+    try:
+        found = comparison.compared(worker, done.subject, options)
+    except Exception as error:
+        return replace(done, result=failed(done.result, error, "run"))
+    result = replace(judged(done.result, found.verdict), rewrites=len(found.passes))
+    if result.status == Status.FINDING:
+        result = with_reproducer(result, found, options, job.optimizer, job.method.failures)
+    return replace(done, result=result)
+
+
+def timed_by_xla(
+    worker: Worker, job: Job, done: Evaluation, announce: Announce | None
+) -> Evaluation:
+    """Plain XLA has no baseline to be timed against, but its passes are worth something even on a
+    program that it gets wrong."""
+    result, method = done.result, job.method
+    if (pair := done.pair) is None or method.plan is None:
+        return done
+    is_plain = method.check.compiles_alike
+    is_timed = result.passed and (method.always_time if is_plain else result.baseline.hlo_digest)
+    is_ablated = method.ablate and (is_timed or (is_plain and result.equivalence != "error"))
+    if announce and result.passed and (is_timed or is_ablated):
+        announce(result)
+    if is_timed:
+        result = measure(worker, job, pair, result)
+    if is_ablated and (is_plain or result.speedup or result.same_hlo):
+        try:
+            result = with_ablation(worker, job, pair.subject, result)
+        except Exception as error:
+            result = replace(result, unsettled=True, message=f"not ablated: {described(error)}")
+    return replace(done, result=result)
 
 
 def compiled_by_xla(
@@ -178,6 +220,8 @@ def explained(
 
 
 def rewrite_and_check(worker: Worker, job: Job) -> Evaluation:
+    if isinstance(job.optimizer, Xla):
+        return checked_by_xla(worker, job, rewrite(worker, job))
     return explained(worker, job, checked(worker, job, rewrite(worker, job)))
 
 

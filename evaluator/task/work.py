@@ -10,6 +10,7 @@ from hloeval.evaluator.optimizers.optimizer import rewritten
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Kernel, Phase
 from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.xla_options import Compiler
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.timing.kernel_groups import Grouping
 from hloeval.evaluator.timing.plan import Plan, Replica
@@ -56,6 +57,16 @@ def device_kind(backend: str) -> str:
     return str(client_for(backend).devices()[0].device_kind)
 
 
+def probe_xla(
+    options: dict[str, str], python: str | None, backend: str
+) -> tuple[Compiler, dict[str, str]]:
+    """XLA with these options, and the versions in the other environment."""
+    from hloeval.evaluator.xla import probes
+
+    compiler = probes.compiler_with(options, backend)
+    return compiler, probes.versions_in(python, backend) if python else {}
+
+
 def tune(job: Job, subject: Subject) -> Outcome:
     from hloeval.evaluator.tuning.tuned import tuned
 
@@ -71,13 +82,17 @@ def count_ops(text: str) -> int:
 
 
 def time_pair(
-    subject: Subject, texts: tuple[str, str], options: CheckOptions, plan: Plan
+    subject: Subject,
+    texts: tuple[str, str],
+    options: CheckOptions,
+    plan: Plan,
+    compilers: tuple[Compiler, Compiler] | None = None,
 ) -> list[Replica]:
     from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
     from hloeval.evaluator.timing.sampling import sample
 
     inputs = timing_inputs(subject, options)
-    return sample(texts, inputs, options.backend, plan, options.compilers)
+    return sample(texts, inputs, options.backend, plan, compilers or options.compilers)
 
 
 def time_phases(job: Job, subject: Subject) -> tuple[Phase, ...]:

@@ -6,10 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from hloeval.common.errors import UserError
-from hloeval.evaluator.runtime.xla_options import XlaValue
+from hloeval.evaluator.runtime.xla_options import PASS_LISTS, XlaValue, passes_in
 
-DISABLED = "xla_disable_hlo_passes"
-PASS_LISTS = (DISABLED, "xla_enable_hlo_passes_only")
 _SETTING = re.compile(r"(?:--)?([A-Za-z][\w-]*)\s*(?:=(.*))?", re.DOTALL)
 _BOOLS = {"true": True, "false": False, "1": True, "0": False}
 
@@ -28,10 +26,6 @@ def parse_options(values: Iterable[str]) -> dict[str, str]:
             raise UserError(f"--option gives {name} two values. Evaluate each in its own run.")
         options[name] = value
     return dict(sorted(options.items()))
-
-
-def passes_in(value: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(str.strip, value.split(",")))))
 
 
 def readings(value: str) -> list[XlaValue]:

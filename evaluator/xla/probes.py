@@ -7,10 +7,18 @@ from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.inside import stage, temporary_folder
-from hloeval.evaluator.runtime.served import fresh_server, inherited_flags
+from hloeval.evaluator.runtime.served import fresh_server
 from hloeval.evaluator.runtime.stages import Role
-from hloeval.evaluator.runtime.xla_options import Compiler, XlaValue
-from hloeval.evaluator.xla.option_syntax import DISABLED, PASS_LISTS, passes_in, readings
+from hloeval.evaluator.runtime.xla_options import (
+    DISABLED,
+    PASS_LISTS,
+    Compiler,
+    XlaValue,
+    inherited_flags,
+    passes_in,
+    without_passes,
+)
+from hloeval.evaluator.xla.option_syntax import readings
 
 _MODULE = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = stablehlo.add %x, %x : tensor<4xf32>
@@ -44,17 +52,7 @@ def compiler_with(given: Mapping[str, str], backend: str) -> Compiler:
         with stage(f"trying the option {name}"):
             _check_passes(passes_in(given[name]), others, backend)
     compiler = Compiler(tuple(options.items()), tuple(flags.items()))
-    return without(compiler, []) if DISABLED in options else compiler
-
-
-def without(compiler: Compiler, passes: list[str]) -> Compiler:
-    """With these passes off too. The option replaces the list in XLA_FLAGS, so it repeats that."""
-    options = dict(compiler.options)
-    lists = re.findall(rf"--{DISABLED}=['\"]?([^\s'\"]*)", inherited_flags())
-    options[DISABLED] = ",".join(
-        passes_in(",".join([*lists, str(options.get(DISABLED, "")), *passes]))
-    )
-    return Compiler(tuple(sorted(options.items())), compiler.flags, compiler.python)
+    return without_passes(compiler, []) if DISABLED in options else compiler
 
 
 def versions_in(python: str, backend: str) -> dict[str, str]:
