@@ -74,6 +74,8 @@ class Verdict:
     unproved: str | None = None
     needs: tuple[Assumption, ...] = ()
     """For `different`: the assumptions under which no difference was found."""
+    miscompile: str | None = None
+    """The notice that XLA gets the baseline wrong on the user's own input, if it does."""
 
     def with_proof(self, proof: Proof) -> "Verdict":
         notices = self.notices

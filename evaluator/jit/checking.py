@@ -25,8 +25,7 @@ _OPS_A_SECOND = 100
 """Far fewer than XLA compiles. A large module adds to the worker's time limit at this rate."""
 
 
-def objection(call: Call, candidate: str, is_strict: bool) -> str | None:
-    """Why the candidate must not be used; None if it has passed."""
+def ruling_on(call: Call, candidate: str, is_strict: bool) -> Ruling:
     options = CheckOptions(
         backend=call.platform, strict_fp=is_strict, xla_options=call.options.compiler_options
     )
@@ -36,9 +35,9 @@ def objection(call: Call, candidate: str, is_strict: bool) -> str | None:
     call_key = key_of(pair_key, arguments)
     earlier = _RULINGS.load(pair_key)
     if earlier is not None and earlier.objection is not None:
-        return earlier.objection
+        return earlier
     if (known := _RULINGS.load(call_key)) is not None:
-        return known.objection
+        return known
     limits = Limits(Limits.timeout + call.text.count("\n") / _OPS_A_SECOND)
     with Worker(limits) as worker:  # a wrong rewrite can crash XLA or never end
         if why_not_run:
@@ -51,7 +50,7 @@ def objection(call: Call, candidate: str, is_strict: bool) -> str | None:
         # A pass must not hide the fault that another process has just found on its arguments.
         if ruling.is_wrong or _RULINGS.load(pair_key) is None:
             _RULINGS.save(pair_key, ruling)
-    return ruling.objection
+    return ruling
 
 
 def expect_check(function: Callable[..., Any]) -> None:

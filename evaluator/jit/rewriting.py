@@ -40,7 +40,10 @@ def rewritten(call: Call) -> ir.Module | None:
         if (text := _candidate(call, is_strict, is_checked=True)) == call.located:
             return None
         module = ir.Module.parse(text)
-        objection = checking.objection(call, str(module), is_strict)
+        ruling = checking.ruling_on(call, str(module), is_strict)
+        objection = ruling.objection
+        if ruling.miscompile:
+            _warn(f"in {call.name}, {ruling.miscompile}")
     except Exception as error:  # whatever fails, the original can still run
         objection = str(error) or type(error).__name__
     if objection is None:

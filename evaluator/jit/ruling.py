@@ -27,6 +27,8 @@ class Ruling:
     """Some input shows a difference, so it is of no use for other arguments either."""
     is_lasting: bool = True
     """No limit or crash has cut the check short."""
+    miscompile: str | None = None
+    """XLA gets the function wrong on these arguments, and not because of the rewrite."""
 
 
 def by_proof(baseline: str, candidate: str, why_not_run: str) -> Ruling:
@@ -90,7 +92,7 @@ def _prove_in(worker: Worker, baseline: str, candidate: str) -> Proof:
 
 def _ruled(verdict: Verdict, proof: Proof) -> Ruling:
     if verdict.passed:
-        return Ruling(None, proof.grade, proof.obstacle)
+        return Ruling(None, proof.grade, proof.obstacle, miscompile=verdict.miscompile)
     return Ruling(
         f"the check says {verdict.equivalence}: {verdict.message}",
         is_wrong=verdict.equivalence == "different",

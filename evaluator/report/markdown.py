@@ -210,7 +210,7 @@ def _folded(summary: str, body: str) -> str:
 
 def _proofs(rows: Sequence[Row]) -> str:
     """How many results are proved, and why each of the others is not."""
-    if not (counts := proof_tally(row.result for row in rows)):
+    if not (counts := proof_tally([row.result for row in rows])):
         return ""
     tested = [row for row in rows if row.result.passed and not row.result.is_proved]
     listed = [f"- {code(row.name)}: {code(basis(row.result))}" for row in tested[:_MOST_TESTED]]

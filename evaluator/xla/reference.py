@@ -64,7 +64,7 @@ class Reference:
 
     def _beyond_other_roundings(self, wrong: Mismatches) -> Mismatches:
         for seed, leaning in enumerate(_LEANINGS if self.execution.is_interpreted else ()):
-            arithmetic = _NeverExact(seed, Order.SHUFFLED, sums_narrow=True, leaning=leaning)
+            arithmetic = _NeverExact(seed, Order.SHUFFLED, 0, seed % 2 == 0, True, leaning)
             if wrong and (other := self._run_in(arithmetic)):
                 wrong = wrong.beyond(partial(self._spread, other))
         return wrong

@@ -14,7 +14,17 @@ from hloeval.evaluator.equivalence.reference.state import Event
 
 _PRODUCTS = {"dot", "dot_general", "convolution", "einsum", "chlo.ragged_dot"}
 _COMBINING = {"reduce", "reduce_window", "scatter"}
-_CAN_WRAP = {"abs", "add", "convert", "multiply", "negate", "subtract", "chlo.square", *_PRODUCTS}
+_CAN_WRAP = {
+    "abs",
+    "add",
+    "convert",
+    "multiply",
+    "negate",
+    "power",
+    "subtract",
+    "chlo.square",
+    *_PRODUCTS,
+}
 _COMPUTING = {
     *floats.CORRECTLY_ROUNDED,
     *floats.LIBRARY,

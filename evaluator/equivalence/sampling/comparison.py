@@ -275,9 +275,9 @@ class _Comparison:
             )
             which = "both modules alike" if seen.miscompiled[CANDIDATE] else "the baseline"
             which = "the module" if self._pair.is_same else which
-            self._notices.append(
-                f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs). {_ASK_XLA}"
-            )
+            notice = f"XLA miscompiles {which}: {wrong} ({trial.name or 'no'} inputs). {_ASK_XLA}"
+            self._notices.append(notice)
+            self._so_far = replace(self._so_far, miscompile=notice if trial.is_real else None)
 
     def _different(self, trial: Trial, fault: Fault) -> Verdict:
         witness = fault.witness(trial.arrays)
