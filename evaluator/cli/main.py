@@ -112,7 +112,8 @@ def _command_hint(error: Exception) -> str:
 def _check_hyphens(_: App, __: tuple[str, ...], arguments: ArgumentCollection) -> None:
     for argument in arguments:
         for token in argument.tokens:
-            if token.keyword and token.value.startswith("--"):
+            # XLA's own flags are values of --option.
+            if token.keyword and token.value.startswith("--") and token.value[:6] != "--xla_":
                 raise UserError(f"{token.keyword} needs a value, and {token.value} is an option.")
             is_option = not token.keyword and token.value.startswith("-") and token.value != "-"
             if is_option and not os.path.lexists(token.value):

@@ -61,7 +61,9 @@ def compared(worker: Worker, subject: Subject, options: CheckOptions) -> Compari
     subject, (old, new) = self_contained(worker, subject, options), options.compilers
     before = checked_side(worker, subject, options, SideCheck(old, Role.BASELINE), aims=True)
     witness, runs = before.verdict.witness, before.verdict.equivalence != "error"
-    check = SideCheck(new, baseline=old if runs else None, suspect=witness and witness.inputs)
+    check = SideCheck(
+        new, baseline=old if runs else None, suspect=witness.inputs if witness else None
+    )
     after = checked_side(worker, subject, options, check, aims=True)
     verdict = after.verdict
     if verdict.equivalence == "error" and not runs:  # so the candidate has changed nothing

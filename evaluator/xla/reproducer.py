@@ -19,7 +19,7 @@ def with_reproducer(
     result: Result, found: Comparison, options: CheckOptions, xla: Optimizer, failures: Path | None
 ) -> Result:
     witness = found.verdict.witness
-    result = replace(result, counterexample=witness and counterexample_of(witness))
+    result = replace(result, counterexample=counterexample_of(witness) if witness else None)
     if failures is None:
         return result
     folder = folder_for(failures, result.program, found.subject.text, xla.label)

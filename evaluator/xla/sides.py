@@ -106,9 +106,8 @@ class _Check(RunCheck):
 
         def is_alike(each: Mismatch) -> Array:
             own, other = each.between(right, outputs), each.between(right, theirs)
-            return (each.between(theirs, outputs) == 0) | (
-                np.isfinite(own) & (own <= _SLACK * other)
-            )
+            is_near = np.isfinite(own) & (own <= _SLACK * other)
+            return np.asarray(is_near | (each.between(theirs, outputs) == 0))
 
         only_own = wrong.without(reference.contradicted_by(theirs))
         shared = wrong.without(only_own).where(is_alike)
