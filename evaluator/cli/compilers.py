@@ -1,7 +1,6 @@
 """--option and --against, which `xla` and `gate` share."""
 
 import shutil
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,7 +37,6 @@ class CompilerFlags:
     ) -> tuple["Xla", "Method", Context]:
         """Raises UserError for what XLA does not know, and for a Python without jax."""
         from hloeval.evaluator.optimizers.xla import Xla
-        from hloeval.evaluator.report.text import printable
         from hloeval.evaluator.runtime.errors import WorkerFailure
         from hloeval.evaluator.task import work
         from hloeval.evaluator.xla.option_syntax import parse_options
@@ -59,10 +57,6 @@ class CompilerFlags:
             candidate_xla_flags=own.flags,
             baseline_python=python,
         )
-        if python:
-            theirs, ours = versions["jaxlib"], context.versions.get("jaxlib")
-            line = f"Baseline: jaxlib {theirs} of {python}. Candidate: jaxlib {ours}."
-            print(printable(line), file=sys.stderr)
         named = {f"baseline {name}": version for name, version in versions.items()}
         settings = tuple(f"{name}={value}" for name, value in given.items())
         return (

@@ -25,6 +25,7 @@ from hloeval.evaluator.report.rows import (
     rows_of,
     tally,
 )
+from hloeval.evaluator.report.xla import baseline_compiler
 from hloeval.evaluator.results.records import Context, Document, Result
 from hloeval.evaluator.timing.statistics import FLOOR
 
@@ -140,6 +141,8 @@ def _provenance(document: Document) -> str:
 
 
 def _baseline(context: Context) -> str:
+    if compiler := baseline_compiler(context):
+        return code(compiler)
     name, commit = context.settings.get("baseline"), context.baseline_commit
     if context.command == "run" or (context.command == "gate" and name is None):
         return "the unoptimized module"

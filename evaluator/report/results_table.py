@@ -10,7 +10,7 @@ from rich.text import Text
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.rows import errors, loosened, problem, proof_word
 from hloeval.evaluator.report.tables import plain_table
-from hloeval.evaluator.report.xla import is_of_xla
+from hloeval.evaluator.report.xla import compares_compilers, is_of_xla
 from hloeval.evaluator.results.records import Result
 
 Cells: TypeAlias = dict[str, Callable[[Result], str | Text]]
@@ -45,7 +45,7 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
         if len({getattr(result, name) for result in results}) > 1:
             names[name] = attrgetter(name)
     size: Cells = {"ops": _ops} if command == "diff" else {"rewrites": _rewrites, "ops": _ops}
-    if is_xla := all(map(is_of_xla, results)):
+    if (is_xla := all(map(is_of_xla, results))) or all(map(compares_compilers, results)):
         size = {"ops": lambda result: str(result.baseline.ops or text.NOTHING)}
     check: Cells = {"equivalence": lambda r: Text(r.equivalence, _STYLES[r.equivalence])}
     if any(map(loosened, results)):

@@ -150,7 +150,8 @@ def loosened_tally(results: Iterable[Result]) -> str:
 def errors(result: Result) -> tuple[str, str] | None:
     """Each side's error in ULP, if both were measured and the module was changed."""
     before, after = result.baseline.error, result.candidate.error
-    if before is None or after is None or not (result.candidate.ir or result.steps):
+    is_changed = result.candidate.ir or result.steps or xla.compares_compilers(result)
+    if before is None or after is None or not is_changed:
         return None
     return _ulps(before), _ulps(after)
 

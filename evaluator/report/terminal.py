@@ -17,6 +17,7 @@ from hloeval.evaluator.report.kernels import kernel_tables
 from hloeval.evaluator.report.phases import phase_tables
 from hloeval.evaluator.report.results_table import results_table
 from hloeval.evaluator.report.rows import basis, explanation, problem, proof_tally, tally
+from hloeval.evaluator.report.xla import compares_compilers
 from hloeval.evaluator.results.records import Document, Result
 from hloeval.passes.outcome import PassRun
 
@@ -37,6 +38,12 @@ def print_results(document: Document) -> None:
         print()
         print_table(table)
     print(*_details(results), _summary(results, command), sep="\n")
+    if theirs := (versions := document.context.versions).get("baseline jaxlib"):
+        print(
+            text.printable(
+                f"baseline: jaxlib {theirs}; candidate: jaxlib {versions.get('jaxlib')}."
+            )
+        )
 
 
 def print_table(table: Table) -> None:
@@ -104,7 +111,7 @@ def print_dumps(name: str, dumps: Iterable[PassRun]) -> None:
 
 def _summary(results: Sequence[Result], command: str) -> str:
     head = text.counted(len(results), "result")
-    if command not in ("diff", "xla"):
+    if command not in ("diff", "xla") and not any(map(compares_compilers, results)):
         # In a gate's results the HLO is set against the gate's baseline, not the program's.
         undone = [r for r in results if r.rewrites and r.same_hlo and command != "gate"]
         head += f", {sum(result.rewrites > 0 for result in results) - len(undone)} rewritten"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from hloeval.evaluator.results.records import Result, XlaStep
+from hloeval.evaluator.results.records import Context, Result, XlaStep
 
 _PLACES = {
     "import": "import: the HLO is wrong before any pass has run",
@@ -13,6 +13,17 @@ _PLACES = {
 
 def is_of_xla(result: Result) -> bool:
     return result.pipeline == "xla"
+
+
+def compares_compilers(result: Result) -> bool:
+    """Whether the candidate is XLA with an option, or the baseline another jaxlib."""
+    return result.pipeline.startswith("xla ")
+
+
+def baseline_compiler(context: Context) -> str | None:
+    if version := context.versions.get("baseline jaxlib"):
+        return f"jaxlib {version}"
+    return "XLA without the options" if context.settings.get("option") else None
 
 
 def steps_proved(steps: Sequence[XlaStep]) -> str:

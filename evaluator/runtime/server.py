@@ -19,6 +19,7 @@ import signal
 import struct
 import sys
 import time
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
@@ -28,6 +29,7 @@ _PR_SET_PDEATHSIG = 1
 _RENEW = 75
 """The exit status of a session that asks for another."""
 Reply = tuple[dict[str, Any], list[bytes]]
+OVERWRITES = "it overwrites its arguments"
 _EMPTY = "func.func @main(%x: tensor<f32>) -> tensor<f32> {\n  return %x : tensor<f32>\n}"
 
 
@@ -59,6 +61,13 @@ def decoded(types: Sequence[Any], parts: Sequence[bytes]) -> list[Any]:
     import numpy as np
 
     return [np.frombuffer(parts[n], name).reshape(shape) for n, (name, shape) in enumerate(types)]
+
+
+def checksums(buffers: Sequence[Any]) -> list[int]:
+    """Without copy-insertion XLA can give the right results, and overwrite its arguments."""
+    import numpy as np
+
+    return [zlib.crc32(np.asarray(buffer).tobytes()) for buffer in buffers]
 
 
 class Session:
@@ -98,7 +107,10 @@ class Session:
     def run(self, parts: list[bytes], tokens: list[int]) -> Reply:
         import numpy as np
 
+        before = checksums(self._buffers)
         outputs = enumerate(self._called())
+        if checksums(self._buffers) != before:
+            raise RuntimeError(OVERWRITES)
         types, data = encoded(
             [np.zeros(0, bool) if n in tokens else np.asarray(x) for n, x in outputs]
         )

@@ -121,7 +121,7 @@ def _failed(error: BackendError | WorkerFailure, role: Role) -> Verdict:
     fault: Literal["pass", "input", "run"]
     if isinstance(error, BackendError):
         fault = "pass" if role is Role.CANDIDATE else "input"
-        message = f"XLA cannot compile or run the {role.value}: {error}"
+        message = f"XLA fails on the {role.value}: {error}"
         return Verdict(
             "error", message, fault, Failure("error", str(Work(Activity.COMPILING, role)))
         )

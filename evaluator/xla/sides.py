@@ -14,10 +14,12 @@ from hloeval.evaluator.equivalence.backend.compiled import Arrays, ModuleError
 from hloeval.evaluator.equivalence.mismatches import Mismatch, worst_of
 from hloeval.evaluator.equivalence.proof.outcome import Hint
 from hloeval.evaluator.equivalence.verdict import Compiled, Verdict, Witness
+from hloeval.evaluator.runtime.errors import BackendError
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.hlo import canonical_hlo
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.served import ServedExecutable
+from hloeval.evaluator.runtime.server import OVERWRITES, checksums
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.runtime.xla_options import PASS_LISTS, Compiler
 from hloeval.evaluator.xla.comparison import SideCheck, SideResult
@@ -39,8 +41,7 @@ def judged(target: Target, check: SideCheck, hints: Sequence[Hint] | None) -> Si
     def run(inputs: Arrays) -> Arrays:
         start = time.monotonic()
         with stage(Work(Activity.RUNNING, check.role), check.run_seconds):
-            # Without some of its passes XLA writes into its arguments.
-            outputs = executable([array.copy() for array in inputs])
+            outputs = _outputs(executable, inputs)
         seconds.append(time.monotonic() - start)
         for output in outputs:
             digest.update(output.tobytes())
@@ -77,6 +78,16 @@ def _compiled(
         return AsWritten(text, backend, **options)
 
 
+def _outputs(executable: Executable | ServedExecutable, inputs: Arrays) -> Arrays:
+    if isinstance(executable, ServedExecutable):
+        return executable(inputs)
+    buffers = executable.put([array.copy() for array in inputs])  # a buffer can share their memory
+    before, outputs = checksums(buffers), executable.outputs(buffers)
+    if checksums(buffers) != before:
+        raise BackendError(OVERWRITES)
+    return outputs
+
+
 def _fingerprint(hlo: str, compiler: Compiler) -> str:
     """All that a list of passes does shows in the HLO. Other settings can change the code too."""
     rest = tuple(each for each in compiler.options if each[0] not in PASS_LISTS)
@@ -93,7 +104,7 @@ class _Check(RunCheck):
         overflows = Interpreted(steps[-1], target).overflows if steps else None
         super().__init__(target.subject, target.options, run, overflows, target.work)
         self.shared: Witness | None = None
-        self._baseline: Callable[[], Run] | None = None
+        self._baseline: Callable[[], Executable | ServedExecutable] | None = None
         if baseline is not None:
             self._baseline = cache(lambda: _compiled(target, baseline, Role.BASELINE))
 
@@ -101,8 +112,11 @@ class _Check(RunCheck):
         outputs, right = super().outputs_on(reference), reference.outputs
         if self._baseline is None or not (wrong := reference.contradicted_by(outputs)):
             return outputs
-        with stage(Work(Activity.RUNNING, Role.BASELINE)):
-            theirs = self._baseline()([array.copy() for array in reference.inputs])
+        try:
+            with stage(Work(Activity.RUNNING, Role.BASELINE)):
+                theirs = _outputs(self._baseline(), reference.inputs)
+        except BackendError:  # then it has no fault to share
+            return outputs
 
         def is_alike(each: Mismatch) -> Array:
             own, other = each.between(right, outputs), each.between(right, theirs)

@@ -8,6 +8,9 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
+import psutil
+
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.worker import Worker
 
@@ -91,3 +94,32 @@ def worker_pid(worker, count):
     """A task that waits until `count` of its kind run at once."""
     _TOGETHER[count].wait()
     return worker.call(os.getpid)
+
+
+_ENDLESS = """func.func @main(%go: tensor<i1>) -> tensor<i1> {
+  %0 = stablehlo.while(%x = %go) : tensor<i1>
+  cond { stablehlo.return %x : tensor<i1> } do {
+    %1 = stablehlo.compare GE, %x, %go : (tensor<i1>, tensor<i1>) -> tensor<i1>
+    stablehlo.return %1 : tensor<i1>
+  }
+  return %0 : tensor<i1>
+}"""
+_served = []
+
+
+def served_pids():
+    from hloeval.evaluator.runtime.served import ServedExecutable
+    from hloeval.evaluator.runtime.stages import Role
+    from hloeval.evaluator.runtime.xla_options import Compiler
+
+    _served.append(ServedExecutable(_ENDLESS, "cpu", Compiler(), Role.CANDIDATE))
+    return [child.pid for child in psutil.Process().children(recursive=True)]
+
+
+def own_memory():
+    return psutil.Process().memory_info().rss
+
+
+def run_served_forever():
+    with stage("running", timeout=0.3):
+        _served[0]([np.array(True)])
