@@ -21,7 +21,7 @@ from hloeval.programs.ref import LoadOptions, ProgramRef
 if TYPE_CHECKING:
     from hloeval.programs.declare import Program
 
-MODULE_SUFFIXES = (".mlir", ".mlirbc", ".hlo")
+MODULE_SUFFIXES = (".mlir", ".mlirbc", ".hlo", ".hlo.pb")
 _PYTHON = re.compile(r"(?P<path>.*\.py)(?::(?P<name>[^:/]*))?", re.IGNORECASE | re.DOTALL)
 
 

@@ -9,14 +9,16 @@ from hloeval.common.errors import UserError
 from hloeval.evaluator.audit.suite import Part, Test, split
 from hloeval.evaluator.optimizers.command import outcome_of, unreadable
 from hloeval.evaluator.optimizers.steps import NAME, Steps
+from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Phase, Result, Side, Skip, bounded_ir
 from hloeval.evaluator.runtime.errors import WorkerFailure
-from hloeval.evaluator.runtime.inside import stage
+from hloeval.evaluator.runtime.inside import stage, temporary_folder
 from hloeval.evaluator.runtime.stages import REWRITING
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.passes.outcome import Outcome, PassError
+from hloeval.programs.files.decode import is_hlo
 from hloeval.programs.files.entries import functions
 from hloeval.programs.files.lexical import excerpt
 from hloeval.programs.ref import LoadOptions, ProgramRef
@@ -25,6 +27,7 @@ from hloeval.programs.subject import Subject
 Breakdown = PassError | WorkerFailure
 # Unequal sizes show a mixed-up axis, so they come first. Most programs need some to be equal.
 _DYNAMIC_SIZES = ((3, 4, 5, 2), (3,), (4,), (2,), (1,), (8,))
+_EMPTY_HLO = "HloModule empty\nENTRY main {\n  ROOT nothing = () tuple()\n}\n"
 _EMPTY_MODULE = "module {\n}\n"
 
 
@@ -75,7 +78,11 @@ class Pairing:
         if run.skip:
             return [self._skip(test.file, run.skip, run.detail)]
         if not any(part.programs for part in test.parts):
-            return [self._skip(test.file, "other dialect", "the file holds no func.func to judge")]
+            return [
+                self._skip(
+                    test.file, "other dialect", "the file holds no func.func or ENTRY to judge"
+                )
+            ]
         start = time.perf_counter()
         outputs = self._outputs()
         seconds = time.perf_counter() - start
@@ -119,8 +126,8 @@ class Pairing:
         """One function that breaks the optimizer must not hide the others. Empty if none does."""
         from hloeval.programs.load import as_written
 
-        command = self.test.run.command
-        if not isinstance(self._printed(command, _EMPTY_MODULE), str):  # the flags are at fault
+        command, empty = self.test.run.command, _EMPTY_HLO if self.test.is_hlo else _EMPTY_MODULE
+        if not isinstance(self._printed(command, empty), str):  # the flags are at fault
             return []
         written = [(ref, as_written(ref, self.method.load) or "") for ref in part.programs]
         outputs = [(Part(text, (ref,)), self._printed(command, text)) for ref, text in written]
@@ -153,6 +160,8 @@ class Pairing:
                 candidate = output
             elif len(after[name]) == len(own[name]):
                 candidate = after[name][position][1]
+            elif self.test.is_hlo:  # such a tool also prints LLVM IR, PTX and buffer assignments
+                candidate = Skipped("other dialect in the output", "it holds no such module of HLO")
             elif "module" in output or "func" in output:
                 candidate = Skipped("function removed", f"the output has no func.func @{name}")
             else:
@@ -236,7 +245,10 @@ def _is_abnormal(failure: Breakdown) -> bool:
 def _run(command: Steps, module: str | Path) -> str:
     from hloeval.programs.load import text_printed
 
-    with stage(REWRITING):
+    with stage(REWRITING), temporary_folder() as folder:
+        if isinstance(module, str) and is_hlo(module):  # XLA's tools go by the extension
+            write_file(folder / "input.hlo", module.encode(errors="replace"))
+            module = folder / "input.hlo"
         printed = command.run(module)
         try:
             return text_printed(printed, "its output")

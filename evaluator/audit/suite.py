@@ -15,7 +15,7 @@ from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.optimizers.run_lines import Run, Tools, commands_named, runs_of
 from hloeval.evaluator.optimizers.steps import Steps
 from hloeval.programs.files.contents import refs_to
-from hloeval.programs.files.decode import decode
+from hloeval.programs.files.decode import decode, is_hlo
 from hloeval.programs.files.entries import functions
 from hloeval.programs.files.read import read_bytes
 from hloeval.programs.files.weights import restored
@@ -23,6 +23,7 @@ from hloeval.programs.find import module_files_below
 from hloeval.programs.ref import LoadOptions, ProgramRef, Span
 
 _NOTHING = Command("", Steps(()))
+_SUFFIXES = (".mlir", ".hlo")
 _EXPECTED_ERROR = re.compile(r"//.*\bexpected-error\b")
 
 
@@ -47,10 +48,12 @@ class Test:
     """Names the test as a whole. Its `error` says if it cannot be read."""
     run: Run
     optimizer: Optimizer
-    """The RUN line's tools and flags, and then --lower. It takes any module."""
+    """The RUN line's tools and flags, and then --lower."""
     parts: tuple[Part, ...] = ()
     text: str | None = None
     """The content, where the file itself would not do: with a BOM, say, or in UTF-16."""
+    is_hlo: bool = False
+    """Then the optimizer reads HLO text, and takes no module that hloeval makes."""
 
 
 def find_tests(
@@ -93,11 +96,13 @@ def _files(paths: Sequence[str]) -> dict[Path, str]:
             raise UserError(f"{spec}: no such file or folder. Check the path.")
         for match in map(Path, matches):
             roots.append(_absolute(match if match.is_dir() else match.parent))
-            below = [path for path in module_files_below(match) if path.suffix.lower() == ".mlir"]
+            below = [path for path in module_files_below(match) if path.suffix.lower() in _SUFFIXES]
             for path in below if match.is_dir() else [match]:
                 found.setdefault(_absolute(path), path)
     if not found:
-        raise UserError(f"{', '.join(paths)}: there is no .mlir file. Name a folder of lit tests.")
+        raise UserError(
+            f"{', '.join(paths)}: there is no .mlir or .hlo file. Name a folder of lit tests."
+        )
     root = os.path.commonpath(roots)
     names = {path: whole.relative_to(root) for whole, path in found.items()}
     stems = Counter(name.with_suffix("") for name in names.values())
@@ -152,7 +157,7 @@ def _test(
         for start, end in split(text, run.split_marker)
     )
     is_plain = data.replace(b"\r\n", b"\n") == text.encode(errors="replace")
-    return replace(test, parts=parts, text=None if is_plain else text)
+    return replace(test, parts=parts, text=None if is_plain else text, is_hlo=is_hlo(text))
 
 
 def split(text: str, marker: str | None) -> list[Span]:

@@ -41,7 +41,11 @@ class ToolFlags:
         return None if self.lower is None else Steps.parse(self.lower, flag="--lower")
 
     def tests(
-        self, paths: tuple[str, ...], options: "LoadOptions", patterns: tuple[str, ...] = ()
+        self,
+        paths: tuple[str, ...],
+        options: "LoadOptions",
+        patterns: tuple[str, ...] = (),
+        with_hlo: bool = False,
     ) -> list["Test"]:
         """Each test under each of its RUN lines, with the configured assumptions and domains."""
         from hloeval.evaluator.audit.suite import find_tests
@@ -56,6 +60,7 @@ class ToolFlags:
             )
         names = pattern_names(patterns, self.tool)
         tests = find_tests(paths, parse_tools(self.tool), options, self.lowering(), names)
+        tests = [test for test in tests if with_hlo or not test.is_hlo]
         refs = iter(configured([ref for t in tests for part in t.parts for ref in part.programs]))
 
         def renewed(test: "Test") -> "Test":
@@ -99,7 +104,7 @@ def command(
     method = replace(method, load=replace(method.load, lifts_inputs=False)).on(backend)
     known, verdicts = KnownFindings(), Verdicts(is_cached=not no_cache)
     with open_session(workers, json) as session:
-        tests = tools.tests(paths, method.load, patterns)
+        tests = tools.tests(paths, method.load, patterns, with_hlo=True)
         check_not_inputs([json] if json else [], {test.run.source for test in tests})
         context = context_of("audit", checking.seed, tools, files, checking, proof_only=proof_only)
         if backend != "cpu":

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 from hloeval.common.errors import UserError
@@ -33,7 +33,9 @@ _TOKEN = re.compile(
     r"""\s*+(?:(?P<join>\|\||&&|\|&?|;|&(?!>))|(?P<redirect>&>>?|\d?(?:>>|>&|<|>))"""
     r"""|(?P<word>(?:[^\s'"\\|&;<>]|\\.|'[^']*+'|"(?:[^"\\]|\\.)*+")++))"""
 )
-_SUBSTITUTION = re.compile(r"%(?:%|/?basename_t|/?[sSptT](?![A-Za-z_])|\{[^}]*\}|[A-Za-z_]\w*)")
+_SUBSTITUTION = re.compile(
+    r"%(?:%|/?basename_t|/?[sSptT](?![A-Za-z_])|/?t(?=_)|\{[^}]*\}|[A-Za-z_]\w*)"
+)
 _NEEDS_SHELL = re.compile(r"`|\$[({A-Za-z_]")
 _SPLIT_FLAG = re.compile(r"--?split-input-file(?:=(.+))?")
 _OUTPUT_FLAG = re.compile(r"--?o(?:utput)?(?:=(.*))?")
@@ -171,6 +173,8 @@ class _Reader:
         self._path, self._tools = path, tools
         self._files: dict[str, Run] = {}
         """How each temporary file was made."""
+        self._folders: set[str] = set()
+        """The temporary folders that the test makes."""
         self.runs: list[Run] = []
 
     def read(self, number: int, line: str) -> None:
@@ -191,6 +195,11 @@ class _Reader:
         given = self._content(call.reads, number) if call.reads else piped
         if name == "cat" and len(arguments) == 1:
             made = self._content(arguments[0], number)
+        elif name == "cp" and len(arguments) == 2:
+            made, call.writes = self._content(arguments[0], number), arguments[1]
+        elif name == "mkdir":
+            made, paths = None, [PurePosixPath(word) for word in arguments if word.startswith("%t")]
+            self._folders |= {str(each) for path in paths for each in (path, *path.parents[:-1])}
         elif _tool_name(name) in self._tools:
             made = self._applied(call, given, number)
         else:
@@ -215,7 +224,7 @@ class _Reader:
             return self._files[word]
         if word in ("%s", "%/s"):
             return Run(number, "", self._path)
-        if re.fullmatch(r"%[Sp]/.*\.mlir", word):
+        if re.fullmatch(r"%[Sp]/.*\.(?:mlir|hlo)", word):
             return Run(number, "", self._path.parent / word.partition("/")[2])
         return None
 
@@ -267,6 +276,9 @@ class _Reader:
                 unknown.append(found[0])
             return values.get(name, found[0])
 
+        # `mkdir` is never run, so the one folder that exists stands for all that it would make.
+        for made in sorted(self._folders, key=len, reverse=True):
+            word = re.sub(rf"{re.escape(made)}(?![\w.\-])", "%T", word)
         return _SUBSTITUTION.sub(value, word)
 
 

@@ -20,6 +20,7 @@ from hloeval.ir.raw import (
     splat,
     target_of,
 )
+from hloeval.programs.files.lexical import COMMENT
 from hloeval.programs.files.parse import run_passes
 from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.subject import Expectation
@@ -36,30 +37,39 @@ _CHECKS: dict[str, tuple[Check, float]] = {
 _OP_TOLERANCES = {"eq": "0", "close": "1", "almost_eq": "1e-4"}
 _VALUE = r"%[\w$.\-]+(?:#\d+)?"
 _CHECK_OP = re.compile(
-    rf'^[ \t]*+"?check\.expect_(?P<check>eq|close|almost_eq)(?:_const)?"?[ (]++(?P<actual>{_VALUE})'
-    rf"(?:,\s*+(?P<expected>{_VALUE}))?(?P<rest>(?:dense<[^<>]*+>\s*+:\s*+|,\s*+|[^\n])*+)",
+    r'^[ \t]*+"?check\.expect_(?P<check>eq|close|almost_eq|all_true)(?:_const)?"?[\s(]++'
+    rf"(?P<actual>{_VALUE})(?:\s*+,\s*+(?P<expected>{_VALUE}))?"
+    r"(?P<rest>(?:dense<[^<>]*+>\s*+:\s*+|\s*+[,:](?:\s|//.*+)*+|\s*+\)|//.*+|[^\n])*+)",
     re.MULTILINE,
 )
 _TYPE = re.compile(r"tensor<(?:[^<>]|<\w+>)*+>")
 _LITERAL = re.compile(r"dense<[^<>]*+>")
-_TOLERANCE = re.compile(r"(?:tolerance|max_ulp_difference)\s*=\s*([\d.eE+\-]+)")
+_TOLERANCE = re.compile(r"\b(?:tolerance|max_ulp_difference|atol)[\s=]+([\d.eE+\-]+)")
+_RELATIVE_TOLERANCE = re.compile(r"\brtol[\s=]+([\d.eE+\-]+)")
 
 
 def with_checks_as_calls(text: str) -> str:
-    """jaxlib lacks the dialect `check`, so its ops cannot even be parsed."""
+    """jaxlib lacks the dialect `check`, so its ops cannot even be parsed. StableHLO's interpreter
+    and IREE each have one. IREE's puts the operands in parentheses."""
 
     def as_call(op: re.Match[str]) -> str:
-        type_, literal = _TYPE.search(op["rest"]), _LITERAL.search(op["rest"])
-        if type_ is None or not (literal or op["expected"]):
+        check, rest = op["check"], re.sub(COMMENT, "", op["rest"])
+        type_, literal = _TYPE.search(rest), _LITERAL.search(rest)
+        if check == "all_true" and type_ and type_[0].endswith(("xi1>", "<i1>")):
+            check, literal = "eq", _LITERAL.search("dense<true>")
+        if type_ is None or check == "all_true" or not (literal or op["expected"]):
             return op[0]
         expected, made = op["expected"] or f"%expected.{op.start()}", ""
         if literal:
             made = f"{expected} = stablehlo.constant {literal[0]} : {type_[0]} "
-        given = _TOLERANCE.search(op["rest"])
+        given, relative = _TOLERANCE.search(rest), _RELATIVE_TOLERANCE.search(rest)
+        bounds = [
+            given[1] if given else _OP_TOLERANCES[check],
+            *(relative.groups() if relative else ()),
+        ]
         call = (
-            f"{made}stablehlo.custom_call @check.expect_{op['check']}({op['actual']}, {expected}) "
-            f'{{has_side_effect = true, backend_config = "'
-            f'{given[1] if given else _OP_TOLERANCES[op["check"]]}"}} '
+            f"{made}stablehlo.custom_call @check.expect_{check}({op['actual']}, {expected}) "
+            f'{{has_side_effect = true, backend_config = "{" ".join(bounds)}"}} '
             f": ({type_[0]}, {type_[0]}) -> ()"
         )
         return call + "\n" * (op[0].count("\n") - call.count("\n"))
@@ -81,14 +91,14 @@ def lift_checks(module: ir.Module, lifts_inputs: bool) -> Lifted:
     main = functions_of(module)["main"]
     _inline_checking_calls(module, main)
     results = returned(body(main))
-    checks: list[tuple[int, Check, float]] = []
+    checks: list[tuple[int, Check, float, float]] = []
     wanted = []
     calls = _checks_in(main)
     for call in calls:
-        check, tolerance = _understood(call, main)
+        understood = _understood(call, main)
         if call.operands[0] not in results:
             results.append(call.operands[0])
-        checks.append((results.index(call.operands[0]), check, tolerance))
+        checks.append((results.index(call.operands[0]), *understood))
         wanted.append(call.operands[1])
     inputs = _inputs(main, wanted) if lifts_inputs and not body(main).arguments else []
     set_signature(main, [*results, *inputs, *wanted])
@@ -108,12 +118,21 @@ def lift_checks(module: ir.Module, lifts_inputs: bool) -> Lifted:
     set_signature(main)
     _erase_unused(module, main)
     expected = (
-        Expectation(result, value, check, tolerance)
+        Expectation(result, value, check, tolerance + relative * _largest(value))
         if kind_of(value.dtype) in ("float", "complex")
         else Expectation(result, value, "eq")
-        for (result, check, tolerance), value in zip(checks, values[len(inputs) :], strict=True)
+        for (result, check, tolerance, relative), value in zip(
+            checks, values[len(inputs) :], strict=True
+        )
     )
-    return Lifted(tuple(values[: len(inputs)]), tuple(expected))
+    notices = ("rtol is taken of the largest expected element, not of each",)
+    is_relative = any(relative for *_, relative in checks)
+    return Lifted(tuple(values[: len(inputs)]), tuple(expected), notices if is_relative else ())
+
+
+def _largest(values: Array) -> float:
+    sizes = np.abs(values.astype(np.complex128))
+    return float(sizes.max(initial=0, where=np.isfinite(sizes)))
 
 
 def _checks_in(root: ir.Operation) -> list[ir.Operation]:
@@ -143,7 +162,8 @@ def _callee(call: ir.Operation) -> str:
     return str(call.attributes["callee"].value)
 
 
-def _understood(call: ir.Operation, main: ir.Operation) -> tuple[Check, float]:
+def _understood(call: ir.Operation, main: ir.Operation) -> tuple[Check, float, float]:
+    """The check, its tolerance, and a relative one that comes on top."""
     target, types = target_of(call), [value.type for value in call.operands]
     if target not in _CHECKS or len(types) != 2 or types[0] != types[1]:
         raise Refusal(
@@ -154,9 +174,10 @@ def _understood(call: ir.Operation, main: ir.Operation) -> tuple[Check, float]:
     check, tolerance = _CHECKS[target]
     given = getattr(call.attributes.get("backend_config"), "value", "")
     try:
-        return check, float(given)
-    except (TypeError, ValueError):
-        return check, tolerance
+        absolute, _, relative = str(given).partition(" ")
+        return check, float(absolute), float(relative or 0)
+    except ValueError:
+        return check, tolerance, 0
 
 
 def _inputs(main: ir.Operation, wanted: list[ir.Value]) -> list[ir.Value]:

@@ -3,7 +3,7 @@
 import re
 
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;:?]*+[A-Za-z]|\(B)")
-_MODULE_START = (
+_START = (
     r'[ \t]*+(?:"?(?:builtin\.module|func\.func)\b|module(?=\s*+[@{]|\s++attributes)'
     r"|[#!][\w.]++ = |HloModule\b|ENTRY\s)"
 )
@@ -12,12 +12,15 @@ _PROMPT = (
     r"|\[?[\w.-]++@[^$#%\n]*+[$#%])(?=\s|\Z)"
 )
 # A command reaches to the module that it prints, or to the end of its block of Markdown.
-_COMMAND = re.compile(rf"^{_PROMPT}.*+(?:\n(?!{_MODULE_START}|//|```|~~~).*+)*+", re.MULTILINE)
-_LOG = re.compile(
-    r"^(?:Out\[\d++\]:|(?:WARNING:|warning:|INFO:|[IWE]\d{4} \d\d:|\d{4}-\d\d-\d\d \d\d:).*+)",
-    re.MULTILINE,
+_COMMAND = re.compile(rf"^{_PROMPT}.*+(?:\n(?!{_START}|//|```|~~~).*+)*+", re.MULTILINE)
+_LOG_START = (
+    r"WARNING:|warning:|INFO:|DEBUG:|ERROR:|[IWEF]\d{4} \d\d:|\[?\d{4}-\d\d-\d\d[ T]\d\d:"
+    r"|\[rank\d++\]:"
 )
-_FIRST_LINE = re.compile(rf"^{_MODULE_START}", re.MULTILINE)
+_LOGGED_HEADER = r"\bHloModule [\w.\-]++(?:,|\r?$)|\bmodule (?:@|attributes|(?=\{)).*\{\r?$"
+# A message of several lines has the prefix only on its first, where the module may start.
+_LOG = re.compile(rf"^(?:Out\[\d++\]:|(?:{_LOG_START}).*?(?={_LOGGED_HEADER}|$))", re.MULTILINE)
+MODULE_START = re.compile(rf"^{_START}", re.MULTILINE)
 
 
 def with_plain_spaces(text: str) -> str:
@@ -36,7 +39,7 @@ def without_prompts(text: str) -> str:
 
 def module_within(text: str) -> str:
     """Of all that a tool printed, the lines from a module's first to its last brace."""
-    if not (first := _FIRST_LINE.search(text)):
+    if not (first := MODULE_START.search(text)):
         return text
     start, end = first.start(), text.find("\n", max(text.rfind("}"), first.start()))
     is_whole = end >= 0 and text.count("{", start, end) <= text.count("}", start, end)

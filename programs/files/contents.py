@@ -10,10 +10,10 @@ from dataclasses import replace
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
 from hloeval.programs.files.directives import directives_in, with_directives
-from hloeval.programs.files.entries import Entry, entries
-from hloeval.programs.files.outline import hlo_modules
+from hloeval.programs.files.entries import Entry, entries, hlo_entries
+from hloeval.programs.files.proto import hlo_module_in
 from hloeval.programs.files.read import contents_of
-from hloeval.programs.ref import LoadOptions, ProgramRef, Span
+from hloeval.programs.ref import LoadOptions, ProgramRef
 
 _LISTING_SECONDS = 60
 
@@ -27,9 +27,11 @@ def module_refs(file: ProgramRef, options: LoadOptions) -> list[ProgramRef]:
             file = replace(file, data=data)
         if is_binary_module(data):
             found = [Entry(1, name, None) for name in _binary_entries(data, options)]
+        elif hlo_module_in(data) is not None:
+            found = [Entry(1, None, None)]
         elif is_hlo(text := decode(data, file.label)):
-            whole = (Span(0, len(text)),)
-            found = [Entry(1, None, part, scope=whole) for part in hlo_modules(text)]
+            # An outside optimizer gets the StableHLO, not the text as it is written.
+            found = [Entry(e.module, None, e.part, scope=e.scope) for e in hlo_entries(text)]
         else:
             found = programs_of(text, file.label, options)
     except UserError as error:

@@ -5,6 +5,8 @@ import re
 from hloeval.common.errors import UserError
 from hloeval.common.text import text_of
 from hloeval.programs.files.console import with_plain_spaces, without_colours, without_prompts
+from hloeval.programs.files.lexical import without_strings_and_comments
+from hloeval.programs.files.logs import saved_graphs, without_line_prefixes
 from hloeval.programs.files.weights import with_marks
 
 BYTECODE = b"ML\xefR"
@@ -15,6 +17,8 @@ _HLO = re.compile(r"^[ \t]*+(?:HloModule|ENTRY)\s", re.MULTILINE)
 _OTHER_TEXT = (
     (r"\{\s*lambda\b", "a jaxpr", EXPORT),
     (r"; ModuleID|target triple|define\s.*@", "LLVM IR", EXPORT),
+    (r"IR \{$", "the lazy IR of PyTorch/XLA", "Save it with XLA_SAVE_TENSORS_FMT=hlo."),
+    (r"hlo_module \{$|computations \{$", "a proto as text", "Dump with --xla_dump_hlo_as_text."),
     (r"version https://git-lfs", "a Git LFS pointer", "Fetch the file with `git lfs pull`."),
     (r"(?i:<!doctype html|<html)", "a web page", "Download the raw file."),
     (r"import \w|from \S+ import|def \w+\(", "Python", "Give the file the extension .py."),
@@ -30,7 +34,10 @@ def is_binary_module(data: bytes) -> bool:
 
 
 def is_hlo(text: str) -> bool:
-    return "func.func" not in text and bool(_HLO.search(text))
+    """HLO may hold MLIR, in a kernel's configuration or in the CHECK lines of a test."""
+    if not (("HloModule" in text or "ENTRY" in text) and _HLO.search(text)):
+        return False
+    return "func.func" not in text or "func.func" not in without_strings_and_comments(text)
 
 
 def decode(data: bytes, label: str) -> str:
@@ -38,9 +45,13 @@ def decode(data: bytes, label: str) -> str:
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
     text = text_of(with_marks(data)).rstrip("\0\x1a")  # padding, or Ctrl-Z
-    if "\0" in text or re.match(r"[\x01-\x08]", text):
-        raise UserError(f"{label}: this is binary data, but no MLIR bytecode. {EXPORT}")
-    return without_prompts(without_colours(with_plain_spaces(text)))
+    is_cut_proto = data.startswith(b"\n") and b"\x12" in data[:300]  # fields 1 and 2
+    if "\0" in text or re.match(r"[\x01-\x08]", text) or is_cut_proto:
+        raise UserError(
+            f"{label}: this is binary data, but no MLIR bytecode and no whole HLO proto. {EXPORT}"
+        )
+    text = without_line_prefixes(without_colours(with_plain_spaces(text)))
+    return without_prompts(saved_graphs(text))
 
 
 def refuse_other_format(text: str, label: str) -> None:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hloeval.programs.files.decode import refuse_other_format
+from hloeval.programs.files.decode import is_hlo, refuse_other_format
 from hloeval.programs.files.lexical import is_blank
-from hloeval.programs.files.outline import Item, outline
+from hloeval.programs.files.outline import Item, hlo_modules, outline
 from hloeval.programs.ref import LoadOptions, Span
 
 
@@ -63,6 +63,8 @@ def functions(text: str, label: str, options: LoadOptions) -> list[tuple[Entry, 
 
     A pass may change such a function's meaning, as long as it changes the callers to match.
     """
+    if is_hlo(text):
+        return [(entry, False) for entry in hlo_entries(text)]
     found = []
     for number, module in enumerate(_modules_of(text, label, options), 1):
         called = _called(module)
@@ -70,6 +72,14 @@ def functions(text: str, label: str, options: LoadOptions) -> list[tuple[Entry, 
             entry = _entry(number, module, name, text)
             found.append((entry, entry.private and name in called))
     return found
+
+
+def hlo_entries(text: str) -> list[Entry]:
+    """Each module of HLO is one program, which loading calls `main`."""
+    return [
+        Entry(number, "main", (module,), module.start, written=(module,), scope=(section,))
+        for number, (module, section) in enumerate(hlo_modules(text), 1)
+    ]
 
 
 def _entry(number: int, module: _Module, name: str, text: str) -> Entry:

@@ -18,7 +18,10 @@ _LOCATION = re.compile(rf"{STRING}|{COMMENT}|l(?<![\w$.%@#]l)oc\((?:#\w+\))?")
 _PARENTHESIS = re.compile(rf"{STRING}|[()]")
 _RESOURCE = re.compile(rf'(?<![\w$.\-"])({NAME}|"[^"\n]*+")\s*:\s*"0x')
 _RESOURCE_USE = re.compile(r"dense_resource<([^>\n]*)>")
-_ARITH_CONSTANT = re.compile(r'arith\.constant(?= dense|"\(\) <?\{value = dense)')
+_FOREIGN_CONSTANT = re.compile(
+    r'arith\.constant(?= dense|"\(\) <?\{value = dense)|util\.unfoldable_constant(?=\s++dense)'
+)
+_IREE_BARRIER = re.compile(r"util\.optimization_barrier(?= %[^:\n]*+: tensor<)")
 _OLD_ARRAY = re.compile(
     r"(?P<name>dimensions|_sizes|_indices|strides|dilations?|_padding(?:_low|_high)?|permutation"
     r"|fft_length) = dense<\[?(?P<values>[-\d, ]*+)\]?> : tensor<(?P<count>\d{1,3})xi64>"
@@ -46,6 +49,10 @@ def is_blank(text: str) -> bool:
     return not re.sub(COMMENT, "", text).strip()
 
 
+def without_strings_and_comments(text: str) -> str:
+    return _OPAQUE.sub("", text)
+
+
 def too_deep(label: str, line: int | None, what: str, limit: int) -> UserError:
     return UserError(
         f"{label}{f':{line}' if line else ''}: {what} nest deeper than the limit of {limit:,}. "
@@ -55,7 +62,8 @@ def too_deep(label: str, line: int | None, what: str, limit: int) -> UserError:
 
 def check_nesting(text: str, label: str, limit: int) -> None:
     """MLIR's parser recurses at each bracket, and overflows its stack."""
-    code = _OPAQUE.sub("", text).encode().replace(b"->", b"").translate(None, _NO_BRACKETS)
+    code = without_strings_and_comments(text).encode().replace(b"->", b"").replace(b"<=", b"")
+    code = code.translate(None, _NO_BRACKETS)
     brackets = np.frombuffer(code, np.uint8)
     past = np.cumsum(_STEPS[brackets], dtype=np.int32) > limit
     if past.any():
@@ -96,9 +104,12 @@ def with_resources_inlined(text: str) -> str:
     )
 
 
-def with_stablehlo_constants(text: str) -> str:
-    """A tensor's `arith.constant` is spelt as a `stablehlo.constant` is."""
-    return _ARITH_CONSTANT.sub("stablehlo.constant", text)
+def with_stablehlo_names(text: str) -> str:
+    """A tensor's `arith.constant`, and IREE's constant and barrier, have StableHLO's syntax."""
+    if "arith." not in text and "util." not in text:
+        return text
+    text = _FOREIGN_CONSTANT.sub("stablehlo.constant", text)
+    return _IREE_BARRIER.sub("stablehlo.optimization_barrier", text)
 
 
 def with_array_attributes(text: str) -> str:

@@ -16,6 +16,7 @@ from hloeval.programs.files.contents import programs_of
 from hloeval.programs.files.decode import decode, is_binary_module, is_hlo
 from hloeval.programs.files.fixed_arguments import lift_weights
 from hloeval.programs.files.parse import first_complaint, parse
+from hloeval.programs.files.proto import hlo_module_in
 from hloeval.programs.files.quantized import QUANTIZED, parse_quantized
 from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.files.shape_ops import computes_shapes
@@ -35,7 +36,7 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
         if is_converted:
             text, notices = binary.as_text(data, options.backend)
             text = weights.with_marks(data := text.encode()).decode()
-        elif is_hlo(text := decode(data, label)):
+        elif is_hlo(text := _text_of(data, label)):
             text = lexical.excerpt(text, ref.part) if ref.part else text
             text, ref = hlo.as_stablehlo(text, label, options), replace(ref, part=None)
             is_converted = True
@@ -53,6 +54,11 @@ def load_module(ref: ProgramRef, data: bytes, label: str, options: LoadOptions) 
         raise UserError(f"{label}{line}: {refusal}") from refusal
     phases = (Step("parse", time.perf_counter() - start),)
     return replace(subject, notices=(*notices, *subject.notices), phases=phases)
+
+
+def _text_of(data: bytes, label: str) -> str:
+    module = hlo_module_in(data)
+    return decode(data, label) if module is None else hlo.proto_as_text(module)
 
 
 def _chosen(
@@ -76,7 +82,7 @@ def _chosen(
 def _parsable(text: str, label: str, options: LoadOptions) -> str:
     text = lexical.without_locations(text)
     lexical.check_nesting(text, label, options.max_nesting)
-    text = lexical.with_stablehlo_constants(lexical.with_resources_inlined(text))
+    text = lexical.with_stablehlo_names(lexical.with_resources_inlined(text))
     return with_checks_as_calls(text)
 
 

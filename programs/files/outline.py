@@ -18,6 +18,7 @@ _SEPARATOR = r"//[ \t]?-----(?!-)[^\n]*+|(?://[ \t]*+)?\*\*\* IR Dump [^\n]*+"
 _SEPARATOR_LINE = re.compile(rf"^[ \t]*+(?:{_SEPARATOR})", re.MULTILINE)
 _FENCE = re.compile(r"^[ \t]*+(?:```|~~~)[^\n]*+", re.MULTILINE)
 _HLO_HEADER = re.compile(r"^[ \t]*+HloModule\s", re.MULTILINE)
+_HLO_ENTRY = re.compile(r"^[ \t]*+ENTRY\s", re.MULTILINE)
 _INSIDE = re.compile(rf"{STRING}|{COMMENT}|{_SYMBOL}|\{{|\}}")
 _BETWEEN = re.compile(
     rf"(?P<separator>{_SEPARATOR})"
@@ -68,13 +69,27 @@ def outline(text: str, label: str, max_nesting: int) -> list[list[Item]]:
     return groups
 
 
-def hlo_modules(text: str) -> list[tuple[Span]]:
-    """Each module of a text in XLA's HLO syntax."""
-    found = []
-    for block in _code_blocks(text, "ENTRY"):
-        starts = [header.start() for header in _HLO_HEADER.finditer(text, *block)] or [block.start]
-        found += [(span,) for span in map(Span, starts, [*starts[1:], block.end])]
+def hlo_modules(text: str) -> list[tuple[Span, Span]]:
+    """Each module of a text in XLA's HLO syntax, and its section between two `// -----`."""
+    found, blocks = [], _code_blocks(text, "ENTRY")
+    for section in _between(_SEPARATOR_LINE, text, Span(0, len(text))):
+        for block in blocks:
+            start, end = max(block.start, section.start), min(block.end, section.end)
+            starts = [header.start() for header in _HLO_HEADER.finditer(text, start, end)]
+            if not starts and _HLO_ENTRY.search(text, start, end):
+                starts = [start]
+            spans = map(Span, starts, [*starts[1:], end])
+            found += [(_to_last_brace(text, span), section) for span in spans]
     return found
+
+
+def _to_last_brace(text: str, module: Span) -> Span:
+    """Without what was printed after it, unless that may be a computation that is cut short."""
+    end = text.rfind("}", *module) + 1
+    is_whole = (
+        end and text.find("{", end, module.end) < 0 and text.find("ENTRY", end, module.end) < 0
+    )
+    return Span(module.start, end) if is_whole else module
 
 
 def _code_blocks(text: str, holding: str = "func.func") -> list[Span]:

@@ -52,6 +52,9 @@ def test_unlifted_checks_leave_the_signature_alone(tmp_path):
         (f"check.expect_almost_eq %1, %e : {T}", "almost_eq", 1e-4),
         (f"check.expect_close %1, %e, max_ulp_difference = 7 : {T}, {T}", "close", 7),
         (f'"check.expect_eq_const"(%1) <{{value = dense<-2.0> : {T}}}> : ({T}) -> ()', "eq", 0),
+        (f"check.expect_eq_const(\n %1, // twice\n dense<-2.0> : {T}\n ) : {T}", "eq", 0),
+        (f"check.expect_almost_eq_const(%1, dense<-2.0> : {T}, atol 0.5, rtol 0.25) : {T}", "almost_eq", 1),
+        (f"%u = util.unfoldable_constant dense<-2.0> : {T}\n check.expect_eq(%1, %u) : {T}", "eq", 0),
         (f"%ok = stablehlo.custom_call @check.eq(%1, %e) : ({T}, {T}) -> tensor<i1>", "almost_eq", 1e-4),
     ],
 )  # fmt: skip
@@ -84,3 +87,13 @@ def test_checks_that_depend_on_unknown_arguments_are_dropped(tmp_path):
 def test_an_unknown_check_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"case.mlir:6: unknown check 'check.expect_near'"):
         load_one(tmp_path, TESTDATA.replace("expect_close", "expect_near"))
+
+
+def test_a_check_that_all_is_true_behind_a_barrier(tmp_path):
+    text = """func.func @test() {
+      %c = util.unfoldable_constant dense<[true, false]> : tensor<2xi1>
+      %b = util.optimization_barrier %c : tensor<2xi1>
+      check.expect_all_true(%b) : tensor<2xi1>
+      return
+    }"""
+    assert described(load_one(tmp_path, text)) == [(0, [True, True], "eq", 0)]

@@ -13,7 +13,10 @@ from hloeval.programs.files.hlo.syntax import (
     without_layouts,
     without_tiles,
 )
+from hloeval.programs.files.refusal import Refusal
 
+FMA = "hloeval.fma"
+"""Takes the place of the op `fma` where this jaxlib cannot parse that."""
 _DOT_DIMENSIONS = ("lhs_batch", "lhs_contracting", "rhs_batch", "rhs_contracting")
 
 
@@ -68,6 +71,17 @@ def _slice_to_dynamic(builder: Builder, call: Instruction, operands: Sequence[st
     return value
 
 
+def _fma(builder: Builder, call: Instruction, operands: Sequence[str]) -> str:
+    """The product of two narrower floats is exact in f64."""
+    result = arrays_in(call.shape)[0]
+    if result.element not in ("f16", "bf16", "f32") or len(operands) != 3:
+        raise Refusal(None, f"this version of jaxlib has no fma of {call.shape}. Upgrade jax.")
+    wide = array_shape("f64", result.sizes)
+    a, b, c = (builder.add("convert", wide, [operand]) for operand in operands)
+    total = builder.add("add", wide, [builder.add("multiply", wide, [a, b]), c])
+    return builder.add("convert", without_layouts(call.shape), [total])
+
+
 def _gemm(builder: Builder, call: Instruction, operands: Sequence[str]) -> str | None:
     """cuBLAS computes `alpha * dot(a, b) + beta * c`. A second result is its workspace."""
     config = backend_config(call).get("gemm_backend_config", {})
@@ -120,6 +134,7 @@ _EXPANSIONS: dict[str, Callable[[Builder, Instruction, Sequence[str]], str | Non
     "Sharding": _annotation,
     "annotate_device_placement": _annotation,
     "xla.sdy.FuncResultSharding": _annotation,
+    FMA: _fma,
     "TopK": _top_k,
     "SliceToDynamic": _slice_to_dynamic,
     "__cublas$gemm": _gemm,

@@ -22,7 +22,6 @@ _CALLEES = frozenset(
     | {"branch_computations", "true_computation", "false_computation"}
 )
 _HINTS = frozenset({"backend_config", "frontend_attributes", "origin", "sharding", "statistics"})
-_DEVICE_COUNTS = ("replica_count", "num_partitions")
 _COLLECTIVES = frozenset(
     {"all-gather", "all-reduce", "all-to-all", "ragged-all-to-all", "reduce-scatter"}
     | {"collective-broadcast", "collective-permute", "partition-id", "replica-id"}
@@ -50,9 +49,8 @@ class _Lowering:
                 builder, self._wrappers = Builder(self._numbers), []
                 root = self._inline(builder, computation, None)
                 self._made += [builder.finish(name, root), *self._wrappers]
-        counts = {k: v for k, v in self._module.attributes.items() if k in _DEVICE_COUNTS}
         computations = {each.name: each for each in reversed(self._made)}
-        return replace(self._module, attributes=counts, computations=computations)
+        return replace(self._module, computations=computations)
 
     def _inline(
         self, builder: Builder, computation: Computation, arguments: Sequence[str] | None
@@ -163,10 +161,10 @@ class _Lowering:
 
     def _check_is_alone(self, collective: Instruction) -> None:
         """On one device it would run, and compute something else."""
-        counts = [int(self._module.attributes.get(name, 1)) for name in _DEVICE_COUNTS]
+        counts = map(int, self._module.device_counts.values())
         groups = collective.attributes.get("replica_groups", "{}")
         peers = integers(groups + collective.attributes.get("source_target_pairs", ""))
-        if max(counts) > 1 or any(peers):
+        if max(counts, default=1) > 1 or any(peers):
             raise Refusal(
                 None,
                 f"{collective.opcode} ({collective.name}) is code for each of several devices. "

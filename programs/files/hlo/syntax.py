@@ -15,8 +15,9 @@ _INSTRUCTION = re.compile(
     re.DOTALL,
 )
 NAME = re.compile(r"%[\w.\-]++")
-_ATTRIBUTE_TOKEN = re.compile(rf"{STRING}|[(\[{{]|[)\]}}]|, ([\w\-]++)=")
+_ATTRIBUTE_TOKEN = re.compile(rf"{STRING}|[(\[{{]|[)\]}}]|, ?([\w\-]++)=")
 _ARRAY = re.compile(r"(\w++)\[([^\]]*+)\](?:\{([\d,]*+)(?::([^}]*+))?\})?")
+_DEVICE_COUNTS = ("replica_count", "num_partitions")
 _LAYOUT = re.compile(r"(?<=\])\{([\d,]*+)[^}]*+\}")
 
 
@@ -54,13 +55,13 @@ class Computation:
 @dataclass
 class Module:
     name: str
-    attributes: Mapping[str, str]
+    device_counts: Mapping[str, str]
     computations: dict[str, Computation]
     """Each after those that it calls."""
     entry: str
 
     def __str__(self) -> str:
-        header = "".join(f", {key}={value}" for key, value in self.attributes.items())
+        header = "".join(f", {key}={value}" for key, value in self.device_counts.items())
         computations = (
             f"ENTRY {each}" if name == self.entry else str(each)
             for name, each in self.computations.items()
@@ -82,9 +83,16 @@ class ArrayShape:
         return math.prod(self.sizes)
 
 
+def read_header(line: str) -> Module:
+    """A module without computations. Of its attributes only the numbers of devices are kept: the
+    others say how to compile it, and differ from version to version."""
+    name, comma, rest = line.strip().removeprefix("HloModule ").partition(",")
+    attributes = _attributes(comma + rest)
+    return Module(name, {k: attributes[k] for k in _DEVICE_COUNTS if k in attributes}, {}, "")
+
+
 def read_module(text: str) -> Module:
-    name, comma, header = text.partition("\n")[0].removeprefix("HloModule ").partition(",")
-    module = Module(name, _attributes(comma + header), {}, "")
+    module = read_header(text.partition("\n")[0])
     for found in _COMPUTATION.finditer(text):
         module.computations[found[2]] = _computation(found[2], found[3].rstrip("\n"))
         if found[1]:

@@ -81,6 +81,14 @@ def hlo_proto_as_text(module: bytes) -> str:
     return _printed(_hlo.HloModule.from_serialized_hlo_module_proto(module))
 
 
+def hlo_proto_reserialized(module: bytes) -> bytes:
+    """Without the fields that this jaxlib does not know."""
+    from jaxlib import _hlo
+
+    read = _hlo.HloModule.from_serialized_hlo_module_proto(module)
+    return bytes(read.as_serialized_hlo_module_proto())
+
+
 def _printed(module: "HloModule") -> str:
     from jaxlib import _hlo
 

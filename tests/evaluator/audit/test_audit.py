@@ -13,6 +13,8 @@ from command_line import MY_OPT, chain
 
 from hloeval.evaluator.cli.main import evaluate
 from hloeval.evaluator.optimizers.bisection import fewest_patterns
+from hloeval.evaluator.optimizers.run_lines import runs_of
+from hloeval.evaluator.optimizers.steps import INPUT, SCRATCH
 
 TOOL = f"--tool=my-opt={MY_OPT}"
 INT = "tensor<2xi32>"
@@ -276,3 +278,42 @@ def test_the_fewest_patterns_are_found_by_bisection(culprits):
     assert fewest_patterns(names, fails) == wanted
     assert len(tried) <= 2 + 12 * len(wanted)
     assert fewest_patterns(names, lambda _: False) is None
+
+
+def hlo(opcode):
+    return (
+        "HloModule m\n\n// CHECK: func.func\nENTRY e {\n  x = s32[2] parameter(0)\n"
+        f"  ROOT y = s32[2] {opcode}(x, x)\n}}\n"
+    )
+
+
+def test_tests_in_hlo(tmp_path):
+    flags = "--subtract=xor --add=xor --multiply=CRASH"
+    files = {
+        "t/split.hlo": lit(
+            f"--split-input-file {flags}", hlo("subtract"), hlo("add"), joint="// -----\n"
+        ),
+        "t/several.hlo": lit(flags, hlo("multiply"), hlo("maximum")),
+        "t/ptx.hlo": lit("--HloModule=.version --ENTRY=.entry --func.func=ret", hlo("add")),
+    }
+    with chdir(tmp_path):
+        save(files)
+        assert evaluate(["audit", "t", TOOL, "-j1", "--json", "a.json"]) == 1
+    results = json.loads((tmp_path / "a.json").read_text())["results"]
+    assert {
+        r["program"]: r["skipped"] or r["fault"] or r["proof"] or r["equivalence"] for r in results
+    } == {
+        "ptx": "other dialect in the output",
+        "several.1": "pass",
+        "several.2": "exact",
+        "split.1": "exact",
+        "split.2": "different",
+    }
+
+
+def test_a_temporary_folder_that_the_test_makes():
+    text = """// RUN: rm -rf %t_dir && mkdir -p %t_dir/sub && cp %s %t_dir/in.mlir
+    // RUN: my-opt %t_dir/in.mlir --dump=%t_dir/sub --log=%t_dir/log --other=%t_other"""
+    (run,) = runs_of(Path("a.mlir"), text, {"my-opt": ("opt",)})
+    flags = f"--dump={SCRATCH}", f"--log={SCRATCH}/log", f"--other={SCRATCH}/test.tmp_other"
+    assert (run.skip, run.command.commands) == (None, (("opt", INPUT, *flags),))
