@@ -15,12 +15,22 @@ CANCELS = """func.func @main(%x: tensor<8xf32>, %y: tensor<8xf32>) -> tensor<8xf
   return %1 : tensor<8xf32>
 }"""
 """Fast math makes this `y`."""
-UPDATES = """func.func @main(%x: tensor<8xi32>, %y: tensor<2xi32>, %i: tensor<i32>) -> (tensor<8xi32>, tensor<8xi32>) {
-  %0 = stablehlo.negate %x : tensor<8xi32>
-  %1 = stablehlo.dynamic_update_slice %0, %y, %i : (tensor<8xi32>, tensor<2xi32>, tensor<i32>) -> tensor<8xi32>
-  return %0, %1 : tensor<8xi32>, tensor<8xi32>
+FIBONACCI = """func.func @main(%x: tensor<8xi32>, %y: tensor<8xi32>) -> tensor<8xi32> {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %five = stablehlo.constant dense<5> : tensor<i32>
+  %0:3 = stablehlo.while(%i = %zero, %a = %x, %b = %y) : tensor<i32>, tensor<8xi32>, tensor<8xi32>
+  cond {
+    %go = stablehlo.compare LT, %i, %five : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %go : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %one : tensor<i32>
+    %sum = stablehlo.add %a, %b : tensor<8xi32>
+    stablehlo.return %next, %b, %sum : tensor<i32>, tensor<8xi32>, tensor<8xi32>
+  }
+  return %0#2 : tensor<8xi32>
 }"""
-"""An update in place would spoil the first result."""
+"""Without copies, what the loop carries shares one buffer."""
 
 
 def python_with(flags):
@@ -88,9 +98,9 @@ def test_what_xla_or_the_machine_lacks_is_bad_usage(cli):
 
 
 def test_a_pass_without_which_xla_goes_wrong_is_needed_and_not_timed(cli):
-    write(updates=UPDATES)
-    done = cli("xla updates.mlir --ablate --time-budget 0.01 --json - -j1")
-    result = done.results["updates"]
+    write(fibonacci=FIBONACCI)
+    done = cli("xla fibonacci.mlir --ablate --time-budget 0.01 --json - -j1")
+    result = done.results["fibonacci"]
     assert done.status == 0
     assert result["ablated"]["copy-insertion"]["verdict"] == "needed"
     assert result["ablation"]["copy-insertion"] is None
