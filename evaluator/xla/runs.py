@@ -1,5 +1,6 @@
 """Holds a compiled module's runs against the reference interpreter's, input by input."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -38,6 +39,7 @@ Run: TypeAlias = Callable[[Arrays], Arrays]
 _WORK_PER_OP = 3e5
 """A larger module takes longer to compile, and so may take longer to check."""
 _WORK_PER_INPUT, _WORK_PER_ELEMENT = 1e6, 30
+_SECONDS_PER_WORK = 2e-9
 _MOST_WORK_IN_LOOPS = 5e9
 _NUDGES, _RECURRENCES = 4, 2
 
@@ -118,12 +120,15 @@ class _Search:
     def among(self, trials: Iterable[Trial]) -> Finding:
         judge, ops = self._judge, sum(1 for _ in self._check.module.graph.main.walk())
         limit = judge.spent + self._check.work + _WORK_PER_OP * ops
+        # The count of work leaves out the compiled module, and the library calls of both sides.
+        deadline = time.process_time() + (limit - judge.spent) * _SECONDS_PER_WORK
         try:
             for trial in trials:
                 # Outputs that are NaN or chaotic so far are worth a longer search.
                 spare = 3 * self._check.work if self._untested else 0
                 is_due = trial.is_real or not self._so_far.compared
-                if not is_due and judge.spent + judge.likely_work / 2 > limit + spare:
+                is_late = time.process_time() > deadline + spare * _SECONDS_PER_WORK
+                if not is_due and (is_late or judge.spent + judge.likely_work / 2 > limit + spare):
                     break
                 if found := self._examine(trial):
                     return found
