@@ -58,7 +58,7 @@ class Side:
 
     ops: int | None = None
     seconds: float | None = None
-    """One call: the median of `samples`."""
+    """One typical call, from `samples`. The baseline's over the candidate's is the speedup."""
     samples: tuple[tuple[float, ...], ...] = ()
     """Seconds a call, grouped by compilation. The two sides' samples pair up by position."""
     compile_seconds: float | None = None

@@ -3,14 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 from hloeval.evaluator.results.records import Result, Side
-from hloeval.evaluator.timing.statistics import ALPHA, FLOOR, Estimate, estimate, log_ratio
+from hloeval.evaluator.timing.statistics import (
+    ALPHA,
+    FLOOR,
+    Estimate,
+    estimate,
+    log_ratio,
+    log_times,
+)
 
 FEWEST_REPLICAS = 4
 _MOST_REPLICAS = 200
+_WIDEST = 1.5
+"""The ratio of an interval's ends at which sampling may stop early."""
 
 
 class Run(NamedTuple):
@@ -49,28 +58,31 @@ class Plan:
         if found.verdict == "same":
             return max(found.high, 1 / found.low) < (1 + FLOOR) ** 2
         # Stopping early takes more than a verdict: the interval's nearer end must be beyond the
-        # floor and show half of the change, as [2, 8] does for a speedup of 4.
+        # floor and show half of the change, and the size of a large change must be known too.
         nearest = min(abs(math.log(found.low)), abs(math.log(found.high)))
         needed = max(math.log1p(FLOOR), abs(math.log(found.ratio)) / 2)
-        return found.verdict != "inconclusive" and nearest > needed
+        is_narrow = found.high < _WIDEST * found.low
+        return found.verdict != "inconclusive" and nearest > needed and is_narrow
 
 
 def with_timing(result: Result, replicas: Sequence[Replica], alpha: float = ALPHA) -> Result:
     found = run_time_estimate(replicas, alpha)
+    logs = [log_times(a.samples, b.samples) for a, b in replicas]
+    before, after = (math.exp(fmean(side)) for side in zip(*logs, strict=True))
     return replace(
         result,
         speed=found.verdict,
         speedup=found.ratio,
         interval=(found.low, found.high),
-        baseline=_timed(result.baseline, [replica.baseline for replica in replicas]),
-        candidate=_timed(result.candidate, [replica.candidate for replica in replicas]),
+        baseline=_timed(result.baseline, [replica.baseline for replica in replicas], before),
+        candidate=_timed(result.candidate, [replica.candidate for replica in replicas], after),
     )
 
 
-def _timed(side: Side, runs: Sequence[Run]) -> Side:
+def _timed(side: Side, runs: Sequence[Run], seconds: float) -> Side:
     return replace(
         side,
-        seconds=median(sample for run in runs for sample in run.samples),
+        seconds=seconds,
         samples=tuple(tuple(float(f"{sample:.5g}") for sample in run.samples) for run in runs),
         compile_seconds=median(run.compile_seconds for run in runs),
         compile_samples=tuple(round(run.compile_seconds, 6) for run in runs),

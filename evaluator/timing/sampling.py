@@ -20,6 +20,7 @@ _USUAL = (Compiler(), Compiler())
 _SAMPLE_SECONDS = 0.001
 _ROUND_SECONDS = 0.08
 _MOST_PAIRS = 16
+_WARM_CALLS = 8
 
 
 class _Side(NamedTuple):
@@ -107,10 +108,20 @@ def _times(executable: TimedExecutable, buffers: Buffers, calls: int) -> list[fl
 
 
 def _warm_up(side: _Side, role: Role) -> float:
-    """Run until caches and allocators have settled; return the seconds of one call."""
+    """Run until caches and allocators have settled; return the seconds of an undisturbed call.
+
+    The first calls are often slow, as threads wake and pages are mapped. If they set the number of
+    calls and pairs, a fast module would get two samples of one call each.
+    """
     with stage(Work(Activity.RUNNING, role)):
         times = side.times(1)
     with stage(Work(Activity.RUNNING, role)):
-        while times[0] < 1 and len(times) < 200 and sum(times[1:]) < 3 * _SAMPLE_SECONDS:
+        while times[0] < 1 and not _is_warm(times):
             times += side.times(len(times))
-    return median(times[1:] or times)
+    return min(times)
+
+
+def _is_warm(times: list[float]) -> bool:
+    if len(times) < _WARM_CALLS:
+        return (len(times) - 1) * min(times) > _ROUND_SECONDS / 4
+    return len(times) >= 128 or sum(times[1:]) >= 3 * _SAMPLE_SECONDS

@@ -46,8 +46,21 @@ def log_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> float:
     The median passes over disturbed samples. Taking it for each order apart cancels any
     advantage of running first.
     """
-    ratios = [math.log(a / b) for a, b in zip(baseline, candidate, strict=True)]
-    return fmean(median(half) for half in (ratios[::2], ratios[1::2]) if half)
+    return _middle([math.log(a / b) for a, b in zip(baseline, candidate, strict=True)])
+
+
+def log_times(baseline: Sequence[float], candidate: Sequence[float]) -> tuple[float, float]:
+    """The typical time of each side, such that the two differ by `log_ratio` exactly.
+
+    Each side's own median would not: the two can come from moments when the machine differed.
+    """
+    level = _middle([math.log(a * b) / 2 for a, b in zip(baseline, candidate, strict=True)])
+    half = log_ratio(baseline, candidate) / 2
+    return level + half, level - half
+
+
+def _middle(values: Sequence[float]) -> float:
+    return fmean(median(half) for half in (values[::2], values[1::2]) if half)
 
 
 def estimate(observations: Sequence[float], alpha: float = ALPHA) -> Estimate:

@@ -1,4 +1,5 @@
-from itertools import cycle
+from itertools import chain as joined
+from itertools import cycle, repeat
 
 import pytest
 from command_line import chain
@@ -37,6 +38,16 @@ def test_preempted_calls_do_not_hide_a_gain(monkeypatch):
     baseline, candidate = sampling.replicate(("100", "20"), [], "cpu", first=0)
     assert baseline.samples == pytest.approx([100e-6] * 16)
     assert candidate.samples == pytest.approx([20e-6] * 16)
+
+
+def test_slow_first_calls_do_not_cut_the_samples_short(monkeypatch):
+    class Cold(Preempted):
+        def __init__(self, *_):
+            self.times = joined([5e-3] + [30e-3] * 2, repeat(100e-6))
+
+    monkeypatch.setattr(sampling, "TimedExecutable", Cold)
+    baseline, _ = sampling.replicate(("", ""), [], "cpu", first=0)
+    assert baseline.samples == pytest.approx([100e-6] * 16)
 
 
 def test_each_side_is_timed_with_its_own_compiler_options(monkeypatch):

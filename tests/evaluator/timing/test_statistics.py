@@ -5,7 +5,7 @@ import pytest
 from synthetic_samples import Machine
 
 from hloeval.evaluator.results.records import Result
-from hloeval.evaluator.timing.plan import Plan, run_time_estimate, with_timing
+from hloeval.evaluator.timing.plan import Plan, Replica, Run, run_time_estimate, with_timing
 from hloeval.evaluator.timing.statistics import Estimate, estimate, log_ratio
 
 
@@ -76,3 +76,20 @@ def test_a_result_holds_the_speedup_within_its_interval():
     assert result.speed == "faster"
     assert result.interval[0] < 2 < result.interval[1]
     assert result.baseline.seconds / result.candidate.seconds == pytest.approx(2, rel=0.05)
+
+
+def replicas_of(*pairs):
+    return [Replica(Run(a, 0.1, 0), Run(b, 0.1, 0)) for a, b in pairs]
+
+
+def test_the_two_times_give_the_speedup():
+    steady, drifting = ((6.0,) * 4, (2.0,) * 4), ((9.0, 30.0, 8.0, 12.0), (1.0, 3.0, 4.0, 2.0))
+    result = with_timing(Result("p", "default", "cpu", "primal"), replicas_of(steady, drifting))
+    assert result.baseline.seconds / result.candidate.seconds == pytest.approx(result.speedup)
+    assert 6 < result.baseline.seconds < 12 and 1 < result.candidate.seconds < 4
+
+
+def test_a_clear_gain_of_unclear_size_is_sampled_further():
+    replicas = replicas_of(*(((ratio,) * 2, (1.0,) * 2) for ratio in (6.0, 10.0, 7.0, 9.0)))
+    assert run_time_estimate(replicas).verdict == "faster"
+    assert not Plan().is_done(replicas, elapsed=1) and Plan().is_done(replicas * 4, elapsed=1)
