@@ -127,6 +127,14 @@ FORMS = {
         "b = f32[4] subtract(x, x)", "a = f32[4] negate(b)",
         "ROOT y = pred[4] compare(a, b), direction=LT, order=TOTAL",
     )),
+    "mixed precision": ([1, 2, 3, 4], entry(
+        "h = bf16[4] copy(x)", "c = f32[4] constant({1e-3, 1e-3, 1e-3, 1e-3})",
+        "ROOT y = bf16[4] add(h, c)",
+    )),
+    "nested tuples": ([4, 3, 2, 1], entry(
+        "c = (c64[], (f32[4], pred[])) constant(((1, 2), ({5, 5, 5, 5}, true)))",
+        "t = tuple(x, c)", "b = (f32[4], (c64[], (f32[4], pred[]))) opt-barrier(t)", "ROOT y = f32[4] subtract(b#1#1#0, b#0)",
+    )),
     "fma": ([2, 6, 12, 20], entry("ROOT y = f32[4] fma(x, x, x)")),
     "an unknown hint in the header": ([1, 2, 3, 4], entry(header="HloModule m, future={1, 2}")),
 }  # fmt: skip
@@ -135,6 +143,11 @@ FORMS = {
 @pytest.mark.parametrize(("wanted", "text"), FORMS.values(), ids=FORMS)
 def test_forms_of_other_backends_and_versions(tmp_path, wanted, text):
     assert run(load_one(tmp_path, text), X) == [wanted]
+
+
+def test_an_unknown_call_keeps_its_layouts():
+    text = entry('ROOT y = f32[2,3]{0,1} custom-call(x), custom_call_target="mine"')
+    assert "result_layouts = [dense<[0, 1]>" in as_stablehlo(text, "case", LoadOptions())
 
 
 def test_a_constant_keeps_the_sign_of_its_zeros():

@@ -9,6 +9,7 @@ from hloeval.programs.files.hlo.syntax import (
     array_shape,
     arrays_in,
     braced,
+    elements_of,
 )
 
 _SCAFFOLD = ("tuple", "get-tuple-element", "broadcast", "constant")
@@ -57,6 +58,18 @@ class Builder:
         if source.opcode == "tuple" and index < len(source.operands):
             return source.operands[index]
         return self.add("get-tuple-element", shape, [whole], {"index": str(index)})
+
+    def leaves(self, value: str) -> list[str]:
+        """The arrays of a tuple, however it is nested."""
+        if not (shape := self.shape(value)).startswith("("):
+            return [value]
+        elements = (self.element(value, *pair) for pair in enumerate(elements_of(shape)))
+        return [leaf for element in elements for leaf in self.leaves(element)]
+
+    def nested(self, shape: str, leaves: Iterator[str]) -> str:
+        if not shape.startswith("("):
+            return next(leaves)
+        return self.tuple([self.nested(each, leaves) for each in elements_of(shape)])
 
     def splat(self, literal: str, element: str, sizes: Sequence[int] = ()) -> str:
         scalar = self.add("constant", f"{element}[]", literal=literal)

@@ -49,7 +49,7 @@ def as_stablehlo(
         with context_for(text), ir.Location.unknown():
             module = ir.Module.parse(bytecode)
             tidy(module, text)
-            return str(module)
+            return str(module.operation.get_asm(assume_verified=True))
     except (RuntimeError, ValueError, ir.MLIRError) as error:
         raise Refusal(
             None,

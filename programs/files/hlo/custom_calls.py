@@ -20,12 +20,22 @@ FMA = "hloeval.fma"
 _DOT_DIMENSIONS = ("lhs_batch", "lhs_contracting", "rhs_batch", "rhs_contracting")
 
 
-def custom_call(builder: Builder, call: Instruction, operands: Sequence[str]) -> str:
-    """One whose meaning is not known stays, with the layouts that its target is given."""
+def custom_call(
+    builder: Builder, call: Instruction, operands: Sequence[str], shapes: Sequence[str]
+) -> str:
+    """One whose meaning is not known stays, with the layouts that its target is given.
+
+    `shapes` are those of the operands, with their layouts.
+    """
     expand = _EXPANSIONS.get(call.attributes["custom_call_target"].strip('"'))
     if expand and operands and (value := expand(builder, call, operands)):
         return value
     attributes = {key: value for key, value in call.attributes.items() if key != "sharding"}
+    # StableHLO keeps the layouts of the results only along with those of the operands.
+    if any(
+        list(each.major_to_minor) != sorted(each.major_to_minor) for each in arrays_in(call.shape)
+    ):
+        attributes.setdefault("operand_layout_constraints", braced(shapes))
     if constraints := attributes.get("operand_layout_constraints"):
         attributes["operand_layout_constraints"] = without_tiles(constraints)
     return builder.add("custom-call", without_tiles(call.shape), operands, attributes)

@@ -36,6 +36,7 @@ def tidy(module: ir.Module, hlo: str) -> None:
     for op in ops["stablehlo.custom_call"]:
         _respell(op)
         _untuple(op)
+    module.operation.verify()
 
 
 def _rename(op: ir.Operation, name: str, attributes: dict[str, ir.Attribute]) -> None:

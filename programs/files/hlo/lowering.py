@@ -7,11 +7,13 @@ from dataclasses import replace
 from hloeval.programs.files.hlo.bitcasts import bitcast
 from hloeval.programs.files.hlo.builder import Builder
 from hloeval.programs.files.hlo.custom_calls import backend_config, custom_call
+from hloeval.programs.files.hlo.precision import MAY_MIX, in_one_precision
 from hloeval.programs.files.hlo.syntax import (
     NAME,
     Computation,
     Instruction,
     Module,
+    elements_of,
     integers,
     without_layouts,
 )
@@ -93,6 +95,12 @@ class _Lowering:
                 return operands[0]
             case "dynamic-update-slice" if shape.endswith("[]"):
                 return operands[1]
+            case "constant" if shape.startswith("("):
+                return _constant(builder, shape, instruction.literal)
+            case "opt-barrier" if "(" in shape[1:]:
+                leaves = builder.tuple(builder.leaves(operands[0]))
+                held = builder.leaves(builder.add(opcode, builder.shape(leaves), [leaves]))
+                return builder.nested(shape, iter(held))
             case "get-tuple-element":
                 return builder.element(operands[0], int(attributes["index"]), shape)
             case "bitcast":
@@ -101,7 +109,8 @@ class _Lowering:
             case "fusion" | "async":
                 return self._fused(builder, instruction, operands)
             case "custom-call":
-                value = custom_call(builder, instruction, operands)
+                shapes = [scope[operand].shape for operand in instruction.operands]
+                value = custom_call(builder, instruction, operands, shapes)
                 self._need(builder.instructions[value].attributes)
                 return value
             case "while" if self._trusts_trip_counts:
@@ -114,6 +123,10 @@ class _Lowering:
         if attributes:
             attributes = {key: value for key, value in attributes.items() if key not in _HINTS}
             self._need(attributes)
+        if opcode in MAY_MIX and (
+            mixed := in_one_precision(builder, opcode, shape, operands, attributes)
+        ):
+            return mixed
         return builder.add(opcode, shape, operands, attributes, instruction.literal)
 
     def _need(self, attributes: Mapping[str, str]) -> None:
@@ -170,6 +183,14 @@ class _Lowering:
                 f"{collective.opcode} ({collective.name}) is code for each of several devices. "
                 "Dump the program as it is compiled for one device.",
             )
+
+
+def _constant(builder: Builder, shape: str, literal: str) -> str:
+    """StableHLO has no constant that is a tuple."""
+    if not shape.startswith("("):
+        return builder.add("constant", shape, literal=literal)
+    pairs = zip(elements_of(shape), elements_of(literal), strict=True)
+    return builder.tuple([_constant(builder, *pair) for pair in pairs])
 
 
 def _start_of(later: Instruction, started: Mapping[str, Instruction]) -> Instruction:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 
 from hloeval.programs.files.lexical import STRING
 
@@ -126,6 +127,18 @@ def _attributes(text: str) -> Mapping[str, str]:
             keys.append(token)
     ends = [*(key.start() for key in keys[1:]), len(text)]
     return {key[1]: text[key.end() : end] for key, end in zip(keys, ends, strict=False)}
+
+
+def elements_of(whole: str) -> list[str]:
+    """Of a tuple's shape or value."""
+    inside = re.sub(r"/\*.*?\*/", "", whole).strip()[1:-1]
+    depth, commas = 0, [-1]
+    for token in re.finditer(r"[()\[\]{},]", inside):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        if token[0] == "," and not depth:
+            commas.append(token.start())
+    elements = (inside[start + 1 : end].strip() for start, end in pairwise([*commas, len(inside)]))
+    return [element for element in elements if element]
 
 
 def arrays_in(shape: str) -> list[ArrayShape]:
