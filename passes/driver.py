@@ -13,6 +13,7 @@ from hloeval.ir.context import context_for
 from hloeval.ir.module import Module
 from hloeval.passes import expand, registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
+from hloeval.passes.core.module_passes import run_module_pass
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.outcome import Outcome
 from hloeval.passes.pipeline import Pipeline, PipelineLike, Stage, as_pipeline, check_settings
@@ -53,6 +54,10 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
         return len(driver.trace) > count
 
     def run_stage(stage: Stage) -> None:
+        if stage.passes[0].edit is not None:
+            for own in stage.passes:
+                run_module_pass(driver, own)
+            return
         if len(stage.passes) == 1:
             run(stage, stage.passes)
             return
@@ -103,7 +108,8 @@ def _canonical(settings: Settings, pipeline: Pipeline) -> Settings:
 
 
 def _pass_name(name: str, pipeline: Pipeline) -> str:
-    return name if name in ("all", *pipeline.pass_names) else registry.find_pass(name).name
+    known = {registry.canonical(each): each for each in ("all", *pipeline.pass_names)}
+    return known.get(registry.canonical(name)) or registry.find_pass(name).name
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Pipelines, and their syntax: `a,b{key=value,other=value}`."""
+"""Pipelines, and their syntax: `a,b{key=value,other=value},builtin.module(cse)`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.sizes import parse_size
 from hloeval.passes import registry
 from hloeval.passes.core.patterns import Pass, Pattern
+from hloeval.passes.native import end_of_native, native_passes
 from hloeval.passes.registry import canonical
 from hloeval.passes.settings import Settings
 
@@ -16,11 +17,12 @@ Options: TypeAlias = Mapping[str, Mapping[str, object]]
 PipelineLike: TypeAlias = "str | Pattern | Pass | Pipeline | Sequence[PipelineLike]"
 
 _STAGE = re.compile(r"\s*([\w-]+)\s*(?:\{([^{}]*)\}\s*)?(,|\Z)")
+_SEPARATOR = re.compile(r"\s*(,|\Z)")
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A pass, or a named pipeline, with the options written beside it."""
+    """A pass or a named pipeline, with the options written beside it; or an MLIR pipeline."""
 
     name: str
     options: tuple[tuple[str, object], ...] = ()
@@ -28,9 +30,15 @@ class Stage:
     """A pass that was given as an object. It runs as itself, whatever now has its name."""
 
     @property
+    def is_native(self) -> bool:
+        return self.name.endswith(")")
+
+    @property
     def passes(self) -> list[Pass]:
         if self.given is not None:
             return [self.given]
+        if self.is_native:
+            return list(native_passes(self.name))
         return [registry.find_pass(n) for n in registry.pipelines().get(self.name, [self.name])]
 
     def __str__(self) -> str:
@@ -54,8 +62,15 @@ class Pipeline:
         return tuple(dict.fromkeys(found for own in passes for found in own.patterns))
 
     @property
+    def module_passes(self) -> tuple[Pass, ...]:
+        passes = (own for stage in self.stages for own in stage.passes)
+        return tuple(dict.fromkeys(own for own in passes if own.edit is not None))
+
+    @property
     def pattern_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(found.name for found in self.patterns))
+        """What can fire. A module pass counts as one pattern."""
+        names = [found.name for found in self.patterns]
+        return tuple(dict.fromkeys([*names, *(own.name for own in self.module_passes)]))
 
     def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
         """The settings' options, under the configuration's, under those of the stage."""
@@ -82,7 +97,11 @@ def as_pipeline(pipeline: PipelineLike) -> Pipeline:
         return Pipeline((Stage(given.name, given=given),))
     if isinstance(pipeline, list | tuple) and pipeline:
         return Pipeline(tuple(stage for part in pipeline for stage in as_pipeline(part).stages))
-    hint = " A function needs the decorator @pattern or @rule." if callable(pipeline) else ""
+    hint = (
+        " A function needs the decorator @pattern, @rule or @module_pass."
+        if callable(pipeline)
+        else ""
+    )
     raise UserError(
         f"a pipeline is a string, a pattern, a pass, or a list of those, not {pipeline!r}.{hint}"
     )
@@ -92,15 +111,20 @@ def parse_pipeline(spec: str, options: Options | None = None) -> Pipeline:
     stages: list[Stage] = []
     position = 0
     while True:
-        found = _STAGE.match(spec, position)
+        end = end_of_native(spec, position)
+        found = _STAGE.match(spec, position) if end is None else _SEPARATOR.match(spec, end)
         if found is None:
             raise UserError(
-                f"the pipeline {spec!r} cannot be read at character {position + 1}. "
+                f"the pipeline {spec!r} cannot be read at character {(end or position) + 1}. "
                 "Write it as a,b{key=value}."
             )
-        stages.append(_stage(found[1], found[2] or ""))
+        if end is None:
+            stages.append(_stage(found[1], found[2] or ""))
+        else:
+            stages.append(Stage(" ".join(spec[position:end].split())))
+            native_passes(stages[-1].name)  # a misspelt pass is refused now
         position = found.end()
-        if not found[3]:
+        if not found[0].endswith(","):
             configured = _checked(options or {}).items()
             return Pipeline(tuple(stages), tuple((k, tuple(v.items())) for k, v in configured))
 
@@ -108,14 +132,15 @@ def parse_pipeline(spec: str, options: Options | None = None) -> Pipeline:
 def check_settings(settings: Settings, pipeline: Pipeline | None = None) -> None:
     """Raise UserError for a pass, pattern or option that does not exist."""
     patterns = {found.name for own in registry.passes() for found in own.patterns}
-    patterns.update(pipeline.pattern_names if pipeline else ())
+    patterns.update(own.name for own in registry.passes() if own.edit is not None)
+    patterns.update(map(canonical, pipeline.pattern_names if pipeline else ()))
     for name in sorted(settings.disabled):
         if canonical(name) not in patterns:
             raise unknown_name("pattern", name, patterns)
-    for name in sorted(
-        settings.print_ir_after - {"all", *(pipeline.pass_names if pipeline else ())}
-    ):
-        registry.find_pass(name)
+    printable = {"all", *map(canonical, pipeline.pass_names if pipeline else ())}
+    for name in sorted(settings.print_ir_after):
+        if canonical(name) not in printable:
+            registry.find_pass(name)
     _checked(settings.options)
 
 

@@ -25,6 +25,7 @@ from hloeval.passes import (
     workarounds,
 )
 from hloeval.passes.core.patterns import (
+    ModuleFunction,
     NoOptions,
     Pass,
     Pattern,
@@ -149,6 +150,23 @@ def rule(
     return decorate if function is None else decorate(function)
 
 
+def module_pass(function: ModuleFunction, /) -> Pass:
+    """Decorate a function that edits an `ir.Module` with MLIR's own bindings.
+
+    The result is a pass of the function's name, which runs once where a pipeline names it.
+    """
+    if not callable(function) or not hasattr(function, "__name__"):
+        raise UserError("@module_pass takes no arguments. Put it on a function of an ir.Module.")
+    name = _free_name(function.__name__)
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        raise UserError(f"@module_pass: {name} must take one argument, the ir.Module.") from None
+    made = Pass(name, (function.__doc__ or "").strip().partition("\n")[0], (), edit=function)
+    add_pass(made)
+    return made
+
+
 def define_pass(
     name: str,
     patterns: Sequence[Pattern],
@@ -161,17 +179,17 @@ def define_pass(
 
     The passes that it or its patterns need run before it, and again after each change.
     """
-    name = canonical(name)
-    taken = [alias for own in _BUILT_IN.values() for alias in (own.name, *own.aliases)]
-    if name in (*taken, *_PIPELINES, "all"):
-        raise UserError(f"the pass name {name!r} is taken by hloeval. Choose another.")
-    if not name.isidentifier():
-        raise UserError(f"the pass name {name!r} may hold only letters, digits and underscores.")
+    name = _free_name(name)
     if not all(isinstance(item, Pattern) for item in patterns):
         raise UserError(f"pass {name}: each of its patterns needs the decorator @pattern.")
     if not is_dataclass(options) or any(field.default is MISSING for field in fields(options)):
         raise UserError(f"pass {name}: options must be a dataclass with a default for each field.")
     needed = dict.fromkeys([*_needed(needs), *(own for each in patterns for own in each.needs)])
+    if edits := [own.name for own in needed if own.edit is not None]:
+        raise UserError(
+            f"pass {name} cannot need {edits[0]}, since a module pass runs only once. "
+            f"Write the pipeline {edits[0]},{name}."
+        )
     made = Pass(name, summary, tuple(patterns), options, needs=tuple(needed))
     add_pass(made)
     return made
@@ -179,9 +197,19 @@ def define_pass(
 
 def add_pass(new: Pass) -> None:
     old = _added.get(new.name)
-    if old is not None and not set(old.patterns) <= set(new.patterns):
+    if old is not None and (old.edit != new.edit or not set(old.patterns) <= set(new.patterns)):
         _warn(f"{new.name} is defined twice. The name now stands for the later definition.")
     _added[new.name] = new
+
+
+def _free_name(name: str) -> str:
+    name = canonical(name)
+    taken = [alias for own in _BUILT_IN.values() for alias in (own.name, *own.aliases)]
+    if name in (*taken, *_PIPELINES, "all"):
+        raise UserError(f"the pass name {name!r} is taken by hloeval. Choose another.")
+    if not name.isidentifier():
+        raise UserError(f"the pass name {name!r} may hold only letters, digits and underscores.")
+    return name
 
 
 def _registered(made: Pattern, needs: Needs) -> Pattern:

@@ -22,7 +22,7 @@ from hloeval.ir.context import context_for
 from hloeval.ir.editing import read_main
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.table import short_name
-from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.core.recording import recording
 from hloeval.passes.outcome import Outcome
 from hloeval.passes.rules.instances import rules_of
@@ -123,7 +123,14 @@ class _Recorder:
     def trying(self, pattern: Pattern, op: Op) -> None:
         self._name, self._coverage = pattern.name, self.coverage_by_pattern[pattern.name]
         self._seen = [op, *(value.op for value in op.operands[:4] if value.op)]
-        code = getattr(pattern.function, "__code__", None)
+        self._trace(pattern.function)
+
+    def editing(self, own: Pass) -> None:
+        self._name, self._coverage = own.name, self.coverage_by_pattern[own.name]
+        self._trace(own.edit)
+
+    def _trace(self, function: object) -> None:
+        code = getattr(function, "__code__", None)
         self._folder = _folder(code.co_filename) if code else None
         sys.settrace(self._enter)
 

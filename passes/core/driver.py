@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -58,6 +58,11 @@ class Driver:
                 sweeper.unchanged_since = before
         last = self.trace[-1]
         raise PassError(last.pass_name, last.pattern, "it keeps rewriting, round after round")
+
+    def continue_with(self, module: Module) -> None:
+        """After a module pass. Any op of the new module may have been rewritten."""
+        self.module.close()
+        self.module, self._sweepers, module.first_rewrite = module, [], -1
 
     def _sweeper(self, own: Pass, options: Mapping[Pass, Any], supporting: bool) -> "_Sweeper":
         """Reuses the sweeper of an earlier run, which knows the ops that it has tried already."""
@@ -161,7 +166,9 @@ class _Sweeper:
         except Declined as declined:
             reason = str(declined)
         except (Exception, SystemExit) as error:
-            raise PassError(self.own.name, found.name, _describe(error, found)) from error
+            raise PassError(
+                self.own.name, found.name, describe_error(error, found.function)
+            ) from error
         fired = rewriter._changes != changes
         if fired and not self._supporting and driver.module.first_rewrite is None:
             driver.module.first_rewrite = start
@@ -210,10 +217,10 @@ class _Sweeper:
         driver.run({own: self._options[own] for own in self.own.with_needs()}, [self.own.name])
 
 
-def _describe(error: BaseException, found: Pattern) -> str:
-    """The error, with the innermost line of the pattern's own file."""
+def describe_error(error: BaseException, function: Callable[..., Any]) -> str:
+    """The error, with the innermost line of the function's own file."""
     frames = traceback.extract_tb(error.__traceback__)
-    source = getattr(getattr(found.function, "__code__", None), "co_filename", None)
+    source = getattr(getattr(function, "__code__", None), "co_filename", None)
     frame = ([frame for frame in frames if frame.filename == source] or frames)[-1]
     return f"{type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})"
 

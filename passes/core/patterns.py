@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from jaxlib.mlir import ir
+
 from hloeval.ir.graph import Op
 from hloeval.passes.core.rewriter import Rewriter
 
 RewriteFunction: TypeAlias = Callable[[Op, Rewriter], None]
+ModuleFunction: TypeAlias = Callable[[ir.Module], object]
 Reassociates: TypeAlias = bool | Callable[[Op], bool]
 
 
@@ -64,6 +67,8 @@ class Pass:
     those have come to rest, and only where it pays, even under --force."""
     finish: Callable[[Rewriter], None] | None = None
     """Called after each run that changed something."""
+    edit: ModuleFunction | None = None
+    """A module pass has this in place of patterns. It edits MLIR's own objects, once."""
 
     def with_needs(self) -> list["Pass"]:
         """All that it needs, directly or not, and then itself."""

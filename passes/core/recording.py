@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from hloeval.ir.graph import OBSERVERS, Observer, Op
-from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.core.patterns import Pass, Pattern
 
 
 class Recorder(Observer, Protocol):
     def trying(self, pattern: Pattern, op: Op) -> None:
         """Before each attempt."""
+
+    def editing(self, own: Pass) -> None:
+        """Before a module pass runs, which counts as one attempt."""
 
     def tried(self, fired: bool, reason: str | None) -> None:
         """After each attempt that did not raise, with the reason if it was declined."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from hloeval.passes.core.patterns import Pattern as Pattern
     from hloeval.passes.core.rewriter import Rewriter as Rewriter
     from hloeval.passes.registry import define_pass as define_pass
+    from hloeval.passes.registry import module_pass as module_pass
     from hloeval.passes.registry import pattern as pattern
     from hloeval.passes.registry import rule as rule
     from hloeval.programs.declare import Input as Input
@@ -48,6 +49,7 @@ _HOMES = {
     "Pattern": "hloeval.passes.core.patterns",
     "Rewriter": "hloeval.passes.core.rewriter",
     "define_pass": "hloeval.passes.registry",
+    "module_pass": "hloeval.passes.registry",
     "pattern": "hloeval.passes.registry",
     "Input": "hloeval.programs.declare",
     "program": "hloeval.programs.declare",
