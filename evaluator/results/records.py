@@ -216,6 +216,8 @@ class Result:
     candidate: Side = Side()
     fired: dict[str, int] = field(default_factory=dict)
     """Firings by pattern, those of supporting passes included."""
+    baseline_fired: dict[str, int] | None = None
+    """The same of a gate's baseline. None if that is unknown, or its module is the same."""
     applied: tuple[str, ...] = ()
     """The patterns that fired in the chosen passes."""
     passes: tuple[Phase, ...] = ()
