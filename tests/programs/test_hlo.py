@@ -145,6 +145,22 @@ def test_forms_of_other_backends_and_versions(tmp_path, wanted, text):
     assert run(load_one(tmp_path, text), X) == [wanted]
 
 
+@pytest.mark.parametrize(("mask", "is_total"), [(2**31 - 1, True), (2**30 - 1, False)])
+def test_only_the_right_keys_are_read_as_the_total_order(mask, is_total):
+    def key(x):
+        return (
+            f"{x}b = s32[] bitcast({x})  {x}n = pred[] compare({x}b, zero), direction=LT",
+            f"{x}f = s32[] xor(mask, {x}b)  {x}k = s32[] select({x}n, {x}f, {x}b)",
+        )
+
+    text = entry(
+        f"y = f32[] parameter(1)  zero = s32[] constant(0)  mask = s32[] constant({mask})",
+        *key("x"), *key("y"), "ROOT less = pred[] compare(xk, yk), direction=LT", shape="f32[]",
+    )  # fmt: skip
+    assert ("TOTALORDER" in as_stablehlo(text, "case", LoadOptions())) == is_total
+    assert result_of(text, np.float32(-4), np.float32(-1)) == [is_total]
+
+
 def test_an_unknown_call_keeps_its_layouts():
     text = entry('ROOT y = f32[2,3]{0,1} custom-call(x), custom_call_target="mine"')
     assert "result_layouts = [dense<[0, 1]>" in as_stablehlo(text, "case", LoadOptions())

@@ -12,7 +12,11 @@ from hloeval.programs.files.hlo.syntax import (
     elements_of,
 )
 
-_SCAFFOLD = ("tuple", "get-tuple-element", "broadcast", "constant")
+_LEFT_OVER = frozenset(
+    {"tuple", "get-tuple-element", "broadcast", "constant"}
+    | {"select", "compare", "xor", "bitcast-convert"}
+)
+"""The ops that lowering may leave unused."""
 
 
 class Builder:
@@ -36,10 +40,10 @@ class Builder:
         return name
 
     def finish(self, name: str, root: str) -> Computation:
-        """Without the tuples and constants that nothing reads any more."""
+        """Without what lowering has left unused."""
         used, kept = {root}, []
         for each in reversed(self.instructions.values()):
-            if each.name in used or each.opcode not in _SCAFFOLD:
+            if each.name in used or each.opcode not in _LEFT_OVER:
                 used.update(each.operands)
                 kept.append(each)
         return Computation(name, {each.name: each for each in reversed(kept)}, root)

@@ -17,6 +17,7 @@ from hloeval.programs.files.hlo.syntax import (
     integers,
     without_layouts,
 )
+from hloeval.programs.files.hlo.total_order import total_comparison
 from hloeval.programs.files.refusal import Refusal
 
 _CALLEES = frozenset(
@@ -101,6 +102,10 @@ class _Lowering:
                 leaves = builder.tuple(builder.leaves(operands[0]))
                 held = builder.leaves(builder.add(opcode, builder.shape(leaves), [leaves]))
                 return builder.nested(shape, iter(held))
+            case "compare":
+                plain = {key: value for key, value in attributes.items() if key not in _HINTS}
+                if total := total_comparison(builder, shape, operands, plain):
+                    return total
             case "get-tuple-element":
                 return builder.element(operands[0], int(attributes["index"]), shape)
             case "bitcast":
