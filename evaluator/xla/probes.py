@@ -27,7 +27,7 @@ _MODULE = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 _READ_AT_START = ("xla_force_host_platform_device_count",)
 """A compilation accepts these, but by then the backend has read them from XLA_FLAGS."""
 _REFUSAL = re.compile("No such compile option|While setting option")
-_AFTER = re.compile(r"\.\d{4,}\.([^.]+\.after_(.+?))\.before_")
+_AFTER = re.compile(r"\.\d{4,}\.[^.]+\.after_(.+?)\.before_")
 
 
 def compiler_with(given: Mapping[str, str], backend: str) -> Compiler:
@@ -95,19 +95,21 @@ def _check_passes(names: list[str], options: dict[str, XlaValue], backend: str) 
     """XLA ignores a name that it does not know. A name counts if XLA runs a pass of that name, or
     runs fewer for it, as for a pipeline."""
     everything = _passes_run(options | {DISABLED: ""}, backend)
-    known = {name for _, name in everything} - {"pipeline-start"}
+    known = set(everything) - {"pipeline-start"}
     for name in names:
         try:
-            if name in known or _passes_run(options | {DISABLED: name}, backend) != everything:
+            if name in known or len(_passes_run(options | {DISABLED: name}, backend)) != len(
+                everything
+            ):
                 continue
         except BackendError:  # so the name did switch something off
             continue
         raise unknown_name("XLA pass", name, known, "evaluate xla PROGRAM --ablate")
 
 
-def _passes_run(options: dict[str, XlaValue], backend: str) -> list[tuple[str, str]]:
+def _passes_run(options: dict[str, XlaValue], backend: str) -> list[str]:
     with temporary_folder() as folder:
         dumping = {"xla_dump_to": str(folder), "xla_dump_hlo_pass_re": ".+"}
         Executable(_MODULE, backend, **(options | dumping))
         found = (_AFTER.search(path.name) for path in folder.iterdir())
-        return sorted((each[1], each[2]) for each in found if each)
+        return [each[1] for each in found if each]
