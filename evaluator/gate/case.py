@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from hloeval.evaluator.equivalence.isolated import check_in
-from hloeval.evaluator.gate.decision import CostLimit, GatePlan
+from hloeval.evaluator.gate.decision import CostLimit, GatePlan, Ruling
 from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir, noting
 from hloeval.evaluator.runtime.worker import Worker
@@ -34,6 +34,12 @@ class GateCase:
     def is_unchanged(self) -> bool:
         old, new = self.texts
         return old.strip() == new.strip()
+
+    @property
+    def baseline_fired(self) -> dict[str, int] | None:
+        if self.is_unchanged:
+            return None
+        return self.earlier.fired if self.earlier else {}
 
     def without_earlier(self, why: str) -> "GateCase":
         return replace(self, earlier=None, result=noting(self.result, f"{why}, {_INSTEAD}"))
@@ -94,19 +100,22 @@ def decide(result: Result, plan: GatePlan, sample: Callable[[GatePlan], list[Rep
     if not limits:
         return with_timing(result, first)
     second = sample(replace(plan, limits=limits, confirming=True))
-    for limit in limits:
-        result = settled(result, limit, limit.observe(first), limit.observe(second))
-    return with_timing(result, second if result.regressions else first + second)
+    rulings = {limit: limit.settle(limit.observe(first), limit.observe(second)) for limit in limits}
+    # The messages and the stored timing come from the same replicas, so that their figures agree.
+    shown = second if "regressed" in rulings.values() else first + second
+    for limit, ruling in rulings.items():
+        result = ruled(result, limit, ruling, limit.observe(shown))
+    return with_timing(result, shown)
 
 
-def settled(
-    result: Result, limit: CostLimit, first: Sequence[float], second: Sequence[float]
+def ruled(
+    result: Result, limit: CostLimit, ruling: Ruling, observations: Sequence[float]
 ) -> Result:
-    match limit.settle(first, second):
+    match ruling:
         case "regressed":
-            return regressed(result, limit.regression(second))
+            return regressed(result, limit.regression(observations))
         case "open":
-            return undecided(result, limit.why_undecided([*first, *second]))
+            return undecided(result, limit.why_undecided(observations))
     return result
 
 

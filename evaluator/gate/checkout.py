@@ -71,6 +71,7 @@ class Tree:
                     result.rewrites,
                     result.applied,
                     sum(run.seconds for run in result.passes),
+                    result.fired,
                 )
                 if result.equivalence != "error"
                 else None

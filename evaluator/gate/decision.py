@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, TypeAlias
 
+from hloeval.evaluator.report.factors import factor, factor_with_interval
 from hloeval.evaluator.results.records import Regression
 from hloeval.evaluator.timing.plan import FEWEST_REPLICAS, Plan, Replica, run_time_estimate
 from hloeval.evaluator.timing.statistics import ALPHA, Estimate, estimate, log_ratio
@@ -68,12 +69,16 @@ class CostLimit:
         return "clear" if "clear" in (self.rule(second), self.rule([*first, *second])) else "open"
 
     def regression(self, observations: Sequence[float]) -> Regression:
-        return Regression(self.cost, f"{self._change(observations)}: past {self._threshold_text}.")
+        """It gives the interval that the tables do, which lies within the one that convicted."""
+        found = estimate(observations)
+        change = factor_with_interval(found.ratio, (found.low, found.high))
+        return Regression(self.cost, f"{self._name} {change}: past {self._threshold_text}.")
 
     def why_undecided(self, observations: Sequence[float]) -> str:
         return (
-            f"{self._change(observations)}: too noisy to tell whether that is past "
-            f"{self._threshold_text}. A larger --time-budget may decide it."
+            f"{self._name} {factor(estimate(observations).ratio)}, but too noisy to confirm or "
+            f"rule out a slowdown past {self._threshold_text}. "
+            "A larger --time-budget may decide it."
         )
 
     def observe(self, replicas: Sequence[Replica]) -> list[float]:
@@ -88,10 +93,9 @@ class CostLimit:
     def _threshold_text(self) -> str:
         return f"the threshold of {100 * self.threshold:g}%"
 
-    def _change(self, observations: Sequence[float]) -> str:
-        found = self._interval(observations)
-        middle, low, high = (1 / ratio - 1 for ratio in (found.ratio, found.high, found.low))
-        return f"{self.cost.replace('_', ' ')} {middle:+.1%} ({low:+.1%} to {high:+.1%})"
+    @property
+    def _name(self) -> str:
+        return self.cost.replace("_", " ")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hloeval.evaluator.gate.case import GateCase, settled
+from hloeval.evaluator.gate.case import GateCase, ruled
 from hloeval.evaluator.gate.checkout import Tree
 from hloeval.evaluator.gate.decision import LOOKS, CostLimit
 from hloeval.evaluator.runtime.worker import Worker
@@ -45,11 +45,13 @@ def judge_pass_time(
         if count >= FEWEST_REPLICAS and count % 2 == 0:
             suspects = [k for k in suspects if len(again[k]) > 1 and limit.rule(again[k]) == "open"]
     return [
-        replace(case, result=settled(case.result, limit, [first[index]], again[index]))
-        if len(again.get(index, ())) > 1
-        else case
+        _settled(case, limit, first[index], again[index]) if len(again.get(index, ())) > 1 else case
         for index, case in enumerate(cases)
     ]
+
+
+def _settled(case: GateCase, limit: CostLimit, first: float, again: list[float]) -> GateCase:
+    return replace(case, result=ruled(case.result, limit, limit.settle([first], again), again))
 
 
 def _observation(old: float | None, new: float | None) -> float:

@@ -52,7 +52,8 @@ class Gate:
         cases = self._timed(cases)
         results = {job.key: done.result for job, done in checked}
         for case in cases:
-            result = regressed(case.result, stopped_firing(case))
+            result = replace(case.result, baseline_fired=case.baseline_fired)
+            result = regressed(result, stopped_firing(case))
             results[result.key] = regressed(result, memory_growth(result, self.thresholds.memory))
         allowed = self.thresholds.run_time
         raised = allowed if allowed > Thresholds.run_time else None

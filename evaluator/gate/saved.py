@@ -32,6 +32,8 @@ class Earlier:
     applied: tuple[str, ...] = ()
     pass_seconds: float | None = None
     """Known only if the passes ran just now."""
+    fired: dict[str, int] | None = None
+    """Firings by pattern; None if unknown."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class _Entry:
     applied: tuple[str, ...]
     source: str | None = None
     """The program's file, and its name within it. Unlike `program`, no other file changes it."""
+    fired: dict[str, int] | None = None
 
     @property
     def key(self) -> Key:
@@ -76,7 +79,8 @@ def save_baseline(
         name = old[0].file if old else _free_name(folder, job, taken)
         write_file(folder / name, evaluation.pair.candidate)
         result = evaluation.result
-        saved.append(_Entry(*job.key, name, result.rewrites, result.applied, _source(job)))
+        entry = _Entry(*job.key, name, result.rewrites, result.applied, _source(job), result.fired)
+        saved.append(entry)
     modules = tuple(sorted([*kept.values(), *saved], key=lambda entry: entry.file))
     index = _Index(modules, None if kept and index.commit != commit else commit)
     content = {"format": FORMAT, **msgspec.to_builtins(index)}
@@ -164,7 +168,7 @@ def _by_source(entries: dict[Key, _Entry]) -> dict[Key, _Entry]:
 
 
 def _earlier(folder: Path, entry: _Entry) -> Earlier:
-    return Earlier(_text(folder / entry.file), entry.rewrites, entry.applied)
+    return Earlier(_text(folder / entry.file), entry.rewrites, entry.applied, fired=entry.fired)
 
 
 def _text(path: Path) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from hloeval.evaluator.report import text
+from hloeval.evaluator.report.factors import factor_with_interval
 from hloeval.evaluator.report.groups import is_gone, needs
 from hloeval.evaluator.report.rows import explanation, headline, loosened, problem
 from hloeval.evaluator.results.records import Document, Result, Status
@@ -18,7 +19,7 @@ def render_junit(run: Document) -> str:
     del root.attrib["skipped"]  # the schema allows it on a suite only
     for pipeline, results in suites.items():
         suite = SubElement(root, "testsuite", _totals(results), name=text.printable(pipeline))
-        suite.extend(map(_case, results))
+        suite.extend(_case(result, run.context.command == "gate") for result in results)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -47,7 +48,7 @@ def _seconds(result: Result) -> float:
     return sum(run.seconds for run in result.passes) + (result.candidate.compile_seconds or 0)
 
 
-def _case(result: Result) -> Element:
+def _case(result: Result, is_gate: bool) -> Element:
     case = Element(
         "testcase",
         name=text.printable(text.full_name(result.key)),
@@ -69,7 +70,11 @@ def _case(result: Result) -> Element:
     summary = f"{result.equivalence}, {text.counted(result.rewrites, 'rewrite')}"
     if settings := loosened(result):
         summary += f", {text.printable(settings)}"
-    if result.speed:
+    if result.speed and is_gate:
+        summary += f", {result.speed}"
+        if result.speedup:
+            summary += f": run time {factor_with_interval(result.speedup, result.interval)}"
+    elif result.speed:
         summary += f", {result.speed}: speedup {text.figure(result.speedup)}"
         summary += f" ({text.span(result.interval)})"
     if is_gone(result):

@@ -8,7 +8,9 @@ from hloeval.evaluator.compare.comparison import environment_warnings
 from hloeval.evaluator.compare.stored import environment_of
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.audit import counts
+from hloeval.evaluator.report.factors import factor, factor_interval
 from hloeval.evaluator.report.groups import groups_of, is_gone, needs, skips_of
+from hloeval.evaluator.report.outcome import baseline_of, outcome_of
 from hloeval.evaluator.report.rows import (
     Row,
     basis,
@@ -25,7 +27,6 @@ from hloeval.evaluator.report.rows import (
     rows_of,
     tally,
 )
-from hloeval.evaluator.report.xla import baseline_compiler
 from hloeval.evaluator.results.records import Context, Document, Result
 from hloeval.evaluator.timing.statistics import FLOOR
 
@@ -52,8 +53,9 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
         shown, quiet = rows, []
     problems = [row for row in rows if problem(row.result) or is_gone(row.result)]
     shared = _shared(rows)
+    ruling = f"gate {outcome_of(current).word}, " if current.context.command == "gate" else ""
     blocks = [
-        f"### hloeval: {tally(row.verdict for row in rows) or 'no results'}",
+        f"### hloeval: {ruling}{tally(row.verdict for row in rows) or 'no results'}",
         _provenance(current),
         *(_differences(current, previous) if previous else []),
         _all_have(shared),
@@ -141,14 +143,8 @@ def _provenance(document: Document) -> str:
 
 
 def _baseline(context: Context) -> str:
-    if compiler := baseline_compiler(context):
-        return code(compiler)
-    name, commit = context.settings.get("baseline"), context.baseline_commit
-    if context.command == "run" or (context.command == "gate" and name is None):
-        return "the unoptimized module"
-    if context.command != "gate":
-        return "the baseline"
-    return f"the baseline {code(f'{commit[:7]} ({name})' if commit else str(name))}"
+    words, name = baseline_of(context)
+    return " ".join(filter(None, [words, name and code(name)]))
 
 
 def _shared(rows: Sequence[Row]) -> dict[str, str]:
@@ -199,8 +195,8 @@ def _cells(row: Row, varying: Sequence[str]) -> tuple[str, ...]:
         code(" / ".join([text.program_name(key), *(getattr(key, name) for name in varying)])),
         text.duration(row.current),
         text.duration(row.previous),
-        text.figure(row.ratio),
-        text.span(row.interval),
+        factor(row.speedup),
+        text.span(factor_interval(row.speedup, row.interval)),
         proof_word(row.result),
         " → ".join(errors(row.result) or ()),
         f"{verdict} ({note})" if note else verdict,
@@ -222,13 +218,12 @@ def _proofs(rows: Sequence[Row]) -> str:
 
 
 def _legend(current: Document, previous: Document | None) -> str:
-    ratio = "The ratio is current over previous: below 1 is faster."
     floor = f"A change under {FLOOR:.0%} counts as none."
     if previous is None:
         baseline = _baseline(current.context)
-        return f"Previous is {baseline}, timed in turns with the current one. {ratio} {floor}"
+        return f"Previous is {baseline}, timed in turns with the current one. {floor}"
     return (
-        f"Previous is the stored time of {code(text.revision(previous.context))}. {ratio} "
+        f"Previous is the stored time of {code(text.revision(previous.context))}. "
         "Machines drift between runs, so a verdict rests on the net ratio, which has the change "
         f"in the baseline's time divided out. {floor}"
     )

@@ -8,14 +8,21 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.report import text
-from hloeval.evaluator.report.rows import errors, loosened, problem, proof_word
+from hloeval.evaluator.report.factors import factor, factor_interval
+from hloeval.evaluator.report.rows import (
+    errors,
+    loosened,
+    paired_compile_ratio,
+    problem,
+    proof_word,
+)
 from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.report.xla import compares_compilers, is_of_xla
 from hloeval.evaluator.results.records import Result
 
 Cells: TypeAlias = dict[str, Callable[[Result], str | Text]]
 
-_NUMBERS = ("rewrites", "ops", "before", "after", "speedup", "compile")
+_NUMBERS = ("rewrites", "ops", "before", "after", "speedup", "run time", "compile")
 _STYLES = {
     **dict.fromkeys(("identical", "equivalent", "faster"), "green"),
     **dict.fromkeys(("inconclusive", "undecided"), "yellow"),
@@ -67,8 +74,18 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
         "before": lambda result: text.duration(result.baseline.seconds),
         "after": lambda result: text.duration(result.candidate.seconds),
     }
-    speed: Cells = {"speedup": lambda result: _times(result.speedup), "interval": _interval}
-    return [names, size, check, times, speed, {"verdict": _verdict, "compile": _compile_ratio}]
+    speed: Cells = {
+        "speedup": lambda result: _times(result.speedup),
+        "interval": lambda result: _interval(result.interval),
+    }
+    rest: Cells = {"verdict": _verdict, "compile time": _compile_time}
+    if command == "gate":
+        speed = {
+            "run time": lambda result: factor(result.speedup),
+            "interval": lambda result: _interval(factor_interval(result.speedup, result.interval)),
+        }
+        rest["compile time"] = lambda result: factor(paired_compile_ratio(result))
+    return [names, size, check, times, speed, rest]
 
 
 def _stack(cells: Sequence[str | Text]) -> Text:
@@ -98,13 +115,13 @@ def _times(ratio: float | None) -> str:
     return text.NOTHING if ratio is None else f"{text.figure(ratio)}x"
 
 
-def _interval(result: Result) -> str:
-    return f"[{', '.join(map(text.figure, result.interval))}]" if result.interval else ""
+def _interval(interval: tuple[float, float] | None) -> str:
+    return f"[{', '.join(map(text.figure, interval))}]" if interval else ""
 
 
-def _compile_ratio(result: Result) -> str:
+def _compile_time(result: Result) -> str:
     """Only from a timing, as the compilations of a check compete for the machine."""
-    return _times(result.compile_ratio if result.speedup else None)
+    return factor(result.compile_ratio if result.speedup else None)
 
 
 def _verdict(result: Result) -> Text:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from hloeval.evaluator.compare.comparison import Change, compare
 from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
 from hloeval.evaluator.report import xla
+from hloeval.evaluator.report.factors import factor
 from hloeval.evaluator.report.groups import is_gone, needs
-from hloeval.evaluator.report.text import figure, full_name, is_positive
+from hloeval.evaluator.report.text import full_name, is_positive, mean_ratio
 from hloeval.evaluator.results.records import Document, Result, Status
 
 _ORDER = ("different", "error", "regression", "undecided", "slower", "faster", "inconclusive")
@@ -28,8 +29,8 @@ class Row:
     result: Result
     current: float | None
     previous: float | None
-    ratio: float | None
-    """Current over previous: below 1 is faster."""
+    speedup: float | None
+    """Previous over current."""
     interval: tuple[float, float] | None
     speed: str
     """A verdict on the speed, or why there is none."""
@@ -53,14 +54,13 @@ def rows_of(current: Document, previous: Document | None = None) -> list[Row]:
 
 
 def against_baseline(result: Result) -> Row:
-    low, high = result.interval or (0, 0)
     unmeasured = result.speed is None or (result.same_hlo and result.speedup is None)
     return Row(
         result,
         result.candidate.seconds,
         result.baseline.seconds,
-        1 / result.speedup if result.speedup and is_positive(result.speedup) else None,
-        (1 / high, 1 / low) if is_positive(low) and is_positive(high) else None,
+        result.speedup if is_positive(result.speedup) else None,
+        result.interval,
         why_untimed(result) if unmeasured else str(result.speed),
     )
 
@@ -69,14 +69,20 @@ def _against_run(result: Result, change: Change | None) -> Row:
     if change is None:
         return Row(result, result.candidate.seconds, None, None, None, "new")
     current, previous = (side.mean if side else None for side in (change.new, change.old))
-    row = Row(result, current, previous, change.ratio, change.interval, why_untimed(result))
+    low, high = change.interval or (0, 0)
+    interval = (1 / high, 1 / low) if is_positive(low) and is_positive(high) else None
+    row = Row(result, current, previous, _inverse(change.ratio), interval, why_untimed(result))
     if change.verdict:
-        net = figure(change.net.ratio) if change.net else None
+        net = factor(_inverse(change.net.ratio)) if change.net else None
         notes = [change.note, net and f"net {net}"]
         return replace(row, speed=change.verdict, note=", ".join(filter(None, notes)))
     if current or previous:  # timed on one side only: a rewrite began or stopped
         return replace(row, speed="inconclusive", note=change.note)
     return row
+
+
+def _inverse(ratio: float | None) -> float | None:
+    return 1 / ratio if ratio else None
 
 
 def problem(result: Result) -> str | None:
@@ -96,8 +102,22 @@ def reasons(result: Result) -> list[str]:
     return [
         *filter(None, [result.message, needs(result), lacking]),
         *(found.message for found in result.regressions),
+        *filter(None, [firing(result) if result.regressions or result.unsettled else ""]),
         *([f"{listed}: {result.known}"] if result.known is not None else []),
     ]
+
+
+def firing(result: Result) -> str:
+    """Which patterns fire otherwise than in a gate's baseline. They are where to look first."""
+    if (before := result.baseline_fired) is None or not (before or result.fired):
+        return ""
+    counts = {
+        name: (before.get(name, 0), result.fired.get(name, 0))
+        for name in sorted({*before, *result.fired})
+    }
+    if changed := [f"{name} {old} -> {new}" for name, (old, new) in counts.items() if old != new]:
+        return f"firings that changed: {', '.join(changed)}."
+    return f"the module changed, but each pattern fires as often as before: {', '.join(counts)}."
 
 
 def headline(result: Result) -> str:
@@ -164,6 +184,12 @@ def accuracy(result: Result) -> str:
     """Such as "3 ULP before, 11 after"."""
     both = errors(result)
     return f"{both[0]} ULP before, {both[1]} after" if both else ""
+
+
+def paired_compile_ratio(result: Result) -> float | None:
+    """Baseline over candidate as the gate rules on it: pair by pair, not by the medians."""
+    pairs = zip(result.baseline.compile_samples, result.candidate.compile_samples, strict=False)
+    return mean_ratio(old / new for old, new in pairs if new) if result.speedup else None
 
 
 def proof_tally(results: Sequence[Result]) -> str:

@@ -12,8 +12,10 @@ from rich.table import Column, Table
 from hloeval.evaluator.report import text
 from hloeval.evaluator.report.ablation import ablation_tables
 from hloeval.evaluator.report.audit import audit_text
+from hloeval.evaluator.report.factors import factor
 from hloeval.evaluator.report.groups import groups_of
 from hloeval.evaluator.report.kernels import kernel_tables
+from hloeval.evaluator.report.outcome import baseline_of, outcome_of
 from hloeval.evaluator.report.phases import phase_tables
 from hloeval.evaluator.report.results_table import results_table
 from hloeval.evaluator.report.rows import basis, explanation, problem, proof_tally, tally
@@ -44,6 +46,9 @@ def print_results(document: Document) -> None:
                 f"baseline: jaxlib {theirs}; candidate: jaxlib {versions.get('jaxlib')}."
             )
         )
+    if command == "gate":
+        baseline = " ".join(filter(None, baseline_of(document.context)))
+        print(text.printable(f"gate {outcome_of(document).word}, against {baseline}."))
 
 
 def print_table(table: Table) -> None:
@@ -129,9 +134,12 @@ def _summary(results: Sequence[Result], command: str) -> str:
         lines += _not_applied(results)
     speedups = [result.speedup for result in results if result.speedup]
     if len(speedups) > 1:
-        mean = text.figure(text.mean_ratio(speedups))
+        mean = text.mean_ratio(speedups)
+        what, size = ("speedup", f"{text.figure(mean)}x")
+        if command == "gate":
+            what, size = "run time", factor(mean)
         speeds = tally(result.speed for result in results if result.speed and result.speedup)
-        lines.append(f"geometric mean speedup of {len(speedups)} timed: {mean}x ({speeds}).")
+        lines.append(f"geometric mean {what} of {len(speedups)} timed: {size} ({speeds}).")
     return "\n".join(lines)
 
 

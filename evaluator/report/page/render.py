@@ -10,7 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hloeval.evaluator.compare.stored import environment_of
-from hloeval.evaluator.report import groups, rows, text
+from hloeval.evaluator.report import factors, groups, rows, text
+from hloeval.evaluator.report.outcome import baseline_of, outcome_of
 from hloeval.evaluator.report.page import bars
 from hloeval.evaluator.report.page.axis import Axis
 from hloeval.evaluator.report.page.marking import marked_lines
@@ -41,11 +42,17 @@ def render_page(runs: Sequence[Document]) -> str:
     families = bars.phases_by_family(results)
     names = [phase.name for family in families.values() for _, found in family for phase in found]
     others = (phase.name for result in results for phase in bars.phases_of(result))
+    is_gate = run.context.command == "gate"
+    compile_ratios = (
+        rows.paired_compile_ratio(r) if is_gate else r.compile_ratio for r in results if r.speedup
+    )
     return (
-        _environment()
+        _environment(is_gate)
         .get_template("page.html")
         .render(
             context=run.context,
+            outcome=outcome_of(run),
+            baseline=baseline_of(run.context),
             environment=environment_of(run),
             shared={facet: found[0] for facet, found in values.items() if len(found) == 1},
             varying=[facet for facet, found in values.items() if len(found) > 1],
@@ -59,7 +66,7 @@ def render_page(runs: Sequence[Document]) -> str:
             equivalences=Counter(r.equivalence for r in results if not r.skipped),
             mean=text.mean_ratio(result.speedup for result in results),
             timed=sum(text.is_positive(result.speedup) for result in results),
-            compile_mean=text.mean_ratio(r.compile_ratio for r in results if r.speedup),
+            compile_mean=text.mean_ratio(compile_ratios),
             axis=Axis.around((result.speedup, result.interval) for result in results),
             history=History(runs) if len(runs) > 1 else None,
             families=families,
@@ -81,10 +88,10 @@ def _interest(entry: rows.Row) -> tuple[int, float]:
         return 0, rows.rank(entry.verdict)
     if result.skipped:
         return 3, 0
-    return (1, entry.ratio) if entry.ratio else (2, -result.rewrites)
+    return (1, -entry.speedup) if entry.speedup else (2, -result.rewrites)
 
 
-def _environment() -> Environment:
+def _environment(is_gate: bool) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -96,6 +103,8 @@ def _environment() -> Environment:
     environment.globals |= {
         "text": text,
         "rows": rows,
+        "factors": factors,
+        "is_gate": is_gate,
         "bars": bars,
         "marked_lines": marked_lines,
         "counter": Counter,

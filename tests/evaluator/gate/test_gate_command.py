@@ -37,6 +37,7 @@ def test_saved_modules_cost_no_timing_and_show_a_rewrite_that_stopped(cli):
     stopped = cli(f"{GATE} --baseline kept --save kept --no-timing")
     assert (stopped.status, kinds(stopped)) == (1, {"a": ["stopped_firing"], "b": []})
     assert "negate" not in Path("kept/a.mlir").read_text()
+    assert "firings that changed: double_negation 1 -> 0." in stopped.err
 
 
 def test_mending_a_wrong_rewrite_is_no_regression(cli):
@@ -60,6 +61,7 @@ def test_a_git_refs_plugin_runs_from_a_checkout_and_the_tree_stays_as_it_is(cli)
     assert (done.status, kinds(done)) == (1, {"a": ["stopped_firing"], "b": []})
     assert json.loads(done.out)["context"]["baseline_commit"] == git("rev-parse", "HEAD").strip()
     assert "double_negation" in done.results["a"]["regressions"][0]["message"]
+    assert [r["baseline_fired"] for r in done.results.values()] == [{"double_negation": 1}, None]
     assert (git("status", "--porcelain"), git("worktree", "list")) == before
 
 

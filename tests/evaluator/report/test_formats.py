@@ -53,7 +53,7 @@ def test_markdown_sets_a_result_against_its_baseline():
     halved = replace(timed("a", spread=0), size=64, speedup=2, interval=(1.6, 2.5))
     header, row = Parsed(render("markdown", [document(halved)])).rows
     assert header == ["program", "current", "previous", "ratio", "interval", "verdict"]
-    assert row == ["a[64]", "1.00 ms", "2.00 ms", "0.500", "0.400 to 0.625", "faster"]
+    assert row == ["a[64]", "1.00 ms", "2.00 ms", "2.00x faster", "1.60 to 2.50", "faster"]
 
 
 def test_markdown_states_once_what_never_varies():
@@ -87,12 +87,12 @@ def test_markdown_sets_a_run_against_the_one_before():
     new = document(timed("a", after=1.5e-3), timed("b", seed=1), result("c"), timed("d"), day=2)
     markdown = render("markdown", [old, new])
     assert verdicts(markdown) == {
-        "a": "slower (net 1.50)",
-        "b": "same (net 1.00)",
+        "a": "slower (net 1.50x slower)",
+        "b": "same (net 1.00x)",
         "c": "inconclusive (was timed, now not applied)",
         "d": "new",
     }
-    assert Parsed(markdown).rows[1][3] == "1.50"
+    assert Parsed(markdown).rows[1][3] == "1.50x slower"
     assert "jax differs: 0.9 before, 0.10.2 now" in markdown
     assert "`gone / default / cpu / primal`" in markdown
 
@@ -103,7 +103,7 @@ def test_a_gate_keeps_its_own_baseline():
     )
     runs = [document(slower, day=day, command="gate") for day in (1, 2)]
     markdown = render("markdown", runs)
-    assert Parsed(markdown).rows[1][3::2] == ["2.00", "regression (run time)"]
+    assert Parsed(markdown).rows[1][3::2] == ["2.00x slower", "regression (run time)"]
     assert "twice as long" in markdown
     assert 'failures="1"' in render("junit", runs)
 

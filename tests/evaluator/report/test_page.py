@@ -9,10 +9,11 @@ from itertools import pairwise
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.color import Color
 from stored_results import audited, document, mixed, result, saying, timed, wrong
 
 from hloeval.evaluator.report.page.render import render_page
-from hloeval.evaluator.results.records import Kernel, Phase
+from hloeval.evaluator.results.records import Kernel, Phase, Regression
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -77,6 +78,23 @@ def test_summary_and_order(show):
     assert texts(page, ".result summary .name") == order
     assert not every(page, "#history")
     assert not page.execute_script("return performance.getEntriesByType('resource')")
+
+
+def test_a_failed_gate_opens_with_a_red_banner_that_names_its_baseline(show):
+    slowed = replace(timed("a", 1e-3, 4e-3), regressions=(Regression("run_time", "slower"),))
+    fields = {"command": "gate", "settings": {"baseline": "v1"}, "baseline_commit": "0123456789"}
+    page = show(document(slowed, timed("b"), **fields))
+    banner = one(page, "#outcome")
+    assert texts(banner, "b, span") == [
+        "Gate failed: 1 regression",
+        "against the baseline 0123456 (v1)",
+    ]
+    colour = Color.from_string(banner.value_of_css_property("background-color"))
+    assert colour.red > 3 * max(colour.green, colour.blue)
+    assert banner.rect["y"] < one(page, "h1").rect["y"]
+    assert not every(page, ".tiles .good")
+    assert page.title.startswith("hloeval: failed")
+    assert texts(show(document(timed("b"), **fields)), "#outcome b") == ["Gate passed"]
 
 
 def test_a_speedup_and_its_interval_lie_where_the_axis_says(show):
