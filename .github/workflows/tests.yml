@@ -1,4 +1,4 @@
-# Lints, type-checks and tests the project, on the oldest and the newest supported jax.
+# Lints, type-checks and tests the project on the oldest and the newest supported jax, and gates it.
 name: tests
 
 on:
@@ -44,3 +44,22 @@ jobs:
 
       - name: Install the wheel and use it
         run: scripts/check_install wheel column_sum --no-timing
+
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+
+      - uses: ./

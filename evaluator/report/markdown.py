@@ -127,6 +127,14 @@ def fenced(value: str) -> str:
     return f"{fence}text\n{text.printable_lines(value)}\n{fence}"
 
 
+def fitted(markdown: str, size: int) -> str:
+    """Within `size` bytes. It is cut between lines: half a line could leave a user's text bare."""
+    if len(data := markdown.encode()) <= size:
+        return markdown
+    note = b"**This report is cut short. The HTML report has all of it.**\n\n"
+    return (note + data[: size - len(note)].rpartition(b"\n")[0] + b"\n").decode()
+
+
 def _provenance(document: Document) -> str:
     environment = environment_of(document)
     parts = [f"Results of {code(text.revision(document.context))}"]
