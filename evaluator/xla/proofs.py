@@ -1,16 +1,31 @@
-"""Proves the steps of a compilation, each against the one before it."""
+"""Proves the steps of a compilation, in as few and as long stretches as it can."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
-from hloeval.evaluator.equivalence.check import prove
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.prover import MEMORY, SECONDS, Prover
+from hloeval.evaluator.runtime.inside import memory_limit, stage
 from hloeval.evaluator.xla.dump import Step
 from hloeval.programs.files.hlo import as_stablehlo
 from hloeval.programs.files.refusal import Refusal
 from hloeval.programs.ref import LoadOptions
 from hloeval.programs.subject import Subject
+
+_SOURCE = -1
+_ALGEBRA = "algsimp"
+"""Most stretches that fail do so for this pass, and mostly for its first run."""
+_TRIP_COUNT = re.compile(r'"known_trip_count":\s*(\{[^}]*\})')
+_APPROXIMATED = re.compile(
+    r"chlo\.(?:a(?:cos|sin|tan)h?|cosh|sinh|erf(?:c|_inv)?|(?:l|di|poly)gamma|zeta|bessel_i1e)\b"
+)
+"""The import writes some of these as polynomials, which are close but not equal."""
+_STRETCH, _STEP, _HOPELESS = (2.0, 0.0), (2.0, 0.5), (0.0, 0.2)
+"""Seconds for the sweep, and for the search that gives hints."""
 
 
 @dataclass(frozen=True)
@@ -24,27 +39,115 @@ class StepProof:
 
 def as_module(step: Step, trusts_trip_counts: bool = False) -> str | None:
     """The step's module as StableHLO, or None if it cannot be read."""
-    try:
-        return as_stablehlo(step.hlo, step.path.name, LoadOptions())
-    except Refusal:
-        return None
+    module = _converted(step, trusts_trip_counts)
+    return module if isinstance(module, str) else None
 
 
 def prove_steps(
     subject: Subject, source: str, steps: Sequence[Step], options: CheckOptions
 ) -> list[StepProof]:
-    """One for each step. After an unreadable one, the next is held against the last readable."""
-    if steps and (last := as_module(steps[-1])) is not None:
-        if (proof := prove(replace(subject, text=source), last, options)).holds:
-            return [StepProof(step, proof) for step in steps]
-    proofs, before = [], source
-    for step in steps:
-        try:
-            after = as_stablehlo(step.hlo, step.path.name, LoadOptions())
-        except Refusal as refusal:
-            proofs.append(StepProof(step, Proof(None, Obstacle.UNSUPPORTED, str(refusal))))
-            continue
-        proof = prove(replace(subject, text=before), after, options)
-        proofs.append(StepProof(step, proof, *(() if proof.holds else (before, after))))
-        before = after
-    return proofs
+    """One for each step. After an unreadable one, the next is held against the last readable.
+
+    The steps of a stretch that is proved as a whole all get its proof.
+    """
+    memory = min(MEMORY, memory_limit() // 4)
+    chain = _Chain(Prover(subject.domains, options.seed, memory, options.assume), source, steps)
+    chain.prove(_SOURCE, len(steps) - 1)
+    chain.check_trip_counts()
+    return [chain.proofs[position] for position in range(len(steps))]
+
+
+def _converted(step: Step, trusts_trip_counts: bool) -> str | Refusal:
+    try:
+        return as_stablehlo(step.hlo, step.path.name, LoadOptions(), trusts_trip_counts)
+    except Refusal as refusal:
+        return refusal
+
+
+class _Chain:
+    def __init__(self, prover: Prover, source: str, steps: Sequence[Step]) -> None:
+        self._prover, self._source, self._steps = prover, source, steps
+        self._converted = cache(lambda at, is_trusting: _converted(steps[at], is_trusting))
+        self.proofs: dict[int, StepProof] = {}
+
+    def prove(self, first: int, last: int) -> None:
+        """The steps after `first`, whose module is readable, up to `last`."""
+        before = self._module(first)
+        while last > first and self._module(last) is None:
+            reason = str(self._converted(last, False))
+            self.proofs[last] = StepProof(
+                self._steps[last], Proof(None, Obstacle.UNSUPPORTED, reason)
+            )
+            last -= 1
+        if last == first or before is None or (after := self._module(last)) is None:
+            return
+        inner = range(first + 1, last)
+        if inner and first == _SOURCE and self._approximated(0):
+            self.prove(first, 0)
+            self.prove(0, last)
+        elif inner and (proof := self._proved(before, after, _STRETCH)).holds:
+            self.proofs |= {at: StepProof(self._steps[at], proof) for at in (*inner, last)}
+        elif splits := self._splits(first, last):
+            for start, end in pairwise([first, *splits, last]):
+                self.prove(start, end)
+        else:
+            self.prove(first, last - 1)  # all that lies between is unreadable
+            self._record(last, before, after)
+
+    def _splits(self, first: int, last: int) -> list[int]:
+        """Readable steps between the two: around the likeliest culprit, else near the middle."""
+        inner = range(first + 1, last)
+        suspects = [at for at in (*inner, last) if self._steps[at].name == _ALGEBRA][:1]
+        splits = [each for at in suspects for each in (at - 1, at) if each in inner]
+        if splits := [at for at in splits if self._module(at) is not None]:
+            return splits
+        nearest = sorted(inner, key=lambda at: abs(2 * at - first - last))
+        return next(([at] for at in nearest if self._module(at) is not None), [])
+
+    def check_trip_counts(self) -> None:
+        """XLA runs some loops by their `known_trip_count` and others by their condition, so the
+        two must agree: where a count first appears, and at the end."""
+        counts = [set(_TRIP_COUNT.findall(step.hlo)) for step in self._steps]
+        new = [at for at, each in enumerate(counts) if each - (counts[at - 1] if at else set())]
+        good = _SOURCE
+        for bad in dict.fromkeys([*new, len(counts) - 1] if new else []):
+            if counts[bad] and not self._has_true_counts(bad):
+                while (middle := (good + bad) // 2) > good:
+                    is_true = not counts[middle] or self._has_true_counts(middle)
+                    good, bad = (middle, bad) if is_true else (good, middle)
+                earlier = filter(None, map(self._module, range(bad - 1, _SOURCE - 1, -1)))
+                if self.proofs[bad].proof.holds and (after := self._module(bad, True)):
+                    self._record(bad, next(earlier), after)
+                return
+            good = bad
+
+    def _has_true_counts(self, at: int) -> bool:
+        plain, trusting = self._module(at), self._module(at, True)
+        return not (plain and trusting) or self._proved(plain, trusting, _STRETCH).holds
+
+    def _record(self, at: int, before: str, after: str) -> None:
+        approximated = self._approximated(at)
+        proof = self._proved(before, after, _HOPELESS if approximated else _STEP)
+        if approximated and proof.grade is None:
+            proof = Proof(None, Obstacle.MISMATCH, f"XLA approximates {approximated}", proof.hints)
+        self.proofs[at] = StepProof(
+            self._steps[at], proof, *(() if proof.holds else (before, after))
+        )
+
+    def _approximated(self, at: int) -> str:
+        """The functions of the source that are gone after this step, if it is the first."""
+        used = set(_APPROXIMATED.findall(self._source)) if at == 0 else set()
+        after = self._module(at) if used else None
+        return ", ".join(sorted(used - set(_APPROXIMATED.findall(after)))) if after else ""
+
+    def _module(self, at: int, trusts_trip_counts: bool = False) -> str | None:
+        if at == _SOURCE:
+            return self._source
+        with stage("reading XLA's steps"):
+            module = self._converted(at, trusts_trip_counts)
+        return module if isinstance(module, str) else None
+
+    def _proved(self, before: str, after: str, seconds: tuple[float, float]) -> Proof:
+        # The prover keeps its own time. This limit is for a solver that does not stop when told to.
+        with stage("proving", timeout=12 * SECONDS):
+            return self._prover.prove(before, after, *seconds)

@@ -24,7 +24,7 @@ class Budget:
     """Time is this thread's CPU time, so that a busy machine proves as much as an idle one."""
 
     def __init__(self, seconds: float, memory: int) -> None:
-        self._deadline, self._memory = time.thread_time() + seconds, memory
+        self._deadline, self.memory = time.thread_time() + seconds, memory
         self._process = psutil.Process()
         self._most_resident = self._process.memory_info().rss + memory
         self._next_look = _LOOK_EVERY
@@ -39,11 +39,11 @@ class Budget:
     @contextmanager
     def limited(self, work: int) -> Iterator[None]:
         """Gives up once so many more elements have been computed."""
-        self._most_work = self.work + work
+        outer, self._most_work = self._most_work, min(self._most_work, self.work + work)
         try:
             yield
         finally:
-            self._most_work = math.inf
+            self._most_work = outer
 
     def paced(self, steps: Sequence[T]) -> Iterator[T]:
         """The steps of a loop. It gives up as soon as the first ones show that time will not do."""
@@ -56,7 +56,7 @@ class Budget:
 
     def spend(self, elements: int = 0) -> None:
         """Call before computing so many elements at once."""
-        if elements * _BYTES_AN_ELEMENT > self._memory:
+        if elements * _BYTES_AN_ELEMENT > self.memory:
             raise GaveUp(Obstacle.MEMORY)
         self.work += elements + _STEP
         if self.work >= self._next_look:

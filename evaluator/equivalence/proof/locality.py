@@ -87,6 +87,10 @@ def loops_in(roots: Iterable[Node]) -> set[Loop]:
     return {node.attributes[0] for node in everything(roots) if node.op is Op.LOOP}
 
 
+def precisions_in(roots: Iterable[Node]) -> set[str]:
+    return {node.attributes[0] for node in everything(roots) if node.op is Op.PRECISION}
+
+
 def everything(roots: Iterable[Node]) -> Iterator[Node]:
     """The nodes inside loops too."""
     pending, seen = [list(roots)], set()

@@ -20,7 +20,7 @@ def run(
     """The final values of the wanted slots."""
     frame = Frame(machine, loop, arguments)
     guard = machine.algebra.settled(arguments[loop.guard])
-    if guard.is_known and not guard.values.any():
+    if machine.shortcuts.skips_unreached_loops and guard.is_known and not guard.values.any():
         return arguments
     trips = trips_of(frame)
     if trips is None:

@@ -81,8 +81,13 @@ class Machine(RegionEvaluator):
                 given.update(needs)
                 wanted[node.attributes[1]] = node
         arguments = {place: values[operand] for place, operand in given.items()}
-        results = loops.run(self, loop, arguments, set(wanted))
+        results = self._run(loop, arguments, set(wanted))
         values.update({node: results[slot] for slot, node in wanted.items()})
+
+    def _run(
+        self, loop: Loop, arguments: Mapping[int, Tensor], wanted: set[int]
+    ) -> Mapping[int, Tensor]:
+        return loops.run(self, loop, arguments, wanted)
 
     def _tensor(self, node: Node, operands: Sequence[Tensor]) -> Tensor:
         algebra, attributes = self.algebra, node.attributes

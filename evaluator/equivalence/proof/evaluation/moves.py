@@ -31,11 +31,23 @@ def move(algebra: Algebra, node: Node, operands: Sequence[Tensor]) -> Tensor:
                     slice(r.start, r.stop if r.stop >= 0 else None, r.step) for r in attributes[0]
                 )
             ]
+        case Op.VIEW:
+            return x.take(places_of(attributes[0], node.shape, attributes[1]), node.shape)
         case Op.CONCATENATE:
             return algebra.concatenate(operands, attributes[0])
         case Op.PAD:
             return _pad(algebra, x, operands[1], node.shape, attributes)
     return _windows(x, node.shape, attributes)
+
+
+def places_of(offset: int, sizes: Shape, strides: Sequence[int]) -> Array:
+    """Of a strided view's elements. A dimension whose stride is 0 has length 1."""
+    grids = np.indices(
+        [size if stride else 1 for size, stride in zip(sizes, strides, strict=True)], sparse=True
+    )
+    return np.asarray(
+        sum((grid * stride for grid, stride in zip(grids, strides, strict=True)), offset)
+    )
 
 
 def _long(shape: Shape) -> list[int]:

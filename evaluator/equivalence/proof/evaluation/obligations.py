@@ -7,6 +7,7 @@ does: a promise in a branch that is not taken, or on a trip that is not made, gr
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
@@ -73,7 +74,10 @@ class Obligations:
         known = {n: each.spread(each.values) for n, each in enumerate(components) if each.is_known}
         is_kept = np.asarray(False)
         if promise.is_sorted and len(known) == len(components):
-            is_kept = _are_sorted(list(known.values()))
+            is_kept = _are_sorted(list(known.values()), are_all=True)
+        elif promise.is_sorted and 0 in known:
+            leading = takewhile(known.__contains__, range(len(components)))
+            is_kept = _are_sorted([known[each] for each in leading], are_all=False)
         elif not promise.is_sorted and known:
             is_kept = _are_apart(known, promise)
         if is_kept.all():
@@ -93,9 +97,9 @@ class Obligations:
             self.add(promise.obstacle, facts, guards)
 
 
-def _are_sorted(components: list[Array]) -> Array:
-    """In lexicographic order."""
-    is_rising: Array = np.asarray(True)
+def _are_sorted(components: list[Array], are_all: bool) -> Array:
+    """In lexicographic order. Unless these `are_all` of the components, they must leave no tie."""
+    is_rising: Array = np.asarray(are_all)
     for values in components[::-1]:
         steps = np.sign(np.diff(values * 1.0))
         is_rising = (steps > 0) | ((steps == 0) & is_rising)

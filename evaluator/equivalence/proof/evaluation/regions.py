@@ -27,6 +27,8 @@ class Shortcuts:
     """Counted loops that are compared by induction, not trip by trip."""
     precisions: Collection[str] = ("DEFAULT",)
     """The precisions of a dot that count as plain multiplication."""
+    skips_unreached_loops: bool = True
+    """Such a loop then gets any values, so this is only for goals that are a module's results."""
     last_starts: Mapping[Node, int] = field(default_factory=dict)
     """Indices that are assumed to lie between 0 and a number."""
 

@@ -53,13 +53,16 @@ def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
 
 
 def _uninterpreted(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
-    """Too large to spell out, so it matches only the same write to the same tensor."""
+    """Too large to spell out, so it matches only the same write."""
     is_strict = algebra.laws.tracks_signs or (given.combiner is not None and not given.operator)
-    digests = (algebra.digest(each, 0, is_strict) for each in (x, given.updates, *given.starts))
-    kind = algebra.name((given.combiner, x.shape, given.updates.shape))
-    return algebra.symbols(
-        np.asarray(algebra.field.hash("write", kind, *digests)), x.shape, x.dtype
-    )
+    # A scatter that adds is its operand plus the sums of the updates.
+    is_sum = given.operator == "add" and algebra.is_associative("add", x.dtype)
+    operands = (*([] if is_sum else [x]), given.updates, *given.starts)
+    digests = (algebra.digest(each, 0, is_strict) for each in operands)
+    kind = algebra.name((given.combiner, x.shape, given.updates.shape, is_sum))
+    name = np.asarray(algebra.field.hash("write", kind, *digests))
+    written = algebra.symbols(name, x.shape, x.dtype)
+    return algebra.call("add", x, written) if is_sum else written
 
 
 def _ranges(algebra: Algebra, shape: Shape, given: Write) -> list[Array]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from math import prod
 from typing import Any
 
@@ -36,6 +37,7 @@ class Literal:
 class Graph:
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
+        self._splats: dict[Hashable, Node] = {}
         self._loops: dict[Hashable, Loop] = {}
 
     def node(
@@ -98,7 +100,10 @@ class Graph:
         return self.node(Op.CONSTANT, array.shape, array.dtype, (), Literal(digest, data))
 
     def full(self, shape: Sequence[int], number: Any, dtype: DType) -> Node:
-        return self.constant(np.broadcast_to(np.asarray(number).astype(dtype), tuple(shape)))
+        value = np.asarray(number).astype(dtype)
+        if (found := self._splats.get(key := (tuple(shape), dtype, value.tobytes()))) is None:
+            found = self._splats[key] = self.constant(np.broadcast_to(value, tuple(shape)))
+        return found
 
     def like(self, node: Node, number: Any) -> Node:
         return self.full(node.shape, number, node.dtype)
@@ -191,6 +196,8 @@ class Graph:
 
     def spread(self, x: Node, shape: Shape) -> Node:
         """Broadcast as NumPy does."""
+        if x.shape == shape and x.op not in (Op.RESHAPE, Op.TRANSPOSE):
+            return x
         return self.broadcast(x, shape, range(len(shape) - len(x.shape), len(shape)))
 
     def slice(self, x: Node, ranges: Mapping[int, range]) -> Node:
@@ -247,6 +254,7 @@ def inverse(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
+@cache
 def identity(function: str, dtype: DType) -> Array | None:
     """The value that leaves the other operand as it is, down to the sign of a zero."""
     kind = None if dtype == OPAQUE else kind_of(dtype)

@@ -5,7 +5,7 @@ So whatever two modules have in common is one node, and needs no proof.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from math import prod
@@ -36,6 +36,7 @@ class Op(Enum):
     TRANSPOSE = auto()  # x; the permutation
     BROADCAST = auto()  # x, of the result's rank
     SLICE = auto()  # x; a range for each dimension
+    VIEW = auto()  # x; an offset, and a stride for each dimension, into the flat x
     CONCATENATE = auto()  # any; the dimension
     PAD = auto()  # x, value; (low, interior) for each dimension
     WINDOWS = auto()  # x; (size, stride, dilation) for each dimension
@@ -51,7 +52,7 @@ class Op(Enum):
 
 
 MOVES = frozenset(
-    {Op.RESHAPE, Op.TRANSPOSE, Op.BROADCAST, Op.SLICE, Op.CONCATENATE, Op.PAD, Op.WINDOWS}
+    {Op.RESHAPE, Op.TRANSPOSE, Op.BROADCAST, Op.SLICE, Op.VIEW, Op.CONCATENATE, Op.PAD, Op.WINDOWS}
 )
 
 
@@ -118,6 +119,7 @@ class Loop:
     updates: Mapping[int, Node]
     """The next value of each slot."""
     guard: int
+    _needs: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
     def slots_of(self, node: Node) -> set[int]:
         return {slot for slot in self.updates if node.uses(slot)}
@@ -128,6 +130,11 @@ class Loop:
 
     def needs(self, slot: int) -> tuple[int, ...]:
         """The parameters on which the final value of a slot depends."""
+        if slot not in self._needs:
+            self._needs[slot] = self._needed_by(slot)
+        return self._needs[slot]
+
+    def _needed_by(self, slot: int) -> tuple[int, ...]:
         mask = self.condition.parameters | 1 << self.guard
         for each in self.closure({slot, *self.slots_of(self.condition)}):
             mask |= self.updates[each].parameters | 1 << each

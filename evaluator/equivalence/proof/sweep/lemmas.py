@@ -1,0 +1,161 @@
+"""Proves two nodes equal from the smallest region that shows it."""
+
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from itertools import islice
+
+from hloeval.evaluator.equivalence.proof import locality
+from hloeval.evaluator.equivalence.proof.algebra.algebra import Laws
+from hloeval.evaluator.equivalence.proof.attempts import LEAST_WORK, Attempt, Checker
+from hloeval.evaluator.equivalence.proof.budget import Budget
+from hloeval.evaluator.equivalence.proof.evaluation.regions import Shortcuts
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph
+from hloeval.evaluator.equivalence.proof.graph.nodes import MOVES, Node, Op, walk
+from hloeval.evaluator.equivalence.proof.locality import Goal
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
+from hloeval.evaluator.equivalence.proof.sweep import cuts
+from hloeval.evaluator.equivalence.proof.sweep.constants import with_constants_gathered
+from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation
+
+_WIDENINGS = ((False, 1), (False, 3), (True, 1), (True, 2), (True, 5))
+"""An edit may rely on where its inputs come from. So a region is widened by some ops, at first only
+where just one side is cut, and then also where both are."""
+_OPENED = (Op.MAP, Op.PROMISE, Op.READ, Op.WRITE, Op.REDUCE, Op.PRECISION, Op.DOT)
+_MOST_REGIONS = 3
+_MOST_CASUAL_WORK, _MOST_TRACED_WORK, _MOST_WORK_IN_LOOPS = 200_000, 1_000_000, 4_000_000
+
+
+class _Method(Enum):
+    FINGERPRINTS = auto()
+    SOLVER = auto()
+    REALS = auto()
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that a lemma's truth depends on, beside its region."""
+
+    seed: int
+    precision: str
+    """That of a dot which counts as plain multiplication."""
+    assumed: Assumed | None
+    has_signed_zeros: bool
+
+
+@dataclass
+class Lemmas:
+    graph: Graph
+    budget: Budget
+    setting: Setting
+    answers: dict[Hashable, Proof | None]
+    """For each region that was tried. It outlasts one pair of modules."""
+    simulation: Simulation | None
+    cones: cuts.Cones = field(default_factory=cuts.Cones)
+    held: set[Node] = field(default_factory=set)
+    """Behind a barrier of the baseline. No region reaches into one, so nothing is regrouped."""
+    counters: set[Node] = field(default_factory=set)
+    """Computed from the number of a trip alone. They are never cut, so that they have bounds."""
+
+    def prove(
+        self, goal: Goal, matched: Collection[Node], wants_exact: bool, is_likely: bool = True
+    ) -> Proof | None:
+        """`matched` are nodes that both modules compute. A goal that is not likely gets one try."""
+        start, most, tried = (
+            self.budget.work,
+            None if is_likely else _MOST_CASUAL_WORK,
+            list[Goal](),
+        )
+        for region in islice(self._regions(goal, matched), None if is_likely else 1):
+            if has_loops := any(node.op is Op.LOOP for node in walk(region[:2])):
+                if not is_likely:
+                    break
+                if locality.matching_loops([region]):  # induction has failed on them already
+                    most = most or _MOST_WORK_IN_LOOPS
+            if region in tried or (
+                not has_loops and self.simulation and self.simulation.refutes(region)
+            ):
+                continue
+            tried.append(region)
+            if proof := self._answer(region, _Method.FINGERPRINTS, wants_exact, most):
+                return proof
+            most = most or max(3 * (self.budget.work - start), LEAST_WORK)
+            if len(tried) == _MOST_REGIONS or has_loops:
+                break
+        for method, limit in ((_Method.SOLVER, _MOST_TRACED_WORK), (_Method.REALS, most)):
+            for region in tried[:2] if is_likely else ():
+                if proof := self._answer(region, method, wants_exact, limit):
+                    return proof
+        return None
+
+    def _regions(self, goal: Goal, matched: Collection[Node]) -> Iterator[Goal]:
+        """From the smallest."""
+        shared, opened = self.cones.of(goal.a) & self.cones.of(goal.b), set[Node]()
+        root = next(x for x in walk([goal.a]) if x.op not in (Op.RESHAPE, Op.VIEW))
+
+        def is_cut(node: Node) -> bool:
+            if node in self.held and node is not root:
+                return True
+            if node.op in MOVES or node in opened or node in self.counters or not node.level:
+                return False
+            return node in matched or self.cones.holds(shared, node)
+
+        for is_on_both, depth in ((False, 0), *_WIDENINGS):
+            count = len(opened)
+            for _ in range(depth):
+                leaves = (x for x in cuts.leaves_of(goal[:2], is_cut) if x.op in _OPENED)
+                opened.update([x for x in leaves if is_on_both or not self.cones.holds(shared, x)])
+            if not depth or len(opened) > count:
+                scalar = cuts.of_one_element(self.graph, goal, is_cut)
+                if scalar is None or (self.simulation and self.simulation.refutes(scalar)):
+                    yield cuts.of_tensors(self.graph, goal, is_cut)
+                else:
+                    yield scalar
+
+    def _answer(
+        self, region: Goal, method: _Method, wants_exact: bool, most: int | None
+    ) -> Proof | None:
+        key = region, method, wants_exact, self.setting
+        if key not in self.answers:
+            try:
+                with self.budget.limited(most or 2**62):
+                    self.answers[key] = self._attempted(region, method, wants_exact)
+            except GaveUp:
+                if self.budget.seconds_left <= 0:
+                    raise
+                return None
+        return self.answers[key]
+
+    def _attempted(self, region: Goal, method: _Method, wants_exact: bool) -> Proof | None:
+        checker = Checker(self.graph, self.budget, self.setting.seed)
+        for attempt in self._attempts(region, method, checker):
+            if checker.holds(attempt):
+                if method is _Method.REALS:
+                    return Proof("real", Obstacle.MISMATCH)
+                is_exact = wants_exact and attempt.goals == [region] and checker.is_exact(attempt)
+                is_conditional = attempt.assumed is not None
+                return Proof("exact" if is_exact else "reordered", is_conditional=is_conditional)
+        return None
+
+    def _attempts(self, region: Goal, method: _Method, checker: Checker) -> Iterator[Attempt]:
+        symbols = {node for node in walk(region[:2]) if node.op is Op.PLACEHOLDER}
+        shortcuts = Shortcuts(symbols, (), (self.setting.precision,), skips_unreached_loops=False)
+        plain = Attempt(
+            [region], shortcuts, Laws("real" if method is _Method.REALS else "reordered")
+        )
+        if method is _Method.SOLVER:
+            yield replace(plain, asks_solver=True)
+            if (assumed := self.setting.assumed) is not None:
+                laws = Laws(has_signed_zeros=self.setting.has_signed_zeros)
+                yield replace(plain, laws=laws, asks_solver=True, assumed=assumed)
+            return
+        if loops := locality.matching_loops([region]):
+            yield replace(plain, shortcuts=replace(shortcuts, loops=loops))
+        yield plain
+        if checker.rounded_constants:
+            yield replace(plain, laws=replace(plain.laws, rounds_constants=False))
+        if (
+            gathered := with_constants_gathered(self.graph, region, method is _Method.REALS)
+        ) != region:
+            yield replace(plain, goals=[gathered])

@@ -1,0 +1,139 @@
+"""Finds the baseline's value that one of the candidate equals, and has that proved."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hloeval.evaluator.equivalence.proof.graph.nodes import ASSOCIATIVE, OPAQUE, Node, Op
+from hloeval.evaluator.equivalence.proof.locality import Goal
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.sweep.lemmas import Lemmas
+from hloeval.evaluator.equivalence.proof.sweep.normal import NormalForm
+from hloeval.evaluator.equivalence.proof.sweep.scope import Scope
+from hloeval.evaluator.equivalence.proof.sweep.signs import Signs
+from hloeval.evaluator.equivalence.proof.sweep.simulation import (
+    Simulation,
+    closeness,
+    is_telling,
+    samples_of,
+)
+from hloeval.evaluator.equivalence.proof.sweep.views import View
+
+_MOST_GUESSES = 3
+_NEAR = 24
+"""Values such as flags agree by chance, so only those with so few nodes between them are tried."""
+_MOST_FAILURES = {True: 2, False: 4}
+"""A value that depends on so many unproved guesses will hardly be proved itself."""
+_GRADES = ("exact", "reordered", "real")
+
+
+class Matcher:
+    def __init__(self, lemmas: Lemmas, normal: NormalForm, signs: Signs, is_quick: bool) -> None:
+        """If it `is_quick`, it gives up early: also at a lemma that holds only for real numbers."""
+        self._lemmas, self._normal, self._signs = lemmas, normal, signs
+        self._simulation, self._is_quick = lemmas.simulation, is_quick
+        self.proof = Proof("exact")
+        """The weakest lemma so far."""
+        self._failures: set[Node] = set()
+
+    def counterpart(self, view: View, is_strict: bool, scope: Scope) -> View | None:
+        simulation, cones = self._simulation, self._lemmas.cones
+        if simulation is None or view.base.dtype == OPAQUE or not view.size:
+            return None
+        node = self._normal.node(view)
+        if (
+            sum(cones.holds(cones.of(node), each) for each in self._failures)
+            >= _MOST_FAILURES[self._is_quick]
+        ):
+            raise GaveUp(Obstacle.MISMATCH)
+        distances = {
+            guess: cones.distance(guess.base, view.base)
+            for guess in self._alike(simulation, view, scope)
+        }
+        is_sure, tried = is_telling(samples_of(*simulation.values([node]))), 0
+        for guess in sorted(distances, key=distances.__getitem__)[: 4 * _MOST_GUESSES]:
+            if tried < _MOST_GUESSES and (is_sure or distances[guess] <= _NEAR):
+                if simulation.agree(self._normal.node(guess), node):
+                    if self.equal(guess, view, is_strict, scope, is_sure):
+                        return guess
+                    tried += 1
+        if tried and is_sure:
+            self._failures.add(view.base)
+        return None
+
+    def _alike(self, simulation: Simulation, view: View, innermost: Scope) -> Iterator[View]:
+        """The baseline's values that agree with this one in a few elements.
+
+        One that has its counterpart is left out. It mostly agrees by chance, as `x` does with
+        `max(x, 0)`, and otherwise the next op is matched instead.
+        """
+        kind, node = (view.size, view.base.dtype), self._normal.node
+        for scope in innermost.outwards():
+            if not (others := list(scope.views.get(kind, ()))):
+                continue
+            if len(scope.samples.get(kind, ())) != len(others):
+                if not scope.samples:  # at once, so that one run of a loop serves all its results
+                    simulation.values([x.base for views in scope.views.values() for x in views])
+                tensors = simulation.values([node(each) for each in others])
+                scope.samples[kind] = np.array(list(map(samples_of, tensors)))
+            own = samples_of(*simulation.values([node(view)]))
+            for position in np.flatnonzero(closeness(scope.samples[kind], own, kind[1])):
+                base = others[position].base
+                if base not in innermost.matched and base.op not in (Op.CONSTANT, Op.PRECISION):
+                    yield others[position]
+
+    def equal(
+        self, a: View, b: View, is_strict: bool, scope: Scope, is_likely: bool = True
+    ) -> bool:
+        """Proves it, and records the grade."""
+        if a == b:
+            return True
+        shape = tuple(size for size, _ in max(a.axes, b.axes, key=len))
+        goal = Goal(self._normal.node(a, shape), self._normal.node(b, shape), is_strict)
+        for goals in dict.fromkeys((self._peeled(goal), (goal,))):
+            proof = self.proof
+            for each in goals:
+                if not (
+                    lemma := self._lemmas.prove(
+                        each, scope.matched, proof.grade == "exact", is_likely
+                    )
+                ):
+                    break
+                weakest = max(proof, lemma, key=lambda x: _GRADES.index(str(x.grade)))
+                proof = replace(
+                    weakest, is_conditional=proof.is_conditional or lemma.is_conditional
+                )
+            else:
+                if self._is_quick and not proof.holds:
+                    raise GaveUp(Obstacle.MISMATCH)
+                self.proof = proof
+                return True
+        return False
+
+    def _peeled(self, goal: Goal) -> tuple[Goal, ...]:
+        """Goals that imply this one: the same op of equal operands gives equal results."""
+        simulation = self._simulation
+        if simulation and not simulation.agree(goal.a, goal.b):  # then it is no guide
+            simulation = None
+
+        def seem_equal(x: Node, y: Node) -> bool:
+            is_alike = (x.shape, x.dtype) == (y.shape, y.dtype)
+            return x is y or (is_alike and (not simulation or simulation.agree(x, y)))
+
+        found, pending, visited = [], [goal], set()
+        while pending:
+            a, b, is_strict = goal = pending.pop()
+            if a is b or goal in visited:
+                continue
+            visited.add(goal)
+            orders = [a.operands, a.operands[::-1]][: 1 + (a.function in ASSOCIATIVE)]
+            if not simulation and len(orders) > 1 and a.head == b.head:
+                orders.sort(key=lambda ours: ours[0] is b.operands[1] or ours[1] is b.operands[0])
+            for ours in orders if a.head == b.head else ():
+                if all(map(seem_equal, ours, b.operands)):
+                    pending += map(Goal, ours, b.operands, self._signs.of_operands(b, is_strict))
+                    break
+            else:
+                found.append(goal)
+        return tuple(found)

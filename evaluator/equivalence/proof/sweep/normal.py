@@ -1,0 +1,211 @@
+"""A normal form in which layout leaves no trace.
+
+A value is a view of a node that computes something. That node computes each distinct element once,
+in the order in which its operands lie in memory. So `exp(x.T)` and `exp(x).T` are one view, and so
+are `a @ b` and `(b.T @ a.T).T`.
+"""
+
+from collections.abc import Hashable, Sequence
+from math import prod
+
+import numpy as np
+
+from hloeval.common.dtypes import Array
+from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
+from hloeval.evaluator.equivalence.proof.evaluation.moves import places_of
+from hloeval.evaluator.equivalence.proof.graph.builder import identity
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    ASSOCIATIVE,
+    Node,
+    Op,
+    Shape,
+    splat_of,
+)
+from hloeval.evaluator.equivalence.proof.sweep.views import (
+    Axis,
+    JointAxis,
+    View,
+    in_memory_order,
+    joint,
+    merged,
+    sliced,
+    split,
+    strided,
+    whole,
+)
+
+_LARGEST_FOLDED = 2**20
+
+
+class NormalForm:
+    def __init__(self, machine: Machine) -> None:
+        """The machine folds constants, and must not round their sums and products."""
+        self._g, self._machine = machine.graph, machine
+        self._applied: dict[Hashable, View] = {}
+        self._nodes: dict[tuple[View, Shape], Node] = {}
+
+    def apply(self, node: Node, operands: Sequence[View]) -> View:
+        """The node's op on other operands."""
+        if node.op is Op.RESHAPE:
+            return operands[0]
+        if (found := self._applied.get(key := (node, *operands))) is None:
+            found = self._applied[key] = self._apply(node, operands)
+        return found
+
+    def node(self, view: View, shape: Shape | None = None) -> Node:
+        """The view as a node, by default with a dimension for each axis."""
+        shape = tuple(size for size, _ in view.axes) if shape is None else shape
+        if (found := self._nodes.get((view, shape))) is None:
+            found = self._nodes[view, shape] = self._materialized(view, shape)
+        return found
+
+    def _materialized(self, view: View, shape: Shape) -> Node:
+        g, base = self._g, view.base
+        if (number := splat_of(base)) is not None or 0 in shape:
+            return g.full(shape, 0 if number is None else number, base.dtype)
+        if view == whole(base) and base.op is not Op.CONSTANT:
+            return g.reshape(base, shape)
+        axes = [axis for group in split(view.axes, shape) or [view.axes] for axis in group]
+        sizes, strides = tuple(size for size, _ in axes), tuple(stride for _, stride in axes)
+        if base.op is Op.CONSTANT:
+            values = base.attributes[0].array[places_of(view.offset, sizes, strides)]
+            return g.constant(np.broadcast_to(values, sizes).reshape(shape))
+        return g.reshape(g.node(Op.VIEW, sizes, base.dtype, [base], view.offset, strides), shape)
+
+    def _apply(self, node: Node, operands: Sequence[View]) -> View:
+        match node.op:
+            case Op.CONSTANT:
+                return self._constant(node.attributes[0].array, node.shape)
+            case Op.TRANSPOSE | Op.BROADCAST | Op.SLICE:
+                return self._moved(node, operands[0])
+            case Op.MAP | Op.PRECISION:
+                return self._elementwise(node, operands)
+            case Op.REDUCE:
+                return self._reduce(node, *operands)
+            case Op.DOT:
+                return self._dot(node, *operands)
+        nodes = [self.node(view, x.shape) for view, x in zip(operands, node.operands, strict=True)]
+        return self._computed(node, node.shape, nodes)
+
+    def _constant(self, values: Array, shape: Shape) -> View:
+        """Without the dimensions along which it is uniform."""
+        if 0 in shape:
+            return whole(self._g.full([0], 0, values.dtype))
+        values = values.reshape((1,) * (len(shape) - values.ndim) + values.shape)
+        for axis, length in enumerate(values.shape):
+            bits = values.view(f"V{values.itemsize}") if length > 1 else None
+            if bits is not None and (bits == bits.take([0], axis)).all():
+                values = values.take([0], axis)
+        strides = (prod(values.shape[n + 1 :]) * (values.shape[n] > 1) for n in range(len(shape)))
+        return strided(self._g.constant(values.reshape(-1)), 0, zip(shape, strides, strict=True))
+
+    def _computed(self, like: Node, shape: Sequence[int], operands: Sequence[Node]) -> View:
+        node = self._g.node(like.op, shape, like.dtype, operands, *like.attributes)
+        is_constant = bool(operands) and all(each.op is Op.CONSTANT for each in operands)
+        if is_constant and node.op is not Op.LOOP and node.size <= _LARGEST_FOLDED:
+            with self._machine.obligations.discarded() as ledger:
+                (tensor,) = self._machine.evaluate([node], {})
+            if tensor.is_known and ledger.is_empty:
+                return self._constant(np.asarray(tensor.values), node.shape)
+        return whole(node)
+
+    def _dense(self, view: View) -> View:
+        """A copy, whose one axis can be split in any way."""
+        node = self.node(view, (view.size,))
+        return whole(node.operands[0] if node.op is Op.RESHAPE else node)
+
+    def _split(self, view: View, shape: Shape) -> tuple[View, list[list[Axis]]]:
+        if (groups := split(view.axes, shape)) is None:
+            return self._split(self._dense(view), shape)
+        return view, groups
+
+    def _moved(self, node: Node, view: View) -> View:
+        view, groups = self._split(view, node.operands[0].shape)
+        offset = view.offset
+        if node.op is Op.TRANSPOSE:
+            groups = [groups[each] for each in node.attributes[0]]
+        elif node.op is Op.BROADCAST:
+            groups = [group or [(size, 0)] for group, size in zip(groups, node.shape, strict=True)]
+        else:
+            for dimension, taken in enumerate(node.attributes[0]):
+                if (part := sliced(groups[dimension], taken)) is None:
+                    return self._moved(node, self._dense(view))
+                offset, groups[dimension] = offset + part[0], part[1]
+        return strided(view.base, offset, (axis for group in groups for axis in group))
+
+    def _elementwise(self, node: Node, operands: Sequence[View]) -> View:
+        if node.function in ASSOCIATIVE or node.function == "eq":
+            operands = sorted(operands, key=_rank)
+            if node.function != "eq" and (number := splat_of(operands[1].base)) is not None:
+                neutral = identity(str(node.function), node.dtype)
+                if neutral is not None and neutral.tobytes() == number.tobytes():
+                    return operands[0]
+        if (axes := joint([each.axes for each in operands])) is None:
+            return self._elementwise(node, list(map(self._dense, operands)))
+        order = _distinct(axes, operands)
+        inner = merged(axes[n] for n in order)
+        shape = tuple(size for size, _ in inner)
+        nodes = [self.node(_along(x, inner, n), shape) for n, x in enumerate(operands)]
+        return self._arranged(self._computed(node, shape, nodes), axes, order)
+
+    def _reduce(self, node: Node, x: View, init: View) -> View:
+        length = node.operands[0].shape[0]
+        x, (reduced, kept) = self._split(x, (length, node.size))
+        if (axes := joint([kept, init.axes])) is None:
+            return self._reduce(node, self._dense(x), self._dense(init))
+        order = _distinct(axes, [x, init])
+        inner, count = [axes[n] for n in order], prod(axes[n][0] for n in order)
+        reduced.sort(key=lambda axis: -abs(axis[1]))
+        rows = strided(x.base, x.offset, [*reduced, *_along(x, inner, 0).axes])
+        nodes = [self.node(rows, (length, count)), self.node(_along(init, inner, 1), (count,))]
+        return self._arranged(self._computed(node, [count], nodes), axes, order)
+
+    def _dot(self, node: Node, a: View, b: View) -> View:
+        a, (a_batch, rows, a_summed) = self._split(a, node.operands[0].shape)
+        b, (b_batch, b_summed, columns) = self._split(b, node.operands[1].shape)
+        batch, summed = joint([a_batch, b_batch]), joint([a_summed, b_summed])
+        if batch is None or summed is None:
+            return self._dot(node, self._dense(a), self._dense(b))
+        axes = [*batch, *((n, (s, 0)) for n, s in rows), *((n, (0, s)) for n, s in columns)]
+        if _rank(b) < _rank(a):
+            a, b = b, a
+            axes, summed = ([(n, strides[::-1]) for n, strides in each] for each in (axes, summed))
+        summed, order = [summed[n] for n in in_memory_order(summed)], _distinct(axes, [a, b])
+        groups = [
+            [n for n in order if tuple(map(bool, axes[n][1])) == moves]
+            for moves in ((True, True), (True, False), (False, True))
+        ]
+        both, left, right = ([axes[n] for n in group] for group in groups)
+        nodes = [
+            self.node(_along(x, [axis for part in parts for axis in part], n), _sizes(parts))
+            for n, (x, parts) in enumerate([(a, (both, left, summed)), (b, (both, summed, right))])
+        ]
+        product = self._computed(node, _sizes((both, left, right)), nodes)
+        return self._arranged(product, axes, [n for group in groups for n in group])
+
+    def _arranged(self, result: View, axes: Sequence[JointAxis], order: Sequence[int]) -> View:
+        """`result` runs over the axes in `order`. This runs over all, as they are listed."""
+        result, groups = self._split(result, tuple(axes[n][0] for n in order))
+        found = dict(zip(order, groups, strict=True))
+        listed = (axis for n, (size, _) in enumerate(axes) for axis in found.get(n, [(size, 0)]))
+        return strided(result.base, result.offset, listed)
+
+
+def _rank(view: View) -> tuple[bool, int, int]:
+    """Constants come last, since a folded one no longer shows how it was laid out."""
+    return view.base.op is Op.CONSTANT, view.base.number, view.offset
+
+
+def _distinct(axes: Sequence[JointAxis], operands: Sequence[View]) -> list[int]:
+    """The axes along which any operand changes, in the order of the operands' memory."""
+    ranked = sorted(range(len(operands)), key=lambda n: operands[n].base.op is Op.CONSTANT)
+    order = in_memory_order((size, tuple(strides[n] for n in ranked)) for size, strides in axes)
+    return [n for n in order if any(axes[n][1])]
+
+
+def _along(view: View, axes: Sequence[JointAxis], position: int) -> View:
+    return strided(view.base, view.offset, ((size, strides[position]) for size, strides in axes))
+
+
+def _sizes(groups: Sequence[Sequence[JointAxis]]) -> Shape:
+    return tuple(prod(size for size, _ in group) for group in groups)
