@@ -99,7 +99,8 @@ class Ranges:
         That takes a small static bound on its work. A guard may be all that keeps a loop short,
         or a LAPACK routine away from a NaN that it never returns from.
         """
-        if any(inner.name == traits.CUSTOM_CALL for inner in op.walk()):
+        calls = (inner for inner in op.walk() if inner.name == traits.CUSTOM_CALL)
+        if any(call["call_target_name"] not in traits.ELEMENTWISE_CALLS for call in calls):
             return False
         return self.is_removable(op) and self.has_few_trips(op)
 

@@ -1,4 +1,4 @@
-"""The batched forms of dots, convolutions and LAPACK calls."""
+"""The batched forms of dots, convolutions and custom calls."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.ir import ops
+from hloeval.ir import ops, traits
 from hloeval.ir.attributes import Dims, DotDims
 from hloeval.ir.builders import views
 from hloeval.ir.drafts import remake
@@ -94,10 +94,11 @@ def _fold(value: Value, dim: int) -> Value:
     return views.reshape(views.move_dim(value, 0, dim), shape)
 
 
-def lapack_call(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
+def custom_call(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[Value]:
     target, names = op["call_target_name"], ("operand_layouts", "result_layouts")
-    is_known = _DIRECT_ROUTINES.fullmatch(target) and all(value.rank for value in op.operands)
-    if not is_known or any(op.get(name) is None for name in names):
+    is_elementwise = target in traits.ELEMENTWISE_CALLS
+    is_routine = _DIRECT_ROUTINES.fullmatch(target) and all(value.rank for value in op.operands)
+    if not (is_elementwise or is_routine) or any(op.get(name) is None for name in names):
         raise Declined(f"the custom call {target} has no batched form")
     changes: dict[str, object] = {name: _with_lanes_outermost(op[name]) for name in names}
     changes["sdy.sharding_rule"], changes["mhlo.backend_config"] = (
@@ -105,7 +106,7 @@ def lapack_call(batch: Batch, op: Op, operands: Sequence[Batched]) -> Sequence[V
         op.get("mhlo.backend_config"),
     )
     frontend = {**op.get("mhlo.frontend_attributes", {})}
-    frontend["num_batch_dims"] = str(op.operands[0].rank - 1)
+    frontend["num_batch_dims"] = str(op.operands[0].rank + (1 if is_elementwise else -1))
     changes["mhlo.frontend_attributes"] = frontend
     types = [Type((batch.size, *result.shape), result.dtype) for result in op.results]
     return ops.clone(op, [*map(batch.spread, operands)], types, None, **changes).results

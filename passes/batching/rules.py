@@ -293,7 +293,7 @@ RULES: dict[str, Rule] = {
     traits.SCATTER: _scatter,
     traits.REDUCE: _reduce,
     traits.DOT: linear.dot,
-    traits.CUSTOM_CALL: linear.lapack_call,
+    traits.CUSTOM_CALL: linear.custom_call,
     "stablehlo.convolution": linear.convolution,
     "stablehlo.pad": _pad,
     "stablehlo.reverse": _reverse,

@@ -30,6 +30,8 @@ ELEMENTWISE = with_trait(Trait.ELEMENTWISE)
 MOVES = with_trait(Trait.MOVES)
 TRANSCENDENTAL = with_trait(Trait.TRANSCENDENTAL)
 VIEWS = with_trait(Trait.VIEW)
+ELEMENTWISE_CALLS = frozenset({"cpu_digamma_ffi", "cpu_lgamma_ffi"})
+"""Targets of custom calls that newer versions of JAX emit in place of CHLO's functions."""
 _PURE = with_trait(Trait.PURE)
 
 
@@ -48,5 +50,6 @@ def is_simple(op: Op) -> bool:
 def _is_pure(op: Op) -> bool:
     if op.name == CUSTOM_CALL:
         target = op["call_target_name"]
-        return not op.get("has_side_effect") and target.startswith(("lapack_", "blas_"))
+        is_known = target in ELEMENTWISE_CALLS or target.startswith(("lapack_", "blas_"))
+        return is_known and not op.get("has_side_effect")
     return op.name in _PURE

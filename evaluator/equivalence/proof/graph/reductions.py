@@ -21,6 +21,7 @@ from hloeval.evaluator.equivalence.proof.graph.source import Source, lowers
 
 _LARGEST_TILE = 16
 _LAPACK = re.compile(r"lapack_\w+_ffi")
+_OF_ELEMENTS = ("cpu_digamma_ffi", "cpu_lgamma_ffi")
 
 
 @lowers("reduce")
@@ -310,12 +311,13 @@ def _on_tensors(g: Graph, node: Node, arguments: Sequence[Node]) -> Node | None:
 
 
 @lowers("custom_call")
-def _lapack_call(g: Graph, op: Source) -> list[Node] | None:
-    """A function of each matrix in a batch, if every layout has the batch outermost."""
+def _batched_call(g: Graph, op: Source) -> list[Node] | None:
+    """A function of each matrix or element in a batch, if every layout has the batch outermost."""
     target = op["call_target_name"].value
-    batch = len(op.operands[0].shape) - 2 if op.operands else -1
+    own_rank = 0 if target in _OF_ELEMENTS else 2 if _LAPACK.fullmatch(target) else None
+    batch = len(op.operands[0].shape) - own_rank if op.operands and own_rank is not None else -1
     names = "operand_layouts", "result_layouts"
-    if not _LAPACK.fullmatch(target) or batch < 0 or op.flag("has_side_effect"):
+    if batch < 0 or op.flag("has_side_effect"):
         return None
     if not all(map(op.has, (*names, "mhlo.backend_config"))):
         return None
