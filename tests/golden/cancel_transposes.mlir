@@ -66,3 +66,30 @@ func.func @main(%x: tensor<3x3x3xf32>, %y: tensor<3x3x3xf32>, %w: tensor<6xf32>)
   %r = stablehlo.dot_general %c, %w, contracting_dims = [0] x [0] : (tensor<6x3x3xf32>, tensor<6xf32>) -> tensor<3x3xf32>
   return %r : tensor<3x3xf32>
 }
+
+// -----
+
+// A cache whose batch dimension is in the middle
+// RUN: cancel_transposes --force
+// FIRES: transpose_carried
+// CHECK-LABEL: @main
+// CHECK: stablehlo.while{{.*}}tensor<2x3x4xf32>
+// CHECK: stablehlo.dot_general{{.*}}batching_dims = [0] x [0], contracting_dims = [1] x [1]
+func.func @main(%keys: tensor<4x2x3xf32>, %q: tensor<2x3xf32>, %s: tensor<2x4xf32>) -> (tensor<4x2x3xf32>, tensor<2x4xf32>) {
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %one = stablehlo.constant dense<1> : tensor<i32>
+  %limit = stablehlo.constant dense<4> : tensor<i32>
+  %r:3 = stablehlo.while(%i = %zero, %k = %keys, %total = %s) : tensor<i32>, tensor<4x2x3xf32>, tensor<2x4xf32>
+  cond {
+    %more = stablehlo.compare LT, %i, %limit : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    stablehlo.return %more : tensor<i1>
+  } do {
+    %next = stablehlo.add %i, %one : tensor<i32>
+    %key = stablehlo.reshape %q : (tensor<2x3xf32>) -> tensor<1x2x3xf32>
+    %new = stablehlo.dynamic_update_slice %k, %key, %i, %zero, %zero : (tensor<4x2x3xf32>, tensor<1x2x3xf32>, tensor<i32>, tensor<i32>, tensor<i32>) -> tensor<4x2x3xf32>
+    %scores = stablehlo.dot_general %q, %new, batching_dims = [0] x [1], contracting_dims = [1] x [2] : (tensor<2x3xf32>, tensor<4x2x3xf32>) -> tensor<2x4xf32>
+    %sum = stablehlo.add %total, %scores : tensor<2x4xf32>
+    stablehlo.return %next, %new, %sum : tensor<i32>, tensor<4x2x3xf32>, tensor<2x4xf32>
+  }
+  return %r#1, %r#2 : tensor<4x2x3xf32>, tensor<2x4xf32>
+}

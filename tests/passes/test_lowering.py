@@ -7,7 +7,6 @@ import pytest
 from jax import lax
 from jax_pairs import lowered, of
 
-import hloeval
 from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
@@ -68,46 +67,6 @@ def test_force_does_not_undo_the_reduce_that_it_made():
     text = lowered(lambda x: x.sum(1), of(50_000, 3))
     assert "stablehlo.reduce" not in run_pipeline(text, "default").text
     assert "stablehlo.reduce" in run_pipeline(text, "default", FORCE).text
-
-
-def recurrence(step, *types):
-    return lowered(
-        lambda x, *rest: lax.scan(lambda h, row: (step(h, *rest) + row,) * 2, x[0], x)[1], *types
-    )
-
-
-@pytest.mark.parametrize(
-    ("step", "types", "fits"),
-    [
-        (lambda h, w: w @ h, [of(9, 128), of(128, 128)], True),
-        (lambda h, w: h @ w, [of(9, 128), of(128, 128)], True),
-        (lambda h: h - h.max(), [of(9, 4095)], True),
-        (lambda h: h - h.max(), [of(9, 4096)], False),
-        (lambda h, w: h @ w, [of(9, 8, 32), of(32, 32)], False),
-        (jnp.sort, [of(9, 8)], False),
-    ],
-)
-def test_a_kernel_holds_only_what_xla_can_compile_in_one(step, types, fits):
-    text = recurrence(step, *types)
-    outcome = run_pipeline(text, "loop_to_kernel", FORCE)
-    assert bool(outcome.rewrites) == fits
-    assert ("xla_cpu_small_call" in Executable(outcome.text).hlo) or not fits
-    assert not run_pipeline(outcome.text, "default", FORCE).fired["batch_loop"]
-
-
-def test_no_kernel_is_made_for_another_backend_or_several_devices():
-    text = recurrence(jnp.tanh, of(9, 128))
-    assert not run_pipeline(text, "loop_to_kernel", Settings(force=True, backend="cuda")).rewrites
-    sharded = text.replace("mhlo.num_partitions = 1", "mhlo.num_partitions = 2")
-    assert "sharded" in run_pipeline(sharded, "loop_to_kernel", FORCE).remarks[0].message
-
-
-def test_a_kernel_runs_under_optimize():
-    walk = lambda x: lax.scan(lambda h, row: (jnp.tanh(h) + row,) * 2, x[0], x)[1]
-    x = jnp.ones((9, 128))
-    optimized = hloeval.optimize(walk, "loop_to_kernel", force=True)
-    assert "xla_cpu_small_call" in optimized.lower(x).as_text()
-    np.testing.assert_allclose(optimized(x), walk(x), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

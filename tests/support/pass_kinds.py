@@ -10,9 +10,9 @@ KINDS_FOR = {
     "workarounds": ("op_graphs", "hazards", "large_tensors", "ill_conditioned"),
     "if_to_select": ("op_graphs", "hazards"),
     "unroll": _LOOPS,
-    "loop_to_kernel": _LOOPS,
+    "loop_to_kernel": ("recurrences", *_LOOPS),
     "store_chains": ("layers", "expressions"),
     "expand": ("layers",),
-    "cancel_transposes": ("layers",),
+    "cancel_transposes": ("layers", "recurrences"),
     "loop_to_batch": _LOOPS,
 }

@@ -14,6 +14,7 @@ from hloeval.evaluator.fuzz.generate.hazards import hazard
 from hloeval.evaluator.fuzz.generate.large import large_tensors
 from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
+from hloeval.evaluator.fuzz.generate.loops.recurrences import recurrence
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
 from hloeval.ir.graph import Value
 
@@ -35,7 +36,7 @@ FOR_THE_BACKEND: dict[str, Generator] = {
     "ill_conditioned": ill_conditioned,
 }
 """These aim at what XLA makes of a rewrite, which no proof shows."""
-FUZZED = KINDS | {"hazards": hazard, "layers": layer} | FOR_THE_BACKEND
+FUZZED = KINDS | {"hazards": hazard, "layers": layer, "recurrences": recurrence} | FOR_THE_BACKEND
 
 
 def generate(kind: str, choices: Choices) -> str:

@@ -20,13 +20,22 @@ LIBRARY_OP_IN_KERNEL = Bug(
     fixed_in=(0, 12, 2),
     cpu_only=True,
 )
+_LIBRARY_MATRIX = 8
+"""XLA writes the code itself for matrices that are smaller than this in every dimension."""
 
 
 def may_go_to_library(op: Op) -> bool:
-    """For a reduce or a dot. XLA turns a dot of two vectors into a reduce."""
-    if op.name == traits.REDUCE or op.result.size == 1:
-        return op.operands[0].size >= LIBRARY_ELEMENTS
+    """For a reduce, a window or a dot. XLA turns a dot of two vectors into a reduce."""
+    if op.name != traits.DOT:
+        return max(op.operands[0].size, op.results[0].size) >= LIBRARY_ELEMENTS
     (lhs, rhs), dims = op.operands, op["dot_dimension_numbers"]
     depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
-    has_vector = min(lhs.size, rhs.size) == depth
-    return not has_vector or max(lhs.size, rhs.size) > 4 * LIBRARY_ELEMENTS
+    batch = prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions)
+    rows, columns = sorted(value.size // (batch * depth) for value in (lhs, rhs))
+    if columns == 1:
+        return lhs.size >= LIBRARY_ELEMENTS
+    if rows == batch == 1:
+        return depth * columns > 4 * LIBRARY_ELEMENTS
+    return (
+        max(columns, depth) >= _LIBRARY_MATRIX or batch * rows * columns * depth >= LIBRARY_ELEMENTS
+    )

@@ -16,9 +16,9 @@ _EMITTED = (
 
 def _can_hold(op: Op) -> bool:
     values = (*op.operands, *op.results)
-    if not op.plain or not all(value.dtype.kind in "biuf" and value.size for value in values):
+    if not op.plain or not all(value.dtype.kind in "biufc" and value.size for value in values):
         return False
-    if op.name in (traits.REDUCE, traits.DOT):
+    if op.name in (traits.REDUCE, traits.REDUCE_WINDOW, traits.DOT):
         return not may_go_to_library(op)
     return op.name in _EMITTED
 

@@ -1,7 +1,4 @@
-"""The pass `cancel_transposes`: work between transposes is done on the data as it lies.
-
-`vmap` along another axis than the first leaves such code. It is a case of layout propagation.
-"""
+"""Transposes around elementwise work, and in front of a dot."""
 
 from collections.abc import Sequence
 
@@ -10,8 +7,7 @@ from hloeval.ir.attributes import Dims
 from hloeval.ir.builders import slices, views
 from hloeval.ir.drafts import is_unplaced, producers
 from hloeval.ir.graph import Op, Value
-from hloeval.passes import inline, simplify
-from hloeval.passes.core.patterns import Pass, matches
+from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 
 _PAD, _REVERSE = "stablehlo.pad", "stablehlo.reverse"
@@ -116,13 +112,3 @@ def _turned(op: Op, operands: Sequence[Value], order: Dims) -> Value:
 
 def _transposed(some: Sequence[Op]) -> int:
     return sum(op.result.size for op in some if op.name == traits.TRANSPOSE)
-
-
-PASS = Pass(
-    "cancel_transposes",
-    "Do elementwise work, slices and concatenations in the layout that needs fewer transposes.",
-    (transpose_region, concatenate_for_dot),
-    needs=(inline.PASS, simplify.PASS),
-    revisits=False,
-    is_lowering=True,
-)
