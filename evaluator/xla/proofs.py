@@ -1,6 +1,7 @@
 """Proves the steps of a compilation, in as few and as long stretches as it can."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -24,7 +25,7 @@ _APPROXIMATED = re.compile(
     r"chlo\.(?:a(?:cos|sin|tan)h?|cosh|sinh|erf(?:c|_inv)?|(?:l|di|poly)gamma|zeta|bessel_i1e)\b"
 )
 """The import writes some of these as polynomials, which are close but not equal."""
-_STRETCH, _STEP, _HOPELESS = (2.0, 0.0), (2.0, 0.5), (0.0, 0.2)
+_STRETCH, _STEP, _HOPELESS = (2.0, 0.0), (2.5, 0.3), (0.0, 0.2)
 """Seconds for the sweep, and for the search that gives hints."""
 
 
@@ -106,11 +107,12 @@ class _Chain:
 
     def check_trip_counts(self) -> None:
         """XLA runs some loops by their `known_trip_count` and others by their condition, so the
-        two must agree: where a count first appears, and at the end."""
-        counts = [set(_TRIP_COUNT.findall(step.hlo)) for step in self._steps]
-        new = [at for at, each in enumerate(counts) if each - (counts[at - 1] if at else set())]
+        two must agree: at the end, and where a count appears that does not last so long."""
+        counts = [Counter(_TRIP_COUNT.findall(step.hlo)) for step in self._steps]
+        pairs = enumerate(pairwise([Counter[str](), *counts]))
+        lost = [at for at, (old, new) in pairs if new.keys() - old.keys() and new - counts[-1]]
         good = _SOURCE
-        for bad in dict.fromkeys([*new, len(counts) - 1] if new else []):
+        for bad in [*lost, len(counts) - 1] if counts else []:
             if counts[bad] and not self._has_true_counts(bad):
                 while (middle := (good + bad) // 2) > good:
                     is_true = not counts[middle] or self._has_true_counts(middle)

@@ -36,8 +36,8 @@ _NEVER_NEGATIVE_ZERO = frozenset(
 )
 _NEVER_MAKE_NAN = frozenset({"abs", "add", "maximum", "minimum", "multiply", "negate"})
 """Of finite operands."""
-FORGET_ZERO_SIGN = _EVEN | _NEVER_NEGATIVE_ZERO
-"""Both zeros give the same result. For real floats only."""
+FORGET_ZERO_SIGN = _EVEN - {"abs"} | _NEVER_NEGATIVE_ZERO
+"""Both zeros give the same result, and the bits of a NaN are open. For real floats only."""
 BLIND_TO_ZERO_SIGN = frozenset(
     {"add", "multiply", "negate", "maximum", "minimum", "select", "convert", "remainder", "sine"}
     | {"at precision", "barrier", "tan", "lt", "le", "eq", "is_finite"}

@@ -17,13 +17,15 @@ from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
 from hloeval.evaluator.equivalence.proof.sweep import cuts
 from hloeval.evaluator.equivalence.proof.sweep.constants import with_constants_gathered
-from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation
+from hloeval.evaluator.equivalence.proof.sweep.signs import has_signed_zero
+from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation, is_scalar
 
 _WIDENINGS = ((False, 1), (False, 3), (True, 1), (True, 2), (True, 5))
 """An edit may rely on where its inputs come from. So a region is widened by some ops, at first only
 where just one side is cut, and then also where both are."""
 _OPENED = (Op.MAP, Op.PROMISE, Op.READ, Op.WRITE, Op.REDUCE, Op.PRECISION, Op.DOT)
 _MOST_REGIONS = 3
+_ELEMENTS_A_SECOND = 4_000_000
 _MOST_CASUAL_WORK, _MOST_TRACED_WORK, _MOST_WORK_IN_LOOPS = 200_000, 1_000_000, 4_000_000
 
 
@@ -61,14 +63,18 @@ class Lemmas:
     def prove(
         self, goal: Goal, matched: Collection[Node], wants_exact: bool, is_likely: bool = True
     ) -> Proof | None:
-        """`matched` are nodes that both modules compute. A goal that is not likely gets one try."""
+        """Both modules compute the `matched` nodes. An unlikely goal gets only one region."""
         start, most, tried = (
             self.budget.work,
             None if is_likely else _MOST_CASUAL_WORK,
             list[Goal](),
         )
         for region in islice(self._regions(goal, matched), None if is_likely else 1):
-            if has_loops := any(node.op is Op.LOOP for node in walk(region[:2])):
+            nodes = list(walk(region[:2]))
+            size = sum(x.size for x in nodes if x.level and x.op not in (Op.RESHAPE, Op.VIEW))
+            if size > (most or self.budget.seconds_left * _ELEMENTS_A_SECOND):
+                break
+            if has_loops := any(node.op is Op.LOOP for node in nodes):
                 if not is_likely:
                     break
                 if locality.matching_loops([region]):  # induction has failed on them already
@@ -83,8 +89,9 @@ class Lemmas:
             most = most or max(3 * (self.budget.work - start), LEAST_WORK)
             if len(tried) == _MOST_REGIONS or has_loops:
                 break
-        for method, limit in ((_Method.SOLVER, _MOST_TRACED_WORK), (_Method.REALS, most)):
-            for region in tried[:2] if is_likely else ():
+        methods = [(_Method.SOLVER, _MOST_TRACED_WORK), (_Method.REALS, most)]
+        for method, limit in methods if is_likely else methods[:1]:
+            for region in (x for x in tried[:2] if is_likely or is_scalar(walk(x[:2]))):
                 if proof := self._answer(region, method, wants_exact, limit):
                     return proof
         return None
@@ -145,10 +152,12 @@ class Lemmas:
             [region], shortcuts, Laws("real" if method is _Method.REALS else "reordered")
         )
         if method is _Method.SOLVER:
-            yield replace(plain, asks_solver=True)
+            # To the solver all NaNs are one, and an op that sees signs may see those of NaNs too.
+            if may_ask := not (region.is_strict and has_signed_zero(region.a)):
+                yield replace(plain, asks_solver=True)
             if (assumed := self.setting.assumed) is not None:
                 laws = Laws(has_signed_zeros=self.setting.has_signed_zeros)
-                yield replace(plain, laws=laws, asks_solver=True, assumed=assumed)
+                yield replace(plain, laws=laws, asks_solver=may_ask, assumed=assumed)
             return
         if loops := locality.matching_loops([region]):
             yield replace(plain, shortcuts=replace(shortcuts, loops=loops))

@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 
-from hloeval.common.dtypes import Array
+from hloeval.common.dtypes import Array, kind_of
 from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
 from hloeval.evaluator.equivalence.proof.evaluation.moves import places_of
 from hloeval.evaluator.equivalence.proof.graph.builder import identity
@@ -42,6 +42,7 @@ class NormalForm:
         """The machine folds constants, and must not round their sums and products."""
         self._g, self._machine = machine.graph, machine
         self._applied: dict[Hashable, View] = {}
+        self._computations: dict[Node, View] = {}
         self._nodes: dict[tuple[View, Shape], Node] = {}
 
     def apply(self, node: Node, operands: Sequence[View]) -> View:
@@ -65,7 +66,7 @@ class NormalForm:
             return g.full(shape, 0 if number is None else number, base.dtype)
         if view == whole(base) and base.op is not Op.CONSTANT:
             return g.reshape(base, shape)
-        axes = [axis for group in split(view.axes, shape) or [view.axes] for axis in group]
+        axes = [axis for group in split(view.axes, shape) or [[*view.axes]] for axis in group]
         sizes, strides = tuple(size for size, _ in axes), tuple(stride for _, stride in axes)
         if base.op is Op.CONSTANT:
             values = base.attributes[0].array[places_of(view.offset, sizes, strides)]
@@ -101,13 +102,18 @@ class NormalForm:
 
     def _computed(self, like: Node, shape: Sequence[int], operands: Sequence[Node]) -> View:
         node = self._g.node(like.op, shape, like.dtype, operands, *like.attributes)
-        is_constant = bool(operands) and all(each.op is Op.CONSTANT for each in operands)
-        if is_constant and node.op is not Op.LOOP and node.size <= _LARGEST_FOLDED:
-            with self._machine.obligations.discarded() as ledger:
-                (tensor,) = self._machine.evaluate([node], {})
-            if tensor.is_known and ledger.is_empty:
-                return self._constant(np.asarray(tensor.values), node.shape)
-        return whole(node)
+        if node not in self._computations:  # the machine would record a promise only once
+            self._computations[node] = self._folded(node) or whole(node)
+        return self._computations[node]
+
+    def _folded(self, node: Node) -> View | None:
+        is_constant = {each.op for each in node.operands} == {Op.CONSTANT}
+        if not is_constant or node.op is Op.LOOP or node.size > _LARGEST_FOLDED:
+            return None
+        with self._machine.obligations.discarded() as ledger:
+            (tensor,) = self._machine.evaluate([node], {})
+        is_folded = tensor.is_known and ledger.is_empty
+        return self._constant(np.asarray(tensor.values), node.shape) if is_folded else None
 
     def _dense(self, view: View) -> View:
         """A copy, whose one axis can be split in any way."""
@@ -140,6 +146,9 @@ class NormalForm:
                 neutral = identity(str(node.function), node.dtype)
                 if neutral is not None and neutral.tobytes() == number.tobytes():
                     return operands[0]
+        if node.function == "divide" and kind_of(node.dtype) != "complex":
+            if splat_of(operands[1].base) == 1:
+                return operands[0]
         if (axes := joint([each.axes for each in operands])) is None:
             return self._elementwise(node, list(map(self._dense, operands)))
         order = _distinct(axes, operands)

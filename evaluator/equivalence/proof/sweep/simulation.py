@@ -4,7 +4,7 @@ So it may depart from an op's meaning, as long as equal formulas keep getting eq
 logarithm takes the magnitude, and a long loop that both modules have makes only two trips.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from math import prod, sqrt
 from typing import NamedTuple
@@ -61,12 +61,9 @@ class Simulation(Machine):
         """Whether its sides are far apart. One on scalars is tried with many values at once."""
         if region not in self._refuted:
             nodes, values = list(walk(region[:2])), Values()
-            if all(
-                not x.shape and x.dtype != OPAQUE and (x.op is Op.MAP or not x.operands)
-                for x in nodes
-            ):
-                leaves = (x for x in nodes if x.level and not x.operands)
-                values = {x: Tensor.known(_drawn(self._random, (16,), x.dtype), ()) for x in leaves}
+            if is_scalar(nodes):
+                leaves = (x for x in nodes if x.level and not x.operands and x.dtype != OPAQUE)
+                values = {x: Tensor.known(self._many(x.dtype), ()) for x in leaves}
             a, b = np.broadcast_arrays(
                 *(exact(np.asarray(x.values)) for x in self.evaluate(region[:2], values))
             )
@@ -74,6 +71,11 @@ class Simulation(Machine):
                 a.reshape(-1), b.reshape(-1), region.a.dtype, 2**15
             )
         return self._refuted[region]
+
+    def _many(self, dtype: DType) -> Array:
+        if kind_of(dtype) in ("signed", "unsigned"):
+            return self._random.integers(-9, 10, 32).astype(dtype)
+        return _drawn(self._random, (32,), dtype)
 
     def after_some_trips(
         self,
@@ -114,6 +116,13 @@ class Simulation(Machine):
             if node.op is Op.MAP:
                 self.algebra.budget.spend(max(each.values.size for each in operands))
                 return Tensor.known(_mapped(node, [each.values for each in operands]), node.shape)
+            if node.op is Op.READ:  # a region may be cut between a start and its clamp
+                x, *starts = operands
+                lasts = (
+                    length - size for length, size in zip(x.shape, node.shape[1:], strict=True)
+                )
+                pairs = zip(starts, lasts, strict=True)
+                operands = [x, *(s.with_parts([np.clip(s.values, 0, last)]) for s, last in pairs)]
             if node.op is Op.REDUCE and node.attributes[0] in _REDUCTIONS:
                 return _reduced(_REDUCTIONS[node.attributes[0]], *operands)
             if (result := super()._tensor(node, operands)).is_known:
@@ -124,6 +133,10 @@ class Simulation(Machine):
             mean = sum(np.nan_to_num(abs(exact(each.values)).mean()) for each in operands)
             values = np.asarray(values + np.sin(mean) / 4).astype(node.dtype)
         return Tensor.known(values, node.shape)
+
+
+def is_scalar(nodes: Iterable[Node]) -> bool:
+    return all(not x.shape and (x.op is Op.MAP or not x.operands) for x in nodes)
 
 
 def _drawn(random: np.random.Generator, shape: Shape, dtype: DType) -> Array:
@@ -207,12 +220,18 @@ def closeness(rows: Array, values: Array, dtype: DType, units: int = 256) -> Arr
     is_same = rows == values
     if values.dtype.kind in "fc" and not is_same.all():
         sizes = np.where(np.isfinite(values), abs(values), 0)
-        allowed = min(units * epsilon(dtype), 0.05) * (sizes + sizes.mean())
+        allowed = min(units * epsilon(dtype), 0.05) * (sizes + _typical(sizes))
         is_same |= (abs(rows - values) <= allowed) | ((rows != rows) & (values != values))
     return np.asarray(is_same.all(-1))
+
+
+def _typical(sizes: Array) -> float:
+    """The upper quartile of a sample. A few huge elements would swamp the mean."""
+    sample = np.sort(sizes[:: len(sizes) // 61 + 1])
+    return float(sample[3 * len(sample) // 4])
 
 
 def is_telling(samples: Array) -> bool:
     """Whether unrelated formulas are unlikely to have these values too."""
     is_common = (samples == np.round(samples * 1.0)) & (abs(samples) < 2**12)
-    return not (is_common | ~np.isfinite(samples)).all()
+    return not (is_common | ~np.isfinite(samples)).all() or len(set(samples.tolist())) > 8

@@ -16,6 +16,7 @@ Three invariants make this sound:
 - The grade of the whole is that of the weakest lemma.
 """
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from hloeval.evaluator.equivalence.proof import locality
@@ -61,7 +62,7 @@ class Sweeper:
         if sum(map(len, sides)) > _MOST_NODES:
             return Proof(None, Obstacle.MEMORY)
         laws = Laws(rounds_constants=False, tracks_signs=True)
-        machine = Machine(self._graph, Algebra(laws, self._seed, budget), Shortcuts())
+        machine = Machine(self._graph, Algebra(laws, self._seed, budget), Shortcuts(precisions=()))
         normal, counts, simulation = NormalForm(machine), Counts(machine), None
         most = min(budget.memory // 16, budget.seconds_left * _SIMULATED_A_SECOND)
         obstacle = Obstacle.MISMATCH
@@ -176,8 +177,9 @@ class _Sweep:
 
 def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str]:
     """One at a time counts as plain multiplication. Two would be equal to each other."""
-    used = {node.attributes[0] for side in sides for node in side if node.op is Op.PRECISION}
-    return [each for each in ("DEFAULT", "HIGHEST") if each in used] or ["DEFAULT"]
+    a, b = (Counter(x.attributes[0] for x in side if x.op is Op.PRECISION) for side in sides)
+    used = [each for each in ("DEFAULT", "HIGHEST") if a[each] or b[each]] or ["DEFAULT"]
+    return [each for each in used if a[each] != b[each]] or used[:1]
 
 
 def _elements(node: Node) -> int:
