@@ -11,11 +11,13 @@ from hloeval.evaluator.fuzz.generate.conditioning import ill_conditioned
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
 from hloeval.evaluator.fuzz.generate.hazards import hazard
+from hloeval.evaluator.fuzz.generate.inductions import inductions
 from hloeval.evaluator.fuzz.generate.large import large_tensors
 from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.loops.recurrences import recurrence
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
+from hloeval.evaluator.fuzz.generate.windows import windows
 from hloeval.ir.graph import Value
 
 Generator: TypeAlias = Callable[[Builder], list[Value]]
@@ -36,7 +38,14 @@ FOR_THE_BACKEND: dict[str, Generator] = {
     "ill_conditioned": ill_conditioned,
 }
 """These aim at what XLA makes of a rewrite, which no proof shows."""
-FUZZED = KINDS | {"hazards": hazard, "layers": layer, "recurrences": recurrence} | FOR_THE_BACKEND
+_NARROW: dict[str, Generator] = {
+    "hazards": hazard,
+    "layers": layer,
+    "recurrences": recurrence,
+    "inductions": inductions,
+    "windows": windows,
+}
+FUZZED = KINDS | _NARROW | FOR_THE_BACKEND
 
 
 def generate(kind: str, choices: Choices) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from jaxlib.mlir import ir
 
 from hloeval.evaluator.fuzz.choices import Choices
-from hloeval.evaluator.fuzz.generate.kinds import sample
+from hloeval.evaluator.fuzz.generate.kinds import generate, sample
 from hloeval.evaluator.fuzz.hints import Hints
-from hloeval.evaluator.fuzz.mutate import attributes, structure, types
+from hloeval.evaluator.fuzz.mutate import attributes, idioms, structure, types
 from hloeval.evaluator.fuzz.mutate.mutation import Inapplicable, Mutation, Mutator
 from hloeval.evaluator.fuzz.rules.dataflow import prune, statements, used
 from hloeval.evaluator.fuzz.rules.repair import Stuck
@@ -21,7 +21,7 @@ from hloeval.ir.printing import module_text
 from hloeval.ir.raw import normalized
 from hloeval.ir.table import full_name
 
-MUTATORS = [*attributes.MUTATORS, *types.MUTATORS, *structure.MUTATORS]
+MUTATORS = [*attributes.MUTATORS, *types.MUTATORS, *structure.MUTATORS, *idioms.MUTATORS]
 
 _ATTEMPTS = 20
 _SMALL, _LARGEST = 512, 1 << 16
@@ -108,6 +108,8 @@ def built_for(hints: Hints, choose: Choices) -> str | None:
         m = Mutation(editing.block_of(), choose, hints)
         m.begin()
         name = choose.pick(hints.roots or hints.ops or sorted(m.rules))
+        if name == "while" and choose.one_in(2):
+            return verified(generate("inductions", choose))
         if not structure.can_build(m, name):
             examples = _generated_with(name)
             found = mutant(choose.pick(examples), choose, hints) if examples else None
@@ -120,6 +122,10 @@ def built_for(hints: Hints, choose: Choices) -> str | None:
             for mutator in (structure.share_with_producer, structure.undo_producer):
                 with suppress(Inapplicable):
                     if choose.one_in(4):
+                        _apply(mutator, m)
+            for mutator in (idioms.pad_with_neutral, idioms.pad_windows):
+                with suppress(Inapplicable):
+                    if "pad" in hints.ops and choose.one_in(2):
                         _apply(mutator, m)
             if text := _finished(m.main):
                 return text

@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from hloeval.evaluator.fuzz.choices import Choices
+from hloeval.evaluator.fuzz.choices import Choices, Seeded
 from hloeval.evaluator.fuzz.generate.kinds import KINDS, generate
-from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.results.files import read_file
 
 T = TypeVar("T")
+
+_GENERATIONS = (0, 1, 2, 2, 2, 3, 3, 3, 4, 4)
 
 
 def slice_chains() -> st.SearchStrategy[str]:
@@ -67,12 +68,13 @@ def mutations(module: str | PathLike[str]) -> st.SearchStrategy[str]:
 
 @st.composite
 def _mutants(draw: st.DrawFn, text: str) -> str:
-    from hloeval.evaluator.fuzz.mutate.breed import mutant
+    from hloeval.evaluator.fuzz.mutate.unguided import descendant
 
-    choose = _Drawn(draw)
-    for _ in range(choose.pick((0, 1, 1, 1, 2, 2, 3))):  # so it shrinks towards the module itself
-        text = found.text if (found := mutant(text, choose, Hints())) else text
-    return _Text(text)
+    # It shrinks towards the module itself. Hypothesis draws only a seed for the mutations, as it
+    # would favour the first alternative of each decision, and repeat parts of earlier examples.
+    if not (generations := draw(st.sampled_from(_GENERATIONS))):
+        return _Text(text)
+    return _Text(descendant(text, Seeded(str(draw(st.integers(0, 2**64)))), generations))
 
 
 class _Text(str):
