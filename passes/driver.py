@@ -98,6 +98,7 @@ def _outcome(driver: Driver, text: str, ops_before: int) -> Outcome:
         tuple(driver.runs),
         tuple(driver.decisions.values()),
         (notice,) if notice and driver.decisions else (),
+        driver.declines,
     )
 
 

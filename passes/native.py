@@ -29,10 +29,13 @@ def end_of_native(spec: str, position: int) -> int | None:
 
 @cache
 def native_passes(spec: str) -> tuple[Pass, ...]:
-    """A pass for each that the pipeline names, so that blame can tell them apart."""
+    """A pass for each that the pipeline names, so that blame can tell them apart.
+
+    Its summary is the pipeline of that pass alone.
+    """
     passes = []
     for name, alone in _leaves(spec):
-        whole = alone if alone.startswith(f"{_MODULE}(") else f"{_MODULE}({alone})"
+        whole = alone if alone.startswith((f"{_MODULE}(", "any(")) else f"{_MODULE}({alone})"
         try:
             _manager(whole, context_for(""))
         except ValueError as error:

@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-PassFailure: TypeAlias = Literal["error", "crash", "no output", "invalid IR", "other dialect"]
+PassFailure: TypeAlias = Literal[
+    "error", "crash", "timeout", "memory", "no output", "invalid IR", "other dialect"
+]
 KEEP = "keep"
 """The alternative that leaves the code as it is."""
 
@@ -67,6 +69,8 @@ class Outcome:
     decisions: tuple[Decision, ...] = ()
     notices: tuple[str, ...] = ()
     """What the user should know even without --explain."""
+    declines: dict[str, str] = field(default_factory=dict)
+    """The first reason that each pattern of the chosen passes gave, other than its cost."""
 
     @property
     def rewrites(self) -> int:

@@ -72,6 +72,14 @@ class Pipeline:
         names = [found.name for found in self.patterns]
         return tuple(dict.fromkeys([*names, *(own.name for own in self.module_passes)]))
 
+    def one_by_one(self) -> tuple[Stage, ...]:
+        """The stages, but a stage for each pass of an MLIR pipeline."""
+        split = (
+            [Stage(own.summary) for own in stage.passes] if stage.is_native else [stage]
+            for stage in self.stages
+        )
+        return tuple(stage for stages in split for stage in stages)
+
     def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
         """The settings' options, under the configuration's, under those of the stage."""
         values: dict[str, object] = {}

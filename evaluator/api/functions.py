@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from hloeval.evaluator.api.options import Judging, Rewriting, Timing, parse_options
+from hloeval.evaluator.api.options import Evaluating, Judging, Optimizing, Timing, parse_options
 from hloeval.evaluator.api.programs import Args, ProgramLike
 from hloeval.evaluator.api.result import Result
 from hloeval.evaluator.api.task import Task, compared, validated_by_xla
@@ -19,15 +19,16 @@ def rewrite(
     *,
     args: Args = None,
     force: bool = False,
-    **options: Unpack[Rewriting],
+    **options: Unpack[Optimizing],
 ) -> str:
     """The program's StableHLO after the pipeline, unchecked, as `evaluate opt` writes it.
 
-    A program is StableHLO text, a path, a `jax.stages.Lowered`, or a JAX function with `args`. A
-    pipeline is a string, a pattern, a pass, or a list of those. The options `strict_fp`, `assume`,
-    `backend`, `entry` and `shape` mean what the flags of those names do.
+    A program is StableHLO text, a path, an `ir.Module`, a `jax.stages.Lowered`, or a JAX function
+    with `args`. A pipeline is a string, a pattern, a pass, or a list of those. The options
+    `opt_cmd`, `patterns`, `strict_fp`, `assume`, `backend`, `entry` and `shape` mean what the flags
+    of those names do.
     """
-    parsed = parse_options(options, Rewriting, force=force)
+    parsed = parse_options(options, Optimizing, force=force)
     method = replace(parsed.method, load=replace(parsed.method.load, runnable=False))
     task = Task.of(program, "program", pipeline, args, replace(parsed, method=method))
     outcome = task.rewrite()
@@ -71,7 +72,7 @@ def evaluate(
     args: Args = None,
     time: bool = False,
     force: bool = False,
-    **options: Unpack[Timing],
+    **options: Unpack[Evaluating],
 ) -> Result:
     """Rewrite the program, check the result and, with `time`, time it, as `evaluate run` does.
 
@@ -79,7 +80,8 @@ def evaluate(
     `atol`, `ulp`, `proof_only`, `require_proof`, `timeout` and `time_budget`. A wrong rewrite or a
     failing pass is a `Result`; bad arguments raise `UserError`.
     """
-    task = Task.of(program, "program", pipeline, args, parse_options(options, Timing, time, force))
+    parsed = parse_options(options, Evaluating, time, force)
+    task = Task.of(program, "program", pipeline, args, parsed)
     try:
         outcome = task.rewrite()
     except PassError as error:

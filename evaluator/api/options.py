@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypedDict
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.evaluator.equivalence.options import CheckOptions, assumptions
+from hloeval.evaluator.optimizers.command import Command
+from hloeval.evaluator.optimizers.steps import pattern_names
 from hloeval.evaluator.runtime.worker import Limits
 from hloeval.evaluator.task.job import Method
 from hloeval.evaluator.timing.plan import Plan
@@ -25,6 +27,15 @@ class Loading(TypedDict, total=False):
 
 class Rewriting(Loading, total=False):
     strict_fp: bool
+
+
+class Commanding(TypedDict, total=False):
+    opt_cmd: str | None
+    patterns: str | Collection[str]
+
+
+class Optimizing(Rewriting, Commanding, total=False):
+    pass
 
 
 class Comparing(Loading, total=False):
@@ -46,6 +57,14 @@ class Judging(Comparing, total=False):
 
 class Timing(Checking, total=False):
     time_budget: float
+
+
+class Preserving(Checking, Commanding, total=False):
+    pass
+
+
+class Evaluating(Timing, Commanding, total=False):
+    pass
 
 
 def _is_number(value: Any) -> bool:
@@ -76,6 +95,8 @@ _KINDS = {
     "backend": _Kind("a name such as 'cpu'", lambda value: isinstance(value, str)),
     "entry": _Kind("the name of a function", lambda value: isinstance(value, str | None)),
     "assume": _Kind("a name such as 'finite', or a list of names", _is_names),
+    "opt_cmd": _Kind("a command line, as a string", lambda value: isinstance(value, str | None)),
+    "patterns": _Kind("a list of names", _is_names),
     "shape": _Kind("a string such as '4x8', or a list of those", _is_names),
 }
 
@@ -85,6 +106,7 @@ class Options:
     method: Method
     settings: Settings
     limits: Limits
+    command: Command | None = None
 
 
 def parse_options(
@@ -110,4 +132,14 @@ def parse_options(
         Method(load, check, plan).on(backend),
         Settings(force=force, strict_fp=check.strict_fp, backend=backend, assume=check.assume),
         Limits(given.get("timeout", Limits.timeout)),
+        _command(given.get("opt_cmd"), given.get("patterns", ())),
     )
+
+
+def _command(line: str | None, patterns: str | Collection[str]) -> Command | None:
+    if line is None:
+        if patterns:
+            raise UserError("patterns names those of a command, so it needs opt_cmd.")
+        return None
+    listed = [patterns] if isinstance(patterns, str) else list(patterns)
+    return Command.parse(line, pattern_names(listed, [line]))

@@ -8,6 +8,7 @@ from reprlib import repr as short_repr
 from typing import Any, TypeAlias
 
 import jax
+from jaxlib.mlir import ir
 
 from hloeval.common.backends import compiler_options
 from hloeval.common.dtypes import MLIR_NAMES
@@ -26,7 +27,9 @@ from hloeval.programs.python_file import source_file, users_code
 from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Argument, Subject, TensorType
 
-ProgramLike: TypeAlias = str | bytes | os.PathLike[str] | jax.stages.Lowered | Callable[..., Any]
+ProgramLike: TypeAlias = (
+    str | bytes | os.PathLike[str] | ir.Module | jax.stages.Lowered | Callable[..., Any]
+)
 Args: TypeAlias = Sequence[Any] | None
 
 
@@ -38,6 +41,8 @@ def loaded(
     if isinstance(program, jax.stages.Lowered):
         check = replace(method.check, xla_options=compiler_options(program))
         program, method = program.as_text(), replace(method, check=check)
+    if isinstance(program, ir.Module):
+        program = str(program.operation.get_asm(enable_debug_info=True))
     if isinstance(program, os.PathLike) or (isinstance(program, str) and _is_name(program)):
         ref = _only(find([os.fspath(program)], method.load), os.fspath(program))
         (job,) = Sweep(backends=(method.check.backend,)).jobs([ref], [optimizer], method)
@@ -49,8 +54,8 @@ def loaded(
         return _lowered(program, role, inputs, optimizer, method)
     else:
         raise UserError(
-            f"the {role} must be StableHLO text, a path, a jax.stages.Lowered, or a JAX function "
-            f"with args, not {short_repr(program)}."
+            f"the {role} must be StableHLO text, a path, an ir.Module, a jax.stages.Lowered, "
+            f"or a JAX function with args, not {short_repr(program)}."
         )
     subject = load_subject(job)
     return job, subject if inputs is None else _with_args(subject, inputs)

@@ -71,6 +71,7 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
     if result.passes:
         fired = ", ".join(f"{name} {result.fired[name]}" for name in result.applied)
         yield "rewrites", f"{result.rewrites} ({fired})" if fired else "none"
+    yield from (("declined", f"{name}: {reason}") for name, reason in result.declines.items())
     if result.candidate.ops is not None and not result.steps:
         yield "ops", f"{result.baseline.ops} -> {result.candidate.ops}"
     if accuracy := rows.accuracy(result):
@@ -88,4 +89,8 @@ def details(result: Result) -> Iterator[tuple[str, str]]:
 
 def _small_module(result: Result) -> list[str]:
     found = result.counterexample
-    return ["", found.module.rstrip()] if found and found.module else []
+    if not (found and found.module):
+        return []
+    sides = [side for side in rows.guilty_step(result) if not found.module.endswith(side[1])]
+    shown = (line for title, module in sides for line in ("", f"// {title}", module.rstrip()))
+    return ["", found.module.rstrip(), *shown]

@@ -25,7 +25,11 @@ _RECORDING = ("run", "diff", "audit", "gate")
 _READ_NO_TABLES = ("compare", "report")
 _MAYBE_PATHS = ("programs", "paths", "patterns", "baseline")
 # Whichever source names one of a set of rivals overrules the others too.
-_RIVALS = ({"pass", "pipeline", "opt-cmd"}, {"no-timing", "always-time"}, {"output", "out-dir"})
+_RIVALS = (
+    {"pass", "pipeline", "mlir-pipeline", "opt-cmd"},
+    {"no-timing", "always-time"},
+    {"output", "out-dir"},
+)
 
 
 @dataclass(frozen=True)

@@ -95,10 +95,10 @@ def command(
         raise UserError("with --xla, XLA is the optimizer. Leave out the flags that name another.")
     if xla:
         optimizer = Xla(plugins=passes.plugin)
-    if has_tests and (passes.passes or passes.pipeline or passes.opt_cmd is not None or kinds):
+    if has_tests and (passes.choices or kinds):
         raise UserError(
             "with --tool, each test's RUN line says what to run. "
-            "Leave out --pass, --pipeline, --opt-cmd and --kind."
+            "Leave out --pass, --pipeline, --mlir-pipeline, --opt-cmd and --kind."
         )
     with (
         results_claimed(json),

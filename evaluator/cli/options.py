@@ -60,6 +60,8 @@ class PassFlags:
     """A pass to apply. Repeat it for several, in order. Without any, the pipeline `default`."""
     pipeline: Annotated[tuple[str, ...], Parameter(metavar="SPEC")] = ()
     """Passes with options, as in 'a,b{key=value}'. `run` and `gate` take several."""
+    mlir_pipeline: Annotated[tuple[str, ...], Parameter(metavar="SPEC")] = ()
+    """Native passes of jaxlib, as in 'builtin.module(cse)'. --pipeline mixes them with others."""
     opt_cmd: Annotated[str | None, Parameter(metavar="COMMAND")] = None
     """An outside optimizer instead. It reads the module from standard input, or from {}."""
     patterns: Annotated[tuple[str, ...], Parameter(metavar="NAMES|FILE")] = ()
@@ -72,15 +74,26 @@ class PassFlags:
     disable: Annotated[tuple[str, ...], Parameter(metavar="PATTERN")] = ()
     """Switch a pattern off."""
 
+    @property
+    def choices(self) -> int:
+        """How many of the flags that choose the optimizer are given."""
+        named = (self.passes, self.pipeline, self.mlir_pipeline, self.opt_cmd is not None)
+        return sum(map(bool, named))
+
     def optimizers(self) -> list["Optimizer"]:
         """One for each pipeline. Names are checked later, where the plugins are loaded."""
         from hloeval.evaluator.optimizers.command import Command
         from hloeval.evaluator.optimizers.passes import Passes
         from hloeval.evaluator.optimizers.steps import pattern_names
 
-        if bool(self.passes) + bool(self.pipeline) + (self.opt_cmd is not None) > 1:
-            raise UserError("give only one of --pass, --pipeline and --opt-cmd.")
-        specs = self.pipeline or (",".join(self.passes or ("default",)),)
+        if self.choices > 1:
+            is_mixed = self.mlir_pipeline and self.opt_cmd is None
+            raise UserError(
+                "give only one of --pass, --pipeline, --mlir-pipeline and --opt-cmd."
+                + (" To mix, write --pipeline 'simplify,builtin.module(cse)'." if is_mixed else "")
+            )
+        native = tuple(map(_anchored, self.mlir_pipeline))
+        specs = native or self.pipeline or (",".join(self.passes or ("default",)),)
         chosen: list[Optimizer] = [Passes(spec) for spec in specs]
         disabled = [name.replace("-", "_") for name in self.disable]
         if self.opt_cmd is not None:
@@ -100,6 +113,11 @@ class PassFlags:
         if others:
             raise UserError("this command takes one --pipeline. Join the passes with commas.")
         return first
+
+
+def _anchored(spec: str) -> str:
+    """A bare list of passes runs on the module."""
+    return spec if re.match(r"\s*(builtin\.module|any)\s*\(", spec) else f"builtin.module({spec})"
 
 
 @Parameter(name="*", group=PASSES)

@@ -79,7 +79,7 @@ def _jobs(
         manifest = read_manifest(folder)
         program, name = str(folder / BASELINE), manifest.program
         method = replace(method, check=manifest.check_options(folder))
-        if not (passes.passes or passes.pipeline or passes.opt_cmd):
+        if not passes.choices:
             if stored := manifest.optimizer(folder):
                 optimizer = replace(stored, plugins=passes.plugin or stored.plugins)
             else:

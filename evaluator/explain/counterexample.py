@@ -8,7 +8,7 @@ import numpy as np
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.elements import exact, is_inexact
 from hloeval.evaluator.equivalence.verdict import Witness, index_of, show
-from hloeval.evaluator.results.records import Counterexample
+from hloeval.evaluator.results.records import Counterexample, plain_ir
 
 _SHOWN_ELEMENTS = 16
 
@@ -22,9 +22,13 @@ def counterexample_of(witness: Witness) -> Counterexample:
 
 def annotated(module: str, witness: Witness, done: str = "rewritten") -> str:
     """The module, under a comment that gives the inputs and what goes wrong."""
-    lines = module.strip().splitlines()
-    text = textwrap.dedent("\n".join(lines[1:-1] if lines[0] == "module {" else lines))
-    return f"// {_for_inputs(witness.inputs)}, {witness} once {done}\n{text}\n"
+    return f"// {_for_inputs(witness.inputs)}, {witness} once {done}\n{unwrapped(module)}"
+
+
+def unwrapped(module: str) -> str:
+    """Without locations, and without a `module` op around it that says nothing."""
+    lines = plain_ir(module).strip().splitlines()
+    return textwrap.dedent("\n".join(lines[1:-1] if lines[0] == "module {" else lines)) + "\n"
 
 
 def _for_inputs(inputs: Sequence[Array]) -> str:

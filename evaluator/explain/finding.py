@@ -3,13 +3,15 @@
 It only steers a worker, and imports no JAX.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.explain.counterexample import annotated, counterexample_of
+from hloeval.evaluator.explain.counterexample import annotated, counterexample_of, unwrapped
+from hloeval.evaluator.explain.plain_inputs import counting
 from hloeval.evaluator.explain.reproducer import BASELINE, folder_for, write_reproducer
 from hloeval.evaluator.explain.shrink.smallest import one_output, smallest
 from hloeval.evaluator.explain.symptoms import (
@@ -27,6 +29,9 @@ from hloeval.evaluator.runtime.worker import Worker
 from hloeval.passes.outcome import PassError
 
 _SHOWN_OPS = 30
+_MOST_COUNTED = 2**16
+"""Elements of all arguments. Beyond that, the numbers grow too large to be read as positions."""
+_WHOLE = re.compile(r"-?\d+(\.0)? -?\d+(\.0)?")
 _EMPTY = "func.func @main() {\n  return\n}\n"
 
 
@@ -59,6 +64,7 @@ def explained(worker: Worker, finding: Finding, effort: Effort) -> Finding:
     # The user may not wait for the rest, so the original is saved first.
     finding = _with_counterexample(finding) if effort.keeps_small else saved(finding)
     try:
+        finding = finding if effort.keeps_small else _counted(worker, finding)
         if (symptom := _symptom(worker, finding)) is not None:
             finding, blame = _blamed(symptom, finding, effort)
             is_repeat = bool(blame and blame.patterns and set(blame.patterns) <= {*effort.suspects})
@@ -97,6 +103,31 @@ def _with_counterexample(finding: Finding) -> Finding:
     return replace(finding, result=replace(result, counterexample=counterexample_of(witness)))
 
 
+def _counted(worker: Worker, finding: Finding) -> Finding:
+    """On the inputs 0, 1, 2, ..., if they show that elements get mixed up."""
+    result, evidence, witness = finding.result, finding.evidence, finding.evidence.witness
+    if witness is None or finding.optimizer is None or finding.options.inputs or result.needs:
+        return finding
+    arguments = evidence.subject.arguments
+    has_example = any(each.example is not None for each in arguments)
+    is_drawn = result.message.startswith(f"{witness} (") and not has_example
+    if not is_drawn or sum(array.size for array in witness.inputs) > _MOST_COUNTED:
+        return finding
+    symptom = WrongValue(worker, finding.options, witness)
+    for inputs in counting(arguments, witness.inputs):
+        plain = (symptom.on_inputs(evidence, inputs) or evidence).witness
+        if (
+            plain
+            and plain is not witness
+            and _WHOLE.fullmatch(plain.baseline + " " + plain.candidate)
+        ):
+            rest = result.message.partition(" inputs)")[2]
+            message = f"{plain} (counting inputs){rest}"
+            result = replace(result, message=message, counterexample=None)
+            return saved(replace(finding, result=result, evidence=replace(evidence, witness=plain)))
+    return finding
+
+
 def _symptom(worker: Worker, finding: Finding) -> Symptom | None:
     """None where each look at another module would take until a limit."""
     evidence, failure = finding.evidence, finding.result.failure
@@ -111,27 +142,56 @@ def _symptom(worker: Worker, finding: Finding) -> Symptom | None:
 
 
 def _blamed(symptom: Symptom, finding: Finding, effort: Effort) -> tuple[Finding, Blame | None]:
-    subject, source, result = finding.evidence.subject, finding.source, finding.result
     if finding.optimizer is None:
         return finding, None
-
-    def shows_fault(variant: Optimizer) -> bool:
-        return symptom.shown_by(variant, subject, source)
-
-    inquiry = Inquiry(
-        symptom.worker, subject.text, source, shows_fault, symptom.timeout, effort.suspects
-    )
-    try:
-        blame = finding.optimizer.blame(inquiry)
-    except WorkerFailure:  # passes that crash or hang leave no trace to bisect
-        blame = Blame(finding.optimizer)
-    result = replace(result, blamed=blame.patterns)
+    blame = _blame(symptom, finding.optimizer, finding.evidence, finding.source, effort.suspects)
+    result = replace(finding.result, blamed=blame.patterns, defined_at=blame.defined_at)
     if found := result.counterexample:
         pattern = ", ".join(blame.patterns) or None
         found = replace(found, pass_name=blame.pass_name, pattern=pattern, location=blame.location)
         result = replace(result, counterexample=found)
-    finding = replace(finding, result=result)
+    finding = _between(replace(finding, result=result), blame.sides)
     return (_noting(finding, blame.notice) if blame.notice else finding), blame
+
+
+def _blame(
+    symptom: Symptom,
+    optimizer: Optimizer,
+    evidence: Evidence,
+    source: Source | None = None,
+    suspects: Collection[str] = (),
+) -> Blame:
+    def shows_fault(variant: Optimizer) -> bool:
+        return symptom.shown_by(variant, evidence.subject, source)
+
+    text = evidence.subject.text
+    try:
+        return optimizer.blame(
+            Inquiry(symptom.worker, text, source, shows_fault, symptom.timeout, suspects)
+        )
+    except WorkerFailure:
+        return Blame(optimizer)
+
+
+def _between(finding: Finding, sides: tuple[str, str] | None) -> Finding:
+    """With the module before and after the guilty rewrite."""
+    if sides is None or (found := finding.result.counterexample) is None:
+        return finding
+    before, after = (bounded_ir(unwrapped(side)) for side in sides)
+    found = replace(found, before=before, after=after)
+    return replace(finding, result=replace(finding.result, counterexample=found))
+
+
+def _sides(symptom: Symptom, small: Evidence, blame: Blame) -> tuple[str, str] | None:
+    """Of the guilty rewrite in the small module, unless another now goes wrong first."""
+    if small.witness is None or small.candidate is None:
+        return None
+    if blame.pass_name is None:  # a command's whole run counts as one rewrite
+        return small.subject.text, small.candidate
+    again = _blame(
+        WrongValue(symptom.worker, symptom.options, small.witness), blame.optimizer, small
+    )
+    return again.sides if again.patterns == blame.patterns else None
 
 
 def _shrunk(symptom: Symptom, finding: Finding, blame: Blame | None, effort: Effort) -> Finding:
@@ -154,7 +214,10 @@ def _shrunk(symptom: Symptom, finding: Finding, blame: Blame | None, effort: Eff
         small = one_output(symptom, first)
     else:
         return finding
-    return _showing(finding, small, symptom.worker.call(_count_ops, small.subject.text), effort)
+    ops = symptom.worker.call(_count_ops, small.subject.text)
+    finding = _showing(finding, small, ops, effort)
+    is_shown = blame and optimizer and (effort.keeps_small or ops <= _SHOWN_OPS)
+    return _between(finding, _sides(symptom, small, blame) if blame and is_shown else None)
 
 
 def _showing(finding: Finding, small: Evidence, ops: int, effort: Effort) -> Finding:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from hloeval.evaluator.explain.finding import Finding
+from hloeval.evaluator.fuzz.fired_on import Fact
 from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
 from hloeval.evaluator.optimizers.optimizer import Optimizer
 from hloeval.evaluator.results.records import Result, Status
@@ -17,7 +18,7 @@ SEEDS, MUTANTS, AIMED, INSTANCES = "seeds", "mutants", "aimed", "rule_instances"
 
 @dataclass(frozen=True)
 class FuzzTarget:
-    """A pattern under test."""
+    """A pattern or a module pass under test."""
 
     name: str
     hints: Hints
@@ -69,6 +70,9 @@ class Coverage:
     """Branches that it took, reasons that it gave, and features of the ops that it rewrote."""
     queries: set[ProducerQuery] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
+    fired_on: set[Fact] = field(default_factory=set)
+    declines: set[str] = field(default_factory=set)
+    """Its reasons."""
 
 
 @dataclass(frozen=True)

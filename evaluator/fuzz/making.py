@@ -10,7 +10,7 @@ from hloeval.evaluator.fuzz.generate.kinds import FUZZED, generate
 from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.mutate.breed import built_for, mutant
 from hloeval.evaluator.fuzz.mutate.features import features
-from hloeval.evaluator.fuzz.watching import patterns_of
+from hloeval.evaluator.fuzz.targets import patterns_of
 from hloeval.ir.editing import read_main
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.rules.instances import instance, rules_of

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hloeval.evaluator.fuzz.cases import FuzzTrial
+from hloeval.evaluator.fuzz.fired_on import described
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
 from hloeval.evaluator.fuzz.xla import cause_of
@@ -23,6 +24,9 @@ from hloeval.evaluator.task.job import Job
 from hloeval.programs.ref import ProgramRef
 
 _UNDECIDED_SHOWN = 5
+_MOST_DETAILED = 12
+"""Patterns. The details of more would bury the verdict."""
+_MOST_DECLINES = 4
 
 
 def follow(trials: Iterable[FuzzTrial], tally: Tally) -> None:
@@ -45,6 +49,8 @@ def print_search(tally: Tally, findings: Sequence[Result], loosened: str = "") -
         print()
         counts = [sum(tally.fired.values(), Counter[str]()), tally.modules]
         print_table(_table(("pattern", "fired", "modules"), tally.patterns, counts))
+    if not tally.findings:
+        _print_details(tally)
     if causes := Counter(cause_of(x.result) for x in tally.findings if x.validation):
         print()
         print_table(_table(("step to blame", "modules"), dict(causes.most_common()), [causes]))
@@ -74,6 +80,25 @@ def print_search(tally: Tally, findings: Sequence[Result], loosened: str = "") -
         print(f"Never fired, so not tested: {', '.join(map(printable, tally.idle))}.")
 
 
+def _print_details(tally: Tally) -> None:
+    """What each pattern fired on, and why it did not."""
+    if len(tally.patterns) > _MOST_DETAILED:
+        print("\nTo see what each pattern fired on, use --json, or choose fewer with --pass.")
+        return
+    for name in tally.patterns or sorted(tally.modules):
+        facts = (fact for (_, own), each in tally.fired_on.items() if own == name for fact in each)
+        reasons = tally.declines[name].most_common(_MOST_DECLINES)
+        declines = [(counted(count, "module"), reason) for reason, count in reasons]
+        for title, rows in (
+            ("fired on", list(described(facts).items())),
+            ("declined in", declines),
+        ):
+            if rows:
+                print(f"\n{printable(name)} {title}")
+                width = max(len(key) for key, _ in rows)
+                print(*(printable(f"  {key:<{width}}  {value}") for key, value in rows), sep="\n")
+
+
 def kind_results(search: Search, tally: Tally) -> list[Result]:
     """One record for each kind of module, which sums up those that passed."""
     results = []
@@ -88,6 +113,11 @@ def kind_results(search: Search, tally: Tally) -> list[Result]:
                     message="" if passed else "no rewrite was shown to be right",
                     rewrites=tally.rewrites[kind],
                     fired=dict(tally.fired[kind]),
+                    fired_on={
+                        name: dict(described(facts))
+                        for (own, name), facts in sorted(tally.fired_on.items())
+                        if own == kind
+                    },
                     notices=(
                         f"{tried} modules, {tally.rewritten[kind]} rewritten, {passed} passed",
                         f"{tally.proved[kind]} proved",

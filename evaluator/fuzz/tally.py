@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from hloeval.evaluator.fuzz.cases import FuzzTrial
+from hloeval.evaluator.fuzz.fired_on import Fact
 from hloeval.evaluator.results.records import Result, Status
 
 
@@ -26,6 +27,12 @@ class Tally:
     """For each kind, the firings of each pattern."""
     modules: Counter[str] = field(default_factory=Counter)
     """For each pattern, the modules in which it fired."""
+    fired_on: defaultdict[tuple[str, str], set[Fact]] = field(
+        default_factory=lambda: defaultdict(set)
+    )
+    """By kind and pattern, in the modules that passed."""
+    declines: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """For each pattern, the modules in which it gave each reason."""
     undecided: list[FuzzTrial] = field(default_factory=list)
     findings: list[FuzzTrial] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -44,6 +51,10 @@ class Tally:
             self.rewrites[kind] += result.rewrites
             self.fired[kind].update(result.fired)
             self.modules.update(result.fired.keys())
+        for name, coverage in trial.coverage_by_pattern.items():
+            self.declines[name].update(sorted(coverage.declines))
+            if result.passed and result.rewrites and coverage.fired_on:
+                self.fired_on[kind, name] |= coverage.fired_on
         if result.skipped:
             self.skipped[result.skipped] += 1
         elif trial.fuzz_input is None:

@@ -98,9 +98,9 @@ class _Check:
 
 def targets_of(optimizer: Optimizer) -> list[FuzzTarget]:
     """For a worker to call, like the next two."""
-    from hloeval.evaluator.fuzz import watching
+    from hloeval.evaluator.fuzz import targets
 
-    return watching.targets_of(optimizer)
+    return targets.targets_of(optimizer)
 
 
 def _make_input(case: FuzzCase) -> FuzzInput | None:

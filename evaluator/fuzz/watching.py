@@ -9,80 +9,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 from zlib import crc32
 
-from hloeval.evaluator.fuzz.cases import Coverage, FuzzTarget
-from hloeval.evaluator.fuzz.hints import Hints, ProducerQuery
+from jaxlib.mlir import ir
+
+from hloeval.evaluator.fuzz.cases import Coverage
+from hloeval.evaluator.fuzz.fired_on import Fact
+from hloeval.evaluator.fuzz.hints import ProducerQuery
 from hloeval.evaluator.fuzz.mutate.features import features
+from hloeval.evaluator.fuzz.snapshots import snapshot, snapshots
+from hloeval.evaluator.fuzz.targets import OP_NAME
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.plugins import load_plugins
-from hloeval.ir.context import context_for
-from hloeval.ir.editing import read_main
-from hloeval.ir.graph import Op, Value
+from hloeval.ir.editing import attributes_of, read_main
+from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.ir.table import short_name
 from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.core.recording import recording
 from hloeval.passes.outcome import Outcome
-from hloeval.passes.rules.instances import rules_of
-
-_OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
-
-
-def patterns_of(optimizer: Optimizer) -> list[Pattern]:
-    """Those that could fire."""
-    load_plugins(optimizer.plugins)
-    patterns = pipeline.patterns if (pipeline := optimizer.passes()) else ()
-    return [each for each in patterns if each.name not in optimizer.settings.disabled]
-
-
-def targets_of(optimizer: Optimizer) -> list[FuzzTarget]:
-    targets, lowering = [], _unforced_lowerings(optimizer)
-    for pattern in patterns_of(optimizer):
-        literals = list(_literals(pattern.function, 2))
-        names = (each for each in literals if isinstance(each, str) and _OP_NAME.fullmatch(each))
-        hints = Hints(
-            roots=tuple(sorted(map(short_name, pattern.op_names))),
-            mentioned=tuple(sorted(set(map(short_name, filter(_exists, names))))),
-            numbers=tuple(sorted({n for n in literals if type(n) in (int, float) and n == n})),
-        )
-        is_rule = bool(rules_of(pattern))
-        targets.append(
-            FuzzTarget(pattern.name, hints, is_rule, pattern.assumes, lowering.get(pattern))
-        )
-    return targets
-
-
-def _unforced_lowerings(optimizer: Optimizer) -> dict[Pattern, str]:
-    """The patterns that still go by cost under --force, each with the name of its pass."""
-    load_plugins(optimizer.plugins)
-    if (pipeline := optimizer.passes()) is None or not optimizer.settings.force:
-        return {}
-    stages = [each.passes for each in pipeline.stages if len(each.passes) > 1 and not each.given]
-    lowerings = [own for passes in stages for own in passes if own.is_lowering]
-    return {pattern: own.name for own in lowerings for pattern in own.patterns}
-
-
-def _exists(name: str) -> bool:
-    return bool(context_for("").is_registered_operation(name))
-
-
-def _literals(source: Any, depth: int, names: dict[str, Any] | None = None) -> Iterator[Any]:
-    """The constants in a function, and in the globals and the helpers that it names."""
-    if isinstance(source, tuple | list | set | frozenset | dict):
-        for item in source:
-            yield from _literals(item, 0, names)
-    elif isinstance(source, CodeType) and names is not None:
-        for item in source.co_consts:
-            yield from _literals(item, depth, names)
-        for item in (names.get(name) for name in source.co_names) if depth else ():
-            if getattr(item, "__globals__", names) is names:
-                yield from _literals(item, depth - 1, names)
-    elif hasattr(source, "__code__") and hasattr(source, "__globals__"):
-        yield from _literals(source.__code__, depth, source.__globals__)
-    elif isinstance(source, str | int | float):
-        yield source
 
 
 def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Coverage]]:
@@ -97,17 +43,27 @@ def watched(optimizer: Optimizer, text: str) -> tuple[Outcome, dict[str, Coverag
             outcome = rewritten(optimizer, text)
     finally:
         sys.settrace(tracer)
-    if outcome.fired:
+    if names := outcome.fired.keys() & recorder.rewritten.keys():
         main = read_main(text)
-        for name in outcome.fired:
+        for name in names:
             recorder.coverage_by_pattern[name].features |= features(main, recorder.rewritten[name])
+    for name, before, after in recorder.edits:
+        coverage, seen = recorder.coverage_by_pattern[name], _from_outside(before, after)
+        coverage.features |= seen.features
+        coverage.fired_on |= seen.fired_on
     return outcome, dict(recorder.coverage_by_pattern)
 
 
 def _from_outside(before: str, after: str) -> Coverage:
-    old, new = (Counter(map(short_name, _OP_NAME.findall(text))) for text in (before, after))
+    old, new = (Counter(map(short_name, OP_NAME.findall(text))) for text in (before, after))
     changes = [*(f"fewer {name}" for name in old - new), *(f"more {name}" for name in new - old)]
-    return Coverage({*changes, *features(read_main(before), (old - new) or old)})
+    try:
+        first, second = read_main(before), read_main(after)
+    except (ir.MLIRError, KeyError):  # between two passes, a module need not be one that could run
+        return Coverage({*changes})
+    gone = snapshots(first) - snapshots(second)
+    fired_on = {fact for each in gone for fact in each.facts()}
+    return Coverage({*changes, *features(first, (old - new) or old)}, fired_on=fired_on)
 
 
 class _Recorder:
@@ -115,7 +71,11 @@ class _Recorder:
         self.coverage_by_pattern: defaultdict[str, Coverage] = defaultdict(Coverage)
         self.rewritten: defaultdict[str, set[str]] = defaultdict(set)
         """For each pattern, the names of the ops that it looked at when it fired."""
+        self.edits: list[tuple[str, str, str]] = []
+        """Each module pass that fired, with the module before and after."""
         self._name, self._coverage = "", Coverage()
+        self._matched: list[Op] = []
+        """The op that is being tried, and the producers that the pattern has asked about."""
         self._seen: list[Op] = []
         self._folder: Path | None = None
         self._tracer = sys.gettrace()
@@ -123,11 +83,24 @@ class _Recorder:
     def trying(self, pattern: Pattern, op: Op) -> None:
         self._name, self._coverage = pattern.name, self.coverage_by_pattern[pattern.name]
         self._seen = [op, *(value.op for value in op.operands[:4] if value.op)]
+        self._matched = []
+        self._note(op)
         self._trace(pattern.function)
+
+    def _note(self, op: Op) -> None:
+        is_new = len(self._matched) < 12 and op not in self._matched
+        if is_new and not (op.name == CONSTANT or op.is_draft or op.erased):
+            attributes_of(op)  # once it is erased, they can no longer be read
+            self._matched.append(op)
 
     def editing(self, own: Pass) -> None:
         self._name, self._coverage = own.name, self.coverage_by_pattern[own.name]
         self._trace(own.edit)
+
+    def edited(self, before: str, after: str | None) -> None:
+        if after is not None:
+            self.edits.append((self._name, before, after))
+        self.tried(False, None)
 
     def _trace(self, function: object) -> None:
         code = getattr(function, "__code__", None)
@@ -144,16 +117,28 @@ class _Recorder:
                     self._coverage.queries.update(queries)
         if value.op is not None and value.op.name in names and value.op not in self._seen[:12]:
             self._seen.append(value.op)
+        if value.op is not None and value.op.name in names and self._matched:
+            self._note(value.op)
 
     def attribute(self, op: Op, name: str) -> None:
         self._coverage.attributes.add(name)
+        if self._matched:
+            self._note(op)
 
     def tried(self, fired: bool, reason: str | None) -> None:
         sys.settrace(self._tracer)
         self._coverage.features.add((fired, reason and re.sub(r"\d+", "", reason)[:40]))
+        if reason:
+            self._coverage.declines.add(reason)
         if fired:
+            self._coverage.fired_on.update(self._facts())
             self.rewritten[self._name].update(short_name(op.name) for op in self._seen)
-        self._coverage, self._seen = Coverage(), []
+        self._coverage, self._seen, self._matched = Coverage(), [], []
+
+    def _facts(self) -> Iterator[Fact]:
+        for number, op in enumerate(self._matched):
+            is_inner = number and op.name == self._matched[0].name
+            yield from snapshot(op, f"inner {op.short_name}" if is_inner else op.short_name).facts()
 
     def _enter(self, frame: FrameType, event: str, argument: object) -> Any:
         """Branch coverage, as pairs of consecutive lines, of the code beside the pattern."""

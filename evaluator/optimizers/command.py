@@ -17,7 +17,7 @@ from hloeval.evaluator.optimizers.steps import NAME, Steps
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage
 from hloeval.evaluator.runtime.stages import REWRITING
-from hloeval.passes.outcome import Outcome, PassError, PassRun, Rewrite
+from hloeval.passes.outcome import Outcome, PassError, PassFailure, PassRun, Rewrite
 
 _CHECK = re.compile(r"check\.(?:expect_|eq\b)")
 
@@ -39,7 +39,7 @@ class Command(Optimizer):
     def rewrite(self, text: str, source: Source | None = None) -> Outcome:
         from hloeval.programs.load import load_printed
 
-        written, start = _as_written(source), time.perf_counter()
+        written, start = _as_written(self.steps, source), time.perf_counter()
         printed = self.steps.run(written or text, self.settings.disabled)
         seconds = time.perf_counter() - start
         options = replace(source.options, entry=source.ref.entry) if source and written else None
@@ -103,18 +103,21 @@ def outcome_of(baseline: str, candidate: str, seconds: float) -> Outcome:
     return Outcome(candidate, before, after, trace, passes=runs)
 
 
-def unreadable(error: UserError) -> PassError:
-    """The command's fault, for an error in loading its output."""
+def unreadable(error: UserError, module_pass: str | None = None) -> PassError:
+    """The fault of the command or of this pass, for an error in loading its output."""
     from hloeval.programs.files.refusal import ForeignOp
 
     is_foreign = isinstance(error.__cause__, ForeignOp)
-    return PassError(NAME, None, str(error), "other dialect" if is_foreign else "invalid IR")
+    kind: PassFailure = "other dialect" if is_foreign else "invalid IR"
+    return PassError(module_pass or NAME, module_pass, str(error), kind)
 
 
-def _as_written(source: Source | None) -> str | None:
+def _as_written(steps: Steps, source: Source | None) -> str | None:
     from hloeval.programs.load import as_written
 
     if source is None or source.ref.private:  # a tool may drop a private function as dead
+        return None
+    if steps.reads_generic:  # the file as written may hold what jaxlib cannot parse
         return None
     text, options = as_written(source.ref, source.options), source.options
     # Loading turned the constants of StableHLO's own tests into arguments.
@@ -124,4 +127,4 @@ def _as_written(source: Source | None) -> str | None:
 
 def _ask(steps: Steps, text: str, source: Source | None, offer: Path, timeout: float) -> None:
     with stage(REWRITING, timeout):
-        steps.run(_as_written(source) or text, offer=offer)
+        steps.run(_as_written(steps, source) or text, offer=offer)

@@ -36,6 +36,10 @@ class Blame:
     location: str | None = None
     notice: str | None = None
     """Why no pattern is to blame."""
+    defined_at: str | None = None
+    """FILE:LINE of the guilty pattern."""
+    sides: tuple[str, str] | None = None
+    """The module before and after the guilty rewrite."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A pipeline of Python passes as the optimizer. Plain data; imports no JAX."""
+"""A pipeline of passes as the optimizer. Plain data; imports no JAX."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +7,14 @@ from typing import TYPE_CHECKING, Self
 from hloeval.common.errors import UserError
 from hloeval.evaluator.optimizers import prices
 from hloeval.evaluator.optimizers.bisection import shortest_failing_prefix
+from hloeval.evaluator.optimizers.command import unreadable
+from hloeval.evaluator.optimizers.definitions import defined_at
 from hloeval.evaluator.optimizers.optimizer import Blame, Inquiry, Optimizer, Source, rewritten
+from hloeval.evaluator.optimizers.plugins import load_plugins
+from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.passes.outcome import Outcome, PassError, Rewrite
 from hloeval.passes.settings import Settings
+from hloeval.programs.ref import LoadOptions
 
 if TYPE_CHECKING:
     from hloeval.passes.pipeline import Pipeline, PipelineLike
@@ -36,7 +41,8 @@ class Passes(Optimizer):
 
     @property
     def is_shipped(self) -> bool:
-        return not (self.plugins or self.given)
+        has_native = "(" in self.pipeline
+        return not (self.plugins or self.given or has_native)
 
     def passes(self) -> "Pipeline":
         """Names are looked up now, so load the plugins first."""
@@ -51,28 +57,88 @@ class Passes(Optimizer):
     def rewrite(self, text: str, source: Source | None = None) -> Outcome:
         from hloeval.passes.driver import run_pipeline
 
-        return run_pipeline(text, self.passes(), self.priced_settings())
+        pipeline, options = self.passes(), source.options if source else LoadOptions()
+        outcome = run_pipeline(text, pipeline, self.priced_settings())
+        is_edited = any(outcome.fired[own.name] for own in pipeline.module_passes)
+        return self._loaded(text, outcome, options) if is_edited and options.runnable else outcome
+
+    def _loaded(self, text: str, outcome: Outcome, options: LoadOptions) -> Outcome:
+        """A module pass can write whatever a command can, such as ops of another dialect."""
+        from hloeval.passes.driver import run_pipeline
+        from hloeval.programs.load import load_text
+
+        options = replace(options, entry=None, shapes=(), lifts_inputs=False, lifts_weights=False)
+
+        def is_refused(count: int) -> bool:
+            settings = replace(self.priced_settings(), rewrite_limit=count)
+            try:
+                load_text(run_pipeline(text, self.passes(), settings).text, "its output", options)
+            except UserError:
+                return True
+            return False
+
+        try:
+            return replace(outcome, text=load_text(outcome.text, "its output", options).text)
+        except UserError as error:
+            if is_refused(0):  # no pass is to blame for what the input holds already
+                return outcome
+            guilty = outcome.trace[shortest_failing_prefix(len(outcome.trace), is_refused) - 1]
+            raise unreadable(error, guilty.pass_name) from None
 
     def blame(self, inquiry: Inquiry) -> Blame:
         """The pattern that raised or else, by bisection, the first wrong rewrite."""
         try:
-            trace = inquiry.worker.call(rewritten, self, inquiry.text, None, inquiry.timeout).trace
+            blame = self._first_wrong(inquiry)
         except PassError as error:
-            return Blame(self, (error.pattern,) if error.pattern else (), error.pass_name)
+            blame = Blame(self, (error.pattern,) if error.pattern else (), error.pass_name)
+        except WorkerFailure as failure:
+            blame = self._last_started(inquiry, failure)
+        if not blame.patterns:
+            return blame
+        place = inquiry.worker.call(defined_at, self, blame.pass_name, blame.patterns[0])
+        return replace(blame, defined_at=place)
 
-        def fails_after(count: int) -> bool:
-            settings = replace(self.settings, rewrite_limit=count)
-            return inquiry.shows_fault(replace(self, settings=settings))
+    def _first_wrong(self, inquiry: Inquiry) -> Blame:
+        def cut(count: int | None) -> Self:
+            return replace(self, settings=replace(self.settings, rewrite_limit=count))
+
+        def outcome_after(count: int | None) -> Outcome:
+            return inquiry.worker.call(rewritten, cut(count), inquiry.text, None, inquiry.timeout)
+
+        trace = outcome_after(None).trace
 
         if not trace or not inquiry.shows_fault(self):
             return Blame(
                 self, notice="no blame: it did not happen again. Is the pass deterministic?"
             )
-        number = shortest_failing_prefix(len(trace), fails_after) - 1
+        number = shortest_failing_prefix(len(trace), lambda n: inquiry.shows_fault(cut(n))) - 1
         guilty = trace[number]
         if inquiry.source is not None and not inquiry.source.options.locations:
             guilty = inquiry.worker.call(_in_the_file, self, inquiry.source, number, guilty)
-        return Blame(self, (guilty.pattern,), guilty.pass_name, guilty.location or None)
+        blame = Blame(self, (guilty.pattern,), guilty.pass_name, guilty.location or None)
+        try:
+            return replace(
+                blame, sides=(outcome_after(number).text, outcome_after(number + 1).text)
+            )
+        except PassError:  # the passes may go through a form that cannot be loaded
+            return blame
+
+    def _last_started(self, inquiry: Inquiry, failure: WorkerFailure) -> Blame:
+        """A crash or a hang leaves no trace, so the pipeline is cut short instead."""
+        stages = inquiry.worker.call(_stages, self)
+
+        def fails_after(count: int) -> bool:
+            spec = ",".join(spec for spec, _ in stages[:count])
+            return inquiry.shows_fault(replace(self, pipeline=spec))
+
+        if not any(name for _, name in stages):
+            return Blame(self)
+        count = shortest_failing_prefix(len(stages), fails_after)
+        # The search gives up on a slow run sooner than the finding did, which is then no hang.
+        if count == len(stages) and failure.kind != "crash" and not fails_after(count):
+            return Blame(self)
+        spec, name = stages[count - 1]
+        return Blame(self, (name,), name) if name else Blame(self, notice=f"it happens in {spec}")
 
     def checked(self) -> Self:
         from hloeval.passes.pipeline import check_settings
@@ -94,11 +160,20 @@ class Passes(Optimizer):
         ]
 
 
+def _stages(optimizer: Passes) -> list[tuple[str, str | None]]:
+    """Runs in a worker. Each stage as it is written, and its name if it is a module pass."""
+    load_plugins(optimizer.plugins)
+    stages = optimizer.passes().one_by_one()
+    return [(str(each), each.passes[0].name if each.passes[0].edit else None) for each in stages]
+
+
 def _in_the_file(optimizer: Passes, source: Source, number: int, rewrite: Rewrite) -> Rewrite:
     """Runs in a worker. A rewrite's location is a line of the module as loaded, which the user
     never sees. So the passes run again on the module with its source locations."""
     from hloeval.programs.load import load
 
+    if not rewrite.location:  # a module pass changes no one place
+        return rewrite
     try:
         text = load(
             source.ref, source.mode, source.size, replace(source.options, locations=True)

@@ -21,6 +21,8 @@ NAME = "opt-cmd"
 """Stands where the name of a pass would."""
 # Paths that are known only at run time. No argument can hold a NUL, so these collide with nothing.
 INPUT, OUTPUT, SCRATCH = "\0input\0", "\0output\0", "\0scratch\0"
+GENERIC = "{generic}"
+"""Stands for a file with the module in the generic form, which needs no parser for each op."""
 _PATTERN_LIST = re.compile(r"\{(enabled|disabled)([,; ]?)\}")
 _POLL_SECONDS = 0.2
 _NOT_STARTED = (126, 127)
@@ -76,6 +78,10 @@ class Steps:
         words = tuple(word.replace("{}", INPUT) for word in parse_command(line, flag))
         return cls((words,), patterns)
 
+    @property
+    def reads_generic(self) -> bool:
+        return any(GENERIC in word for word in self.commands[0])
+
     def line(self, disabled: Collection[str]) -> str | None:
         """What --opt-cmd would take to do the same, if it can."""
         words, *others = self.commands
@@ -114,6 +120,9 @@ class Steps:
 
 
 def _run_step(words: list[str], given: Path, output: Path, environment: dict[str, str]) -> bytes:
+    if any(GENERIC in word for word in words):
+        given = _in_generic_form(given, output.with_suffix(".generic.mlir"))
+        words = [word.replace(GENERIC, INPUT) for word in words]
     reads_file, writes_file = (any(mark in word for word in words) for mark in (INPUT, OUTPUT))
     for mark, path in ((INPUT, given), (OUTPUT, output), (SCRATCH, output.parent)):
         words = [word.replace(mark, str(path)) for word in words]
@@ -131,6 +140,23 @@ def _run_step(words: list[str], given: Path, output: Path, environment: dict[str
     last_words = _last_words(err).replace(f"{output.parent}/", "")  # the same in every run
     kind, how = _how_it_ended(code)
     raise PassError(NAME, None, f"the command {how}{last_words}", kind)
+
+
+def _in_generic_form(given: Path, copy: Path) -> Path:
+    from jaxlib.mlir import ir
+
+    from hloeval.ir.context import context_for
+
+    text = text_of(read_file(given))
+    try:
+        module = ir.Module.parse(text, context_for(text, allows_unregistered=True))
+    except ir.MLIRError as error:
+        cause = " ".join(str(error).split())[:300]
+        raise UserError(
+            f"the module has no generic form, as jaxlib cannot read it: {cause}"
+        ) from None
+    write_file(copy, module.operation.get_asm(print_generic_op_form=True))
+    return copy
 
 
 def _run(words: list[str], stdin: BinaryIO, env: dict[str, str]) -> tuple[int, bytes, bytes]:

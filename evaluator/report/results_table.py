@@ -99,7 +99,8 @@ def _rewrites(result: Result) -> str | Text:
         return str(result.rewrites)
     if any(run.name == "opt-cmd" for run in result.passes):  # a command gives no reason
         return Text("not applied", "dim")
-    return Text(f"not applied: {'declined' if result.declined else 'no match'}", "dim")
+    is_declined = result.declined or result.declines
+    return Text(f"not applied: {'declined' if is_declined else 'no match'}", "dim")
 
 
 def _ops(result: Result) -> str:

@@ -218,11 +218,14 @@ def tally(verdicts: Iterable[str]) -> str:
 def facts(result: Result) -> list[tuple[str, str]]:
     """What is known of a fault as names and values, but for its modules."""
     is_xla = xla.is_of_xla(result)
-    blame = xla.blame_and_cures(result) if is_xla else [("pattern", ", ".join(result.blamed))]
+    defined = ("defined", result.defined_at)
+    pattern = ("pattern", ", ".join(result.blamed))
+    blame = xla.blame_and_cures(result) if is_xla else [pattern, defined]
     if (found := result.counterexample) is None:
         return [(name, value) for name, value in blame if value]
     position = f"[{', '.join(map(str, found.index))}]" if found.index else ""
-    own = [("pass", found.pass_name), ("pattern", found.pattern), ("location", found.location)]
+    own = [("pass", found.pass_name), ("pattern", found.pattern), defined]
+    own.append(("location", found.location))
     pairs = [
         ("output", f"{found.output}{position}"),
         ("reference" if is_xla else "baseline", found.baseline),
@@ -240,7 +243,7 @@ def guilty_step(result: Result) -> list[tuple[str, str]]:
     """The module on both sides of the step that is to blame, each with its title."""
     if (found := result.counterexample) is None:
         return []
-    name = found.pattern or found.pass_name or "those steps"
+    name = found.pattern or found.pass_name or ("those steps" if result.steps else "the rewrite")
     sides = [(f"Before {name}", found.before), (f"After {name}", found.after)]
     return [(title, module) for title, module in sides if module]
 
@@ -248,14 +251,28 @@ def guilty_step(result: Result) -> list[tuple[str, str]]:
 def explanation(result: Result) -> str:
     """All that is known of a problem, as plain text."""
     lines = reasons(result) + [f"{name + ':':<11}{value}" for name, value in facts(result)]
-    if module := result.shrunk or (result.counterexample and result.counterexample.module):
-        lines += ["", module.rstrip()]
-    for title, module in guilty_step(result):
-        lines += ["", f"{title}:", *_first_lines(module)]
+    small = result.shrunk or (result.counterexample and result.counterexample.module)
+    sides = guilty_step(result)
+    if small and sides and small.endswith(sides[0][1]):  # it is the first side, with a comment
+        sides[0] = sides[0][0], small
+    elif small:
+        lines += ["", small.rstrip()]
+    start = _first_shown([module.splitlines() for _, module in sides])
+    for title, module in sides:
+        lines += ["", f"{title}:", *_lines_from(module, start)]
     return "\n".join(lines)
 
 
-def _first_lines(module: str) -> list[str]:
-    lines = [f"  {line}" for line in module.rstrip().splitlines()]
+def _first_shown(modules: Sequence[Sequence[str]]) -> int:
+    """Long modules are shown from just above the first line in which they differ."""
+    if len(modules) < 2 or max(map(len, modules)) <= _MOST_LINES:
+        return 0
+    pairs = enumerate(zip(*modules, strict=False))
+    return max(next((number for number, (a, b) in pairs if a != b), 0) - 3, 0)
+
+
+def _lines_from(module: str, start: int) -> list[str]:
+    lines = [f"  {line}" for line in module.rstrip().splitlines()][start:]
     left = len(lines) - _MOST_LINES
-    return lines if left <= 0 else [*lines[:_MOST_LINES], f"  ... {left:,} more lines"]
+    shown = lines if left <= 0 else [*lines[:_MOST_LINES], f"  ... {left:,} more lines"]
+    return [f"  ... {start:,} lines", *shown] if start else shown

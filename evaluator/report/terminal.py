@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ _UNBOUNDED = 10_000
 _NARROWEST = 14
 """What is left for the columns that wrap."""
 _MOST_MODULES = 3
+_MOST_DECLINES = 5
 
 
 def print_results(document: Document) -> None:
@@ -145,9 +147,17 @@ def _summary(results: Sequence[Result], command: str) -> str:
 
 def _not_applied(results: Sequence[Result]) -> list[str]:
     left = [result for result in results if not result.rewrites and result.equivalence != "error"]
+    reasons = Counter(pair for result in left for pair in result.declines.items())
+    lines = [
+        text.printable(f"{pattern} declined in {text.counted(count, 'program')}: {reason}")
+        for (pattern, reason), count in reasons.most_common(_MOST_DECLINES)
+    ]
+    if len(reasons) > _MOST_DECLINES:
+        lines.append("--explain shows every reason.")
     if not (declined := sum(result.declined for result in left)):
-        return []
+        return lines
     return [
+        *lines,
         f"the cost model declined {declined:,} of the {len(left):,} not applied: "
-        "--explain shows its estimates, and which pass to run with --force to overrule it."
+        "--explain shows its estimates, and which pass to run with --force to overrule it.",
     ]

@@ -31,7 +31,7 @@ Skip: TypeAlias = Literal[
     "cannot be loaded",
     "cannot be run",
 ]
-FailureKind: TypeAlias = Literal[PassFailure, "timeout", "memory", "miscompiled"]
+FailureKind: TypeAlias = Literal[PassFailure, "miscompiled"]
 RegressionKind: TypeAlias = Literal[
     "stopped_firing", "run_time", "pass_time", "compile_time", "memory"
 ]
@@ -227,6 +227,8 @@ class Result:
     counterexample: Counterexample | None = None
     blamed: tuple[str, ...] = ()
     """That of the first wrong rewrite, or the fewest with which a command still goes wrong."""
+    defined_at: str | None = None
+    """FILE:LINE of the pattern or module pass that is blamed."""
     cures: tuple[str, ...] = ()
     """The settings of XLA, as NAME=VALUE, that each give the right result."""
     steps: tuple[XlaStep, ...] = ()
@@ -242,6 +244,10 @@ class Result:
     """The reason under which it is listed as a known finding. If it passed, that one has gone."""
     declined: bool = False
     """The cost model turned a legal rewrite down."""
+    declines: dict[str, str] = field(default_factory=dict)
+    """If nothing was rewritten: the first reason that each pattern gave to `decline`."""
+    fired_on: dict[str, dict[str, str]] = field(default_factory=dict)
+    """From `fuzz`, by pattern: the ranks, sizes, types and attribute values that were checked."""
     regressions: tuple[Regression, ...] = ()
     unsettled: bool = False
     """The gate could neither confirm a regression nor rule one out; `message` says which."""

@@ -331,6 +331,7 @@ def with_outcome(result: Result, subject: Subject, outcome: Outcome) -> Result:
         passes=tuple(Phase(run.name, run.seconds, run.ops_after) for run in outcome.passes),
         remarks=outcome.remarks,
         declined=any(decision.chosen == KEEP for decision in outcome.decisions),
+        declines={} if outcome.rewrites else outcome.declines,
         baseline=Side(outcome.ops_before, ir=bounded_ir(subject.text)),
         candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if changed else None),
     )

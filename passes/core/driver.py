@@ -40,6 +40,7 @@ class Driver:
         self.remarks: dict[object, Remark] = {}
         self.runs: list[PassRun] = []
         self.decisions: dict[str, Decision] = {}
+        self.declines: dict[str, str] = {}
         self._sweepers: list[_Sweeper] = []
 
     def run(self, options: Mapping[Pass, Any], chosen: Sequence[str]) -> None:
@@ -195,6 +196,8 @@ class _Sweeper:
         driver, decisions = self._driver, self.rewriter._chooser.decisions
         if fired:
             driver.trace.append(Rewrite(self.own.name, found.name, op.location, self._supporting))
+        elif reason and not self._supporting and not reason.endswith(UNPROFITABLE):
+            driver.declines.setdefault(found.name, reason)
         for decision in decisions:
             driver.decisions[decision.site] = replace(decision, is_lowering=self.own.is_lowering)
         if driver.settings.explain and not self._supporting:

@@ -18,8 +18,11 @@ def run_module_pass(driver: Driver, own: Pass) -> None:
         raise LimitReached
     if own.name.replace("-", "_") in settings.disabled:
         return
-    if (edited := _edited(own, driver.module.text(with_locations=True))) is not None:
-        driver.continue_with(edited)
+    if (text := edited(own, driver.module.text(with_locations=True))) is not None:
+        try:
+            driver.continue_with(Module(text))
+        except ir.MLIRError as error:
+            raise _invalid(own, error) from None
         driver.trace.append(Rewrite(own.name, own.name, "", supporting=False))
         if settings.explain:
             driver.remarks[len(driver.trace)] = Remark("fired", own.name, own.name, "", own.summary)
@@ -27,21 +30,19 @@ def run_module_pass(driver: Driver, own: Pass) -> None:
     driver.runs.append(PassRun(own.name, time.perf_counter() - start, driver.module.op_count, text))
 
 
-def _edited(own: Pass, text: str) -> Module | None:
+def edited(own: Pass, text: str) -> str | None:
     """None if nothing changed. The pass gets a copy, since it may erase ops that have handles."""
     given = ir.Module.parse(text)
     before = str(given)
     result = _called(own, given)
     try:
         result.operation.verify()
-        changed = str(result) != before
-        edited = Module(result.operation.get_asm(enable_debug_info=True)) if changed else None
     except ir.MLIRError as error:
-        cause = f"it produced invalid IR: {_one_line(error)}"
-        raise PassError(own.name, own.name, cause, "invalid IR") from None
+        raise _invalid(own, error) from None
+    after = None if str(result) == before else str(result.operation.get_asm(enable_debug_info=True))
     if RECORDERS:
-        RECORDERS[-1].tried(changed, None)
-    return edited
+        RECORDERS[-1].edited(before, after)
+    return after
 
 
 def _called(own: Pass, module: ir.Module) -> ir.Module:
@@ -61,5 +62,6 @@ def _called(own: Pass, module: ir.Module) -> ir.Module:
     return returned if isinstance(returned, ir.Module) else module
 
 
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:600]
+def _invalid(own: Pass, error: Exception) -> PassError:
+    cause = "it produced invalid IR: " + " ".join(str(error).split())[:600]
+    return PassError(own.name, own.name, cause, "invalid IR")

@@ -15,6 +15,9 @@ class Recorder(Observer, Protocol):
     def editing(self, own: Pass) -> None:
         """Before a module pass runs, which counts as one attempt."""
 
+    def edited(self, before: str, after: str | None) -> None:
+        """After a module pass that did not raise. `after` is None if it changed nothing."""
+
     def tried(self, fired: bool, reason: str | None) -> None:
         """After each attempt that did not raise, with the reason if it was declined."""
 

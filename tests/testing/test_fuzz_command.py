@@ -9,8 +9,8 @@ from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.fuzz.cases import SEEDS, FuzzCase
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.tally import Tally
+from hloeval.evaluator.fuzz.targets import targets_of
 from hloeval.evaluator.fuzz.trials import attempt
-from hloeval.evaluator.fuzz.watching import targets_of
 from hloeval.evaluator.optimizers.command import Command
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.runtime.executor import LocalExecutor

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from hloeval.evaluator.equivalence.elements import is_inexact
+from hloeval.evaluator.explain.plain_inputs import counting, uniform
 from hloeval.evaluator.explain.shrink.search import minimize
 from hloeval.evaluator.explain.symptoms import Evidence, Symptom, WrongValue, with_examples
 from hloeval.evaluator.optimizers.optimizer import Optimizer
@@ -38,19 +36,12 @@ def one_output(symptom: WrongValue, first: Evidence) -> Evidence:
 
 
 def _plainest(symptom: Symptom, evidence: Evidence) -> Evidence:
-    """With the plainest floats that still show a wrong value."""
+    """With the plainest input that still shows a wrong value."""
     if not isinstance(symptom, WrongValue) or evidence.witness is None:
         return evidence
-    inputs, arguments = evidence.witness.inputs, evidence.subject.arguments
-    is_free = [is_inexact(x.type.dtype) and not x.domain and not x.is_fixed for x in arguments]
-    is_finite = all(np.isfinite(array).all() for array in inputs if is_inexact(array.dtype))
-    for fill in (1.0, np.inf)[: 1 if is_finite else 2] if any(is_free) else ():
-        plain = [
-            np.full_like(x, fill) if free else x for x, free in zip(inputs, is_free, strict=True)
-        ]
-        if found := symptom.on_inputs(evidence, plain):
-            return found
-    return evidence
+    given = evidence.subject.arguments, evidence.witness.inputs
+    tried = (symptom.on_inputs(evidence, each) for each in (*counting(*given), *uniform(*given)))
+    return next(filter(None, tried), evidence)
 
 
 def _one_output(subject: Subject, candidate: str | None, output: int) -> tuple[Subject, str] | None:

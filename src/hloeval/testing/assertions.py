@@ -5,7 +5,8 @@ from typing import Unpack
 
 import hypothesis
 
-from hloeval.evaluator.api.options import Checking, parse_options
+from hloeval.common.errors import UserError
+from hloeval.evaluator.api.options import Checking, Preserving, parse_options
 from hloeval.evaluator.api.programs import Args, ProgramLike
 from hloeval.evaluator.api.result import Result, details
 from hloeval.evaluator.api.task import Task, compared
@@ -27,20 +28,24 @@ def assert_equivalent(
 
 
 def assert_pass_preserves(
-    pipeline: PipelineLike,
-    module: ProgramLike,
+    pipeline: "PipelineLike | None" = None,
+    module: ProgramLike | None = None,
     *,
     args: Args = None,
     force: bool = True,
-    **options: Unpack[Checking],
+    **options: Unpack[Preserving],
 ) -> Counter[str]:
     """Fail unless the pipeline runs, makes valid IR, and keeps the program's results.
 
     It takes the pipelines, programs and options of `hloeval.evaluate`, and the error's `result` is
     the `hloeval.Result`. Returns how often each pattern fired. If none did, nothing was tested.
+    For a command, write `assert_pass_preserves(module=module, opt_cmd="my-opt")`.
     """
     __tracebackhide__ = True
-    task = Task.of(module, "module", pipeline, args, parse_options(options, Checking, force=force))
+    if module is None:
+        raise UserError("the module is missing. Give it after the pipeline, or as module=.")
+    parsed = parse_options(options, Preserving, force=force)
+    task = Task.of(module, "module", pipeline, args, parsed)
     try:
         outcome = task.rewrite()
     except PassError as error:
