@@ -13,6 +13,10 @@ BYTECODE = b"ML\xefR"
 EXPORT = "Export StableHLO instead, as with jax.jit(f).lower(*args).as_text()."
 
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_PYTORCH_MEMBER = re.compile(rb"/archive_format|serialized_exported_program\.json|/data\.pkl")
+# An ONNX proto opens with its IR version, and goes on with its producer, its graph or the like.
+_ONNX = re.compile(rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]")
+_RECIPES = 'Convert it as "From other frameworks" in docs/programs.md shows.'
 _HLO = re.compile(r"^[ \t]*+(?:HloModule|ENTRY)\s", re.MULTILINE)
 _OTHER_TEXT = (
     (r"\{\s*lambda\b", "a jaxpr", EXPORT),
@@ -42,6 +46,8 @@ def is_hlo(text: str) -> bool:
 
 def decode(data: bytes, label: str) -> str:
     """A huge file comes with marks for its weights; `weights.restored` puts those back."""
+    if model := _model_format(data):
+        raise UserError(f"{label}: this is {model}, not StableHLO. {_RECIPES}")
     if data.startswith(_ARCHIVES):
         raise UserError(f"{label}: this is a compressed archive, not a module. Unpack it first.")
     text = text_of(with_marks(data)).rstrip("\0\x1a")  # padding, or Ctrl-Z
@@ -52,6 +58,13 @@ def decode(data: bytes, label: str) -> str:
         )
     text = without_line_prefixes(without_colours(with_plain_spaces(text)))
     return without_prompts(saved_graphs(text))
+
+
+def _model_format(data: bytes) -> str | None:
+    # A zip file names its first member at its start, and all of them at its end.
+    if data.startswith(b"PK\x03\x04") and _PYTORCH_MEMBER.search(data[:1024] + data[-(2**16) :]):
+        return "a PyTorch model"
+    return "an ONNX model" if _ONNX.match(data) else None
 
 
 def refuse_other_format(text: str, label: str) -> None:

@@ -1,6 +1,8 @@
 """Bad input gets one message with the file, the line, the cause and the remedy."""
 
 import gzip
+import io
+import zipfile
 
 import pytest
 from module_files import CLEAN, SQUARE, T, calling, function, load_one, module, refs_in
@@ -20,6 +22,13 @@ def nested_regions(depth):
     closing = "stablehlo.return %0 : tensor<i32> }) : (tensor<i32>) -> tensor<i32>\n"
     body = opening * depth + "%0 = stablehlo.abs %x : tensor<i32>\n" + closing * depth
     return function(body=body, type_="tensor<i32>")
+
+
+def zipped(*names):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, bytes(2000))
+    return data.getvalue()
 
 
 REFUSED = {
@@ -50,6 +59,10 @@ REFUSED = {
     "python": ("# model\nimport jax\n", ":2:", "Python", ".py"),
     "json": ('{"format": 1}', ":1:", "JSON", "as_text()"),
     "archive": (gzip.compress(CLEAN.encode(), mtime=0), ":", "archive", "Unpack"),
+    "pt2": (zipped("m/data/weights/weight_0", "m/archive_format"), ":", "PyTorch", "docs/programs.md"),
+    "pickled by torch": (zipped("m/data.pkl", "m/data/0"), ":", "PyTorch", "docs/programs.md"),
+    "another zip": (zipped("case.mlir"), ":", "archive", "Unpack"),
+    "onnx": (b"\x08\x0a\x12\x07pytorch\x3a\x03\x12\x01g", ":", "ONNX", "docs/programs.md"),
     "binary": (bytes(range(256)), ":", "binary data", "as_text()"),
     "damaged bytecode": (b"ML\xefR\x01\0main\0", ":", "cannot read the bytecode", "upgrade jax"),
     "damaged export": (b"\xff\0\0\0ML\xefR\0main\0", ":", "jax.export", "upgrade jax"),
