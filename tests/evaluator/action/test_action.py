@@ -48,7 +48,10 @@ def test_a_wrong_rewrite_fails_is_annotated_and_gets_a_comment(api, tmp_path, mo
     evaluated = run(evaluating)
     assert evaluated.returncode == 1, evaluated.stdout + evaluated.stderr
     assert "from the plugin None" in evaluated.stdout
-    (annotation,) = commands(evaluated.stdout + evaluated.stderr)
+    pattern, annotation = commands(evaluated.stdout + evaluated.stderr)
+    assert pattern.properties["file"] == "mine.py"
+    line = int(pattern.properties["line"])
+    assert "def double_negation" in "".join(PLUGIN.splitlines()[line - 1 : line + 1])
     assert annotation.properties == {"file": "a.mlir", "line": "4", "title": "a: different"}
     assert "pattern: double_negation" in annotation.message
 

@@ -104,6 +104,14 @@ def test_an_annotation_stands_at_the_most_exact_line_in_the_repository(
     ]
 
 
+def test_a_pattern_is_annotated_once_and_before_what_github_would_drop(evaluate):
+    Path("mine.py").touch()
+    found = [replace(wrong(f"p{n}"), blamed=("fold",), defined_at="mine.py:9") for n in range(12)]
+    first, *others = (command.properties for command in evaluate(1, *found)[1])
+    assert first == {"file": "mine.py", "line": "9", "title": "fold breaks p0"}
+    assert others == [{"title": f"p{n}: different"} for n in range(9)]
+
+
 def test_users_text_stays_text_in_an_annotation(evaluate):
     name, message = "a,line=9::%0A", "50%0A\n::warning::b\r::notice::c"
     Path(name).touch()
