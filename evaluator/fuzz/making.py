@@ -11,9 +11,10 @@ from hloeval.evaluator.fuzz.hints import Hints
 from hloeval.evaluator.fuzz.mutate.breed import built_for, mutant
 from hloeval.evaluator.fuzz.mutate.features import features
 from hloeval.evaluator.fuzz.targets import patterns_of
+from hloeval.evaluator.verify.sampling import module_for
 from hloeval.ir.editing import read_main
 from hloeval.passes.core.patterns import Pattern
-from hloeval.passes.rules.instances import instance, rules_of
+from hloeval.passes.rules import rules_of
 
 _ATTEMPTS = 4
 _TRIES = 4
@@ -52,6 +53,6 @@ def _instance(pattern: Pattern, choose: Choices, random: Random) -> str | None:
     """The left side of one of its rules. Most rules take only some element types."""
     rule, b = choose.pick(rules_of(pattern)), Builder(choose)
     for _ in range(_ATTEMPTS):
-        if text := instance(rule, b.any_shape(), b.any_dtype(), random):
+        if text := module_for(rule, b.any_shape(), b.any_dtype(), random):
             return text
     return None

@@ -20,7 +20,7 @@ from hloeval.ir.context import context_for
 from hloeval.ir.table import short_name
 from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.registry import canonical
-from hloeval.passes.rules.instances import rules_of
+from hloeval.passes.rules import rules_of
 
 OP_NAME = re.compile(r"(?:stablehlo|chlo)\.\w+")
 _TWO_ARRAYS = {

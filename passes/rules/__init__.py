@@ -1,8 +1,13 @@
 """Rules: patterns that are given as a left side, a right side and a guard."""
 
 from hloeval.passes.core.patterns import Pattern
+from hloeval.passes.rules.rule import Rule, RuleSet
 from hloeval.passes.rules.rule import RuleFunction as RuleFunction
-from hloeval.passes.rules.rule import RuleSet
+
+
+def rules_of(pattern: Pattern) -> list[Rule]:
+    """Empty for a pattern that is no rule."""
+    return pattern.rewrite.rules if isinstance(pattern.rewrite, RuleSet) else []
 
 
 def as_rule(function: RuleFunction) -> Pattern:

@@ -3,19 +3,26 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from hloeval.common.errors import UserError
+import numpy as np
+
 from hloeval.ir import traits
-from hloeval.ir.attributes import normalized
+from hloeval.ir.attributes import DotDims
 from hloeval.ir.errors import OperandError
-from hloeval.ir.expressions import BUILDERS, Expr
+from hloeval.ir.expressions import Expr, parts_of
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
-from hloeval.passes.rules.evaluation import (
-    DOT_ATTRIBUTES,
-    Bindings,
-    evaluate,
-    matmul_dims,
-    number_as,
+from hloeval.passes.rules.attributes import AxisSet, Start, axis_set, per_axis
+from hloeval.passes.rules.building import matmul_dims, number_as
+from hloeval.passes.rules.evaluation import DOT_ATTRIBUTES, Bindings, evaluate
+from hloeval.passes.rules.slots import (
+    FORMS,
+    Kind,
+    is_attribute,
+    is_op,
+    is_variable,
+    op_name,
+    operands_of,
+    slots_of,
 )
 
 Matcher: TypeAlias = Callable[[Any, Bindings], list[Bindings]]
@@ -23,57 +30,27 @@ Matcher: TypeAlias = Callable[[Any, Bindings], list[Bindings]]
 
 _DEFERRED = "<deferred>"
 """Keeps what can be compared only once all variables are bound, such as `x.lowest`."""
-
-ATTRIBUTES = {
-    "bitcast_convert": ("dtype",),
-    "convert": ("dtype",),
-    "reduce_precision": ("exponent_bits", "mantissa_bits"),
-    "reshape": ("shape",),
-    "reverse": ("dimensions",),
-    "transpose": ("permutation",),
-}
-"""The last arguments of these builders are not operands."""
+_SCALARS = (Kind.AXIS, Kind.NUMBER)
 
 
-def is_op(expression: object) -> bool:
-    """As opposed to a variable, a number, or a function of types such as `x.rank - 1`."""
-    if not isinstance(expression, Expr) or expression.head not in (*BUILDERS, "matmul", "T"):
-        return False
-    return any(is_variable(operand) or is_op(operand) for operand in operands_of(expression))
-
-
-def is_variable(expression: object) -> bool:
-    return isinstance(expression, Expr) and expression.head == "variable"
-
-
-def operands_of(node: Expr) -> tuple[Any, ...]:
-    if node.head == "compare":
-        return node.arguments[1:3]
-    return node.arguments[:1] if node.head in ATTRIBUTES else node.arguments
-
-
-def op_name(node: Expr) -> str:
-    if not is_op(node):
-        raise UserError("its left side must be an op on variables, such as `x + 0`.")
-    return {"matmul": traits.DOT, "T": traits.TRANSPOSE}.get(node.head, f"stablehlo.{node.head}")
-
-
-def bound_variables(left: Any) -> set[str]:
-    if is_variable(left):
-        return {left.arguments[0]}
-    return set[str]().union(*map(bound_variables, left.arguments)) if is_op(left) else set()
-
-
-def compiled(expression: Any, is_attribute: bool = False) -> Matcher:
+def compiled(expression: Any, kind: Kind = Kind.TENSOR) -> Matcher:
     if is_variable(expression):
         return _variable(expression.arguments[0])
-    if is_op(expression) and not is_attribute:
+    if kind is Kind.TENSOR and is_op(expression):
         return _op(expression)
+    if is_attribute(expression) and kind is not Kind.TENSOR:
+        return _attribute(expression, kind)
+    if isinstance(expression, DotDims):
+        parts = [compiled(part, Kind.PER_AXIS) for part in parts_of(expression)]
+        return lambda found, bindings: _all(parts, parts_of(found), bindings)
+    if isinstance(expression, tuple) and any(map(is_attribute, expression)):
+        parts = [compiled(part, Kind.NUMBER) for part in expression]
+        return lambda found, bindings: _all(parts, found, bindings)
 
     def match(found: Any, bindings: Bindings) -> list[Bindings]:
-        if not is_attribute and found.splat is None:
+        if kind is Kind.TENSOR and found.splat is None:
             return []
-        return [bindings | {_DEFERRED: (*bindings.get(_DEFERRED, ()), (expression, found))}]
+        return [bindings | {_DEFERRED: (*bindings.get(_DEFERRED, ()), (expression, kind, found))}]
 
     return match
 
@@ -86,25 +63,28 @@ def prefilter(left: Expr) -> Callable[[Sequence[Value]], bool]:
     if not all(map(is_variable, operands)):
         return lambda values: any(value.splat is not None for value in values)
     distinct = len({variable.arguments[0] for variable in operands})
-    return lambda values: len(set(values)) <= distinct
+    return lambda values: len(set(values[: len(operands)])) <= distinct
 
 
 def fits(bindings: Bindings) -> bool:
     """Whether the numbers and attributes of the left side are those that were found."""
-    for expression, found in bindings.get(_DEFERRED, ()):
-        try:
-            wanted = evaluate(expression, bindings)
-            if not isinstance(found, Value):
-                if found != normalized(wanted):
-                    return False
-            elif (
-                found.splat is None
-                or found.splat.tobytes() != number_as(wanted, found.dtype).tobytes()
-            ):
-                return False
-        except OperandError:
-            return False
-    return True
+    try:
+        return all(
+            _is_equal(evaluate(expression, bindings), kind, found)
+            for expression, kind, found in bindings.get(_DEFERRED, ())
+        )
+    except OperandError:
+        return False
+
+
+def _is_equal(wanted: Any, kind: Kind, found: Any) -> bool:
+    if kind is Kind.TENSOR:
+        return bool(found.splat.tobytes() == number_as(wanted, found.dtype).tobytes())
+    if kind is Kind.AXES:
+        return axis_set(wanted) == AxisSet(found)
+    if kind is Kind.DTYPE:
+        return bool(np.dtype(wanted) == found)
+    return bool((per_axis(wanted, len(found)) if isinstance(found, tuple) else wanted) == found)
 
 
 def _variable(name: str) -> Matcher:
@@ -116,11 +96,50 @@ def _variable(name: str) -> Matcher:
     return match
 
 
+def _attribute(variable: Expr, place: Kind) -> Matcher:
+    name, kind = variable.arguments
+    bind = _variable(name)
+
+    def match(found: Any, bindings: Bindings) -> list[Bindings]:
+        if kind is not Kind.STARTS and _is_open(found):
+            return []
+        if place is Kind.AXES:
+            found = tuple(sorted(found))
+        if kind in _SCALARS and isinstance(found, tuple):  # one axis, or one number on all
+            if len(set(found)) != 1:
+                return []
+            found = found[0]
+        elif (kind is Kind.AXES and (found := _as_set(found)) is None) or (kind is Kind.PERMUTATION and sorted(found) != [*range(len(found))]):
+            return []
+        return bind(found, bindings)
+
+    return match
+
+
+def _is_open(found: Any) -> bool:
+    return any(isinstance(x, Start) for x in (found if isinstance(found, tuple) else (found,)))
+
+
+def _as_set(axes: tuple[int, ...]) -> AxisSet | None:
+    """Where the order counts, as in a broadcast, a set stands for the rising one."""
+    found = AxisSet(axes)
+    return found if found == axes and min(found, default=0) >= 0 else None
+
+
+def _all(matchers: Sequence[Matcher], found: Sequence[Any], bindings: Bindings) -> list[Bindings]:
+    partial = [bindings] if len(matchers) == len(found) else []
+    for matcher, item in zip(matchers, found, strict=False):
+        if not partial:
+            break
+        partial = [more for so_far in partial for more in matcher(item, so_far)]
+    return partial
+
+
 def _op(node: Expr) -> Matcher:
-    name, operands = op_name(node), [compiled(operand) for operand in operands_of(node)]
-    keys = ATTRIBUTES.get(node.head, ())
-    matchers = operands + [compiled(given, True) for given in node.arguments[1:] if keys]
-    is_plain = not keys and node.head not in ("compare", "matmul", "T")
+    name, is_compare = op_name(node), node.head == "compare"
+    slots = slots_of(node)[1:3] if is_compare else slots_of(node)
+    matchers = [compiled(argument, kind) for kind, argument in slots]
+    is_plain = node.head not in (*FORMS, "compare", "matmul", "T")
     is_commutative = name in traits.ASSOCIATIVE
 
     def match(value: Value, bindings: Bindings) -> list[Bindings]:
@@ -130,38 +149,41 @@ def _op(node: Expr) -> Matcher:
         orders: list[Sequence[Any]] = [op.operands]
         if is_commutative:
             orders.append(op.operands[::-1])
+        elif is_compare:
+            orders = _comparison(node, op)
         elif not is_plain:
             orders, bindings = _special(node, op, bindings)
-        matches = []
-        for found in orders:
-            partial = [bindings]
-            for matcher, item in zip(matchers, found, strict=True):
-                partial = [more for so_far in partial for more in matcher(item, so_far)]
-                if not partial:
-                    break
-            matches += partial
-        return matches
+        return [match for found in orders for match in _all(matchers, found, bindings)]
 
     return match
 
 
 def _special(node: Expr, op: Op, bindings: Bindings) -> tuple[list[Sequence[Any]], Bindings]:
-    """For an op with attributes: each order of what its arguments must match."""
-    if node.head == "compare":
-        return _comparison(node, op), bindings
+    """For an op with attributes: what its arguments must match, if anything does."""
     if node.head == "T":
         return [op.operands] * (op["permutation"] == (*range(op.result.rank),)[::-1]), bindings
-    if node.head == "matmul":
-        lhs, rhs = op.operands
-        own = {"precision_config": op.get("precision_config"), "algorithm": op.get("algorithm")}
-        is_matmul = op["dot_dimension_numbers"] == matmul_dims(lhs.rank, rhs.rank)
-        is_alike = lhs.dtype == rhs.dtype == op.result.dtype
-        if is_matmul and is_alike and bindings.get(DOT_ATTRIBUTES, own) == own:
-            return [op.operands], bindings | {DOT_ATTRIBUTES: own}
+    if (found := FORMS["dot_general" if node.head == "matmul" else node.head].read(op)) is None:
         return [], bindings
-    keys = ATTRIBUTES[node.head]
-    found = [getattr(op.result, key) if key in ("shape", "dtype") else op[key] for key in keys]
-    return [(*op.operands, *found)], bindings
+    if op.name == traits.DOT:
+        own = {"precision_config": op.get("precision_config"), "algorithm": op.get("algorithm")}
+        is_other = node.head == "matmul" and found[2] != matmul_dims(found[0].rank, found[1].rank)
+        if is_other or bindings.get(DOT_ATTRIBUTES, own) != own:
+            return [], bindings
+        return [found[: len(node.arguments)]], bindings | {DOT_ATTRIBUTES: own}
+    if node.head == "concatenate":
+        return [(*found[0], found[1])], bindings
+    if Kind.STARTS in (slots := FORMS[node.head].slots):
+        position = slots.index(Kind.STARTS)
+        if (starts := _starts(found[position])) is None:
+            return [], bindings
+        found = (*found[:position], starts, *found[position + 1 :])
+    return [found], bindings
+
+
+def _starts(values: Sequence[Value]) -> tuple[Start | int, ...] | None:
+    """A constant is its number. An unsigned index of 64 bits has no wider type to compute in."""
+    starts = tuple([Start(x) if x.splat is None else int(x.splat) for x in values])
+    return None if values and values[0].dtype == np.uint64 and _is_open(starts) else starts
 
 
 def _comparison(node: Expr, op: Op) -> list[Sequence[Any]]:

@@ -1,4 +1,4 @@
-"""Traces the function of a rule, and applies what it states."""
+"""Applies what the function of a rule states."""
 
 import inspect
 from collections.abc import Callable
@@ -12,8 +12,11 @@ from hloeval.ir.expressions import Expr
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.rules import evaluation, matching
+from hloeval.passes.rules.building import number_as
 from hloeval.passes.rules.evaluation import Bindings
 from hloeval.passes.rules.printing import show
+from hloeval.passes.rules.slots import kinds_in, op_name
+from hloeval.passes.rules.tracing import traced
 
 RuleFunction: TypeAlias = Callable[..., Any]
 
@@ -21,7 +24,8 @@ RuleFunction: TypeAlias = Callable[..., Any]
 class Rule:
     def __init__(self, left: Expr, right: object, guard: object = True) -> None:
         self.left, self.right, self.guard = left, right, guard
-        self.op_name = matching.op_name(left)
+        self.op_name = op_name(left)
+        self.kinds = kinds_in(left)
         self.may_match = matching.prefilter(left)
         self._match = matching.compiled(left)
 
@@ -30,15 +34,20 @@ class Rule:
         matches = self._match(value, {})
         return matches and [b for b in matches if matching.fits(b) and self._allows(b)]
 
+    def right_for(self, bindings: Bindings, like: Value) -> Value:
+        """The right side, in the place of `like`. Raises OperandError."""
+        new = evaluation.evaluate(self.right, bindings)
+        if not isinstance(new, Value):
+            return ops.constant(number_as(new, like.dtype), like.dtype, like.shape)
+        if new.type != like.type:
+            raise OperandError(f"it is {new}, where the left side is {like}")
+        return new
+
     def draft(self, bindings: Bindings, like: Value) -> Value:
         try:
-            new = evaluation.evaluate(self.right, bindings)
-            if not isinstance(new, Value):
-                new = ops.constant(evaluation.number_as(new, like.dtype), like.dtype, like.shape)
+            new = self.right_for(bindings, like)
         except OperandError as error:
-            raise Declined(f"the right side cannot be built: {error}") from None
-        if new.type != like.type:
-            raise Declined(f"the right side is {new}, where the left is {like}")
+            raise Declined(f"the right side is invalid: {error}") from None
         if like.op and any(_repeats(like.op, op) for op in producers([new], is_unplaced)):
             raise Declined("the right side holds the op itself, so the rule would never stop")
         return new
@@ -61,7 +70,7 @@ class RuleSet:
         if not callable(function):
             raise UserError("@rule goes above a function, and takes its options by keyword.")
         self.function = function
-        self.rules = _traced(function)
+        self.rules = [Rule(*statement) for statement in traced(function)]
         self.op_names = frozenset(rule.op_name for rule in self.rules)
 
     def __call__(self, op: Op, rewriter: Rewriter) -> None:
@@ -89,40 +98,3 @@ def _repeats(old: Op, new: Op) -> bool:
 
     is_alike = old.name == new.name and signature(old) == signature(new)
     return is_alike and list(map(key, old.operands)) == list(map(key, new.operands))
-
-
-def variables_of(expression: object) -> list[str]:
-    found = expression.walk() if isinstance(expression, Expr) else []
-    return list(dict.fromkeys(each.arguments[0] for each in found if each.head == "variable"))
-
-
-def _traced(function: RuleFunction) -> list[Rule]:
-    try:
-        stated = function(*(Expr("variable", (n,)) for n in inspect.signature(function).parameters))
-        return [
-            _checked(each) for each in ([stated] if isinstance(stated, tuple) else _all(stated))
-        ]
-    except UserError as error:
-        raise UserError(f"rule {function.__name__}: {error}") from None
-    except (TypeError, ValueError, AttributeError) as error:
-        raise UserError(
-            f"rule {function.__name__}: {error}. A rule takes Python's operators and the "
-            "elementwise builders, reshape, transpose and reverse of hloeval.ops. "
-            "For other ops, write a @pattern."
-        ) from error
-
-
-def _all(stated: Any) -> list[Any]:
-    return list(stated) if inspect.isgenerator(stated) or isinstance(stated, list) else [stated]
-
-
-def _checked(stated: object) -> Rule:
-    if not isinstance(stated, tuple) or len(stated) not in (2, 3):
-        raise UserError("it must return, or yield, `left, right` or `left, right, guard`.")
-    rule = Rule(*stated)
-    is_function = callable(rule.guard)
-    guarded = inspect.signature(stated[2]).parameters if is_function else variables_of(rule.guard)
-    for name in (*variables_of(rule.right), *guarded):
-        if name not in matching.bound_variables(rule.left):
-            raise UserError(f"{name} is used, but the left side does not give it a value.")
-    return rule

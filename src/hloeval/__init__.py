@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from hloeval.evaluator.api.functions import rewrite as rewrite
     from hloeval.evaluator.api.result import Result as Result
     from hloeval.evaluator.jit.optimize import optimize as optimize
+    from hloeval.ir.expressions import Axes as Axes
+    from hloeval.ir.expressions import Axis as Axis
+    from hloeval.ir.expressions import PerAxis as PerAxis
+    from hloeval.ir.expressions import Permutation as Permutation
     from hloeval.ir.graph import Block as Block
     from hloeval.ir.graph import Op as Op
     from hloeval.ir.graph import Value as Value
@@ -39,6 +43,7 @@ _HOMES = {
     "evaluate": "hloeval.evaluator.api.functions",
     "check_xla": "hloeval.evaluator.api.functions",
     "Result": "hloeval.evaluator.api.result",
+    **dict.fromkeys(("Axes", "Axis", "PerAxis", "Permutation"), "hloeval.ir.expressions"),
     "Block": "hloeval.ir.graph",
     "Loop": "hloeval.passes.analysis.loops",
     "Ranges": "hloeval.passes.analysis.ranges",

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from hloeval.common.dtypes import MLIR_NAMES, kind_of
 from hloeval.ir.attributes import SHORT_NAMES, normalized
 from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import symbolic
 from hloeval.ir.graph import CONSTANT, Block, Op, Value
 from hloeval.ir.literals import is_splat, splat_array
 from hloeval.ir.types import Type
@@ -59,6 +60,7 @@ def constant(
     return Op(CONSTANT, (), [Type(shape, array.dtype)], {"value": array}).results[0]
 
 
+@symbolic("iota")
 def iota(shape: Sequence[int], dimension: int, dtype: DTypeLike = np.int32) -> Value:
     check_dims("iota", [dimension], len(shape))
     return single("iota", (), tensor(shape, dtype), iota_dimension=dimension)

@@ -34,6 +34,7 @@ def transpose(operand: Value, permutation: Sequence[int]) -> Value:
     return single("transpose", (operand,), Type(shape, operand.dtype), permutation=order)
 
 
+@symbolic("broadcast_in_dim")
 def broadcast_in_dim(operand: Value, shape: Sequence[int], dims: Sequence[int] = ()) -> Value:
     """Dimension `d` of the operand becomes `dims[d]` of the result."""
     shape, name = tuple(map(int, shape)), "broadcast_in_dim"
@@ -50,6 +51,7 @@ def reverse(operand: Value, dimensions: Sequence[int]) -> Value:
     return single("reverse", (operand,), operand.type, dimensions=dims)
 
 
+@symbolic("slice")
 def slice(
     operand: Value,
     start_indices: Sequence[int],
@@ -68,6 +70,7 @@ def slice(
     )
 
 
+@symbolic("concatenate")
 def concatenate(operands: Sequence[Value], dimension: int) -> Value:
     first = operands[0]
     (dim,) = check_dims("concatenate", [dimension], first.rank)
@@ -79,6 +82,7 @@ def concatenate(operands: Sequence[Value], dimension: int) -> Value:
     return single("concatenate", operands, Type(shape, first.dtype), dimension=dim)
 
 
+@symbolic("pad")
 def pad(
     operand: Value,
     padding_value: Operand,
@@ -109,6 +113,7 @@ def _indices(name: str, operand: Value, starts: Sequence[Value | int]) -> list[V
     return values
 
 
+@symbolic("dynamic_slice")
 def dynamic_slice(
     operand: Value, start_indices: Sequence[Value | int], sizes: Sequence[int]
 ) -> Value:
@@ -119,6 +124,7 @@ def dynamic_slice(
     )
 
 
+@symbolic("dynamic_update_slice")
 def dynamic_update_slice(
     operand: Value, update: Value, start_indices: Sequence[Value | int]
 ) -> Value:

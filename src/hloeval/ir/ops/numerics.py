@@ -7,12 +7,14 @@ from numpy.typing import DTypeLike
 
 from hloeval.ir.attributes import ConvDims, DotDims
 from hloeval.ir.errors import OperandError
+from hloeval.ir.expressions import symbolic
 from hloeval.ir.graph import Value
 from hloeval.ir.ops.basic import check_dims, constant, create, single, tensor
 from hloeval.ir.shapes import convolution_shape, dot_shape
 from hloeval.ir.types import I64, Type, complex_of, real_part
 
 
+@symbolic("dot_general")
 def dot_general(
     lhs: Value,
     rhs: Value,

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, overload
 from hloeval.ir.attributes import ScatterDims
 from hloeval.ir.drafts import close_block, copy_block, copy_ops, remake
 from hloeval.ir.errors import Declined, OperandError
+from hloeval.ir.expressions import symbolic
 from hloeval.ir.graph import Block, Op, Value, tick
 from hloeval.ir.ops.arithmetic import Operand
 from hloeval.ir.ops.basic import check_dims, constant, create, given_attributes
@@ -90,6 +91,7 @@ def reduce(
 def reduce(
     inputs: Sequence[Value], init_values: Sequence[Operand], dimensions: Sequence[int], body: Region
 ) -> tuple[Value, ...]: ...
+@symbolic("reduce")
 def reduce(
     inputs: Value | Sequence[Value],
     init_values: Operand | Sequence[Operand],

@@ -1,0 +1,1 @@
+"""Proves a rule for every shape, or refutes it. docs/rules.md describes the method."""
