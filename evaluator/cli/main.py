@@ -17,7 +17,7 @@ from hloeval.evaluator.results.records import Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 
 COMMANDS = (
-    *("run", "opt", "diff", "audit", "xla", "fuzz", "shrink", "gate"),
+    *("run", "opt", "diff", "audit", "xla", "verify", "fuzz", "shrink", "gate"),
     *("compare", "report", "list", "calibrate"),
 )
 """Each is a module of this package."""
@@ -30,6 +30,7 @@ Without a command, `run` is meant. `evaluate run --help` lists all its options.
   evaluate modules/ --opt-cmd 'stablehlo-opt --cse' --json results.json
   evaluate opt model.mlir --pipeline while_noop,loop_to_batch --explain
   evaluate audit test/ --tool my-opt=build/bin/my-opt
+  evaluate verify --plugin my_rules.py
   evaluate xla model.mlir
   evaluate gate --baseline origin/main
 """

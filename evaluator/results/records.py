@@ -233,6 +233,10 @@ class Result:
     """The settings of XLA, as NAME=VALUE, that each give the right result."""
     steps: tuple[XlaStep, ...] = ()
     """Of a compilation that was validated, in order."""
+    types: tuple[str, ...] = ()
+    """The element types on which a rule is proved."""
+    suggestion: str | None = None
+    """A guard or an assumption with which a refuted rule is proved."""
     shrunk: str | None = None
     """A small module that shows the same fault, if that is no wrong value."""
     file: str | None = None

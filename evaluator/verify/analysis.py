@@ -43,11 +43,12 @@ class Identity:
 
     left: Scalar
     right: Scalar
-    guards: tuple[Scalar, ...]
-    shared: Shared
     leaves: tuple[Scalar, ...]
-    only_reads: bool
+    shared: Shared
     suspects: tuple[Bool, ...]
+    guards: tuple[Scalar, ...] = ()
+    only_reads: bool = False
+    """Each leaf is an element of a tensor, and no part of a sum."""
 
 
 class Analysis:
@@ -84,7 +85,7 @@ class Analysis:
         known = [encoding.premise]
         for reason, goal in goals.items():
             for part in goal.children() if z3.is_and(goal) else [goal]:
-                if not self._theory.rules_out(*known, z3.Not(part)):
+                if not self._theory.rules_out(*known, z3.Not(part), is_thorough=True):
                     return Doubt(reason, (z3.And(encoding.premise, z3.Not(goal)),))
                 known.append(part)
         encoding.premise = z3.And(known)
@@ -118,13 +119,13 @@ class Analysis:
         if splits_sums or set(before) != set(names.folds):
             sums = (whole for combiner, whole in folds if combiner in ("add", "multiply"))
             self.regrouped += [shared.types[n] for whole in sums for n in _types_in(whole)]
+        suspects = (z3.And(*path, *differences), *differences, z3.And(path))
+        self.identities += [Identity(*each, shared, suspects) for each in shared.within_sums]
         if left != right:
             guards = tuple(self._guards(names, path))
             leaves = tuple(scalar for _, scalar in names.leaves)
-            suspects = (z3.And(*path, *differences), *differences, z3.And(path))
-            self.identities.append(
-                Identity(left, right, guards, shared, leaves, names.only_reads, suspects)
-            )
+            identity = Identity(left, right, leaves, shared, suspects, guards, names.only_reads)
+            self.identities.append(identity)
 
     def _guards(self, names: Names, path: list[Bool]) -> Iterator[Scalar]:
         """What the guard says of the elements that were read."""

@@ -69,9 +69,9 @@ class Encoding:
             self.tensor(rule.left)
         self._is_left = False
         if Kind.STARTS in rule.kinds.values():
-            needs += [
-                self._each(x.shape, lambda n: n <= _LARGEST) for x, _ in self._tensors.values()
-            ]
+            shapes = [self.variables[n] for n, kind in rule.kinds.items() if kind is Kind.TENSOR]
+            shapes += [tensor.shape for tensor, _ in self._tensors.values()]
+            needs += [self._each(shape, lambda size: size <= _LARGEST) for shape in shapes]
         self.premise = z3.And(*needs, self.guard(rule.guard))
 
     @contextmanager
@@ -316,7 +316,15 @@ class Encoding:
         self._scalar(init)
         axes: AxisSet = self._math.axes_among(given, x.length)
         kept = self.theory.listing(axes, x.length, members=False)
+        if not isinstance(given, AxisSet):
+            self._count(kept, x.length - (given.length if isinstance(given, Vector) else 1))
+        if self._is_left:
+            self._require(z3.Not(axes.every(lambda _: z3.BoolVal(False))))
         return Tensor(Vector(kept.axes.length, lambda k: x.at(kept.axes.at(k))), (axes, kept))
+
+    def _count(self, listing: Listing, count: Any) -> None:
+        """The solver cannot count, so it is told how many axes a valid op leaves."""
+        self.theory.facts.append(z3.Implies(z3.And(self._needs), listing.axes.length == count))
 
     def _matmul(self, node: Expr, lhs: Vector, rhs: Vector | None) -> Tensor:
         rhs = self._operand(node, rhs)
@@ -340,6 +348,7 @@ class Encoding:
             sets = [self._math.axes_among(each, shape.length) for each in (batch, contracted)]
             self._require(sets[0].every(lambda axis, other=sets[1]: z3.Not(other.has(axis))))  # type: ignore[misc]
             free = self.theory.listing(self._math.computed("or", sets), shape.length, members=False)
+            self._count(free, shape.length - batch.length - contracted.length)
             sides.append(DotSide(batch, contracted, free))
         return self._product(shapes, (sides[0], sides[1]))
 

@@ -94,12 +94,12 @@ class Instances:
         )
         return z3.And(self._result.length <= rank, *limits)
 
-    def is_ample(self) -> Bool:
-        """The result and each tensor that is no scalar have two elements or more on each axis."""
+    def is_ample(self, least: int = 2) -> Bool:
+        """The result and each tensor have at least so many elements on each of their axes."""
         kinds, variables = self._kinds, self._encoding.variables
         shapes: list[Vector] = [variables[name] for name in kinds if kinds[name] is Kind.TENSOR]
         return all_of(
-            self._theory.every(shape.length, lambda k, shape=shape: shape.at(k) >= 2)  # type: ignore[misc]
+            self._theory.every(shape.length, lambda k, shape=shape: shape.at(k) >= least)  # type: ignore[misc]
             for shape in (*shapes, self._result)
         )
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 from jaxlib.mlir import ir
 
+from hloeval.common.assumptions import Assumption
 from hloeval.evaluator.equivalence.proof import prover
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.verify.analysis import Analysis, Claim, Identity
+from hloeval.evaluator.verify.exhaustion import holds_on_all_values
 from hloeval.evaluator.verify.modules import text_of, with_zero_signs
 from hloeval.evaluator.verify.scalars import Scalar
 from hloeval.evaluator.verify.theory import Unsupported
@@ -16,7 +18,7 @@ from hloeval.evaluator.verify.typings import Typing, builds_right, typings_of
 from hloeval.ir import ops
 from hloeval.ir.errors import OperandError
 from hloeval.ir.graph import Value
-from hloeval.ir.types import BOOL, Type, is_inexact
+from hloeval.ir.types import BOOL, Shape, Type, is_inexact
 from hloeval.passes.rules.building import built
 
 
@@ -82,40 +84,46 @@ def proof_of(identity: Identity, claim: Claim, typing: Typing) -> Proof:
     """By the prover of modules, on two that take a scalar for each leaf."""
     dtypes = [typing.dtype(like) for like in identity.shared.types]
 
-    def draft(scalar: Scalar, leaves: tuple[Value, ...]) -> Value:
+    def draft(scalar: Scalar, leaves: tuple[Value, ...], shape: Shape) -> Value:
         dtype = None if scalar.type is None else dtypes[scalar.type]
         if scalar.head == "leaf":
             return leaves[int(scalar.fixed[0])]
         if scalar.head == "number":
             assert dtype is not None
-            return ops.constant(typing.number(identity.shared.numbers[scalar.fixed[0]], dtype))
-        operands = [draft(each, leaves) for each in scalar.operands]
+            number = typing.number(identity.shared.numbers[scalar.fixed[0]], dtype)
+            return ops.constant(number, shape=shape)
+        operands = [draft(each, leaves, shape) for each in scalar.operands]
         if scalar.head == "compare":
             return built("compare", [scalar.fixed[0], *operands, *scalar.fixed[1:]], {})
-        return built(scalar.head, [*operands, *scalar.fixed, *([dtype] if dtype else [])], {})
+        converted_to = [] if dtype is None else [dtype]
+        return built(scalar.head, [*operands, *scalar.fixed, *converted_to], {})
 
-    def side(is_right: bool, *leaves: Value) -> list[Value]:
-        value = draft(identity.left, leaves)
+    def side(is_right: bool, shape: Shape, *leaves: Value) -> list[Value]:
+        value = draft(identity.left, leaves, shape)
         if is_right:
-            holds = [draft(guard, leaves) for guard in identity.guards]
+            holds = [draft(guard, leaves, shape) for guard in identity.guards]
             holds = [each for each in holds if each.dtype == BOOL]
-            new = draft(identity.right, leaves)
+            new = draft(identity.right, leaves, shape)
             value = ops.select(reduce(ops.and_, holds), new, value) if holds else new
         return with_zero_signs(value) if claim.keeps_zero_signs else [value]
 
-    types = [Type((), dtypes[leaf.type or 0]) for leaf in identity.leaves]
-    try:
-        texts = [
-            text_of(types, lambda *leaves, r=is_right: side(r, *leaves))
-            for is_right in (False, True)
-        ]
-    except (OperandError, ir.MLIRError) as error:
-        return Proof(None, Obstacle.UNSUPPORTED, str(error))
+    taken = [dtypes[leaf.type or 0] for leaf in identity.leaves]
+
+    def texts_for(shape: Shape) -> list[str]:
+        types = [Type(shape, dtype) for dtype in taken]
+        return [text_of(types, partial(side, is_right, shape)) for is_right in (False, True)]
+
     # A part of a sum is no argument and no result, so nothing is assumed of its size.
     assume = claim.assume if identity.only_reads else claim.assume - {"finite", "no-wrap"}
-    return _proved(*texts, assume)
+    try:
+        proof = _proved(*texts_for(()), assume)
+        if not proof.holds and holds_on_all_values(taken, texts_for, "finite" in assume):
+            return Proof("exact")
+    except (OperandError, ir.MLIRError) as error:
+        return Proof(None, Obstacle.UNSUPPORTED, str(error))
+    return proof
 
 
 @cache
-def _proved(baseline: str, candidate: str, assume: frozenset[str]) -> Proof:
-    return prover.prove(baseline, candidate, assume=assume)  # type: ignore[arg-type]
+def _proved(baseline: str, candidate: str, assume: frozenset[Assumption]) -> Proof:
+    return prover.prove(baseline, candidate, assume=assume)

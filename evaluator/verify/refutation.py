@@ -68,7 +68,8 @@ class Refuter:
     def _suspected(self, analysis: Analysis, typing: Typing) -> Iterator[Instance]:
         instances, seen = Instances(analysis.encoding), set[Instance | None]([None])
         cases = suspects_of(analysis, self._claim, typing)
-        for more in ((), (instances.is_ample(),)):
+        # A module with an empty tensor is small, but explains little.
+        for more in ((instances.is_ample(1),), (), (instances.is_ample(),)):
             for position in range(_MOST_SUSPECTS):
                 suspects = [each[position] for each in cases if position < len(each)]
                 found = {instances.smallest(suspect, *more) for suspect in suspects} - seen

@@ -55,6 +55,8 @@ class Shared:
     numbers: dict[str, Any] = field(default_factory=dict)
     differences: list[Bool] = field(default_factory=list)
     """Each describes modules on which two things that looked alike are not."""
+    within_sums: list[tuple[Scalar, Scalar, tuple[Scalar, ...]]] = field(default_factory=list)
+    """Terms that were taken for equal and must yet be proved so, each pair with its leaves."""
 
     def type_of(self, like: Expr) -> int:
         for position, other in enumerate(self.types):
@@ -74,6 +76,7 @@ class Names:
         self.leaves: list[tuple[Read | Count | Number | _Part, Scalar]] = []
         self.folds: list[tuple[str, Scalar]] = []
         """Each that was met, with its combiner."""
+        self._members: dict[Scalar, tuple[str, frozenset[Scalar]]] = {}
 
     @property
     def only_reads(self) -> bool:
@@ -82,6 +85,8 @@ class Names:
     def scalar(self, term: Term) -> Scalar:
         if isinstance(term, Apply):
             operands = [self.scalar(each) for each in term.operands]
+            if any(self._members.get(each, ("",))[0] == term.head for each in operands):
+                return self._set_of(term.head, operands)
             if f"stablehlo.{term.head}" in traits.ASSOCIATIVE:
                 operands.sort(key=repr)
             type_ = None if term.like is None else self._shared.type_of(term.like)
@@ -135,8 +140,20 @@ class Names:
                         fold.combiner, fold.length, partial(self._part, fold, number, place)
                     )
                     parts.append(self._leaf(part, fold.like))
-        whole = reduce(lambda a, b: Scalar(fold.combiner, operands=(a, b)), [*sorted(parts), init])
-        self.folds.append((fold.combiner, whole))
+        if fold.combiner in _IDEMPOTENT:
+            return self._set_of(fold.combiner, [*parts, init])
+        whole = _chain(fold.combiner, [*sorted(parts), init])
+        self.folds += [(fold.combiner, whole)] * bool(parts)
+        return whole
+
+    def _set_of(self, combiner: str, operands: list[Scalar]) -> Scalar:
+        """In a maximum and its likes, neither order nor repetition counts."""
+        members = set[Scalar]()
+        for operand in operands:
+            own, inner = self._members.get(operand, ("", frozenset()))
+            members |= inner if own == combiner else {operand}
+        whole = _chain(combiner, sorted(members, key=repr))
+        self._members[whole] = combiner, frozenset(members)
         return whole
 
     def _part(self, fold: Fold, number: int, place: int, index: Vector) -> Case:
@@ -181,13 +198,21 @@ class Names:
                 theirs, j, a.at(back(j)), there(back(j))
             ):
                 inner = Names(self._shared, [*self._path, *ours.conditions])
-                if inner.scalar(ours.term) == inner.scalar(image.term):
+                first, count = inner.scalar(ours.term), len(inner.leaves)
+                second = inner.scalar(image.term)
+                if len(inner.leaves) == count:
+                    leaves = tuple(scalar for _, scalar in inner.leaves)
+                    self._shared.within_sums += [(first, second, leaves)] * (first != second)
                     return True
         return False
 
     def _maps_into(self, own: Case, index: Vector, image: Case, returned: Vector) -> bool:
         goal = z3.And(all_of(image.conditions), self._theory.same(index, returned))
         return self._follows(goal, *own.conditions)
+
+
+def _chain(combiner: str, operands: list[Scalar]) -> Scalar:
+    return reduce(lambda a, b: Scalar(combiner, operands=(a, b)), operands)
 
 
 def _name(read: Read) -> str:

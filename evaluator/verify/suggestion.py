@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations, permutations
+from math import prod
 from operator import and_
 from random import Random
 from typing import Any
@@ -44,8 +45,15 @@ def suggestion_for(found: Refutation, analyses: dict[int, Analyses]) -> str | No
             if time.process_time() > deadline:
                 return None
             proof = GeneralProof(mended)
-            if next(proof.gaps(), None) is None and proof.proved:
+            if (gap := next(proof.gaps(), None)) is None and proof.proved:
                 return words
+            # Less is known of complex numbers, so a rule may have to leave them out as well.
+            dtypes = gap.typing.dtypes if gap and gap.typing else {}
+            if name := next((n for n, dtype in dtypes.items() if dtype.kind == "c"), None):
+                ((more, real),) = _guarded(mended, iter([~Expr("variable", (name,)).is_complex]))
+                is_tensor = claim.rule.kinds[name] is Kind.TENSOR
+                if is_tensor and next(GeneralProof(real).gaps(), None) is None:
+                    return f"{words} and {more}"
     return None
 
 
@@ -102,10 +110,12 @@ def _on_attributes(found: Refutation, analyses: Analyses, deadline: float) -> It
 
         samples = filter(None, (instances.random(random) for _ in range(_SAMPLES if atoms else 0)))
         kept = _masks([holding(each) for each in samples], len(atoms))
+        # A comparison with a number is easier to understand than one of two attributes.
+        weights = [1.0 if isinstance(atom.arguments[-1], int) else 0.6 for atom in atoms]
         bad = [holding(found.instance)]
         for _ in range(_MOST_ROUNDS):
             if time.process_time() > deadline or not (
-                chosen := _best(kept, _masks(bad, len(atoms)))
+                chosen := _best(kept, _masks(bad, len(atoms)), weights)
             ):
                 return
             guard = reduce(and_, (atoms[n] for n in chosen))
@@ -113,13 +123,7 @@ def _on_attributes(found: Refutation, analyses: Analyses, deadline: float) -> It
             if (instance := instances.any(wrong, holds)) is not None:
                 bad.append(holding(instance))
                 continue
-            ample = (
-                encoding.premise,
-                holds,
-                instances.is_ample(),
-                encoding.tensor(rule.left).shape.length >= 0,
-            )
-            if instances.any(*ample) is not None:
+            if instances.any(encoding.premise, holds, instances.is_ample()) is not None:
                 yield guard
             bad.append([n in chosen for n in range(len(atoms))])  # so that it is not chosen again
 
@@ -129,13 +133,14 @@ def _masks(rows: Sequence[Sequence[bool]], count: int) -> list[int]:
     return [sum(row[n] << bit for bit, row in enumerate(rows)) for n in range(count)]
 
 
-def _best(kept: list[int], bad: list[int]) -> tuple[int, ...]:
-    best, most = tuple[int, ...](), 0
+def _best(kept: list[int], bad: list[int], weights: list[float]) -> tuple[int, ...]:
+    best, most = tuple[int, ...](), 0.0
     useful = sorted((n for n in range(len(kept)) if kept[n]), key=lambda n: -kept[n].bit_count())
     for size in range(1, _MOST_PARTS + 1):
         for chosen in combinations(useful[: (400, 200, 40)[size - 1]], size):
             if not reduce(and_, (bad[n] for n in chosen)):
-                score = reduce(and_, (kept[n] for n in chosen)).bit_count()
+                count = reduce(and_, (kept[n] for n in chosen)).bit_count()
+                score = count * prod(weights[n] for n in chosen)
                 best, most = (tuple(sorted(chosen)), score) if score > most else (best, most)
     return best
 

@@ -284,12 +284,16 @@ class Theory:
             z3.IntVal(start),
         )
 
-    def solver(self, *formulas: Bool) -> Any:
+    def solver(self, *formulas: Bool, is_thorough: bool = False) -> Any:
         solver = z3.SimpleSolver()
-        # A search for a model of the quantifiers is slow, and is left to the bounded ranks.
-        solver.set("rlimit", _EFFORT, "timeout", 1000 * _SECONDS, "mbqi", False)
+        # Instantiating quantifiers by models finds more proofs, but takes long to give up.
+        effort = _EFFORT // 4 if is_thorough else _EFFORT
+        solver.set("rlimit", effort, "timeout", 1000 * _SECONDS, "mbqi", is_thorough)
         solver.add(*self.facts, *formulas)
         return solver
 
-    def rules_out(self, *formulas: Bool) -> bool:
-        return bool(self.solver(*formulas).check() == z3.unsat)
+    def rules_out(self, *formulas: Bool, is_thorough: bool = False) -> bool:
+        if self.solver(*formulas).check() == z3.unsat:
+            return True
+        tries_again = is_thorough and self.max_rank is None
+        return tries_again and self.solver(*formulas, is_thorough=True).check() == z3.unsat

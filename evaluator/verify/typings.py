@@ -18,7 +18,7 @@ from hloeval.ir.graph import Value
 from hloeval.ir.types import BOOL, Type, bits_of
 from hloeval.passes.rules.building import built, number_as
 from hloeval.passes.rules.evaluation import evaluate
-from hloeval.passes.rules.rule import Rule
+from hloeval.passes.rules.rule import NO_ARITHMETIC, Rule
 from hloeval.passes.rules.slots import (
     Kind,
     is_attribute,
@@ -33,7 +33,7 @@ from hloeval.passes.rules.slots import (
 T = TypeVar("T")
 
 _FIRST = [DTYPES[name] for name in ("f32", "i32", "i1", "ui8", "i8", "f16", "f64", "complex<f32>")]
-_ALL = list(dict.fromkeys([*_FIRST, *DTYPES.values()]))
+_ALL = [each for each in dict.fromkeys([*_FIRST, *DTYPES.values()]) if each != NO_ARITHMETIC]
 _MOST = len(_ALL) ** 3
 _CHANGE_THE_TYPE = ("compare", "is_finite", "abs", "real", "imag", "complex")
 

@@ -91,7 +91,7 @@ class _Verifier:
         return self._proved() if self._proof.proved else self._never_typed()
 
     def _proved(self) -> Verification:
-        """A rule that never fires is right too, and of no use. So one module must show it at work."""
+        """A rule that never fires is right, and of no use. So one module must show it at work."""
         claim, typings = self._claim, self._proof.proved
         for typing in typings[:: len(typings) // 16 + 1]:
             for rank in MAX_RANKS[:2]:

@@ -127,12 +127,14 @@ def _window(name: str, sizes: Sequence[int], x: Value) -> None:
 
 def _dynamic_slice(x: Value, starts: Any, sizes: Any) -> Value:
     _window("dynamic_slice", sizes := _integers(sizes, x.rank), x)
-    return ops.dynamic_slice(x, _starts(starts, x.rank), sizes)
+    # StableHLO prints one of a scalar in a form that it cannot read.
+    return ops.dynamic_slice(x, _starts(starts, x.rank), sizes) if x.rank else x
 
 
 def _dynamic_update_slice(x: Value, update: Value, starts: Any) -> Value:
     _window("dynamic_update_slice", _integers(update.shape, x.rank), x)
-    return ops.dynamic_update_slice(x, update, _starts(starts, x.rank))
+    updated = ops.dynamic_update_slice(x, update, _starts(starts, x.rank))
+    return updated if x.rank else update
 
 
 def _reduce(x: Value, init: Any, axes: Any, combiner: str) -> Value:

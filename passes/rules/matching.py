@@ -109,9 +109,11 @@ def _attribute(variable: Expr, place: Kind) -> Matcher:
             if len(set(found)) != 1:
                 return []
             found = found[0]
-        elif (kind is Kind.AXES and (found := _as_set(found)) is None) or (kind is Kind.PERMUTATION and sorted(found) != [*range(len(found))]):
+        elif kind is Kind.AXES:
+            found = _as_set(found)
+        elif kind is Kind.PERMUTATION and sorted(found) != [*range(len(found))]:
             return []
-        return bind(found, bindings)
+        return [] if found is None else bind(found, bindings)
 
     return match
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError
+from hloeval.common.dtypes import DTYPES
 from hloeval.ir import ops
 from hloeval.ir.drafts import is_unplaced, producers, signature
 from hloeval.ir.errors import Declined, OperandError
@@ -15,10 +16,13 @@ from hloeval.passes.rules import evaluation, matching
 from hloeval.passes.rules.building import number_as
 from hloeval.passes.rules.evaluation import Bindings
 from hloeval.passes.rules.printing import show
-from hloeval.passes.rules.slots import kinds_in, op_name
+from hloeval.passes.rules.slots import Kind, kinds_in, op_name
 from hloeval.passes.rules.tracing import traced
 
 RuleFunction: TypeAlias = Callable[..., Any]
+
+NO_ARITHMETIC = DTYPES["f8E8M0FNU"]
+"""A type of scales, with no zero and no sign. Hardly a law holds of it, so no rule takes it."""
 
 
 class Rule:
@@ -32,7 +36,9 @@ class Rule:
     def bindings(self, value: Value) -> list[Bindings]:
         """Each way in which the value is the left side and the guard holds."""
         matches = self._match(value, {})
-        return matches and [b for b in matches if matching.fits(b) and self._allows(b)]
+        return matches and [
+            each for each in matches if matching.fits(each) and self._allows(each)
+        ]
 
     def right_for(self, bindings: Bindings, like: Value) -> Value:
         """The right side, in the place of `like`. Raises OperandError."""
@@ -53,6 +59,9 @@ class Rule:
         return new
 
     def _allows(self, bindings: Bindings) -> bool:
+        typed = (bindings[n] for n, kind in self.kinds.items() if kind in (Kind.TENSOR, Kind.DTYPE))
+        if any(NO_ARITHMETIC == (x.dtype if isinstance(x, Value) else x) for x in typed):
+            return False
         if callable(self.guard):
             names = inspect.signature(self.guard).parameters
             return bool(self.guard(*(bindings[name] for name in names)))

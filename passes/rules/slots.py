@@ -44,7 +44,8 @@ def _with(*names: str) -> Callable[[Op], tuple[Any, ...]]:
 def _reduce(op: Op) -> tuple[Any, ...] | None:
     if len(op.results) != 1 or op.operands[0].dtype != op.result.dtype:
         return None
-    combiner = combiner_of(op.blocks[0])
+    # Along no dimension, XLA drops the init value and StableHLO does not.
+    combiner = combiner_of(op.blocks[0]) if op["dimensions"] else None
     return (*op.operands, op["dimensions"], short_name(combiner)) if combiner else None
 
 
