@@ -5,6 +5,7 @@ debugged there. Modules, commands and module passes run in a worker, since they 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from hloeval.common.errors import UserError
@@ -13,6 +14,7 @@ from hloeval.evaluator.api.options import Options
 from hloeval.evaluator.api.programs import Args, ProgramLike, loaded
 from hloeval.evaluator.api.result import Result
 from hloeval.evaluator.api.worker import borrowed_worker
+from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.explain.finding import Effort
 from hloeval.evaluator.optimizers.optimizer import Optimizer, rewritten
 from hloeval.evaluator.optimizers.passes import Passes
@@ -24,6 +26,7 @@ from hloeval.evaluator.runtime.worker import Limits
 from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job
 from hloeval.ir.raw import count_ops
+from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.passes.pipeline import PipelineLike
 from hloeval.programs.subject import Subject
@@ -98,6 +101,14 @@ def validated_by_xla(program: ProgramLike, args: Args, options: Options) -> Resu
     if result.fault == "input":
         raise UserError(result.message)
     return Result(**vars(result))
+
+
+def verified(rule: Pattern, options: Options) -> Result:
+    """The rule is proved in this process. A module that refutes it runs in the worker."""
+    from hloeval.evaluator.verify.results import result_of  # the solver takes a while to load
+
+    with borrowed_worker("cpu", options.limits) as worker:
+        return Result(**vars(result_of(rule, options.method.check, partial(check_in, worker))))
 
 
 def compared(baseline: ProgramLike, candidate: ProgramLike, args: Args, options: Options) -> Result:

@@ -16,6 +16,7 @@ from hloeval.evaluator.report.rows import (
     problem,
     proof_word,
 )
+from hloeval.evaluator.report.rules import types_of
 from hloeval.evaluator.report.tables import plain_table
 from hloeval.evaluator.report.xla import compares_compilers, is_of_xla
 from hloeval.evaluator.results.records import Result
@@ -47,7 +48,8 @@ def results_table(results: Sequence[Result], command: str, stacked: bool = False
 
 def _groups(results: Sequence[Result], command: str) -> list[Cells]:
     """Cells that would say nothing of any result are left out."""
-    names: Cells = {"program": lambda result: text.program_name(result.key)}
+    first = "rule" if command == "verify" else "program"
+    names: Cells = {first: lambda result: text.program_name(result.key)}
     for name in ("pipeline", "mode", "backend"):
         if len({getattr(result, name) for result in results}) > 1:
             names[name] = attrgetter(name)
@@ -64,6 +66,9 @@ def _groups(results: Sequence[Result], command: str) -> list[Cells]:
         check[head] = lambda r: Text(proof_word(r), "green" if r.is_proved else "yellow")
     if is_xla and any(result.blamed for result in results):
         check["blamed"] = lambda result: ", ".join(result.blamed)
+    if command == "verify":
+        types: Cells = {"types": types_of}
+        return [names, check, types] if any(map(types_of, results)) else [names, check]
     if any(map(_errors, results)):
         check["error (ULP)"] = _errors
     if not any(result.speed or result.regressions for result in results):

@@ -101,6 +101,7 @@ def reasons(result: Result) -> list[str]:
     listed = "listed as a known finding, but it has gone" if is_gone(result) else "known"
     return [
         *filter(None, [result.message, needs(result), lacking]),
+        *([f"it is proved with {result.suggestion}"] if result.suggestion else []),
         *(found.message for found in result.regressions),
         *filter(None, [firing(result) if result.regressions or result.unsettled else ""]),
         *([f"{listed}: {result.known}"] if result.known is not None else []),
@@ -145,6 +146,7 @@ def basis(result: Result) -> str:
         return ""
     proof = _BASES[result.proof] if result.proof else f"only tested, since {result.unproved}"
     proof = xla.basis(result) if xla.is_of_xla(result) else proof
+    proof += " and all shapes" if result.types and result.proof == "exact" else ""
     judge = _JUDGED_BY_BACKEND if result.judge == "backend" else ""
     return ", ".join(filter(None, [proof, loosened(result)])) + judge
 

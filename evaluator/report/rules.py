@@ -5,10 +5,6 @@ from hloeval.evaluator.results.records import Result
 _KINDS = {"i1": "bool", "ui": "unsigned", "i": "signed", "c": "complex"}
 
 
-def is_of_a_rule(result: Result) -> bool:
-    return result.pipeline == "verify" and result.family == "rules"
-
-
 def types_of(result: Result) -> str:
     """Such as "12: signed, unsigned"."""
     kinds = dict.fromkeys(map(_kind, result.types))

@@ -118,7 +118,7 @@ def print_dumps(name: str, dumps: Iterable[PassRun]) -> None:
 
 def _summary(results: Sequence[Result], command: str) -> str:
     head = text.counted(len(results), "result")
-    if command not in ("diff", "xla") and not any(map(compares_compilers, results)):
+    if command not in ("diff", "xla", "verify") and not any(map(compares_compilers, results)):
         # In a gate's results the HLO is set against the gate's baseline, not the program's.
         undone = [r for r in results if r.rewrites and r.same_hlo and command != "gate"]
         head += f", {sum(result.rewrites > 0 for result in results) - len(undone)} rewritten"

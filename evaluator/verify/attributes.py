@@ -136,7 +136,7 @@ class Arithmetic:
             lambda axis: z3.Or(a.has(axis), b.has(axis)),
             lambda holds: z3.And(a.every(holds), b.every(holds)),
         )
-        join = _ON_TRUTHS.get(head, lambda x, y: z3.And(x, z3.Not(y)))
+        join = _ON_TRUTHS[head] if head != "subtract" else _without
         return self._theory.some_of(either, lambda axis: join(a.has(axis), b.has(axis)))
 
     def _method_item(self, given: Any, index: Any) -> Any:
@@ -193,6 +193,10 @@ class Arithmetic:
     def _method_any(self, given: Any) -> Bool:
         vector = self.vector(given)
         return z3.Not(self._theory.every(vector.length, lambda k: z3.Not(as_truth(vector.at(k)))))
+
+
+def _without(a: Bool, b: Bool) -> Bool:
+    return z3.And(a, z3.Not(b))
 
 
 def _of_numbers(head: str, direction: str | None, numbers: Sequence[Any]) -> Any:

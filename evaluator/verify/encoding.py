@@ -234,9 +234,11 @@ class Encoding:
     def _transpose(self, _: Expr, x: Vector, order: Any) -> Tensor:
         order = self._math.vector(order)
         self._require(order.length == x.length, self.theory.is_permutation(order))
-        return Tensor(
-            Vector(x.length, lambda k: x.at(order.at(k))), (order, self.theory.place(order))
-        )
+        # This follows already, but leads the solver from an axis of `x` to that of the result.
+        place = self.theory.place(order)
+        is_found = self.theory.every(x.length, lambda k: x.at(k) == x.at(order.at(place(k))))
+        self.theory.facts.append(z3.Implies(z3.And(self._needs), is_found))
+        return Tensor(Vector(x.length, lambda k: x.at(order.at(k))), (order, place))
 
     def _T(self, _: Expr, x: Vector) -> Tensor:
         order = Vector(x.length, lambda axis: x.length - 1 - axis)
@@ -291,8 +293,8 @@ class Encoding:
         total = z3.Sum([each.at(axis) for each in (first, *others)])
         return Tensor(Vector(first.length, lambda k: z3.If(k == axis, total, first.at(k))), (axis,))
 
-    def _window(self, x: Vector, sizes: Vector, starts: Any) -> Vector:
-        starts = self._math.per_axis(starts, x.length)
+    def _window(self, x: Vector, sizes: Vector, given: Any) -> Vector:
+        starts = self._math.per_axis(given, x.length)
         self._require(sizes.length == x.length)
         self._require(self.theory.every(x.length, lambda k: within(sizes.at(k), x.at(k) + 1)))
         if self._is_left and self._in_bounds:

@@ -1,4 +1,4 @@
-"""Decides an identity on a few narrow scalars by trying every value in the reference interpreter."""
+"""Decides an identity on a few narrow scalars by interpreting it on every value."""
 
 from collections.abc import Callable, Sequence
 from math import prod

@@ -24,7 +24,7 @@ from hloeval.ir.module import Module
 from hloeval.ir.types import I32, Type
 from hloeval.passes.rules.attributes import NumberError, Start
 from hloeval.passes.rules.building import number_as
-from hloeval.passes.rules.evaluation import evaluate
+from hloeval.passes.rules.evaluation import Bindings, evaluate
 from hloeval.passes.rules.rule import Rule
 from hloeval.passes.rules.slots import Kind, is_tensor, kinds_in
 
@@ -57,14 +57,12 @@ def text_of(types: Sequence[Type], body: Callable[..., Sequence[Value]]) -> str:
 
 
 def with_zero_signs(value: Value) -> list[Value]:
-    """And what shows the sign of its zeros, which a module's output alone would not."""
+    """And where it is -0.0, which does not count in a module's output."""
     kind = kind_of(value.dtype)
-    parts = {
-        "float": [value],
-        "complex": [ops.real(value), ops.imag(value)] if kind == "complex" else [],
-    }
-    wide = (x if x.dtype.itemsize >= 4 else ops.convert(x, np.float32) for x in parts.get(kind, ()))
-    return [value, *(ops.atan2(each, -1) for each in wide)]
+    parts = [ops.real(value), ops.imag(value)] if kind == "complex" else [value] * (kind == "float")
+    wide = (x if x.dtype.itemsize >= 4 else ops.convert(x, np.float32) for x in parts)
+    zeros = (ops.select(ops.compare("EQ", x, 0), x, 0) for x in wide)
+    return [value, *(ops.compare("LT", zero, 0, "TOTALORDER") for zero in zeros)]
 
 
 def pairs_of(
@@ -120,7 +118,7 @@ def _pool(dtype: DType, is_constant: bool, random: Random | None) -> list[Any]:
             pool.append(number_as(number, dtype))
     if not is_constant and kind_of(dtype) in ("signed", "unsigned"):
         ends = sorted({int(each) for each in pool})
-        pool = [(0, ends[-1]), (1, ends[-1]), (ends[0], -1), *pool][::1]
+        pool = [(0, ends[-1]), (1, ends[-1]), (ends[0], -1), *pool]
         pool = [each for each in pool if not isinstance(each, tuple) or each[0] < each[1]]
     if random is not None:
         random.shuffle(pool)
@@ -140,7 +138,7 @@ def _pair(
 
     def left(arguments: Sequence[Value]) -> Value:
         given = iter(arguments)
-        bindings = typing.dtypes | values | {name: next(given) for name in opened}
+        bindings: Bindings = typing.dtypes | values | {name: next(given) for name in opened}
         bindings |= {name: tuple(Start(next(given)) for _ in values[name]) for name in indices}
         for name, choice in chosen.items():
             if isinstance(choice, tuple):

@@ -34,9 +34,13 @@ def rules_named(names: tuple[str, ...], plugins: tuple[Path, ...]) -> dict[str, 
     rules = {}
     for name in names:
         if (group := groups.get(registry.canonical(name))) is None:
-            raise unknown_name("rule", name, [n for n, xs in groups.items() if any(map(rules_of, xs))])
+            raise unknown_name(
+                "rule", name, [n for n, xs in groups.items() if any(map(rules_of, xs))]
+            )
         if not any(map(rules_of, group)):
-            raise UserError(f"{name} is no @rule, so it states nothing to prove. `evaluate fuzz --pass {name}` tests it.")
+            raise UserError(
+                f"{name} is no @rule, so it states nothing to prove. `evaluate fuzz` tests it."
+            )
         rules |= {x.name: x for x in group if rules_of(x)}
     return rules
 
@@ -67,8 +71,12 @@ def result_of(
     result = judged(result, found.verdict)
     if (evidence := found.evidence) is None:
         return result
-    before, after = (text and bounded_ir(text) for text in (evidence.subject.text, evidence.candidate))
-    result = replace(result, baseline=Side(ir=before), candidate=Side(ir=after), blamed=(rule.name,))
+    before, after = (
+        text and bounded_ir(text) for text in (evidence.subject.text, evidence.candidate)
+    )
+    result = replace(
+        result, baseline=Side(ir=before), candidate=Side(ir=after), blamed=(rule.name,)
+    )
     optimizer = Passes(rule.name, plugins=plugins)
     result = saved(Finding(result, evidence, options, optimizer, folder=failures)).result
     if result.counterexample is None or evidence.witness is None:

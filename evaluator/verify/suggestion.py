@@ -27,7 +27,7 @@ from hloeval.passes.rules.printing import show
 from hloeval.passes.rules.rule import Rule
 from hloeval.passes.rules.slots import Kind, is_attribute, is_variable
 
-_SECONDS = 3.0
+_SECONDS = 2.0
 _SAMPLES, _MOST_ROUNDS, _MOST_PARTS = 16, 24, 3
 
 

@@ -16,7 +16,7 @@ Int: TypeAlias = Any
 Bool: TypeAlias = Any
 Property: TypeAlias = Callable[[Int], Bool]
 
-_EFFORT = 1_500_000
+_EFFORT, _EFFORT_FOR_MODELS = 300_000, 2_000_000
 """Of one query, in the solver's own units, so that a busy machine gives the same answers."""
 _SECONDS = 20
 
@@ -287,7 +287,7 @@ class Theory:
     def solver(self, *formulas: Bool, is_thorough: bool = False) -> Any:
         solver = z3.SimpleSolver()
         # Instantiating quantifiers by models finds more proofs, but takes long to give up.
-        effort = _EFFORT // 4 if is_thorough else _EFFORT
+        effort = _EFFORT if self.max_rank is None else _EFFORT_FOR_MODELS
         solver.set("rlimit", effort, "timeout", 1000 * _SECONDS, "mbqi", is_thorough)
         solver.add(*self.facts, *formulas)
         return solver

@@ -222,7 +222,8 @@ class _Groups:
             if kind is Kind.DTYPE and isinstance(given, Expr):
                 return self._group(given.arguments[0] if given.head == "dtype" else given)
             if kind is Kind.DTYPE:
-                return np.dtype(given)
+                fixed: DType = np.dtype(given)
+                return fixed
         if node.head in ("compare", "is_finite"):
             return BOOL
         return None if node.head in _CHANGE_THE_TYPE else own

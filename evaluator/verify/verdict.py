@@ -129,10 +129,8 @@ class _Verifier:
     def _refuted(self, found: Refutation) -> Verification:
         verdict = found.verdict
         if found.by_zero_sign:
-            message = (
-                f"it changes the sign of a zero, as atan2 of the result shows: {verdict.message}"
-            )
-            verdict = replace(verdict, message=message)
+            message = f"it changes the sign of a zero, which 1 / x would show: {verdict.witness}"
+            verdict = replace(verdict, message=message, needs=("no-signed-zeros",))
         suggestion = suggestion_for(found, self._refuter.analyses) if self._suggests else None
         evidence = Evidence(found.subject, found.pair.candidate, verdict.witness)
         return Verification(replace(verdict, proof=None, unproved=None), (), evidence, suggestion)

@@ -1,8 +1,14 @@
 """Rules: patterns that are given as a left side, a right side and a guard."""
 
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.rules.rule import Rule, RuleSet
 from hloeval.passes.rules.rule import RuleFunction as RuleFunction
+
+Variable: TypeAlias = Any
+Rules: TypeAlias = Iterator[tuple[object, ...]]
 
 
 def rules_of(pattern: Pattern) -> list[Rule]:

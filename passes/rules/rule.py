@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from hloeval.common.errors import UserError
 from hloeval.common.dtypes import DTYPES
+from hloeval.common.errors import UserError
 from hloeval.ir import ops
 from hloeval.ir.drafts import is_unplaced, producers, signature
 from hloeval.ir.errors import Declined, OperandError
@@ -36,9 +36,7 @@ class Rule:
     def bindings(self, value: Value) -> list[Bindings]:
         """Each way in which the value is the left side and the guard holds."""
         matches = self._match(value, {})
-        return matches and [
-            each for each in matches if matching.fits(each) and self._allows(each)
-        ]
+        return matches and [each for each in matches if matching.fits(each) and self._allows(each)]
 
     def right_for(self, bindings: Bindings, like: Value) -> Value:
         """The right side, in the place of `like`. Raises OperandError."""
@@ -60,7 +58,7 @@ class Rule:
 
     def _allows(self, bindings: Bindings) -> bool:
         typed = (bindings[n] for n, kind in self.kinds.items() if kind in (Kind.TENSOR, Kind.DTYPE))
-        if any(NO_ARITHMETIC == (x.dtype if isinstance(x, Value) else x) for x in typed):
+        if any((x.dtype if isinstance(x, Value) else x) == NO_ARITHMETIC for x in typed):
             return False
         if callable(self.guard):
             names = inspect.signature(self.guard).parameters

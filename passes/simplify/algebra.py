@@ -1,20 +1,16 @@
 """Constant folding, and identities as rules."""
 
-from collections.abc import Iterator
-from typing import Any, TypeAlias
+from functools import reduce
+from operator import and_
 
-from hloeval.common.dtypes import DType, integer_limits
 from hloeval.ir import ops, traits
-from hloeval.ir.graph import Op, Value
-from hloeval.passes.analysis.arithmetic import compute, is_discrete
+from hloeval.ir.graph import Op
+from hloeval.passes.analysis.arithmetic import compute
 from hloeval.passes.analysis.indices import known
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.rules import as_rule
+from hloeval.passes.rules import Rules, Variable, as_rule
 from hloeval.passes.targets.bugs.conversions import is_complex_to_integer
-
-Variable: TypeAlias = Any
-Rules: TypeAlias = Iterator[tuple[object, ...]]
 
 _FOLD_LIMIT = 64
 """A longer run of indices reads better, and compiles faster, as arithmetic on an iota."""
@@ -87,18 +83,15 @@ def needless_negate(x: Variable) -> Rules:
     yield abs(-x), abs(x)
 
 
-def _only_widens(x: Value, middle: DType, last: DType) -> bool:
-    if not all(map(is_discrete, (x.dtype, middle, last))):
-        return False
-    (low, high), (least, most) = integer_limits(x.dtype), integer_limits(middle)
-    return least <= low and high <= most
-
-
 @as_rule
 def needless_convert(x: Variable, middle: Variable, last: Variable) -> Rules:
     """convert(x) to its own type -> x; convert(widen(i)) -> convert(i)"""
     yield ops.convert(x, x.dtype), x
-    yield ops.convert(ops.convert(x, middle), last), ops.convert(x, last), _only_widens
+    wide: Variable = ops.convert(x, middle)
+    twice: Variable = ops.convert(wide, last)
+    are_discrete = reduce(and_, (each.is_integer | each.is_bool for each in (x, wide, twice)))
+    widens = (wide.lowest <= x.lowest) & (x.highest <= wide.highest)
+    yield twice, ops.convert(x, last), are_discrete & widens
 
 
 @as_rule

@@ -4,11 +4,13 @@ from hloeval.ir import ops, traits
 from hloeval.ir.attributes import DotDims
 from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.drafts import is_unplaced, signature
+from hloeval.ir.expressions import PerAxis
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import dot_shape
 from hloeval.ir.types import Type, is_inexact
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.rules import Rules, Variable, as_rule
 
 _SEEN_THROUGH = traits.VIEWS | {"stablehlo.constant", "stablehlo.iota"}
 
@@ -70,15 +72,18 @@ def narrow_slice(op: Op, rewriter: Rewriter) -> None:
         _replace_if_new(op, rewriter, slices.cut(value, slices.box_of(op)))
 
 
-@matches(traits.DYNAMIC_SLICE, traits.UPDATE_SLICE)
-def constant_start(op: Op, rewriter: Rewriter) -> None:
+@as_rule
+def constant_start(
+    x: Variable, update: Variable, start: Variable, at: PerAxis, sizes: Variable
+) -> Rules:
     """dynamic_slice at a fixed place -> slice; an update of everything -> the update"""
-    if op.name == traits.DYNAMIC_SLICE:
-        shortest = slices.dynamic_slice(op.operands[0], op.operands[1:], op.result.shape)
-    else:
-        shortest = slices.update_slice(op.operands[0], op.operands[1], op.operands[2:])
-    if not (shortest.made_by(op.name) and is_unplaced(shortest)):
-        rewriter.replace(op, shortest)
+    fixed: Variable = at
+    corner: Variable = ops.clamp(0, fixed, x.shape - sizes)
+    yield ops.dynamic_slice(x, start, x.shape), x
+    yield ops.dynamic_slice(x, fixed, sizes), ops.slice(x, corner, corner + sizes)
+    yield ops.dynamic_slice(x, start, sizes), ops.slice(x, sizes * 0, sizes), x.is_constant
+    yield ops.dynamic_update_slice(x, update, start), update, update.shape == x.shape
+    yield ops.dynamic_update_slice(x, update, start), x, (update.shape == 0).any()
 
 
 @matches(traits.CONCATENATE)
@@ -87,13 +92,16 @@ def merge_pieces(op: Op, rewriter: Rewriter) -> None:
     _replace_if_new(op, rewriter, slices.concatenate(op.operands, op["dimension"]))
 
 
-@matches("stablehlo.pad", "stablehlo.reverse")
-def idle_move(op: Op, rewriter: Rewriter) -> None:
+@as_rule
+def idle_move(
+    x: Variable, v: Variable, a: Variable, b: Variable, shape: Variable, dims: Variable
+) -> Rules:
     """a pad by nothing, a reverse of a reverse -> the operand"""
-    if op.name == "stablehlo.reverse":
-        _replace_if_new(op, rewriter, slices.reverse(op.operands[0], op["dimensions"]))
-    elif not any(op["edge_padding_low"] + op["edge_padding_high"] + op["interior_padding"]):
-        rewriter.replace(op, op.operands[0])
+    wide = ops.broadcast_in_dim(x, shape, dims)
+    yield ops.pad(x, v, x.shape * 0, x.shape * 0), x
+    yield ops.reverse(x, a), x, x.is_constant | (x.shape.set(a, 1) == x.shape).all()
+    yield ops.reverse(ops.reverse(x, a), b), ops.reverse(x, a ^ b)
+    yield ops.reverse(wide, a), wide, ~a.has(dims) | (x.shape == 1)
 
 
 def _reorders_sum(reduce: Op) -> bool:

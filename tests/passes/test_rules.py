@@ -2,6 +2,7 @@
 
 from random import Random
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,10 +10,10 @@ from jax_pairs import lowered, of
 
 from hloeval import UserError, ops, rule
 from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.evaluator.verify.sampling import module_for
 from hloeval.passes import registry, simplify
 from hloeval.passes.driver import run_pipeline
-from hloeval.passes.rules import as_rule
-from hloeval.passes.rules.instances import instance, rules_of
+from hloeval.passes.rules import as_rule, rules_of
 from hloeval.passes.settings import Settings
 
 
@@ -55,6 +56,12 @@ MATCHES = {
     "a batched product": (lambda a, b: ((-a) @ (-b), a @ b), lambda a, b: -a @ -b, [of(2, 3, 4), of(2, 4, 5)], True),
     "another contraction": (lambda a, b: ((-a) @ (-b), a @ b), lambda a, b: jnp.einsum("ij,kj", -a, -b), [F, F], False),
     "precisions that differ": (lambda a, b, c: (a @ b + a @ c, a @ (b + c)), lambda a, b, c: a @ b + jnp.dot(a, c, precision="highest"), [F, F, F], False),
+    "a stride where there is none": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s, e)), lambda a: jax.lax.slice(-a, (0, 0), (3, 3), (2, 1)), [F], False),
+    "a guard on each axis": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s, e), (s == 0) | (e == x.shape)), lambda a: (-a)[:2, 1:], [F], True),
+    "a guard that one axis fails": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s, e), s == 0), lambda a: (-a)[:2, 1:], [F], False),
+    "another number of pieces": (lambda x, y, d: (-ops.concatenate([x, y], d), ops.concatenate([-x, -y], d)), lambda a: -jnp.concatenate([a, a, a]), [F], False),
+    "another combiner": (lambda x, v, d: (ops.reduce(abs(x), v, d, ops.add), ops.reduce(x, v, d, ops.add)), lambda a: abs(a).max(0), [F], False),
+    "a right side that is invalid": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s + 2, e + 2)), lambda a: (-a)[:2, 1:], [F], False),
 }
 # fmt: on
 
@@ -102,7 +109,15 @@ def test_strict_fp_stops_a_rule_that_reassociates_floats_only():
         (lambda x, y: (x + 0, y), "y is used"),
         (lambda x: (x + 0, x, x.is_float and x.rank), "symbolic"),
         (lambda x: (jnp.sin(x), x), "write a @pattern"),
-        (lambda x: (ops.slice(x, [0], [1]), x), "write a @pattern"),
+        (lambda x: (ops.sort(x, 0, ops.add), x), "cannot hold ops.sort"),
+        (lambda x, d: (ops.reverse(x, d), ops.reverse(x, list(d))), "cannot loop"),
+        (lambda x, s: (ops.slice(x, 0, s + 1), x), "tensor"),
+        (lambda x, s, e: (ops.slice(x, s, e), x + s), "s is a PerAxis"),
+        (lambda x: (x // 2, x), "left side must be an op"),
+        (lambda x: (x + 0, x // 1), "no //"),
+        (lambda x, v, d: (ops.reduce(x, v, d, ops.subtract), x), "combines with"),
+        (lambda x, i, n: (ops.dynamic_slice(x, i, n), ops.slice(x, i, i + n)), "only at run time"),
+        (lambda x, p: (ops.transpose(x, p), ops.transpose(x, p.inverse)), "not called"),
     ],
 )
 def test_a_mistake_is_named_when_the_rule_is_defined(stated, message):
@@ -116,7 +131,7 @@ def test_an_unknown_assumption_is_refused():
 
 
 def instances(each, dtypes=("float32", "int8", "uint8", "bool", "complex64")):
-    texts = (instance(each, (2, 3), np.dtype(dtype), Random(0)) for dtype in dtypes)
+    texts = (module_for(each, (2, 3), np.dtype(dtype), Random(0)) for dtype in dtypes)
     return [text for text in texts if text is not None]
 
 

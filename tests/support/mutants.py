@@ -7,7 +7,7 @@ from unittest.mock import ANY
 from planting import Mutant as M
 from planting import named
 
-from hloeval import ops
+from hloeval import PerAxis, ops
 from hloeval.passes.rules.rule import RuleSet
 
 
@@ -46,14 +46,9 @@ def narrowing_skipped(x, middle, last):
     return ops.convert(ops.convert(x, middle), last), ops.convert(x, last), are_integers
 
 
-def start_wraps(right, starts, sizes, shape):
-    if right(starts, sizes, shape) is None:
-        return None
-    firsts = [
-        (named("integer_of")(start) or 0) % (extent - size + 1)
-        for start, size, extent in zip(starts, sizes, shape, strict=True)
-    ]
-    return tuple(range(first, first + size) for first, size in zip(firsts, sizes, strict=True))
+def start_wraps(x, at: PerAxis, sizes):
+    corner = at % (x.shape - sizes + 1)
+    return ops.dynamic_slice(x, at, sizes), ops.slice(x, corner, corner + sizes)
 
 
 def floored_division(right, a, b):
@@ -163,7 +158,7 @@ BY_PASS = {
         M("offset_sign", "merge_offsets", None, wrong_rules(offset_sign)),
         M("narrowing_skipped", "needless_convert", None, wrong_rules(narrowing_skipped),
           kinds=("op_graphs", "counted_loops")),
-        M("start_wraps", "constant_start", "window_box", start_wraps, kinds=("op_graphs",)),
+        M("start_wraps", "constant_start", None, wrong_rules(start_wraps), kinds=("op_graphs",)),
         M("floored_division", "fold_constants", "arithmetic._divide", floored_division),
         M("attributes_ignored", "common_subexpression", "signature", attributes_ignored),
     ],

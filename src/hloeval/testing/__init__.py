@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hloeval.testing.assertions import assert_equivalent as assert_equivalent
     from hloeval.testing.assertions import assert_pass_preserves as assert_pass_preserves
+    from hloeval.testing.assertions import assert_verified as assert_verified
     from hloeval.testing.strategies import counted_loops as counted_loops
     from hloeval.testing.strategies import expressions as expressions
     from hloeval.testing.strategies import modules as modules
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "assert_equivalent",
     "assert_pass_preserves",
+    "assert_verified",
     "counted_loops",
     "expressions",
     "modules",

@@ -1,6 +1,7 @@
 """Assertions for pytest. Modules run in a worker, so a crash or a hang only fails the test."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import Unpack
 
 import hypothesis
@@ -9,10 +10,12 @@ from hloeval.common.errors import UserError
 from hloeval.evaluator.api.options import Checking, Preserving, parse_options
 from hloeval.evaluator.api.programs import Args, ProgramLike
 from hloeval.evaluator.api.result import Result, details
-from hloeval.evaluator.api.task import Task, compared
+from hloeval.evaluator.api.task import Task, compared, verified
 from hloeval.evaluator.results.records import Status
+from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.outcome import PassError
 from hloeval.passes.pipeline import PipelineLike
+from hloeval.passes.rules import rules_of
 
 
 def assert_equivalent(
@@ -59,6 +62,19 @@ def assert_pass_preserves(
     sides = f"the module and its rewrite by {result.pipeline}"
     _require(result, sides, f"rewritten:\n{result.candidate.ir}")
     return outcome.fired
+
+
+def assert_verified(rule: Pattern, *, assume: str | Collection[str] = ()) -> Result:
+    """Fail unless a `@rule` is proved for every shape and element type, as by `evaluate verify`.
+
+    The error's `result` is the `hloeval.Result`, and so is what it returns.
+    """
+    __tracebackhide__ = True
+    if not isinstance(rule, Pattern) or not rules_of(rule):
+        raise UserError("assert_verified takes a @rule. assert_pass_preserves tests a @pattern.")
+    if not (result := verified(rule, parse_options({"assume": assume}, Checking))):
+        raise _failure(repr(result), result)
+    return result
 
 
 def _require(result: Result, sides: str, *modules: str) -> None:
