@@ -1,4 +1,4 @@
-"""Runs the examples of docs/patterns.md as they stand there."""
+"""Runs the examples of docs/patterns.md and rules.md as they stand there."""
 
 import re
 from pathlib import Path
@@ -10,8 +10,8 @@ from jax_pairs import lowered, of
 
 import hloeval
 
-PAGE = Path(__file__).parents[2] / "docs" / "patterns.md"
-BLOCKS = re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)
+PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("patterns.md", "rules.md")]
+BLOCKS = re.findall(r"```python\n(.*?)```", "".join(map(Path.read_text, PAGES)), re.DOTALL)
 SQUARE, INDEX = of(4, 4), jnp.uint32(1)
 
 
@@ -32,7 +32,7 @@ def three_sines(x):
 
 
 REWRITTEN = {
-    "square_of_abs": (lambda x: (y := abs(x)) * y, [SQUARE], "abs", 0),
+    "slice_of_first": (lambda a, b: jnp.concatenate([a, b])[1:3], [SQUARE] * 2, "concatenate", 0),
     "difference_of_negation": (lambda a, b: a - (-b), [SQUARE] * 2, "negate", 0),
     "factor_dots": (lambda a, b, c: a @ b + a @ c, [SQUARE] * 3, "dot_general", 1),
     "merge_sums": (lambda x: x.sum(1).sum(1), [of(2, 3, 4)], "reduce", 1),
