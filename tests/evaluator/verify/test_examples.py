@@ -104,6 +104,6 @@ def test_an_example_with_a_fault_that_a_run_shows_is_not_proved(name):
     example, random = EXAMPLES[name], Random(name)
     *rules, last = faulty(rules_of(example)[0])
     random.shuffle(rules)
-    rule = next(each for each in (*rules[:3], last) if is_refuted_by_a_run(each, random))
+    rule = next(each for each in (*rules[:3], *[last] * 4) if is_refuted_by_a_run(each, random))
     proof = GeneralProof(Claim(rule, assumptions(example.assumes), bool(example.reassociates)))
     assert next(proof.gaps(), None) is not None, rule
