@@ -50,10 +50,11 @@ def _close_worker() -> None:
 def borrowed_worker(backend: str, limits: Limits) -> Iterator[Worker]:
     worker = _workers.setdefault(os.getpid(), _ModuleWorker())
     with worker.in_use:
-        worker.limits = limits
+        worker.limits, outer = limits, worker.runs_in_caller  # blame borrows it again for a pass
         worker.runs_in_caller = backend == "tpu" and backends.is_started(backend)
         try:
             yield worker
         finally:
+            worker.runs_in_caller = outer
             if backend == "tpu":
                 worker.restart()
