@@ -102,7 +102,7 @@ def _literals(source: Any, depth: int, names: dict[str, Any] | None = None) -> I
             yield from _literals(item, depth, names)
         # A module pass names its ops by their classes, such as `stablehlo.AddOp`.
         classes = (getattr(d, name, None) for name in source.co_names for d in (stablehlo, chlo))
-        yield from (each.OPERATION_NAME for each in classes if hasattr(each, "OPERATION_NAME"))
+        yield from filter(None, (getattr(each, "OPERATION_NAME", None) for each in classes))
         for item in (names.get(name) for name in source.co_names) if depth else ():
             if getattr(item, "__globals__", names) is names:
                 yield from _literals(item, depth - 1, names)

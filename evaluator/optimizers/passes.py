@@ -99,7 +99,7 @@ class Passes(Optimizer):
         return replace(blame, defined_at=place)
 
     def _first_wrong(self, inquiry: Inquiry) -> Blame:
-        def cut(count: int | None) -> Self:
+        def cut(count: int | None) -> "Passes":
             return replace(self, settings=replace(self.settings, rewrite_limit=count))
 
         def outcome_after(count: int | None) -> Outcome:

@@ -183,5 +183,7 @@ def _how_it_ended(code: int) -> tuple[PassFailure, str]:
 def _last_words(printed: bytes) -> str:
     lines = [line.strip() for line in printed.decode(errors="replace").splitlines() if line.strip()]
     # MLIR tools print the diagnostic first, and then the IR or a stack trace.
-    errors = [line for line in lines if re.search("(error|exception):|assertion", line, re.IGNORECASE)]
+    errors = [
+        line for line in lines if re.search("(error|exception):|assertion", line, re.IGNORECASE)
+    ]
     return f": {(errors[0] if errors else lines[-1])[:500]}" if lines else ""
