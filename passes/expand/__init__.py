@@ -6,25 +6,31 @@ vectorized instead. A sum of 3 channels is several times quicker as two addition
 
 from hloeval.passes import inline, simplify
 from hloeval.passes.core.patterns import Pass
+from hloeval.passes.expand.argmax import expand_argmax
+from hloeval.passes.expand.convolutions import expand_convolution
+from hloeval.passes.expand.gathers import expand_gather
+from hloeval.passes.expand.lapack import expand_lapack
+from hloeval.passes.expand.one_hot import expand_one_hot
 from hloeval.passes.expand.remainder import expand_remainder
+from hloeval.passes.expand.rows import split_short_rows
+from hloeval.passes.expand.scans import expand_scan
+from hloeval.passes.expand.scatters import expand_scatter
 from hloeval.passes.expand.sums import expand_dot, expand_reduce
-from hloeval.passes.expand.windows import (
-    expand_convolution,
-    expand_pool,
-    expand_pool_gradient,
-    expand_upsampling,
-)
+from hloeval.passes.expand.windows import expand_pool, expand_pool_gradient, expand_upsampling
 
 PASS = Pass(
     "expand",
-    "Write short reduces, dots, convolutions, pooling and remainders out as elementwise ops.",
+    "Write out, in ops that XLA runs quickly, what it runs slowly at its shape.",
     (
-        *(expand_reduce, expand_dot, expand_convolution),
-        *(expand_upsampling, expand_pool, expand_pool_gradient, expand_remainder),
+        *(expand_one_hot, split_short_rows, expand_reduce, expand_argmax, expand_dot),
+        *(expand_convolution, expand_upsampling, expand_pool, expand_pool_gradient, expand_scan),
+        *(expand_gather, expand_scatter, expand_lapack, expand_remainder),
     ),
     needs=(inline.PASS, simplify.PASS),
     revisits=False,
     is_lowering=True,
 )
-INVERSES = frozenset({expand_reduce.name, expand_dot.name})
-"""The patterns that undo `reduce_slice_fusion`."""
+INVERSES = frozenset(
+    each.name for each in (split_short_rows, expand_reduce, expand_dot, expand_scan, expand_gather)
+)
+"""The patterns that undo `reduce_slice_fusion` and batching."""

@@ -10,9 +10,7 @@ from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import combined, expand, is_expandable, is_float_sum
-
-_MOST_TERMS = 9
+from hloeval.passes.expand.terms import MOST_TERMS, combined, expand, is_expandable, is_float_sum
 
 
 def _elements(value: Value, dims: Sequence[int]) -> list[Value]:
@@ -29,7 +27,7 @@ def _elements(value: Value, dims: Sequence[int]) -> list[Value]:
 def expand_reduce(op: Op, rewriter: Rewriter) -> None:
     """sum(x, axis=1) -> x[:, 0] + x[:, 1] + x[:, 2]"""
     value, dims = op.operands[0], op["dimensions"]
-    if not 2 <= prod(value.shape[dim] for dim in dims) <= _MOST_TERMS:
+    if not 2 <= prod(value.shape[dim] for dim in dims) <= MOST_TERMS:
         return
     if not is_expandable(op, rewriter) or (found := reductions.as_reduce(op.result)) is None:
         return
@@ -45,7 +43,7 @@ def expand_reduce(op: Op, rewriter: Rewriter) -> None:
 def expand_dot(op: Op, rewriter: Rewriter) -> None:
     """a @ b -> a[:, 0, None] * b[0] + a[:, 1, None] * b[1]"""
     (lhs, rhs), dims, result = op.operands, op["dot_dimension_numbers"], op.result
-    if not 2 <= prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions) <= _MOST_TERMS:
+    if not 2 <= prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions) <= MOST_TERMS:
         return
     if not is_expandable(op, rewriter) or op.get("algorithm") is not None:
         return

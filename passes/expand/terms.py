@@ -1,35 +1,71 @@
-"""What the expansions share: when one is tried, and how its terms are combined."""
+"""What the expansions share: when one is tried, and how its terms are cut out and combined."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 
 import numpy as np
 
+from hloeval.common.dtypes import DType
 from hloeval.ir import ops, traits
-from hloeval.ir.builders import reductions, views
+from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.graph import Op, Value
+from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.targets.barriers import stored
 
+MOST_TERMS = 9
+"""A longer dimension is not written out, under --force either."""
 _LEAST_ELEMENTS = 4096
 """Below this an expansion saves next to nothing, so none is drafted and priced."""
 
 
-def is_expandable(op: Op, rewriter: Rewriter) -> bool:
+def is_wide(dtype: DType) -> bool:
     """Narrow floats are not: XLA accumulates them in f32."""
-    dtype, values = op.results[0].dtype, (*op.operands, *op.results)
-    is_wide = dtype in (np.float32, np.float64) or dtype.kind in "iu"
-    if len(op.results) > 1 or not is_wide or any(v.dtype != dtype or not v.size for v in values):
+    return dtype in (np.float32, np.float64) or dtype.kind in "iub"
+
+
+def is_worth_drafting(op: Op, rewriter: Rewriter) -> bool:
+    sizes = [value.size for value in (*op.operands, *op.results)]
+    return all(sizes) and (rewriter.force or max(sizes) >= _LEAST_ELEMENTS)
+
+
+def is_expandable(op: Op, rewriter: Rewriter) -> bool:
+    dtype = op.results[0].dtype
+    if len(op.results) > 1 or not is_wide(dtype) or dtype == np.bool_:
         return False
-    return rewriter.force or max(value.size for value in values) >= _LEAST_ELEMENTS
+    return all(value.dtype == dtype for value in op.operands) and is_worth_drafting(op, rewriter)
 
 
 def expand(
-    op: Op, rewriter: Rewriter, draft: Callable[[], Value], freed: Sequence[Op] = ()
+    op: Op,
+    rewriter: Rewriter,
+    drafts: Callable[[], Value] | Mapping[str, Callable[[], Value]],
+    freed: Sequence[Op] = (),
 ) -> None:
-    """A barrier keeps the result stored. XLA would else compute it anew in each of its users."""
-    chosen = rewriter.choose(op, {"elementwise": draft}, replaces=[*freed, op] if freed else ())
-    rewriter.replace(op, *ops.optimization_barrier(chosen))
+    """Replace the op by the best draft, whose result is stored."""
+    alternatives = drafts if isinstance(drafts, Mapping) else {"elementwise": drafts}
+    (chosen,) = rewriter.choose(op, alternatives, replaces=[*freed, op])
+    rewriter.replace(op, stored(chosen))
+
+
+def part_at(value: Value, places: Mapping[int, int]) -> Value:
+    """The value at a position of each of these dimensions, without them.
+
+    Unlike `slices.cut` it cuts the source of a view that has other users too.
+    """
+    source, origins, shape = views.view_of(value)
+    box = list(slices.whole(source.shape))
+    for dim, at in places.items():
+        if (origin := origins[dim]) is not None:
+            box[origin] = range(at, at + 1)
+    kept = free_dims(value.rank, list(places))
+    dims, sizes = [origins[dim] for dim in kept], [shape[dim] for dim in kept]
+    return views.arrange(slices.cut(source, box), dims, sizes)
+
+
+def stacked(parts: Sequence[Value], dim: int) -> Value:
+    return slices.concatenate([views.insert_dim(part, dim) for part in parts], dim)
 
 
 def combined(

@@ -1,4 +1,4 @@
-"""Convolutions and pooling with small windows, as one strided slice for each place in a window."""
+"""Pooling with small windows, as one strided slice for each place in a window."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -10,12 +10,11 @@ from hloeval.ir.graph import Op, Value
 from hloeval.passes.batching import totals
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import combined, expand, is_expandable, is_float_sum
-
-_MOST_TAPS, _LARGEST_POOL = 27, 9
+from hloeval.passes.expand.terms import MOST_TERMS, combined, expand, is_expandable, is_float_sum
 
 
-def _shifted(
+
+def taps_of(
     value: Value,
     window: Sequence[int],
     counts: Sequence[int],
@@ -30,59 +29,16 @@ def _shifted(
         )
 
 
-def _padded(value: Value, filler: Value, padding: Sequence[tuple[int, int]]) -> Value:
+def padded(value: Value, filler: Value, padding: Sequence[tuple[int, int]]) -> Value:
     low, high = zip(*padding, strict=True) if padding else ((), ())
     return slices.pad(value, filler, low, high, [0] * value.rank) if padding else value
-
-
-@matches(traits.CONVOLUTION, reassociates=True)
-def expand_convolution(op: Op, rewriter: Rewriter) -> None:
-    """convolve(x, w) -> x[0:-2] * w[0] + x[1:-1] * w[1] + x[2:] * w[2]"""
-    dims, groups = op["dimension_numbers"], op["feature_group_count"]
-    features = op.result.shape[dims.output_feature_dimension]
-    if not is_expandable(op, rewriter) or not 2 <= op.operands[1].size // features <= _MOST_TAPS:
-        return
-    is_depthwise = groups == features == op.operands[0].shape[dims.input_feature_dimension]
-    is_plain = op["batch_group_count"] == 1 and not any(op.get("window_reversal", ()))
-    if not is_plain or max(op.get("lhs_dilation") or [1]) > 1 or not (groups == 1 or is_depthwise):
-        return
-
-    def draft() -> Value:
-        """In the layout [batch, *places, feature]."""
-        order = (dims.input_batch_dimension, *dims.input_spatial_dimensions)
-        image = views.transpose(op.operands[0], [*order, dims.input_feature_dimension])
-        order = (*dims.kernel_spatial_dimensions, dims.kernel_input_feature_dimension)
-        kernel = views.transpose(op.operands[1], [*order, dims.kernel_output_feature_dimension])
-        order = (dims.output_batch_dimension, *dims.output_spatial_dimensions)
-        order = (*order, dims.output_feature_dimension)
-        shape, ones = [op.result.shape[dim] for dim in order], [1] * (image.rank - 2)
-        zero, padding = build.full((), 0, image.dtype), op.get("padding") or [(0, 0)] * len(ones)
-        taps = _shifted(
-            _padded(image, zero, [(0, 0), *padding, (0, 0)]),
-            (1, *kernel.shape[:-1]),
-            (*shape[:-1], groups),
-            (1, *(op.get("window_strides") or ones), 1),
-            (1, *(op.get("rhs_dilation") or ones), 1),
-        )
-        weights = views.reshape(kernel, (kernel.size // features, features))
-        terms = [
-            ops.multiply(
-                views.broadcast(tap, shape),
-                views.broadcast(slices.element_at(weights, 0, k), shape, [len(shape) - 1]),
-            )
-            for k, tap in enumerate(taps)
-        ]
-        total = combined(op, rewriter, traits.ADD, terms, zero)
-        return views.broadcast(total, op.result.shape, order)
-
-    expand(op, rewriter, draft)
 
 
 @matches(traits.REDUCE_WINDOW, reassociates=is_float_sum)
 def expand_pool(op: Op, rewriter: Rewriter) -> None:
     """max_pool(x, 2) -> maximum(x[0::2], x[1::2])"""
     window, combiner = op["window_dimensions"], reductions.combiner_of(op.blocks[0])
-    if combiner is None or not 2 <= prod(window) <= _LARGEST_POOL:
+    if combiner is None or not 2 <= prod(window) <= MOST_TERMS:
         return
     if not is_expandable(op, rewriter) or max(op.get("base_dilations") or [1]) > 1:
         return
@@ -92,8 +48,8 @@ def expand_pool(op: Op, rewriter: Rewriter) -> None:
 
     def draft() -> Value:
         spacing = (op.get(name) or ones for name in ("window_strides", "window_dilations"))
-        padded = _padded(value, init, op.get("padding", ()))
-        terms = list(_shifted(padded, window, op.result.shape, *spacing))
+        wider = padded(value, init, op.get("padding", ()))
+        terms = list(taps_of(wider, window, op.result.shape, *spacing))
         return combined(op, rewriter, combiner, terms, init)
 
     expand(op, rewriter, draft)
@@ -132,7 +88,7 @@ def expand_pool_gradient(op: Op, rewriter: Rewriter) -> None:
     """the gradient of max_pool(x, 2) -> interleave(where(x[0::2] >= x[1::2], g, 0), ...)"""
     window, (value, source, init) = op.get("window_dimensions", ()), op.operands
     is_tiling = window == op.get("window_strides") and not any(map(any, op.get("padding", ())))
-    if not is_tiling or not 2 <= prod(window) <= _LARGEST_POOL or not is_expandable(op, rewriter):
+    if not is_tiling or not 2 <= prod(window) <= MOST_TERMS or not is_expandable(op, rewriter):
         return
     chooser = op.blocks[0]
     test = chooser.returns[0].made_by(traits.COMPARE)
@@ -143,7 +99,7 @@ def expand_pool_gradient(op: Op, rewriter: Rewriter) -> None:
 
     def draft() -> Value:
         # The selected element stays while the comparison holds, so ties and NaN go as they did.
-        best, *others = _shifted(value, window, source.shape, window, [1] * value.rank)
+        best, *others = taps_of(value, window, source.shape, window, [1] * value.rank)
         chosen = [build.full(source.shape, True, test.result.dtype)]
         for other in others:
             stays = ops.clone(test, [best, other], [chosen[0].type]).result
@@ -155,7 +111,7 @@ def expand_pool_gradient(op: Op, rewriter: Rewriter) -> None:
             rows = range(0, len(pieces), window[dim])
             pieces = [_interleaved(pieces[at : at + window[dim]], dim) for at in rows]
         rest = [(0, old - new) for old, new in zip(value.shape, pieces[0].shape, strict=True)]
-        return _padded(pieces[0], init, rest)
+        return padded(pieces[0], init, rest)
 
     expand(op, rewriter, draft)
 

@@ -36,6 +36,7 @@ class Work(StrEnum):
     KERNEL_IN_COMPILED_LOOP = "kernel in compiled loop"
     KERNEL_ON_THE_THREAD_POOL = "kernel on the thread pool"
     LAPACK_CALL = "LAPACK call"
+    LAPACK_MATRIX = "matrix for LAPACK"
     LATENCY_OF_A_FUNCTION = "latency of a function"
     LATENCY_OF_A_REDUCE = "latency of a reduce"
     LIBRARY_BYTE = "library byte"

@@ -275,8 +275,14 @@ def _count_other(op: Op, work: Amounts) -> None:
     elif op.name == traits.CONVOLUTION:
         _count_convolution(op, work)
     else:
-        work[Work.LAPACK_CALL] += op.name == traits.CUSTOM_CALL
+        if op.name == traits.CUSTOM_CALL:
+            work[Work.LAPACK_CALL] += 1
+            work[Work.LAPACK_MATRIX] += prod(result.shape[:-2]) * _is_lapack(op)
         work[Work.OTHER_ELEMENT] += max(value.size for value in (result, *op.operands))
+
+
+def _is_lapack(op: Op) -> bool:
+    return bool(op["call_target_name"].startswith("lapack_"))
 
 
 def _count_convolution(op: Op, work: Amounts) -> None:

@@ -235,3 +235,9 @@ def widen(index: Value, dtype: DType) -> Value:
     if index.dtype == np.uint64 and dtype != np.uint64:
         index = ops.minimum(index, 2**62)
     return build.convert(index, dtype)
+
+
+def index_type(indices: Sequence[Value], largest: int) -> DType:
+    """A signed type that holds these indices, and `largest`."""
+    is_narrow = all(index.dtype == I32 or index.dtype.itemsize < 4 for index in indices)
+    return I32 if is_narrow and largest < 2**31 else I64
