@@ -11,7 +11,7 @@ from jaxlib.mlir import ir
 from hloeval.common.errors import UserError
 from hloeval.ir.context import context_for
 from hloeval.ir.module import Module
-from hloeval.passes import expand, registry, simplify, workarounds
+from hloeval.passes import barriers, expand, registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
 from hloeval.passes.core.module_passes import run_module_pass
 from hloeval.passes.core.patterns import Pass
@@ -77,9 +77,12 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
         if any(simplify.PASS in own.with_needs() for own in stage.passes)
     ]
     last = Stage(workarounds.PASS.name)
-    if shipped and _has_rewritten(driver) and run(last, last.passes):
+    if not shipped or not _has_rewritten(driver):
+        return
+    if run(last, last.passes):
         run_stage(shipped[-1])  # to clean up what the workarounds have added
         run(last, last.passes)
+    run(Stage(barriers.PASS.name), [barriers.PASS])
 
 
 def _has_rewritten(driver: Driver) -> bool:

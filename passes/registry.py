@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, overload
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.ir.context import context_for
 from hloeval.passes import (
+    barriers,
     cancel_transposes,
     expand,
     if_to_select,
@@ -54,6 +55,7 @@ _BUILT_IN = {
         store_chains,
         loop_to_kernel,
         workarounds,
+        barriers,
     )
 }
 _PIPELINES = {

@@ -5,7 +5,6 @@ need not avoid these forms. Each pattern stands with its bug in `targets/bugs/`.
 """
 
 from hloeval.passes.core.patterns import Pass
-from hloeval.passes.targets import barriers
 from hloeval.passes.targets.bugs import (
     booleans,
     crops,
@@ -29,6 +28,5 @@ PASS = Pass(
         updates.separate_shifted_update,
         regrouping.keep_steps_apart,
         library_fusions.unfuse_from_reduce,
-        barriers.hold_barrier,
     ),
 )

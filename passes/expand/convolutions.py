@@ -11,7 +11,7 @@ from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import combined, expand, is_expandable
 from hloeval.passes.expand.windows import padded, taps_of
-from hloeval.passes.targets.barriers import stored
+from hloeval.passes.barriers import stored
 
 T = TypeVar("T")
 

@@ -1,28 +1,27 @@
 """LAPACK calls on small matrices, written out. LAPACK takes the matrices of a batch one by one."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from jaxlib.mlir import ir
 
-from hloeval.ir import traits
-from hloeval.ir.builders import views
+from hloeval.ir import ops, traits
+from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.graph import Op, Value
-from hloeval.ir.types import I32
+from hloeval.ir.types import I32, Type
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand import matrices
-from hloeval.passes.expand.terms import part_at, stacked
-from hloeval.passes.targets.barriers import stored
-
-Forms: TypeAlias = Mapping[str, Callable[[], Sequence[Value]]]
+from hloeval.passes.expand.terms import stacked
+from hloeval.passes.barriers import stored
 
 _ROUTINE = re.compile(r"lapack_([sd])(getrf|potrf|trsm)_ffi")
 _DTYPES = {"s": np.float32, "d": np.float64}
 _LARGEST_MATRIX = 12
+_FALLBACK = "hloeval.fallback"
+"""Marks the call that stays for irregular matrices."""
 
 
 @matches(traits.CUSTOM_CALL, reassociates=True)
@@ -35,14 +34,14 @@ def expand_lapack(op: Op, rewriter: Rewriter) -> None:
         return
     if max(op.operands[0].shape[-2:]) > _LARGEST_MATRIX:
         return
-    if forms := {"getrf": _getrf, "potrf": _potrf, "trsm": _trsm}[routine[2]](op):
-        rewriter.replace(op, *rewriter.choose(op, forms, replaces=[op]))
+    if not op.get(_FALLBACK):
+        {"getrf": _getrf, "potrf": _potrf, "trsm": _trsm}[routine[2]](op, rewriter)
 
 
 def _is_column_major(op: Op) -> bool:
     """In any other layout LAPACK would see other matrices than the shapes say."""
     layouts = [op.get(name) for name in ("operand_layouts", "result_layouts")]
-    if None in layouts or not op.operands or min(value.rank for value in op.operands) < 2:
+    if any(each is None for each in layouts) or min((v.rank for v in op.operands), default=0) < 2:
         return False
     rank = op.operands[0].rank
     for value, layout in zip((*op.operands, *op.results), (*layouts[0], *layouts[1]), strict=True):
@@ -53,64 +52,72 @@ def _is_column_major(op: Op) -> bool:
     return True
 
 
-def _getrf(op: Op) -> Forms:
+def _getrf(op: Op, rewriter: Rewriter) -> None:
     a = op.operands[0]
-    batch = a.shape[:-2]
-    wanted = [a.type, ((*batch, min(a.shape[-2:])), I32, None), (batch, I32, None)]
-    if len(op.operands) != 1 or [value.type for value in op.results] != wanted:
-        return {}
-
-    def draft() -> list[Value]:
-        factors, pivots, info = matrices.lu(stored(_batch_last(a)))
-        return [_batch_first(factors), views.move_dim(stored(pivots), 0, len(batch)), info]
-
-    return {"across the batch": draft}
+    types = [a.type, Type((*a.shape[:-2], min(a.shape[-2:])), I32), Type(a.shape[:-2], I32)]
+    if len(op.operands) == 1 and [value.type for value in op.results] == types:
+        _factorize(op, rewriter, matrices.lu, False)
 
 
-def _potrf(op: Op) -> Forms:
+def _potrf(op: Op, rewriter: Rewriter) -> None:
     a, triangle = op.operands[0], _letter(op, "uplo")
-    is_usual = [value.type for value in op.results] == [a.type, (a.shape[:-2], I32, None)]
-    if len(op.operands) != 1 or not is_usual or not _is_square(a) or triangle not in ("L", "U"):
-        return {}
-    flipped = triangle == "U"
+    is_usual = [value.type for value in op.results] == [a.type, Type(a.shape[:-2], I32)]
+    if len(op.operands) == 1 and is_usual and _is_square(a) and triangle in ("L", "U"):
+        _factorize(op, rewriter, matrices.cholesky, triangle == "U")
+
+
+def _factorize(
+    op: Op, rewriter: Rewriter, steps: Callable[[Value], Sequence[Value]], flipped: bool
+) -> None:
+    """If any matrix is irregular, LAPACK does the whole batch. So `info` is always its own."""
+    rank, made = op.operands[0].rank - 2, list[Value]()
+    success = build.like(op.results[-1], 0)
+
+    def restored(factors: Value, *pivots: Value) -> list[Value]:
+        factors = _transposed(_batch_first(factors), flipped)
+        return [factors, *(views.move_dim(each, 0, rank) for each in pivots)]
 
     def draft() -> list[Value]:
-        factor, info = matrices.cholesky(stored(_batch_last(_transposed(a, flipped))))
-        return [_transposed(_batch_first(stored(factor)), flipped), info]
+        made.extend(steps(stored(_batch_last(_transposed(op.operands[0], flipped)))))
+        return [*restored(*map(stored, made[:-1])), success]
 
-    return {"across the batch": draft}
+    def by_lapack() -> list[Value]:
+        factors, *pivots, info = ops.clone(op, None, None, None, **{_FALLBACK: True}).results
+        factors = _batch_last(_transposed(factors, flipped))
+        return [factors, *(views.move_dim(each, rank, 0) for each in pivots), info]
+
+    rewriter.choose(op, {"across the batch": draft}, replaces=[op])
+    *results, is_regular = made
+    all_are = reductions.reduce(traits.AND, is_regular, range(rank))
+    *results, info = ops.if_(all_are, lambda: [*results, success], by_lapack)
+    rewriter.replace(op, *restored(*results), info)
 
 
-def _trsm(op: Op) -> Forms:
+def _trsm(op: Op, rewriter: Rewriter) -> None:
     letters = "".join(_letter(op, name) for name in ("side", "uplo", "trans_x", "diag"))
     if len(op.operands) != 2 or not re.fullmatch("[LR][LU][NTC][NU]", letters):
-        return {}
+        return
     # x @ a = b is the transpose of a.T @ x.T = b.T.
     is_right = letters[0] == "R"
     flipped = is_right != (letters[2] != "N")
     a, b = _transposed(op.operands[0], flipped), _transposed(op.operands[1], is_right)
     if a.shape[:-1] != b.shape[:-1] or not _is_square(a):
-        return {}
+        return
     if [value.type for value in op.results] != [op.operands[1].type]:
-        return {}
-    size, rank, is_lower = a.shape[-1], a.rank, (letters[1] == "L") != flipped
+        return
+    rank, is_lower = a.rank, (letters[1] == "L") != flipped
 
     def draft(at: int) -> list[Value]:
         """`at` is where the columns of the right side go, among the dimensions of the batch."""
         matrix, sides = _batch_last(a), views.move_dim(_batch_last(b), 1, 1 + at)
-        matrix, sides = (matrix, sides) if at == rank - 2 else (stored(matrix), stored(sides))
-        entries = [
-            [views.insert_dim(part_at(matrix, {0: i, 1: j}), at, b.shape[-1]) for j in range(size)]
-            for i in range(size)
-        ]
-        rows = [part_at(sides, {0: i}) for i in range(size)]
-        rows = matrices.substituted(entries, rows, is_lower, letters[3] == "U")
+        rows = matrices.substituted(stored(matrix), stored(sides), at, is_lower, letters[3] == "U")
         if at == rank - 2:
             return [_transposed(stored(stacked(rows, at)), is_right)]
         return [_transposed(_batch_first(stored(stacked(rows, 0))), is_right)]
 
-    along_rows = {"along the rows": partial(draft, rank - 2)}
-    return {"across the batch": partial(draft, 0)} | along_rows if rank > 2 else along_rows
+    places = {"across the batch": 0} if rank > 2 else {}
+    forms = {name: partial(draft, at) for name, at in (places | {"along rows": rank - 2}).items()}
+    rewriter.replace(op, *rewriter.choose(op, forms, replaces=[op]))
 
 
 def _letter(op: Op, name: str) -> str:

@@ -1,87 +1,94 @@
 """Factorizations and solves of many small matrices, with all matrices taking each step at once.
 
 The matrices have the shape [rows, columns, *batch], so that each step is vectorized across the
-batch. The steps are those of LAPACK's unblocked routines, with their pivots and their `info`.
+batch. The steps are those of LAPACK's unblocked routines.
+
+What a factorization makes of NaN, of infinity and of a pivot that is lost in rounding differs from
+one LAPACK to the next. So each also says for which matrices none of that has happened.
 """
 
-from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
 
 from hloeval.ir import ops
 from hloeval.ir.builders import build, views
 from hloeval.ir.graph import Value
 from hloeval.ir.types import I32
 from hloeval.passes.expand.terms import part_at, stacked
-from hloeval.passes.targets.barriers import stored
+from hloeval.passes.barriers import stored
 
 
 def lu(a: Value) -> tuple[Value, Value, Value]:
-    """Gaussian elimination with partial pivoting, as `getrf`: the factors, pivots and `info`.
+    """Gaussian elimination, as `getrf`: the factors, the pivots, and which matrices are regular.
 
-    The first of the largest entries is the pivot. Where it is zero the column is not scaled, and
-    the first such column is reported. Rows and columns count from 1.
+    The first of the largest entries is the pivot. Its row counts from 1.
     """
     (height, width, *batch), shape = a.shape, a.shape
-    rows, columns = build.iota(shape, 0), build.iota(shape, 1)
-    pivots, info = [], build.full(tuple(batch), 0, I32)
+    rows, columns, pivots = build.iota(shape, 0), build.iota(shape, 1), []
     for k in range(min(height, width)):
         place = stored(_largest(a, k))
-        pivot_row = part_at(a, {0: k})
+        pivots.append(ops.add(place, 1))
+        if k == height - 1:
+            break
+        pivot_row = old_row = part_at(a, {0: k})
         for i in range(k + 1, height):
             is_pivot = ops.compare("EQ", _repeated(place, width), i)
             pivot_row = ops.select(is_pivot, part_at(a, {0: i}), pivot_row)
         pivot_row = stored(pivot_row)
-        pivot = part_at(pivot_row, {0: k})
-        is_zero = ops.compare("EQ", pivot, 0)
-        pivots.append(ops.add(place, 1))
-        info = _first_failure(info, is_zero, k)
-        if k == height - 1:
-            break
-        is_pivot = ops.compare("EQ", rows, _repeated(place, height, width))
-        swapped = ops.select(is_pivot, _repeated(part_at(a, {0: k}), height), a)
         is_pivot = ops.compare("EQ", build.iota((height, *batch), 0), _repeated(place, height))
-        column = ops.select(is_pivot, _repeated(part_at(a, {0: k, 1: k}), height), part_at(a, {1: k}))
-        scaled = ops.divide(column, _repeated(ops.select(is_zero, 1, pivot), height))
-        factors, top = views.insert_dim(stored(scaled), 1, width), _repeated(pivot_row, height)
-        below = _by_place(columns, k, swapped, factors, ops.subtract(swapped, ops.multiply(factors, top)))
-        a = stored(_by_place(rows, k, a, top, below))
-    return a, stacked(pivots, 0), info
+        corner = _repeated(part_at(old_row, {0: k}), height)
+        column = ops.select(is_pivot, corner, part_at(a, {1: k}))
+        factors = stored(ops.divide(column, _repeated(part_at(pivot_row, {0: k}), height)))
+        factors, top = views.insert_dim(factors, 1, width), _repeated(pivot_row, height)
+        is_pivot = ops.compare("EQ", rows, _repeated(place, height, width))
+        swapped = ops.select(is_pivot, _repeated(old_row, height), a)
+        rest = ops.subtract(swapped, ops.multiply(factors, top))
+        a = stored(_by_place(rows, k, a, top, _by_place(columns, k, swapped, factors, rest)))
+    # NaN and infinity spread into the last row or the last column, unless they reach a pivot.
+    edges = [(height - 1, j) for j in range(width)] + [(i, width - 1) for i in range(height - 1)]
+    checks = [ops.is_finite(part_at(a, {0: i, 1: j})) for i, j in edges]
+    for k in range(min(height, width)):
+        sizes = [ops.abs(part_at(a, {0: i, 1: k})) for i in range(k + 1)]
+        checks.append(_is_clear(sizes[k], reduce(ops.add, sizes)))
+    return a, stacked(pivots, 0), reduce(ops.and_, checks)
 
 
 def cholesky(a: Value) -> tuple[Value, Value]:
-    """The lower factor column by column, as `potrf`, and `info`. The upper triangle stays.
-
-    A matrix stops at its first diagonal entry that is not positive, and keeps that entry.
-    """
+    """The lower factor, as `potrf`, and which matrices are definite. The upper triangle stays."""
     size, _, *batch = a.shape
-    rows, info = build.iota((size, *batch), 0), build.full(tuple(batch), 0, I32)
-    done: list[Value] = []
+    rows, done, checks = build.iota((size, *batch), 0), list[Value](), []
     for k in range(size):
         rest = old = part_at(a, {1: k})
-        square = part_at(a, {0: k, 1: k})
+        square = diagonal = part_at(a, {0: k, 1: k})
         for column in done:
             entry = part_at(column, {0: k})
             rest = ops.subtract(rest, ops.multiply(column, _repeated(entry, size)))
             square = ops.subtract(square, ops.multiply(entry, entry))
-        fails, had_failed = ops.compare("LE", square, 0), ops.compare("NE", info, 0)
-        info = stored(_first_failure(info, fails, k))
-        root = ops.select(fails, square, ops.sqrt(square))
-        root = _repeated(stored(ops.select(had_failed, part_at(a, {0: k, 1: k}), root)), size)
-        below = ops.select(ops.compare("EQ", _repeated(info, size), 0), ops.divide(rest, root), old)
-        done.append(stored(_by_place(rows, k, old, root, below)))
-    return stacked(done, 1), info
+        root = stored(ops.sqrt(square))
+        checks.append(_is_clear(ops.multiply(root, root), ops.multiply(diagonal, k + 1)))
+        root = _repeated(root, size)
+        done.append(stored(_by_place(rows, k, old, root, ops.divide(rest, root))))
+    return stacked(done, 1), reduce(ops.and_, checks)
 
 
-def substituted(
-    entries: Sequence[Sequence[Value]], sides: Sequence[Value], is_lower: bool, is_unit: bool
-) -> list[Value]:
-    """The rows of the solution of a triangular system, as `trsm`. All values have one shape."""
-    solved: dict[int, Value] = {}
-    for i in range(len(sides))[:: 1 if is_lower else -1]:
-        rest = sides[i]
+def substituted(a: Value, sides: Value, at: int, is_lower: bool, is_unit: bool) -> list[Value]:
+    """The rows of the solution of a triangular system. Like `trsm` it inverts the diagonal first.
+
+    A row of `sides` has the dimensions of the batch, and its columns as the dimension `at`.
+    """
+    size, columns = a.shape[0], sides.shape[1 + at]
+    diagonal = stacked([part_at(a, {0: i, 1: i}) for i in range(size)], 0)
+    inverses, solved = stored(ops.divide(1, diagonal)), dict[int, Value]()
+    for i in range(size)[:: 1 if is_lower else -1]:
+        rest = part_at(sides, {0: i})
         for j, known in solved.items():
-            rest = ops.subtract(rest, ops.multiply(entries[i][j], known))
-        solved[i] = stored(rest if is_unit else ops.divide(rest, entries[i][i]))
-    return [solved[i] for i in range(len(sides))]
+            entry = views.insert_dim(part_at(a, {0: i, 1: j}), at, columns)
+            rest = ops.subtract(rest, ops.multiply(entry, known))
+        if not is_unit:
+            rest = ops.multiply(rest, views.insert_dim(part_at(inverses, {0: i}), at, columns))
+        solved[i] = stored(rest) if 0 < len(solved) < size - 1 else rest
+    return [solved[i] for i in range(size)]
 
 
 def _largest(a: Value, k: int) -> Value:
@@ -94,8 +101,12 @@ def _largest(a: Value, k: int) -> Value:
     return place
 
 
-def _first_failure(info: Value, fails: Value, k: int) -> Value:
-    return ops.select(ops.and_(fails, ops.compare("EQ", info, 0)), k + 1, info)
+def _is_clear(pivot: Value, scale: Value) -> Value:
+    """Whether a pivot stands out from the rounding of its terms, and has a normal reciprocal."""
+    info = np.finfo(pivot.dtype)
+    noise = ops.add(ops.multiply(scale, float(info.eps)), float(info.tiny))
+    is_moderate = ops.compare("LT", pivot, 1 / float(info.tiny))
+    return ops.and_(ops.compare("GT", pivot, noise), is_moderate)
 
 
 def _by_place(places: Value, k: int, before: Value, at: Value, after: Value) -> Value:

@@ -22,8 +22,8 @@ from hloeval.passes.expand.terms import (
     is_worth_drafting,
     part_at,
     stacked,
+    stored_if_large,
 )
-from hloeval.passes.targets.barriers import stored
 
 
 class _Tried(set[Op]):
@@ -75,7 +75,7 @@ def split_short_rows(op: Op, rewriter: Rewriter) -> None:
             rewriter.insert(*columns[each.result], before=each)
     for each, result in reversed(list(zip(outputs, results, strict=True))):
         if not each.erased and each.name != traits.GATHER:
-            rewriter.replace(each, stored(result))
+            rewriter.replace(each, stored_if_large(result))
 
 
 def _is_plain_reduce(op: Op) -> bool:

@@ -13,7 +13,7 @@ from hloeval.ir import ops
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Value
-from hloeval.passes.targets.barriers import stored
+from hloeval.passes.expand.terms import stored_if_large
 
 _MOST_SHIFTS = 4
 
@@ -60,7 +60,7 @@ class Shifter:
             low[dim] = max(low[dim], *(-shift.start for shift in shifts))
             high[dim] = max(high[dim], *(shift.last + 1 - value.shape[dim] for shift in shifts))
         padded = slices.pad(value, build.full((), 0, value.dtype), low, high, [0] * value.rank)
-        self._padded, self._low = value if padded is value else stored(padded), low
+        self._padded, self._low = value if padded is value else stored_if_large(padded), low
 
     def take(self, plan: Plan) -> Value:
         """The plan must cover each dimension that any plan has padded."""

@@ -12,10 +12,11 @@ from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.targets.barriers import stored
+from hloeval.passes.barriers import stored
 
 MOST_TERMS = 9
 """A longer dimension is not written out, under --force either."""
+_FEW_ELEMENTS = 256
 _LEAST_ELEMENTS = 4096
 """Below this an expansion saves next to nothing, so none is drafted and priced."""
 
@@ -46,7 +47,12 @@ def expand(
     """Replace the op by the best draft, whose result is stored."""
     alternatives = drafts if isinstance(drafts, Mapping) else {"elementwise": drafts}
     (chosen,) = rewriter.choose(op, alternatives, replaces=[*freed, op])
-    rewriter.replace(op, stored(chosen))
+    rewriter.replace(op, stored_if_large(chosen))
+
+
+def stored_if_large(value: Value) -> Value:
+    """A few vectors are computed again in less time than a kernel takes to start."""
+    return stored(value) if value.size > _FEW_ELEMENTS else value
 
 
 def part_at(value: Value, places: Mapping[int, int]) -> Value:

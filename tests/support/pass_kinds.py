@@ -12,6 +12,7 @@ KINDS_FOR = {
     "unroll": _LOOPS,
     "loop_to_kernel": ("recurrences", *_LOOPS),
     "store_chains": ("layers", "expressions"),
+    "barriers": ("layers",),
     "expand": ("layers",),
     "cancel_transposes": ("layers", "recurrences"),
     "loop_to_batch": _LOOPS,

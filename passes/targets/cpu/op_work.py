@@ -11,6 +11,7 @@ from hloeval.ir.drafts import is_expansion, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel
+from hloeval.passes.targets.repeats import SINES, repeated_ops
 
 Amounts: TypeAlias = defaultdict[Work, float]
 
@@ -60,6 +61,7 @@ def count_ops(kernel: Kernel) -> Amounts:
         elif op.name in traits.MOVES or op.name == "stablehlo.bitcast_convert":
             _count_move(op, style, work)
             _count_rereads(op, kernel, work)
+            _count_repeats(op, work)
         else:
             _count_other(op, work)
     if style is None and work.get(Work.LATENCY_OF_A_FUNCTION, 0) > 1:
@@ -230,6 +232,12 @@ def _count_rereads(op: Op, kernel: Kernel, work: Amounts) -> None:
         work[_strided_kind(column)] += op.result.size - column.result.size
 
 
+def _count_repeats(op: Op, work: Amounts) -> None:
+    for each in repeated_ops(op):
+        kind = Work.REPEATED_SINE if each.name in SINES else Work.REPEATED_OP
+        work[kind] += op.result.size - op.operands[0].size
+
+
 def _strided_kind(op: Op) -> Work:
     is_near = op.name == traits.SLICE and _innermost(op.operands[0]) <= 8
     return Work.STRIDED_ELEMENT_NEAR if is_near else Work.STRIDED_ELEMENT
@@ -258,6 +266,9 @@ def _count_other(op: Op, work: Amounts) -> None:
         if update.size > window:
             work[Work.SCATTERED_ROW] += update.size / window
             work[Work.SCATTERED_ELEMENT] += update.size
+            if lanes := len(dims.input_batching_dims):  # XLA first stores each row's whole index
+                parts = lanes + len(dims.scatter_dims_to_operand_dims)
+                work[Work.STORED_INDEX] += parts * update.size / window
         else:  # becomes an update in place, behind a check of its bounds
             work[Work.CHECKED_UPDATE] += 1
     elif op.name == "stablehlo.sort":

@@ -1,13 +1,13 @@
-"""Fusion barriers that hold on every version of XLA.
+"""The pass `barriers`: fusion barriers that hold on every version of XLA.
 
 Before jaxlib 0.11 XLA drops an `optimization_barrier` before it fuses, but it fuses nothing across
 a call that is not inlined. No pass sees through such a call, and a draft cannot hold one. So a
-rewrite only marks its barriers, and `workarounds` moves them into calls at the very end.
+rewrite only marks its barriers, and this pass moves them into calls at the very end.
 """
 
 from hloeval.ir import ops, traits
 from hloeval.ir.graph import Op, Value
-from hloeval.passes.core.patterns import matches
+from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 BARRIER = "stablehlo.optimization_barrier"
@@ -39,3 +39,6 @@ def _is_in_a_kernel(op: Op) -> bool:
         if op.get(traits.ONE_KERNEL):
             return True
     return False
+
+
+PASS = Pass("barriers", "Make the fusion barriers of other passes hold.", (hold_barrier,))
