@@ -53,7 +53,7 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
         driver.run(options, pipeline.pass_names)
         return len(driver.trace) > count
 
-    def run_stage(stage: Stage) -> None:
+    def run_stage(stage: Stage, is_lowered: bool = False) -> None:
         if stage.passes[0].edit is not None:
             for own in stage.passes:
                 run_module_pass(driver, own)
@@ -61,7 +61,8 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
         if len(stage.passes) == 1:
             run(stage, stage.passes)
             return
-        run(stage, [own for own in stage.passes if not own.is_lowering])
+        if not is_lowered:  # these would undo the lowerings
+            run(stage, [own for own in stage.passes if not own.is_lowering])
         # What --force has made a reduce or a dot is to stay one.
         disabled = settings.disabled | expand.INVERSES if settings.force else settings.disabled
         driver.settings = replace(settings, force=False, disabled=disabled)
@@ -80,9 +81,14 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
     if not shipped or not _has_rewritten(driver):
         return
     if run(last, last.passes):
-        run_stage(shipped[-1])  # to clean up what the workarounds have added
+        run_stage(shipped[-1], _is_lowered(driver, shipped[-1]))  # to clean up after them
         run(last, last.passes)
     run(Stage(barriers.PASS.name), [barriers.PASS])
+
+
+def _is_lowered(driver: Driver, stage: Stage) -> bool:
+    lowerings = {own.name for own in stage.passes if own.is_lowering}
+    return any(rewrite.pass_name in lowerings for rewrite in driver.trace)
 
 
 def _has_rewritten(driver: Driver) -> bool:

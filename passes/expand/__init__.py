@@ -1,4 +1,4 @@
-"""The pass `expand`: an op that XLA runs slowly at this shape becomes elementwise code.
+"""The pass `expand`: an op that XLA runs slowly at its shape is written out in other ops.
 
 XLA's libraries pay for each row, matrix or window, however small. Elementwise code is fused and
 vectorized instead. A sum of 3 channels is several times quicker as two additions.
@@ -15,7 +15,7 @@ from hloeval.passes.expand.remainder import expand_remainder
 from hloeval.passes.expand.rows import split_short_rows
 from hloeval.passes.expand.scans import expand_scan
 from hloeval.passes.expand.scatters import expand_scatter
-from hloeval.passes.expand.stores import store_repeated
+from hloeval.passes.expand.stores import store_pieces, store_repeated
 from hloeval.passes.expand.sums import expand_dot, expand_reduce
 from hloeval.passes.expand.windows import expand_pool, expand_pool_gradient, expand_upsampling
 
@@ -25,7 +25,8 @@ PASS = Pass(
     (
         *(expand_one_hot, split_short_rows, expand_reduce, expand_argmax, expand_dot),
         *(expand_convolution, expand_upsampling, expand_pool, expand_pool_gradient, expand_scan),
-        *(expand_gather, expand_scatter, expand_lapack, expand_remainder, store_repeated),
+        *(expand_gather, expand_scatter, expand_lapack, expand_remainder),
+        *(store_repeated, store_pieces),
     ),
     needs=(inline.PASS, simplify.PASS),
     revisits=False,

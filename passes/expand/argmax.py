@@ -7,6 +7,7 @@ from hloeval.ir.types import F32, F64
 from hloeval.passes.analysis.arithmetic import direction_of, is_integer
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.targets.fusion import TREE_WIDTH
 
 _COMBINERS = {"GT": traits.MAXIMUM, "LT": traits.MINIMUM}
 
@@ -21,6 +22,8 @@ def expand_argmax(op: Op, rewriter: Rewriter) -> None:
     if iota is None or iota["iota_dimension"] != dim or build.integer_of(first) != 0:
         return
     if value.dtype not in (F32, F64) or not value.size or length > 2**24:
+        return
+    if length <= TREE_WIDTH and not rewriter.force:  # LLVM unrolls so short a reduce
         return
     if not is_integer(places.dtype) or places.dtype.itemsize < 4:
         return

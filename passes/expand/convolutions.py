@@ -7,11 +7,11 @@ from typing import TypeVar
 from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.graph import Op, Value
+from hloeval.passes.barriers import stored
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import combined, expand, is_expandable
 from hloeval.passes.expand.windows import padded, taps_of
-from hloeval.passes.barriers import stored
 
 T = TypeVar("T")
 

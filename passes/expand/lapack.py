@@ -11,11 +11,11 @@ from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.types import I32, Type
+from hloeval.passes.barriers import stored
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand import matrices
-from hloeval.passes.expand.terms import stacked
-from hloeval.passes.barriers import stored
+from hloeval.passes.expand.terms import FEW_ELEMENTS, is_worth_drafting, stacked
 
 _ROUTINE = re.compile(r"lapack_([sd])(getrf|potrf|trsm)_ffi")
 _DTYPES = {"s": np.float32, "d": np.float64}
@@ -34,7 +34,7 @@ def expand_lapack(op: Op, rewriter: Rewriter) -> None:
         return
     if max(op.operands[0].shape[-2:]) > _LARGEST_MATRIX:
         return
-    if not op.get(_FALLBACK):
+    if not op.get(_FALLBACK) and is_worth_drafting(op, rewriter, FEW_ELEMENTS):
         {"getrf": _getrf, "potrf": _potrf, "trsm": _trsm}[routine[2]](op, rewriter)
 
 
@@ -72,17 +72,19 @@ def _factorize(
     """If any matrix is irregular, LAPACK does the whole batch. So `info` is always its own."""
     rank, made = op.operands[0].rank - 2, list[Value]()
     success = build.like(op.results[-1], 0)
+    a = stored(_batch_last(_transposed(op.operands[0], flipped)))
 
     def restored(factors: Value, *pivots: Value) -> list[Value]:
         factors = _transposed(_batch_first(factors), flipped)
         return [factors, *(views.move_dim(each, 0, rank) for each in pivots)]
 
     def draft() -> list[Value]:
-        made.extend(steps(stored(_batch_last(_transposed(op.operands[0], flipped)))))
+        made.extend(steps(a))
         return [*restored(*map(stored, made[:-1])), success]
 
     def by_lapack() -> list[Value]:
-        factors, *pivots, info = ops.clone(op, None, None, None, **{_FALLBACK: True}).results
+        operands = [_transposed(_batch_first(a), flipped)]  # so that it is computed only once
+        factors, *pivots, info = ops.clone(op, operands, None, None, **{_FALLBACK: True}).results
         factors = _batch_last(_transposed(factors, flipped))
         return [factors, *(views.move_dim(each, rank, 0) for each in pivots), info]
 

@@ -15,8 +15,8 @@ from hloeval.ir import ops
 from hloeval.ir.builders import build, views
 from hloeval.ir.graph import Value
 from hloeval.ir.types import I32
-from hloeval.passes.expand.terms import part_at, stacked
 from hloeval.passes.barriers import stored
+from hloeval.passes.expand.terms import part_at, stacked
 
 
 def lu(a: Value) -> tuple[Value, Value, Value]:
@@ -82,9 +82,9 @@ def substituted(a: Value, sides: Value, at: int, is_lower: bool, is_unit: bool) 
     inverses, solved = stored(ops.divide(1, diagonal)), dict[int, Value]()
     for i in range(size)[:: 1 if is_lower else -1]:
         rest = part_at(sides, {0: i})
-        for j, known in solved.items():
-            entry = views.insert_dim(part_at(a, {0: i, 1: j}), at, columns)
-            rest = ops.subtract(rest, ops.multiply(entry, known))
+        entries = (views.insert_dim(part_at(a, {0: i, 1: j}), at, columns) for j in solved)
+        if solved:
+            rest = ops.subtract(rest, reduce(ops.add, map(ops.multiply, entries, solved.values())))
         if not is_unit:
             rest = ops.multiply(rest, views.insert_dim(part_at(inverses, {0: i}), at, columns))
         solved[i] = stored(rest) if 0 < len(solved) < size - 1 else rest

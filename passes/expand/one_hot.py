@@ -123,7 +123,9 @@ def _gathered(one_hot: _OneHot, terms: Value, init: Value) -> Value:
     numbers = GatherDims((), (dim,), tuple(others), lanes, (dim,), places.rank)
     inside = ops.clamp(0, places, terms.shape[dim] - 1)
     picked = ops.gather(terms, inside, numbers, [1] * terms.rank)
-    return ops.select(ops.compare("EQ", inside, places), picked, views.broadcast(init, picked.shape))
+    return ops.select(
+        ops.compare("EQ", inside, places), picked, views.broadcast(init, picked.shape)
+    )
 
 
 def _scattered(op: Op, one_hot: _OneHot, terms: Value, combiner: str) -> Value:

@@ -25,6 +25,9 @@ from hloeval.passes.expand.terms import (
     stored_if_large,
 )
 
+_VECTOR = 8
+"""Rows of this length are vectorized as they are, unless they are gathered."""
+
 
 class _Tried(set[Op]):
     """A region is priced once, and not from each of its reduces."""
@@ -43,6 +46,8 @@ def split_short_rows(op: Op, rewriter: Rewriter) -> None:
         return
     region = _region_of(value.op, op)
     tried.update(region)
+    if value.shape[dim] >= _VECTOR and not any(each.name == traits.GATHER for each in region):
+        return
     inside, columns = set(region), dict[Value, list[Value]]()
     outputs = [each for each in region if not inside.issuperset(each.results[0].users)]
     entries = dict.fromkeys(v.op for each in region for v in each.operands if v.op not in inside)
@@ -93,7 +98,7 @@ def _belongs(op: Op, reduce: Op) -> bool:
 
 
 def _region_of(start: Op, reduce: Op) -> list[Op]:
-    """In order, the elementwise ops around `start`, the gathers before them and the reduces after."""
+    """In order: the elementwise ops around `start`, gathers before them and reduces after."""
 
     def neighbours(op: Op) -> Iterator[Op]:
         if op.name in traits.ELEMENTWISE:

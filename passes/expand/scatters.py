@@ -26,7 +26,7 @@ _MOST_REPEATS = 4
 
 @matches(traits.SCATTER)
 def expand_scatter(op: Op, rewriter: Rewriter) -> None:
-    """x.at[i].add(u) -> where(iota == i, x + u, x); x.at[[1, 2]].set(u) -> where(mask, pad(u), x)"""
+    """x.at[i].add(u) -> where(iota == i, x + u, x); at known places, x + pad(u)"""
     if len(op.results) > 1 or not is_wide(op.result.dtype):
         return
     is_known = known(op.operands[1]) is not None
@@ -75,7 +75,9 @@ def _shifted(buffer: Value, write: Write) -> Value:
     if (places != places[0]).any():
         raise Declined("its places differ from row to row")
     rank = len(windows.grid)
-    order = [a for d in range(buffer.rank) for a in (serial if d == dim else [lanes.get(d, rank + d)])]
+    order = [
+        a for d in range(buffer.rank) for a in (serial if d == dim else [lanes.get(d, rank + d)])
+    ]
     update = views.arrange(write.update, order, [windows.shape[axis] for axis in order])
     update = views.reshape(update, (*shape[:dim], places.shape[1], *shape[dim + 1 :]))
     turns = _turns(places[0], shape[dim])

@@ -11,12 +11,12 @@ from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
-from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.barriers import stored
+from hloeval.passes.core.rewriter import Rewriter
 
 MOST_TERMS = 9
 """A longer dimension is not written out, under --force either."""
-_FEW_ELEMENTS = 256
+FEW_ELEMENTS = 256
 _LEAST_ELEMENTS = 4096
 """Below this an expansion saves next to nothing, so none is drafted and priced."""
 
@@ -26,9 +26,9 @@ def is_wide(dtype: DType) -> bool:
     return dtype in (np.float32, np.float64) or dtype.kind in "iub"
 
 
-def is_worth_drafting(op: Op, rewriter: Rewriter) -> bool:
+def is_worth_drafting(op: Op, rewriter: Rewriter, least: int = _LEAST_ELEMENTS) -> bool:
     sizes = [value.size for value in (*op.operands, *op.results)]
-    return all(sizes) and (rewriter.force or max(sizes) >= _LEAST_ELEMENTS)
+    return all(sizes) and (rewriter.force or max(sizes) >= least)
 
 
 def is_expandable(op: Op, rewriter: Rewriter) -> bool:
@@ -52,7 +52,7 @@ def expand(
 
 def stored_if_large(value: Value) -> Value:
     """A few vectors are computed again in less time than a kernel takes to start."""
-    return stored(value) if value.size > _FEW_ELEMENTS else value
+    return stored(value) if value.size > FEW_ELEMENTS else value
 
 
 def part_at(value: Value, places: Mapping[int, int]) -> Value:

@@ -13,7 +13,6 @@ from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import MOST_TERMS, combined, expand, is_expandable, is_float_sum
 
 
-
 def taps_of(
     value: Value,
     window: Sequence[int],

@@ -13,7 +13,7 @@ KINDS_FOR = {
     "loop_to_kernel": ("recurrences", *_LOOPS),
     "store_chains": ("layers", "expressions"),
     "barriers": ("layers",),
-    "expand": ("layers",),
+    "expand": ("layers", "indexing", "small_matrices"),
     "cancel_transposes": ("layers", "recurrences"),
     "loop_to_batch": _LOOPS,
 }

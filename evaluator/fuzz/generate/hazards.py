@@ -33,7 +33,7 @@ _QR = """{
 
 
 @cache
-def _parsed(attributes: str) -> dict[str, ir.Attribute]:
+def parsed(attributes: str) -> dict[str, ir.Attribute]:
     """For attributes that have no plain form."""
     return {each.name: each.attr for each in ir.Attribute.parse(attributes, context_for(""))}
 
@@ -95,7 +95,7 @@ def _marked_call(b: Builder, x: Value) -> Value:
     with b.inside(Scope()) as scope:
         y = b.op(b.choose.pick(("sine", "negate", "tanh")), x)
     mark = b.choose.pick(('inlineable = "false"', '_scheduling_group_id = "1"'))
-    return b.call(scope, [y], **_parsed(f"{{mhlo.frontend_attributes = {{{mark}}}}}"))[0]
+    return b.call(scope, [y], **parsed(f"{{mhlo.frontend_attributes = {{{mark}}}}}"))[0]
 
 
 def _empty_window(b: Builder, x: Value) -> Value:
@@ -116,7 +116,7 @@ def _ragged_dot(b: Builder, x: Value) -> Value:
     rows = b.reshape(x, (1, x.size))
     operands = [rows, b.operand((2, x.size, 2), x.dtype), b.table((1, 0), I32, (2,))]
     (product,) = b.create(
-        "chlo.ragged_dot", operands, [Type((1, 2), x.dtype)], **_parsed(_RAGGED_DOT)
+        "chlo.ragged_dot", operands, [Type((1, 2), x.dtype)], **parsed(_RAGGED_DOT)
     )
     return b.op("tanh", product)
 
@@ -165,7 +165,7 @@ def _from_a_start_past_the_limit(b: Builder, x: Value) -> Value:
 
 def _zeros_of_both_signs(b: Builder, x: Value) -> Value:
     """The two attributes compare equal."""
-    zeros = (_parsed(f"{{value = {zero} : f32}}") for zero in b.choose.shuffled(("0.0", "-0.0")))
+    zeros = (parsed(f"{{value = {zero} : f32}}") for zero in b.choose.shuffled(("0.0", "-0.0")))
     divisors = [b.create("chlo.constant_like", [x], [x.type], **zero)[0] for zero in zeros]
     return b.concatenate([b.op("divide", x, divisor) for divisor in divisors], 0)
 
@@ -180,7 +180,7 @@ def _factorized(b: Builder, x: Value) -> Value:
     """LAPACK's QR decomposition, as JAX calls it."""
     column = b.reshape(b.op("tanh", x), (x.size, 1))
     types = [column.type, Type((1,), x.dtype)]
-    return b.reshape(b.create("custom_call", [column], types, **_parsed(_QR))[0], x.shape)
+    return b.reshape(b.create("custom_call", [column], types, **parsed(_QR))[0], x.shape)
 
 
 def _read_at_abs(b: Builder, x: Value) -> Value:

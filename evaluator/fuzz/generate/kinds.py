@@ -11,11 +11,13 @@ from hloeval.evaluator.fuzz.generate.conditioning import ill_conditioned
 from hloeval.evaluator.fuzz.generate.expressions import expression
 from hloeval.evaluator.fuzz.generate.graphs import op_graph
 from hloeval.evaluator.fuzz.generate.hazards import hazard
+from hloeval.evaluator.fuzz.generate.indexing import indexing
 from hloeval.evaluator.fuzz.generate.inductions import inductions
 from hloeval.evaluator.fuzz.generate.large import large_tensors
 from hloeval.evaluator.fuzz.generate.layers import layer
 from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.loops.recurrences import recurrence
+from hloeval.evaluator.fuzz.generate.matrices import small_matrices
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
 from hloeval.evaluator.fuzz.generate.windows import windows
 from hloeval.ir.graph import Value
@@ -41,6 +43,8 @@ FOR_THE_BACKEND: dict[str, Generator] = {
 _NARROW: dict[str, Generator] = {
     "hazards": hazard,
     "layers": layer,
+    "indexing": indexing,
+    "small_matrices": small_matrices,
     "recurrences": recurrence,
     "inductions": inductions,
     "windows": windows,

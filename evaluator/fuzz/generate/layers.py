@@ -1,12 +1,15 @@
 """Pieces of library programs: pooling, convolutions, wrapping, and work between transposes."""
 
+from collections.abc import Callable
+
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import elementwise
 from hloeval.evaluator.fuzz.generate.graphs import steps
 from hloeval.evaluator.fuzz.generate.movement import movement
-from hloeval.evaluator.fuzz.generate.structured import convolution, dot_general, reduce
+from hloeval.evaluator.fuzz.generate.structured import argmax, convolution, dot_general, reduce
 from hloeval.evaluator.fuzz.generate.structured import reduce_window as pool
 from hloeval.ir import ops
+from hloeval.ir.attributes import ConvDims
 from hloeval.ir.graph import Value
 from hloeval.ir.shapes import window_counts
 from hloeval.ir.types import F32, F64, I32
@@ -16,8 +19,19 @@ _DIVISORS = (6.0, -2.5, 0.1, 6.2831855, 1.0, 3e-7, 1e20)
 
 def layer(b: Builder) -> list[Value]:
     x = b.argument(b.any_shape(2), b.choose.pick((F32, F32, F64, I32)))
+    own: tuple[Callable[[Builder, Value], Value], ...]
     own = (_pool_gradient, _upsampled, _wrapped, _between_transposes, _both_signs, _negated_twice)
-    y = b.choose.pick((*own, _joined_gates, pool, convolution, reduce, dot_general))(b, x)
+    own += (
+        _joined_gates,
+        _scanned,
+        _pairwise,
+        _filtered,
+        _of_sines,
+        _joined_chains,
+        _stored,
+        argmax,
+    )
+    y = b.choose.pick((*own, pool, convolution, reduce, dot_general))(b, x)
     return [steps(b, y, 0, 2)]
 
 
@@ -38,6 +52,59 @@ def _upsampled(b: Builder, x: Value) -> Value:
     low, high, gaps = ([w - 1 + b.choose.one_in(24) for w in window] for _ in range(3))
     filler = b.constant(int(b.choose.one_in(12)), x.dtype)
     return b.reduce_window(b.put(ops.pad(x, filler, low, high, gaps)), "add", window)
+
+
+def _scanned(b: Builder, x: Value) -> Value:
+    """A cumulative sum or the like, or nearly that. A long one is summed in blocks."""
+    axis, shape = b.choose.below(x.rank), list(x.shape)
+    if b.choose.one_in(3):
+        shape[axis] = b.choose.pick((32, 37))
+        x = b.argument(tuple(shape), x.dtype)
+    window = [size if at == axis else 1 for at, size in enumerate(shape)]
+    order, extra = b.choose.pick((1, -1)), int(b.choose.one_in(12))
+    padding = [(size - 1, extra * (size > 1))[::order] for size in window]
+    return b.reduce_window(x, b.choose.pick(("add", "maximum", "minimum")), window, padding=padding)
+
+
+def _pairwise(b: Builder, x: Value) -> Value:
+    """Differences of points, weighted by their lengths and reduced."""
+    shape, axes = (b.choose.pick((2, 5)), *x.shape), list(range(x.rank + 1))
+    points = b.broadcast(b.argument((shape[0], shape[-1]), x.dtype), shape, [0, x.rank])
+    gaps = b.op("subtract", b.broadcast(x, shape, axes[1:]), points)
+    lengths = b.reduce(b.op("abs", gaps), b.choose.pick(("add", "maximum")), axes[-1:])
+    weighted = b.op("multiply", gaps, b.broadcast(lengths, shape, axes[:-1]))
+    over = b.choose.shuffled(b.choose.subset(axes))
+    return b.reduce(weighted, b.choose.pick(("add", "minimum")), over) if over else weighted
+
+
+def _filtered(b: Builder, x: Value) -> Value:
+    """A long filter on each channel by itself."""
+    channels, taps = b.choose.pick((1, 1, 2)), b.choose.pick((5, 29, 40))
+    signal = b.argument((2, channels, 44), x.dtype)
+    padding = [(b.choose.pick((0, 3, -1)), b.choose.pick((0, 2)))]
+    filters, dims = (
+        b.argument((channels, 1, taps), x.dtype),
+        ConvDims(0, 1, (2,), 1, 0, (2,), 0, 1, (2,)),
+    )
+    return b.put(
+        ops.convolution(signal, filters, dims, padding=padding, feature_group_count=channels)
+    )
+
+
+def _of_sines(b: Builder, x: Value) -> Value:
+    """A window function, repeated for each row."""
+    window = b.op("sine", b.argument(x.shape[-1:], F32))
+    return b.op("multiply", b.convert(x, F32), b.broadcast(window, x.shape, [x.rank - 1]))
+
+
+def _joined_chains(b: Builder, x: Value) -> Value:
+    return b.concatenate([b.op("abs", x), b.op("multiply", x, x)], b.choose.below(x.rank))
+
+
+def _stored(b: Builder, x: Value) -> Value:
+    """A barrier as the passes mark it."""
+    marks = {"hloeval.stored": True}
+    return b.create("optimization_barrier", [b.op("abs", x)], [x.type], **marks)[0]
 
 
 def _wrapped(b: Builder, x: Value) -> Value:

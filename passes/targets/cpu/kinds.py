@@ -50,6 +50,7 @@ class Work(StrEnum):
     ONE_KERNEL_BYTE = "byte in one kernel"
     ONE_KERNEL_FUNCTION = "function in one kernel"
     ONE_KERNEL_PAIR = "paired reduce in one kernel"
+    OP_IN_A_LONG_PIECE = "op in a long piece"
     OP_IN_INNER_REDUCE = "op in inner reduce"
     OP_IN_INNER_REDUCE_OF_BROADCASTS = "op in inner reduce of broadcasts"
     OP_IN_MIDDLE_REDUCE = "op in middle reduce"

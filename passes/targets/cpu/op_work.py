@@ -10,8 +10,8 @@ from hloeval.ir.builders import views
 from hloeval.ir.drafts import is_expansion, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.cpu.kinds import Work
+from hloeval.passes.targets.fused import SINES, ops_of_piece, repeated_ops
 from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel
-from hloeval.passes.targets.repeats import SINES, repeated_ops
 
 Amounts: TypeAlias = defaultdict[Work, float]
 
@@ -38,6 +38,8 @@ _VECTOR_BYTES = 64
 _THREADED_PRODUCTS = 2**24
 _TINY = 8
 """XLA writes the code itself for matrices that are smaller than this in every dimension."""
+_SHORT_PIECE = 12
+"""With no more ops than this for each element, a piece of a concatenation is vectorized."""
 _SMALL_CONVOLUTION_BYTES = 2**13
 _VECTORIZED = frozenset(
     f"stablehlo.{name}" for name in ("exponential", "log", "logistic", "tanh")
@@ -61,7 +63,7 @@ def count_ops(kernel: Kernel) -> Amounts:
         elif op.name in traits.MOVES or op.name == "stablehlo.bitcast_convert":
             _count_move(op, style, work)
             _count_rereads(op, kernel, work)
-            _count_repeats(op, work)
+            _count_fused(op, work)
         else:
             _count_other(op, work)
     if style is None and work.get(Work.LATENCY_OF_A_FUNCTION, 0) > 1:
@@ -232,10 +234,13 @@ def _count_rereads(op: Op, kernel: Kernel, work: Amounts) -> None:
         work[_strided_kind(column)] += op.result.size - column.result.size
 
 
-def _count_repeats(op: Op, work: Amounts) -> None:
+def _count_fused(op: Op, work: Amounts) -> None:
     for each in repeated_ops(op):
         kind = Work.REPEATED_SINE if each.name in SINES else Work.REPEATED_OP
         work[kind] += op.result.size - op.operands[0].size
+    for piece in op.operands if op.name == traits.CONCATENATE else ():
+        elements = sum(each.result.size for each in ops_of_piece(piece, op))
+        work[Work.OP_IN_A_LONG_PIECE] += max(elements - _SHORT_PIECE * piece.size, 0)
 
 
 def _strided_kind(op: Op) -> Work:

@@ -3,7 +3,7 @@
 // FIRES: expand_reduce
 // GONE: stablehlo.reduce
 // CHECK-LABEL: @main
-// CHECK: stablehlo.optimization_barrier
+// CHECK-COUNT-2: stablehlo.add
 func.func @main(%x: tensor<5x3xf32>) -> tensor<5xf32> {
   %zero = stablehlo.constant dense<0.0> : tensor<f32>
   %r = stablehlo.reduce(%x init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<5x3xf32>, tensor<f32>) -> tensor<5xf32>
