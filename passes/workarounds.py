@@ -7,6 +7,7 @@ need not avoid these forms. Each pattern stands with its bug in `targets/bugs/`.
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.targets.bugs import (
     booleans,
+    counters,
     crops,
     indices,
     inits,
@@ -24,6 +25,7 @@ PASS = Pass(
         indices.index_without_abs,
         inits.start_outside,
         booleans.boolean_sum,
+        counters.signed_condition,
         crops.crop_by_slice,
         updates.separate_shifted_update,
         regrouping.keep_steps_apart,

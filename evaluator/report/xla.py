@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from hloeval.evaluator.results.records import Context, Result, XlaStep
 
 _PLACES = {
-    "import": "import: the HLO is wrong before any pass has run",
+    "import": "import: it goes wrong before any pass has run",
     "codegen": "codegen: every pass is right, and the code that is made from the HLO is not",
 }
 

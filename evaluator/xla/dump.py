@@ -85,4 +85,9 @@ def failing_pass(folder: Path) -> tuple[str, str | None]:
     if (found := max(dumped, key=lambda each: int(each["number"]), default=None)) is None:
         return IMPORT, None
     following = (found["before"] or "").removeprefix(".before_") or found["pipeline"]
+    if (
+        all(len(steps) == 1 for steps in compilations_in(folder).values())
+        and following == "pipeline-end"
+    ):
+        following = IMPORT  # a check of XLA's has failed on the module as it came in
     return UNNAMED if following == "pipeline-end" else following, Step("", folder / found[0]).hlo

@@ -1,5 +1,6 @@
 """What a module means on one input, and which elements of another run contradict that."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,10 +15,13 @@ from hloeval.evaluator.equivalence.judge import BASELINE, Execution, Judge
 from hloeval.evaluator.equivalence.measurement import Measurement
 from hloeval.evaluator.equivalence.mismatches import Mismatch, Mismatches
 from hloeval.evaluator.equivalence.reference.arithmetic import Order, Random
+from hloeval.evaluator.equivalence.reference.graph import Node
 from hloeval.evaluator.equivalence.reference.interpreter import Settings
 from hloeval.evaluator.equivalence.reference.state import OutOfFuel
+from hloeval.evaluator.equivalence.reference.watch import accumulates
 
 _LEANINGS = (1, -1, 0, 0, 0, 0)
+_FUSED_RUNS = 8
 _SPREAD = 4
 """How many times as far as those runs move an element, another way of computing it may."""
 
@@ -32,6 +36,14 @@ class _NeverExact(Random):
     def rounded(self, values: Array, dtype: DType, lost: Array | None = None) -> Array:
         way = self.leaning or self._uniform(np.abs(values).astype(np.float64)) * 1.5
         return super().rounded(values * (1 + values.real.dtype.type(epsilon(dtype)) * way), dtype)
+
+
+@dataclass(frozen=True)
+class _Fused(Random):
+    """Rounds equal values apart, as happens when only one of two equal products is fused."""
+
+    def _uniform(self, values: Array) -> Array:
+        return np.asarray(self.rng.uniform(-1, 1, np.shape(values)), values.dtype)
 
 
 class Reference:
@@ -55,6 +67,7 @@ class Reference:
             return suspects
         if wrong := rule.less_accurate(suspects, self.measurement, outputs):
             wrong = self._beyond_other_roundings(wrong.between(self.outputs, outputs))
+            wrong = self._beyond_fusing(wrong, outputs)
         return wrong or self._hidden_overflows(suspects, outputs)
 
     def depends_on_zero_signs(self, elements: Mismatches) -> bool:
@@ -67,6 +80,20 @@ class Reference:
             arithmetic = _NeverExact(seed, Order.SHUFFLED, 0, seed % 2 == 0, True, leaning)
             if wrong and (other := self._run_in(arithmetic)):
                 wrong = wrong.beyond(partial(self._spread, other))
+        return wrong
+
+    def _beyond_fusing(self, wrong: Mismatches, outputs: Arrays) -> Mismatches:
+        """A fused multiply-add may leave the rounding error of `a * b - a * b`. But it is no
+        excuse for a NaN or an infinity."""
+        nodes = self._judge.pair.baseline.graph.main.walk() if wrong else ()
+        others = {node for node in nodes if node.name != "multiply"}
+
+        def spread(other: Arrays, each: Mismatch) -> Array:
+            return np.where(np.isfinite(exact(each.of(outputs))), self._spread(other, each), 0.0)
+
+        for seed in range(_FUSED_RUNS if self.execution.is_interpreted else 0):
+            if wrong and (other := self._run_in(_Fused(seed, amplification=2), others)):
+                wrong = wrong.beyond(partial(spread, other))
         return wrong
 
     def _spread(self, other: Arrays, elements: Mismatch) -> Array:
@@ -87,10 +114,12 @@ class Reference:
             else Mismatches([])
         )
 
-    def _run_in(self, arithmetic: Random) -> Arrays | None:
+    def _run_in(self, arithmetic: Random, kept: Collection[Node] | None = None) -> Arrays | None:
         settings: Settings = self._judge.settings(BASELINE, self.execution, is_local=False)
+        if kept is None:  # the order of a sum is XLA's to choose, even in front of a barrier
+            kept = {node for node in settings.kept if not accumulates(node)}
         try:
-            settings = replace(settings, arithmetic=arithmetic)
+            settings = replace(settings, arithmetic=arithmetic, kept=kept)
             return self._judge.pair.baseline.interpreted(self.inputs, settings).outputs
         except (OutOfFuel, ModuleError):
             return None

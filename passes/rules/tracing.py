@@ -96,7 +96,9 @@ def _stated(function: Callable[..., Any], kinds: dict[str, Kind]) -> list[Statem
         for name, kind in kinds.items()
     )
     stated = function(*variables)
-    several: list[Any] = list(stated) if inspect.isgenerator(stated) or isinstance(stated, list) else [stated]
+    several: list[Any] = (
+        list(stated) if inspect.isgenerator(stated) or isinstance(stated, list) else [stated]
+    )
     if not all(isinstance(each, tuple) and len(each) in (2, 3) for each in several):
         raise UserError("it must return, or yield, `left, right` or `left, right, guard`.")
     return [Statement(*map(_normalized, each)) for each in several]

@@ -10,7 +10,7 @@ from hloeval.passes.analysis.indices import known
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.rules import Rules, Variable, as_rule
-from hloeval.passes.targets.bugs.conversions import is_complex_to_integer
+from hloeval.passes.targets.bugs.conversions import takes_real_part
 
 _FOLD_LIMIT = 64
 """A longer run of indices reads better, and compiles faster, as arithmetic on an iota."""
@@ -27,7 +27,7 @@ def fold_constants(op: Op, rewriter: Rewriter) -> None:
         if array is None:
             return
         arrays.append(array)
-    if is_complex_to_integer(op):
+    if takes_real_part(op):
         real = ops.constant(arrays[0].real, shape=result.shape)
         rewriter.replace(op, ops.convert(real, result.dtype))
     elif (folded := compute(op, arrays)) is not None:

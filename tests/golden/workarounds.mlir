@@ -257,3 +257,26 @@ func.func @main(%x: tensor<1x12x7x8xf32>, %w: tensor<1x1x8x8xf32>) -> tensor<1x1
   %r = stablehlo.convolution(%x, %w) dim_numbers = [b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f], window = {pad = [[0, 0], [-4, 1]]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64} : (tensor<1x12x7x8xf32>, tensor<1x1x8x8xf32>) -> tensor<1x12x4x8xf32>
   return %r : tensor<1x12x4x8xf32>
 }
+
+// -----
+
+// An unsigned counter that runs down
+// RUN: workarounds --force
+// FIRES: signed_condition
+// CHECK-LABEL: @main
+// CHECK: stablehlo.compare{{.*}}tensor<i64>
+func.func @main(%x: tensor<i32>) -> tensor<i32> {
+  %first = stablehlo.constant dense<36> : tensor<ui32>
+  %last = stablehlo.constant dense<1> : tensor<ui32>
+  %down = stablehlo.constant dense<4294967293> : tensor<ui32>
+  %i, %r = stablehlo.while(%n = %first, %y = %x) : tensor<ui32>, tensor<i32>
+  cond {
+    %go = stablehlo.compare GE, %n, %last, UNSIGNED : (tensor<ui32>, tensor<ui32>) -> tensor<i1>
+    stablehlo.return %go : tensor<i1>
+  } do {
+    %next = stablehlo.add %n, %down : tensor<ui32>
+    %twice = stablehlo.add %y, %y : tensor<i32>
+    stablehlo.return %next, %twice : tensor<ui32>, tensor<i32>
+  }
+  return %r : tensor<i32>
+}

@@ -7,7 +7,7 @@ KINDS_FOR = {
     "reduce_slice_fusion": ("slice_chains", "near_miss_chains"),
     "slice_to_batch": ("sibling_ops", "near_miss_siblings"),
     "while_noop": _LOOPS,
-    "workarounds": ("op_graphs", "hazards", "large_tensors", "ill_conditioned"),
+    "workarounds": ("counted_loops", "op_graphs", "hazards", "large_tensors", "ill_conditioned"),
     "if_to_select": ("op_graphs", "hazards"),
     "unroll": _LOOPS,
     "loop_to_kernel": ("recurrences", *_LOOPS),

@@ -41,4 +41,4 @@ def test_the_tutorial_does_what_it_says(tmp_path, monkeypatch, capsys):
             status, printed = run(command, statuses[-1] if statuses else None, capsys)
             assert shows(printed, documented), f"$ {command}\n{printed}"
             statuses.append(status)
-    assert statuses == [0, 0, 1, 0, 0, 0, 0]
+    assert statuses == [0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0]

@@ -43,8 +43,10 @@ def rounds(node: Node) -> bool:
     if not node.types[0].is_inexact:
         return False
     if node.name == "convert":
-        source = node.operand_dtype()
-        return source != node.dtype and source.itemsize >= node.dtype.itemsize
+        source = node.operand_types[0].dtype  # None for a type that NumPy lacks
+        return (
+            source is not None and source != node.dtype and source.itemsize >= node.dtype.itemsize
+        )
     return node.name in _COMPUTING or node.name.startswith("chlo.broadcast_") or _combines(node)
 
 

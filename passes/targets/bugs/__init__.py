@@ -11,6 +11,7 @@ from jaxlib.version import __version_info__ as _JAXLIB
 from hloeval.passes.targets.bugs import (
     booleans,
     conversions,
+    counters,
     crops,
     depthwise,
     indices,
@@ -35,6 +36,7 @@ KNOWN = (
     indices.NARROW_START_WRAPS,
     booleans.BOOLEAN_SUM_FOLDED_WRONGLY,
     conversions.COMPLEX_TO_INTEGER_CRASHES,
+    counters.UNSIGNED_STEP_MISCOUNTED,
     regrouping.ARITHMETIC_REGROUPED,
     updates.SHIFTED_UPDATE_READS_OUTPUT,
     crops.CROP_FOLDED_INTO_WINDOW,

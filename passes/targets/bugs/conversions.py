@@ -1,4 +1,4 @@
-"""XLA crashes when it folds the conversion of a complex constant to an integer.
+"""XLA crashes when it folds the conversion of a complex constant to another kind of type.
 
 So `fold_constants` takes the real part first, which is all that the conversion reads.
 """
@@ -9,11 +9,11 @@ from hloeval.passes.core.target import Bug
 
 COMPLEX_TO_INTEGER_CRASHES = Bug(
     "complex_to_integer_crashes",
-    "Converting a complex constant to an integer crashes the compiler",
+    "Converting a complex constant to an integer or a float crashes the compiler",
 )
 
 
-def is_complex_to_integer(op: Op) -> bool:
+def takes_real_part(op: Op) -> bool:
     if op.name != traits.CONVERT:
         return False
-    return op.operands[0].dtype.kind == "c" and op.result.dtype.kind in "iu"
+    return op.operands[0].dtype.kind == "c" and op.result.dtype.kind not in "bc"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -70,7 +71,8 @@ def test_a_clean_result_counts_its_steps(cli):
     [
         lambda x, y: x * y - x * x,  # a fused multiply-add
         lambda x, y: jnp.floor(x / 49) + y,  # a product with 1/49, which is below 1 at 49
-        lambda x, y: jnp.sum(x * y),
+        lambda x, y: x * y - x[::-1][::-1] * (y + 0),  # only one of two equal products is fused
+        lambda x, y: jax.lax.optimization_barrier(jnp.sum(x - y * 0.9999)),
     ],
 )
 def test_what_xla_changes_on_purpose_passes(function):

@@ -123,7 +123,12 @@ def _gather(node: Node, machine: Machine) -> Kernel:
     if not node.types[0].size or not prod(shape):
         return lambda *_: np.zeros(node.shape, storage(node.dtype))
 
+    # A window may be empty along an axis that is collapsed, and yet give an element.
+    is_unspecified = node.name == "gather" and 0 in list(node.attribute("slice_sizes"))
+
     def kernel(x: Array, indices: Array, *_: Array) -> Array:
+        if is_unspecified:
+            state.events.add("unspecified")
         starts = starts_of(indices)
         for axis in targets:
             if starts[axis].min() < 0 or starts[axis].max() >= counts[axis]:

@@ -111,7 +111,14 @@ def _dot(node: Node, machine: Machine) -> Kernel:
         numbers = stablehlo.DotDimensionNumbers(node.attribute("dot_dimension_numbers"))
         kernel = _contraction(node, machine, *_axes(numbers))
     shape = node.shape
-    return lambda x, y: kernel(x, y).reshape(shape)
+    if node.types[0].is_inexact or not node.operand_types[0].is_inexact:
+        return lambda x, y: kernel(x, y).reshape(shape)
+
+    def truncating(x: Array, y: Array) -> Array:
+        machine.state.events.add("unspecified")  # a backend may convert the operands or the sum
+        return np.reshape(kernel(x, y), shape)
+
+    return truncating
 
 
 def _summed_by(formula: Any, node: Node, machine: Machine, *operands: Array) -> Array:
