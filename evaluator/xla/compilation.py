@@ -11,9 +11,11 @@ import numpy as np
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.backend.compiled import Arrays, Device, ModuleError
 from hloeval.evaluator.equivalence.module import Module
+from hloeval.evaluator.equivalence.npz import encode_inputs
 from hloeval.evaluator.equivalence.proof.outcome import Hint
-from hloeval.evaluator.equivalence.reference.interpreter import Run, Settings
-from hloeval.evaluator.equivalence.reference.state import OutOfFuel
+from hloeval.evaluator.equivalence.reference.graph import Unsupported
+from hloeval.evaluator.equivalence.reference.interpreter import Interpreter, Run, Settings
+from hloeval.evaluator.equivalence.reference.state import Endless, Misfit, OutOfFuel
 from hloeval.evaluator.equivalence.verdict import Compiled, Verdict, Witness
 from hloeval.evaluator.results.records import XlaStep
 from hloeval.evaluator.runtime.executable import Executable
@@ -25,6 +27,7 @@ from hloeval.evaluator.xla.dump import CODEGEN, IMPORT, Step, dump_options
 from hloeval.evaluator.xla.proofs import as_module, prove_steps
 from hloeval.evaluator.xla.target import Culprit, Target
 
+_MOST_SAVED = 2**20
 _FUEL, _HEADROOM = 1e9, 64
 """A pass can make a loop of what was one op."""
 
@@ -76,9 +79,14 @@ def culprit_of(target: Target, witness: Witness) -> Culprit:
     fuel = _FUEL + _HEADROOM * reference.execution.run.work
 
     def is_wrong(step: Step) -> bool | None:
+        module = Interpreted(step, target)
         try:
-            outputs = Interpreted(step, target).run(witness.inputs, Settings(fuel=fuel)).outputs
-        except (Unreadable, OutOfFuel):
+            outputs = module.run(witness.inputs, Settings(fuel=fuel)).outputs
+        except Endless:
+            return True
+        except Unreadable:
+            return module.misfits(witness.inputs, Settings(fuel=fuel)) or None
+        except OutOfFuel:
             return None
         with np.errstate(all="ignore"):
             wrong = reference.contradicted_by(outputs)
@@ -143,6 +151,8 @@ def _check_of(target: Target) -> runs.RunCheck:
                 return last.run(inputs, Settings(fuel=_HEADROOM * _FUEL)).outputs
             except OutOfFuel:
                 raise Unreadable("the last step's module does not end soon") from None
+        is_small = sum(array.nbytes for array in inputs) <= _MOST_SAVED
+        target.last_inputs.write_bytes(encode_inputs(inputs) if is_small else b"")
         with stage(Work(Activity.RUNNING, Role.CANDIDATE)):
             return executable(inputs)
 
@@ -173,18 +183,28 @@ class Interpreted:
     def _module(self) -> Module | None:
         if (text := as_module(self._step, trusts_trip_counts=True)) is None:
             return None
-        module = Module(Role.CANDIDATE, text, Device(self._backend))
-        return module if module.interpreter else None
+        return Module(Role.CANDIDATE, text, Device(self._backend))
 
     def run(self, inputs: Arrays, settings: Settings) -> Run:
         """Raises Unreadable or OutOfFuel."""
         why = f"the module after {self._step.name} has an op that cannot be interpreted"
-        if self._module is None:
+        if self._module is None or self._module.interpreter is None:
             raise Unreadable(why)
         try:
             return self._module.interpreted(inputs, settings)
         except ModuleError:
             raise Unreadable(why) from None
+
+    def misfits(self, inputs: Arrays, settings: Settings) -> bool:
+        """Whether it reshapes a dynamic size into a shape that cannot hold it."""
+        try:
+            if self._module is not None:
+                Interpreter(self._module.graph, is_partial=True).run(inputs, settings)
+        except Misfit:
+            return True
+        except (Unsupported, OutOfFuel):
+            pass
+        return False
 
     def overflows(self, inputs: Arrays) -> bool:
         try:

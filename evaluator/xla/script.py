@@ -11,6 +11,7 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.verdict import Witness
 from hloeval.evaluator.results.records import plain_ir
 from hloeval.evaluator.xla.cures import Setting
+from hloeval.evaluator.xla.validation import NO_VALUE
 
 _MOST_INLINE = 2**12
 """Elements. More are read from a file beside the script."""
@@ -50,7 +51,7 @@ OUTPUT, INDEX, RIGHT = {output}, {index}, {right}
 
 def is_right(**options):
     outputs = compiled(**options).execute([jax.device_put(x, device) for x in ARGUMENTS])
-    value = np.asarray(outputs[OUTPUT])[INDEX].item()
+    value = np.asarray(outputs[OUTPUT])[INDEX].tolist()
     print(f"options {{options}}: got {{value}}, expected {{RIGHT}}")
     return {comparison}
 
@@ -110,6 +111,8 @@ def _number(value: np.generic) -> str:
 def _expectation(witness: Witness) -> tuple[str, str]:
     """A run is right if it is nearer to the right value than to the wrong one."""
     right, wrong = witness.baseline, witness.candidate
+    if right == NO_VALUE:
+        return repr(right), "True"
     if right in ("true", "false") or (right.lstrip("-").isdigit() and wrong.lstrip("-").isdigit()):
         return right.capitalize(), "value == RIGHT"
     gap = abs(complex(right) - complex(wrong))

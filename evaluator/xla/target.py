@@ -24,6 +24,11 @@ class Target:
         return self.first is not None
 
     @property
+    def last_inputs(self) -> Path:
+        """Of the run that is under way, in case it takes the worker down."""
+        return self.folder / "inputs.npz"
+
+    @property
     def steps(self) -> list[Step]:
         """A worker that was restarted has compiled the module twice; the longer dump is whole."""
         found = compilations_in(self.folder).values()

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from hloeval.common.dtypes import Array
+from hloeval.common.errors import UserError
+from hloeval.evaluator.equivalence.npz import read_inputs
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.verdict import Verdict
+from hloeval.evaluator.equivalence.verdict import Verdict, Witness
 from hloeval.evaluator.results.records import Failure, Grade, XlaStep
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure, failure_of
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
@@ -20,6 +22,8 @@ from hloeval.evaluator.xla.dump import CODEGEN, failing_pass
 from hloeval.evaluator.xla.target import Culprit, Target
 from hloeval.programs.subject import Subject
 
+NO_VALUE = "a result"
+"""What a witness expects of code that crashes."""
 COMPILING, RUNNING = (Work(each, Role.CANDIDATE) for each in (Activity.COMPILING, Activity.RUNNING))
 _WEAKEST_FIRST: tuple[Grade | None, ...] = (None, "real", "reordered", "exact")
 _OWN_FAULT = re.compile(
@@ -122,6 +126,19 @@ def _with_proofs(
     return verdict, steps
 
 
+def _failed_running(target: Target, verdict: Verdict, is_crash: bool) -> Validation:
+    """No HLO can crash by what it means, so a crash is the generated code's. A hang may be any
+    step's, and looking into it would take the time limit again and again."""
+    if not is_crash:
+        return Validation(target.subject, verdict)
+    with suppress(UserError):
+        inputs = tuple(read_inputs(target.last_inputs, target.subject))
+        verdict = replace(verdict, witness=Witness(inputs, 0, (), NO_VALUE, "a crash"))
+    steps = target.steps
+    records = tuple(XlaStep(step.name) for step in steps)
+    return Validation(target.subject, verdict, records, Culprit((CODEGEN,), steps[-1].hlo))
+
+
 def _failed(worker: Worker, target: Target, error: BackendError | WorkerFailure) -> Validation:
     """XLA is at fault if it crashes, breaks a check of its own, or makes code that never ends."""
     if isinstance(error, WorkerFailure):
@@ -135,8 +152,10 @@ def _failed(worker: Worker, target: Target, error: BackendError | WorkerFailure)
         failure = Failure("error", str(COMPILING))
         message = f"XLA cannot compile or run the module: {error}"
         verdict = Verdict("error", message, "pass" if is_own else "input", failure)
-    if not is_own or (isinstance(error, WorkerFailure) and error.stage == RUNNING):
+    if not is_own:
         return Validation(target.subject, verdict)
+    if isinstance(error, WorkerFailure) and error.stage == RUNNING:
+        return _failed_running(target, verdict, error.kind == "crash")
     with scratch() as folder:
         with suppress(BackendError, WorkerFailure):
             worker.call(in_worker, "compile_dumping_all", replace(target, folder=folder))

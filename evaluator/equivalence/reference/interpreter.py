@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -79,10 +79,14 @@ class Run:
 class Interpreter:
     """Raises Unsupported. A run raises OutOfFuel. For one thread at a time."""
 
-    def __init__(self, graph: Graph, backend: Backend | None = None) -> None:
+    def __init__(
+        self, graph: Graph, backend: Backend | None = None, is_partial: bool = False
+    ) -> None:
+        """A partial one takes any op on a bounded dimension. Its runs raise Unsupported once they
+        get there, or Misfit."""
         if graph.unsupported:
             raise Unsupported(graph.unsupported)
-        self.graph, self.backend = graph, backend
+        self.graph, self.backend, self._is_partial = graph, backend, is_partial
         self.state, self.in_place = State(), set[Node]()
         self.spent = 0.0
         """The work of all runs so far. One that rounds at random takes several times as long."""
@@ -172,11 +176,13 @@ class Interpreter:
         large.difference_update(block.results)
         steps = []
         for node in reversed(nodes):
-            if node.name not in _ANY_SHAPE and any(
-                -1 in x.shape for x in node.types + node.operand_types
-            ):
+            types = node.types + node.operand_types
+            if node.name in _ANY_SHAPE or not any(-1 in each.shape for each in types):
+                kernel = BUILDERS.get(node.name, on_backend)(node, self)
+            elif self._is_partial:
+                kernel = partial(movement.on_bounded_dimension, node)
+            else:
                 raise Unsupported(f"it cannot run {node.op.name} on a bounded dimension")
-            kernel = BUILDERS.get(node.name, on_backend)(node, self)
             dead = large & node.reads
             large -= dead
             steps.append((node, _step(self._values, node, kernel), list(dead)))

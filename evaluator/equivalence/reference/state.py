@@ -25,6 +25,10 @@ class OutOfFuel(Exception):
     """A run took more work than it was given."""
 
 
+class Misfit(Exception):
+    """A tensor with a bounded dimension has a size at run time that its op cannot take."""
+
+
 class Endless(OutOfFuel):
     """A loop came back to a state that it had been in, so it never ends."""
 

@@ -46,3 +46,9 @@ def test_a_fault_is_found_in_the_versions_that_have_it(worker, name):
 def test_the_manual_lists_each_of_them():
     page = (TESTS.parent / "docs" / "xla.md").read_text()
     assert all(f"`{name}`" in page for name in BLAMED)
+
+
+def test_a_pass_that_reshapes_a_dynamic_size_is_blamed(worker):
+    text = Path(__file__).with_name("bounded_cumsum.mlir").read_text()
+    found = validated(worker, load_text(text, "cumsum"), CheckOptions(), proves=False)
+    assert found.blamed == (("reduce-window-rewriter",) if JAXLIB <= (0, 10, 2) else ())

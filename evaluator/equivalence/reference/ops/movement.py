@@ -7,8 +7,8 @@ import numpy as np
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.reference.formats import nearest, storage, wrapped
-from hloeval.evaluator.equivalence.reference.graph import Node
-from hloeval.evaluator.equivalence.reference.state import Kernel, Machine, implements
+from hloeval.evaluator.equivalence.reference.graph import Node, Unsupported
+from hloeval.evaluator.equivalence.reference.state import Kernel, Machine, Misfit, implements
 
 TOKEN = np.zeros(0, np.bool_)
 
@@ -19,6 +19,16 @@ def _reshape(node: Node, machine: Machine) -> Kernel:
     if not shape:
         return lambda x, *_: x.flat[0]
     return lambda x, *_: x.reshape(shape)
+
+
+def on_bounded_dimension(node: Node, *operands: Array) -> Array:
+    """Only a reshape that leaves one size open has a meaning of its own."""
+    if node.name != "reshape" or node.shape.count(-1) != 1:
+        raise Unsupported(f"it cannot run {node.op.name} on a bounded dimension")
+    try:
+        return operands[0].reshape(node.shape)
+    except ValueError:
+        raise Misfit from None
 
 
 @implements("broadcast broadcast_in_dim dynamic_broadcast_in_dim")
