@@ -4,7 +4,6 @@ import gc
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import median
 from typing import NamedTuple
 
 from hloeval.common.dtypes import Array
@@ -14,12 +13,16 @@ from hloeval.evaluator.runtime.served import ServedExecutable
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
 from hloeval.evaluator.runtime.xla_options import Compiler
 from hloeval.evaluator.timing.plan import Plan, Replica, Run
+from hloeval.evaluator.timing.statistics import FLOOR, call_seconds, standard_error
 
 _ROLES = (Role.BASELINE, Role.CANDIDATE)
 _USUAL = (Compiler(), Compiler())
 _SAMPLE_SECONDS = 0.001
 _ROUND_SECONDS = 0.08
-_MOST_PAIRS = 16
+_ROUND_PAIRS = 16
+_MOST_ROUNDS = 6
+_MOST_SECONDS = 0.2
+"""Of sampling one pair of compilations, after which no further round starts."""
 _WARM_CALLS = 8
 
 
@@ -62,15 +65,20 @@ def replicate(
     if max(warm.values()) < 2 * min(warm.values()):  # similar times get the same number of calls
         calls = dict.fromkeys(calls, max(calls.values()))
     pair_seconds = sum(calls[side] * warm[side] for side in warm)
-    pairs = min(_MOST_PAIRS, 2 * max(1, round(_ROUND_SECONDS / pair_seconds / 2)))
+    pairs = min(_ROUND_PAIRS, 2 * max(1, round(_ROUND_SECONDS / pair_seconds / 2)))
+    # Further rounds are worth their time only while they cost less than compiling afresh.
+    seconds = min(_MOST_SECONDS, sum(side.executable.compile_seconds for side in sides.values()))
     samples: dict[int, list[float]] = {0: [], 1: []}
     gc.disable()
     try:
         with stage("timing", timeout=60 + 10 * pairs * pair_seconds):
-            for pair in range(pairs):
-                for side in (first, 1 - first) if pair % 2 else (1 - first, first):
-                    # Not the mean: a preemption of 3 ms would make a sample four times as long.
-                    samples[side].append(median(sides[side].times(calls[side])))
+            deadline = time.monotonic() + seconds
+            for _ in range(_MOST_ROUNDS):
+                for pair in range(pairs):
+                    for side in (first, 1 - first) if pair % 2 else (1 - first, first):
+                        samples[side].append(call_seconds(sides[side].times(calls[side])))
+                if time.monotonic() > deadline or standard_error(samples[0], samples[1]) < FLOOR:
+                    break
     finally:
         gc.enable()
     baseline, candidate = (

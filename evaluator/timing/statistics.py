@@ -7,7 +7,7 @@ a pair of compilations yields one observation, and the interval is taken across 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean, quantiles
 
 from hloeval.evaluator.results.records import Speed
 
@@ -18,6 +18,10 @@ ALPHA = 0.01
 
 _LOG_FLOOR = math.log1p(FLOOR)
 _SMALLEST_MARGIN, _LARGEST_MARGIN = math.log(1.01), math.log(1.2)
+_NORMAL_QUARTILES = 1.35
+"""The distance between the quartiles of a normal distribution, in standard deviations."""
+_PREEMPTED_SECONDS = 250e-6
+"""A call that takes this much longer than its quickest neighbour has waited for another process."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,8 @@ class Estimate:
 def log_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> float:
     """One observation, from samples that pair up by position and alternate which side led.
 
-    The median passes over disturbed samples. Taking it for each order apart cancels any
-    advantage of running first.
+    A trimmed mean passes over disturbed samples, and does not jump as a median does when
+    a module has two speeds. Taking it for each order apart cancels any advantage of running first.
     """
     return _middle([math.log(a / b) for a, b in zip(baseline, candidate, strict=True)])
 
@@ -52,7 +56,7 @@ def log_ratio(baseline: Sequence[float], candidate: Sequence[float]) -> float:
 def log_times(baseline: Sequence[float], candidate: Sequence[float]) -> tuple[float, float]:
     """The typical time of each side, such that the two differ by `log_ratio` exactly.
 
-    Each side's own median would not: the two can come from moments when the machine differed.
+    Each side's own average would not: the two can come from moments when the machine differed.
     """
     level = _middle([math.log(a * b) / 2 for a, b in zip(baseline, candidate, strict=True)])
     half = log_ratio(baseline, candidate) / 2
@@ -60,7 +64,30 @@ def log_times(baseline: Sequence[float], candidate: Sequence[float]) -> tuple[fl
 
 
 def _middle(values: Sequence[float]) -> float:
-    return fmean(median(half) for half in (values[::2], values[1::2]) if half)
+    return fmean(_trimmed_mean(half) for half in (values[::2], values[1::2]) if half)
+
+
+def _trimmed_mean(values: Sequence[float]) -> float:
+    """Without a quarter at each end, and at least three. Of up to eight, that is the median."""
+    cut = min(max(3, len(values) // 4), (len(values) - 1) // 2)
+    return fmean(sorted(values)[cut : len(values) - cut])
+
+
+def standard_error(baseline: Sequence[float], candidate: Sequence[float]) -> float:
+    """Of `log_ratio`, roughly. The quartiles give the spread, so an outlier adds nothing."""
+    logs = [math.log(a / b) for a, b in zip(baseline, candidate, strict=True)]
+    low, _, high = quantiles(logs)
+    return (high - low) / _NORMAL_QUARTILES / math.sqrt(len(logs))
+
+
+def call_seconds(times: Sequence[float]) -> float:
+    """One sample, from calls in a row: their mean, without those that lost their core.
+
+    A module on XLA's threads takes one of a few times, about 65 µs apart, depending on whether it
+    waits behind a thread that spins. A median would jump from one of those to the next.
+    """
+    longest = min(times) + _PREEMPTED_SECONDS
+    return fmean(seconds for seconds in times if seconds <= longest)
 
 
 def estimate(observations: Sequence[float], alpha: float = ALPHA) -> Estimate:

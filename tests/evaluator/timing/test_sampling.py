@@ -40,6 +40,27 @@ def test_preempted_calls_do_not_hide_a_gain(monkeypatch):
     assert candidate.samples == pytest.approx([20e-6] * 16)
 
 
+def test_a_module_with_two_speeds_gets_their_mean(monkeypatch):
+    class Spinning(Preempted):
+        def __init__(self, microseconds, _):
+            self.times = cycle(int(each) / 1e6 for each in microseconds.split())
+
+    monkeypatch.setattr(sampling, "TimedExecutable", Spinning)
+    baseline, _ = sampling.replicate(("50 50 50 110 110", "74"), [], "cpu", first=0)
+    assert baseline.samples == pytest.approx([74e-6] * 16)
+
+
+def test_a_compilation_whose_samples_scatter_gets_more_of_them(monkeypatch):
+    class Moody(Preempted):
+        def __init__(self, microseconds, _):
+            self.times = cycle([1e-3, int(microseconds) / 1e6])
+
+    monkeypatch.setattr(sampling, "TimedExecutable", Moody)
+    monkeypatch.setattr(sampling.time, "monotonic", lambda: 0.0)
+    steady, moody = (sampling.replicate((a, "1000"), [], "cpu", 0) for a in ("1000", "2000"))
+    assert (len(steady.baseline.samples), len(moody.baseline.samples)) == (16, 96)
+
+
 def test_slow_first_calls_do_not_cut_the_samples_short(monkeypatch):
     class Cold(Preempted):
         def __init__(self, *_):

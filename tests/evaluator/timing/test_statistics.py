@@ -48,6 +48,13 @@ def test_the_advantage_of_going_first_cancels():
     assert log_ratio([1.0, 1.3] * 4, [1.3, 1.0] * 4) == pytest.approx(0)
 
 
+def test_the_ratio_of_many_samples_does_not_jump_between_two_speeds():
+    def ratio(slow):
+        return math.exp(log_ratio([2.0] * slow + [1.0] * (96 - slow), [1.0] * 96))
+
+    assert 1.3 < ratio(46) < ratio(50) < 1.5
+
+
 def test_an_interruption_does_not_move_the_ratio():
     assert log_ratio([2.0] * 7 + [90.0], [1.0] * 8) == pytest.approx(math.log(2))
 
