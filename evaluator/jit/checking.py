@@ -2,7 +2,7 @@
 
 A ruling is stored under two keys. One includes the call's arguments, and settles the matter. The
 other does not: a pass found there spares the proof and the drawn inputs, but new arguments still
-run.
+run. A rewrite that was wrong or slower stays so for all arguments.
 """
 
 from collections.abc import Callable
@@ -25,16 +25,17 @@ _OPS_A_SECOND = 100
 """Far fewer than XLA compiles. A large module adds to the worker's time limit at this rate."""
 
 
-def ruling_on(call: Call, candidate: str, is_strict: bool) -> Ruling:
+def ruling_on(call: Call, candidate: str, is_strict: bool, is_timed: bool) -> Ruling:
     options = CheckOptions(
         backend=call.platform, strict_fp=is_strict, xla_options=call.options.compiler_options
     )
     why_not_run = _why_nothing_runs(call)
     arguments = [] if why_not_run else call.arguments()
-    pair_key = key_of(call.text, candidate, options, why_not_run or _device(call.platform))
+    device = why_not_run or _device(call.platform)
+    pair_key = key_of(call.text, candidate, options, device, is_timed)
     call_key = key_of(pair_key, arguments)
     earlier = _RULINGS.load(pair_key)
-    if earlier is not None and earlier.objection is not None:
+    if earlier is not None and (earlier.objection is not None or earlier.is_slower):
         return earlier
     if (known := _RULINGS.load(call_key)) is not None:
         return known
@@ -43,7 +44,9 @@ def ruling_on(call: Call, candidate: str, is_strict: bool) -> Ruling:
         if why_not_run:
             ruling = worker.call(by_proof, call.text, candidate, why_not_run)
         else:
-            ruling = worker.call(by_running, call.text, candidate, options, arguments, earlier)
+            ruling = worker.call(
+                by_running, call.text, candidate, options, arguments, is_timed, earlier
+            )
     if ruling.is_lasting:
         _RULINGS.save(call_key, ruling)
     if ruling.objection is None or ruling.is_wrong:

@@ -55,6 +55,7 @@ def optimize(
 
     Under `grad`, `vmap` and the like, the transformed function is what gets rewritten. A rewrite
     that does not pass its check is dropped with a warning; `check=False` uses it unchecked.
+    The check also times both sides briefly, and keeps a faster original unless `force` is set.
     `tune`, `force` and `strict_fp` mean what the flags of those names do.
     """
     parse_pipeline(pipeline)  # a misspelt name is refused now, not at the first call

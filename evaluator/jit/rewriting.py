@@ -1,5 +1,6 @@
-"""Decides which module runs for a call: its rewrite, or the original with a warning."""
+"""Decides which module runs for a call: its rewrite, or else the original."""
 
+import logging
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,8 +14,10 @@ from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.jit import checking
 from hloeval.evaluator.jit.call import Call
 from hloeval.evaluator.optimizers.passes import Passes
+from hloeval.evaluator.report.text import duration
 from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime.errors import BackendError
+from hloeval.evaluator.timing.brief import BriefTiming
 from hloeval.evaluator.tuning import TUNE_SECONDS
 from hloeval.passes import registry
 from hloeval.passes.driver import run_pipeline
@@ -22,6 +25,7 @@ from hloeval.passes.settings import Settings
 
 PARTITIONS = "mhlo.num_partitions"
 
+_LOG = logging.getLogger("hloeval")
 _REWRITES = Cache("rewrites", str)
 """What the shipped passes made of a module; empty if they left it alone. It is not yet checked."""
 
@@ -29,8 +33,8 @@ _REWRITES = Cache("rewrites", str)
 def rewritten(call: Call) -> ir.Module | None:
     """In the current MLIR context. None keeps the original.
 
-    Passes and XLA see through calls, so `strict_fp` or `check` on any of several nested functions
-    holds for them all.
+    Passes and XLA see through calls, so `strict_fp`, `check` or `force` on any of several nested
+    functions decides how they all are judged.
     """
     is_strict = any(each.options.strict_fp for each in call.with_nested())
     if not any(each.options.check for each in call.with_nested()):
@@ -40,10 +44,16 @@ def rewritten(call: Call) -> ir.Module | None:
         if (text := _candidate(call, is_strict, is_checked=True)) == call.located:
             return None
         module = ir.Module.parse(text)
-        ruling = checking.ruling_on(call, str(module), is_strict)
+        is_chosen = call.options.tune or any(each.options.force for each in call.with_nested())
+        is_timed = not (is_chosen or _is_sharded(module, text))
+        ruling = checking.ruling_on(call, str(module), is_strict, is_timed)
         objection = ruling.objection
         if ruling.miscompile:
             _warn(f"in {call.name}, {ruling.miscompile}")
+        if ruling.timing:
+            _log(call.name, ruling.timing)
+        if ruling.is_slower:
+            return None
     except Exception as error:  # whatever fails, the original can still run
         objection = str(error) or type(error).__name__
     if objection is None:
@@ -99,15 +109,30 @@ def _tuned(call: Call, text: str, optimizer: Passes) -> str:
     from hloeval.programs.ref import LoadOptions
 
     module = ir.Module.parse(text)
-    attributes = module.operation.attributes
-    is_partitioned = PARTITIONS in attributes and attributes[PARTITIONS].value > 1
-    if is_partitioned or "sdy.sharding_constraint" in text:  # loading would drop the sharding
+    if _is_sharded(module, text):  # loading would drop the sharding
         raise UserError("it is sharded or exported, and tuning measures on one device.")
     subject = load_text(str(module), call.name, LoadOptions(backend=call.platform))
     options = CheckOptions(backend=call.platform, strict_fp=optimizer.settings.strict_fp)
     with jax.ensure_compile_time_eval():  # the measurements are no part of a trace
         winner = tuned(subject, optimizer, options, TUNE_SECONDS).text
     return text if winner == subject.text else winner
+
+
+def _is_sharded(module: ir.Module, text: str) -> bool:
+    """Or exported. A timing on one device then says little."""
+    attributes = module.operation.attributes
+    is_partitioned = PARTITIONS in attributes and attributes[PARTITIONS].value > 1
+    return is_partitioned or "sdy.sharding_constraint" in text
+
+
+def _log(name: str, timing: BriefTiming) -> None:
+    _LOG.info(
+        "%s runs %s its rewrite: a call takes %s as written, and %s rewritten.",
+        name,
+        "without" if timing.is_slower else "with",
+        duration(timing.baseline),
+        duration(timing.candidate),
+    )
 
 
 def _warn(message: str) -> None:

@@ -12,6 +12,7 @@ from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.results.records import Grade
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.timing.brief import BriefTiming
 from hloeval.programs.subject import Subject
 
 _LEAST_PROOF_SECONDS, _OPS_A_PROOF_SECOND = 3.0, 400
@@ -29,6 +30,12 @@ class Ruling:
     """No limit or crash has cut the check short."""
     miscompile: str | None = None
     """XLA gets the function wrong on these arguments, and not because of the rewrite."""
+    timing: BriefTiming | None = None
+
+    @property
+    def is_slower(self) -> bool:
+        """The rewrite is right, and the original is measurably faster."""
+        return self.timing is not None and self.timing.is_slower
 
 
 def by_proof(baseline: str, candidate: str, why_not_run: str) -> Ruling:
@@ -43,10 +50,13 @@ def by_running(
     candidate: str,
     options: CheckOptions,
     arguments: Sequence[Array | None],
+    is_timed: bool,
     earlier: Ruling | None,
 ) -> Ruling:
-    """`earlier` is a pass of the same modules with other arguments."""
+    """`earlier` is a pass of the same modules with other arguments, whose timing stands."""
     from hloeval.evaluator.equivalence.check import check
+    from hloeval.evaluator.jit.timing import timing_of
+    from hloeval.evaluator.runtime.executable import shared_compilations
     from hloeval.evaluator.runtime.starts import with_safe_starts
 
     try:
@@ -61,15 +71,18 @@ def by_running(
         proof = Proof(earlier.proof, earlier.obstacle)
         verdict = check(subject, after, options, given, proof)
         if verdict.passed or verdict.equivalence == "different":  # one input may not settle it
-            return _ruled(verdict, proof)
+            return replace(_ruled(verdict, proof), timing=earlier.timing)
     pairs = zip(subject.arguments, arguments, strict=True)
     subject = replace(subject, arguments=tuple(replace(a, example=x) for a, x in pairs))
-    with ThreadPoolExecutor(1) as threads, Worker() as prover:  # while XLA compiles
-        proving = threads.submit(_prove_in, prover, subject.text, after)
-        verdict = check(subject, after, options, proof=proving.result)
+    with shared_compilations():
+        with ThreadPoolExecutor(1) as threads, Worker() as prover:  # while XLA compiles
+            proving = threads.submit(_prove_in, prover, subject.text, after)
+            verdict = check(subject, after, options, proof=proving.result)
+        is_new = is_timed and earlier is None
+        timing = timing_of(subject, after, options, verdict) if is_new else None
     if verdict.fault == "input":
         return _ruled_by_proof(proving.result(), f"it cannot be run apart ({verdict.message})")
-    return _ruled(verdict, proving.result())
+    return replace(_ruled(verdict, proving.result()), timing=timing)
 
 
 def _loaded(text: str, options: CheckOptions) -> Subject:

@@ -3,7 +3,9 @@
 import hashlib
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -31,6 +33,17 @@ _TOKEN = "!stablehlo.token"
 _DONATION = ("tf.aliasing_output", "jax.buffer_donor")
 _MODULE_ALIASES = "mhlo.input_output_alias"
 _LAPACK_CALL = re.compile(r'[@"](lapack|blas)_')
+_COMPILED = ContextVar[dict[object, tuple[Any, float]] | None]("compiled", default=None)
+
+
+@contextmanager
+def shared_compilations() -> Iterator[None]:
+    """Meanwhile, executables of the same module and options are compiled only once."""
+    token = _COMPILED.set({})
+    try:
+        yield
+    finally:
+        _COMPILED.reset(token)
 
 
 def client_for(backend: str) -> Any:
@@ -93,13 +106,11 @@ class Executable:
         overrides: dict[str, Any] = xla_options
         if self.device.platform == "gpu":
             overrides = self.GPU_OPTIONS | overrides
-        options = get_compile_options(1, 1, env_options_overrides=overrides)
-        start = time.perf_counter()
-        try:
-            self.loaded = client.compile_and_load(text, [self.device], options)
-        except (RuntimeError, ValueError) as error:
-            raise BackendError(first_line(error)) from None
-        self.compile_seconds = time.perf_counter() - start
+        compiled, key = _COMPILED.get(), (text, backend, *sorted(overrides.items()))
+        compiled = {} if compiled is None else compiled
+        if key not in compiled:
+            compiled[key] = _compile(client, text, overrides)
+        self.loaded, self.compile_seconds = compiled[key]
 
     @cached_property
     def hlo(self) -> str:
@@ -167,6 +178,17 @@ class TimedExecutable(Executable):
     """Compiled as `jax.jit` would compile it: determinism makes a GPU slower."""
 
     GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
+
+
+def _compile(client: Any, text: str, overrides: dict[str, Any]) -> tuple[Any, float]:
+    """The loaded executable, and the seconds that it took."""
+    options = get_compile_options(1, 1, env_options_overrides=overrides)
+    start = time.perf_counter()
+    try:
+        loaded = client.compile_and_load(text, client.devices()[:1], options)
+    except (RuntimeError, ValueError) as error:
+        raise BackendError(first_line(error)) from None
+    return loaded, time.perf_counter() - start
 
 
 def _prepare(text: str) -> tuple[str, Signature, set[int]]:

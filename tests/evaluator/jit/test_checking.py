@@ -1,6 +1,7 @@
 """`optimize` uses a rewrite only once it has passed, whatever the cache on disk holds."""
 
 import gc
+import logging
 import subprocess
 import sys
 import threading
@@ -12,11 +13,13 @@ import numpy as np
 import pytest
 
 from hloeval import ops, optimize, pattern
-from hloeval.evaluator.jit import checking, rewriting, ruling
+from hloeval.evaluator.jit import checking, rewriting, ruling, timing
 from hloeval.evaluator.jit.ruling import Ruling
 from hloeval.evaluator.optimizers import prices
+from hloeval.evaluator.runtime import executable
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.timing.brief import BriefTiming
 from hloeval.passes import registry
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import Outcome
@@ -87,9 +90,33 @@ def test_a_warm_cache_does_not_pass_a_fault_that_only_new_arguments_show(rewrite
     monkeypatch.setattr(ruling, "_prove_in", lambda *_: ruling.Proof())
     secret = np.array([123456000, 700, 80, 9], np.int32)
     assert jax.jit(lock)(secret) == 7
-    assert "dense<8>" in optimize(lock).lower(secret + 1).as_text()
+    assert "dense<8>" in optimize(lock, force=True).lower(secret + 1).as_text()
     with dropped("is 8, not 7"):
-        assert optimize(lock)(secret) == 7
+        assert optimize(lock, force=True)(secret) == 7
+
+
+def test_a_slower_rewrite_is_dropped_in_silence_unless_forced(rewrite_to, monkeypatch, caplog):
+    compiled, compile_, timings = [], executable._compile, []
+
+    swapped = "maximum %0, %arg0"
+
+    def slower(sides, seconds):
+        timings.append([side() for side in sides])
+        return BriefTiming(1e-3, 2e-3, is_slower=True)
+
+    rewrite_to(lambda text: text.replace("maximum %arg0, %0", swapped))
+    monkeypatch.setattr(Worker, "call", lambda _, function, *given: function(*given))
+    monkeypatch.setattr(ruling, "_prove_in", lambda *_: ruling.Proof("exact"))
+    monkeypatch.setattr(timing, "time_briefly", slower)
+    monkeypatch.setattr(executable, "_compile", lambda *a: compiled.append(a[1]) or compile_(*a))
+    same = lambda x: jax.lax.max(x, jax.lax.neg(x))
+    with caplog.at_level(logging.INFO, "hloeval"):
+        for x in (X, X + 1):
+            assert swapped not in optimize(same).lower(x).as_text()
+    assert caplog.text.count("without its rewrite: a call takes 1.00 ms as written") == 2
+    assert len(compiled) == len(set(compiled))  # the timing takes the check's compilations
+    assert swapped in optimize(same, force=True).lower(X).as_text()
+    assert len(timings) == 1
 
 
 def test_the_check_gets_the_arguments_that_the_module_takes(asked):
@@ -226,7 +253,7 @@ def test_two_threads_leave_the_collectors_thresholds_alone():
 FORKING = """
 import atexit, os, jax, numpy as np, hloeval
 from hloeval.evaluator.jit.call import Call, Options
-from hloeval.evaluator.jit.checking import objection
+from hloeval.evaluator.jit.checking import ruling_on
 from hloeval.evaluator.runtime import forkserver
 
 x = np.ones((3, 8), "f")
@@ -239,7 +266,7 @@ call = Call("add", Options("", *[False] * 4, ()), "cpu", add, add, {}, False, la
 assert rewrites(1) and hloeval.compare(add, add)
 server = forkserver.client()
 if (child := os.fork()) == 0:
-    assert "different" in objection(call, subtract, False) and forkserver.client() is not server
+    assert ruling_on(call, subtract, False, False).is_wrong and forkserver.client() is not server
     assert hloeval.compare(add, subtract).equivalence == "different"
     atexit._run_exitfuncs()  # ours must leave the parent its workers
     os._exit(0)
