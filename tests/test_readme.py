@@ -14,14 +14,18 @@ PAGES = [
 
 
 def test_the_commands_of_the_readme_succeed(tmp_path, monkeypatch):
-    """They run in order, without timing, whose verdict would depend on the machine's load."""
+    """They run in order, without timing, whose verdict would depend on the machine's load.
+
+    The declined rewrites are left out too: they would double the time of the first command.
+    """
     monkeypatch.chdir(tmp_path)
     commands = re.findall(r"^scripts/evaluate (.*)$", PAGES[0].read_text(), re.MULTILINE)
     assert len(commands) >= 5
     for command in commands:
         words = shlex.split(command, comments=True)
         is_timed = words[0] not in ("opt", "fuzz", "report") and "--no-timing" not in words
-        assert evaluate(words + ["--no-timing"] * is_timed) == 0, command
+        words += ["--no-timing"] * is_timed + ["--no-declined"] * (words[0] == "--pass")
+        assert evaluate(words) == 0, command
     assert "gemm" in (tmp_path / "report.html").read_text()
 
 

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.cli.options import (
+    CHECKING,
     OUTPUT,
     TIMING,
     CheckFlags,
@@ -59,6 +60,7 @@ def command(
     files: FileFlags = FileFlags(),
     checking: CheckFlags = CheckFlags(),
     proof_only: ProofOnly = False,
+    no_declined: Annotated[bool, Parameter(group=CHECKING)] = False,
     timing: TimingFlags = TimingFlags(),
     profiling: ProfileFlags = ProfileFlags(),
     json: Json = None,
@@ -71,6 +73,7 @@ def command(
     Without PROGRAMS, it takes the built-in programs that concern the passes.
 
     Args:
+        no_declined: Do not check and time the rewrites that a named pass declines.
         resume: Keep what the --json file holds, and do only the rest.
     """
     from hloeval.evaluator.cli.session import context_of, explain_context, method_of, open_session
@@ -85,7 +88,7 @@ def command(
     method = profiling.applied_to(method_of(files, checking, timing, passes.strict_fp, proof_only))
     # An outside optimizer gets the file as it is written, constants and all.
     load = replace(method.load, locations=explaining.explain, lifts_weights=passes.opt_cmd is None)
-    method = replace(method, load=load, tune=tuning.budget(passes))
+    method = replace(method, load=load, tune=tuning.budget(passes), tries_declined=not no_declined)
     if proof_only and (method.tune or method.phases or method.kernels):
         raise UserError(
             "--proof-only runs nothing, so it takes none of --tune, --phases and --kernels."
@@ -106,6 +109,7 @@ def command(
             checking,
             timing,
             proof_only=proof_only,
+            no_declined=no_declined,
         )
         if explaining.explain:
             explain_context(context)

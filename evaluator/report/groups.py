@@ -69,6 +69,8 @@ def _place(result: Result) -> tuple[tuple[int, ...], str] | None:
         return (8,), "Known findings"
     if result.status == Status.OK:
         return None
+    if result.forced_fault:
+        return (1, 1), "A rewrite that the cost model declined is wrong"
     if result.equivalence == "different" and result.needs:
         order = sorted(map(ASSUMPTIONS.index, result.needs))
         return (2, len(order), *order), f"Different {needs(result)}"

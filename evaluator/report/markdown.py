@@ -3,21 +3,24 @@
 import html
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hloeval.evaluator.compare.comparison import environment_warnings
 from hloeval.evaluator.compare.stored import environment_of
-from hloeval.evaluator.report import text
+from hloeval.evaluator.report import declined, text
 from hloeval.evaluator.report.audit import counts
 from hloeval.evaluator.report.factors import factor, factor_interval
 from hloeval.evaluator.report.groups import groups_of, is_gone, needs, skips_of
 from hloeval.evaluator.report.outcome import baseline_of, outcome_of
 from hloeval.evaluator.report.rows import (
     Row,
+    against_baseline,
     basis,
     errors,
     explanation,
     headline,
     is_notable,
+    is_unchanged,
     loosened,
     place,
     problem,
@@ -62,6 +65,7 @@ def render_markdown(current: Document, previous: Document | None = None) -> str:
         _table(shown, shared),
         _folded(tally(row.verdict for row in quiet), _table(quiet, shared)),
         _proofs(rows),
+        "" if previous else _declined(current.results, shared),
         _legend(current, previous) if previous or any(row.current for row in rows) else "",
         *map(_problem, problems[:_MOST_EXPLANATIONS]),
     ]
@@ -219,10 +223,18 @@ def _proofs(rows: Sequence[Row]) -> str:
     """How many results are proved, and why each of the others is not."""
     if not (counts := proof_tally([row.result for row in rows])):
         return ""
-    tested = [row for row in rows if row.result.passed and not row.result.is_proved]
+    passed = [row for row in rows if row.result.passed and not is_unchanged(row.result)]
+    tested = [row for row in passed if not row.result.is_proved]
     listed = [f"- {code(row.name)}: {code(basis(row.result))}" for row in tested[:_MOST_TESTED]]
     listed += [f"- and {len(tested) - _MOST_TESTED:,} more"] if tested[_MOST_TESTED:] else []
     return "\n\n".join(filter(None, [f"Of those that passed: {counts}.", "\n".join(listed)]))
+
+
+def _declined(results: Sequence[Result], shared: dict[str, str]) -> str:
+    trials = declined.trials_of(results)
+    rows = [replace(against_baseline(trial), note=declined.choice(trial)) for trial in trials]
+    labels = {name: value for name, value in shared.items() if name in _KEY}
+    return _folded(declined.summary(results), _table(rows, labels))
 
 
 def _legend(current: Document, previous: Document | None) -> str:

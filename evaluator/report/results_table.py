@@ -7,7 +7,7 @@ from typing import TypeAlias
 from rich.table import Table
 from rich.text import Text
 
-from hloeval.evaluator.report import text
+from hloeval.evaluator.report import declined, text
 from hloeval.evaluator.report.factors import factor, factor_interval
 from hloeval.evaluator.report.rows import (
     errors,
@@ -33,8 +33,11 @@ _STYLES = {
 
 
 def results_table(results: Sequence[Result], command: str, stacked: bool = False) -> Table:
-    """`stacked` puts related cells above one another, for a narrow terminal."""
-    groups = _groups(results, command)
+    """`stacked` puts related cells above one another, for a narrow terminal.
+
+    A declined rewrite that was tried fills the row of its program.
+    """
+    groups = _groups([result.forced or result for result in results], command)
     if not stacked:
         groups = [{name: cell} for group in groups for name, cell in group.items()]
     heads = ["\n".join(group) for group in groups]
@@ -42,8 +45,15 @@ def results_table(results: Sequence[Result], command: str, stacked: bool = False
     for column in table.columns[1:]:
         column.no_wrap = True
     for result in results:
-        table.add_row(*(_stack([cell(result) for cell in group.values()]) for group in groups))
+        table.add_row(*(_stack(_cells(group, result)) for group in groups))
     return table
+
+
+def _cells(group: Cells, result: Result) -> list[str | Text]:
+    if (trial := result.forced) is None:
+        return [cell(result) for cell in group.values()]
+    choice = Text(declined.choice(trial), "yellow" if trial.speed == "faster" else "dim")
+    return [choice if name == "rewrites" else cell(trial) for name, cell in group.items()]
 
 
 def _groups(results: Sequence[Result], command: str) -> list[Cells]:

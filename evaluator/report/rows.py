@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from hloeval.evaluator.compare.comparison import Change, compare
 from hloeval.evaluator.compare.stored import labels_of, timings_of, why_untimed
 from hloeval.evaluator.report import xla
+from hloeval.evaluator.report.declined import at_fault
 from hloeval.evaluator.report.factors import factor
 from hloeval.evaluator.report.groups import is_gone, needs
 from hloeval.evaluator.report.text import full_name, is_positive, mean_ratio
@@ -89,6 +90,7 @@ def problem(result: Result) -> str | None:
     """One word for what is wrong with a result, if anything is."""
     if result.known is not None and result.status != result.unexcused_status:
         return "known"
+    result = at_fault(result)
     if result.equivalence in ("different", "error"):
         return result.equivalence
     if result.regressions:
@@ -97,6 +99,7 @@ def problem(result: Result) -> str | None:
 
 
 def reasons(result: Result) -> list[str]:
+    result = at_fault(result)
     lacking = f"--require-proof: {basis(result)}" if result.lacks_proof else ""
     listed = "listed as a known finding, but it has gone" if is_gone(result) else "known"
     return [
@@ -131,10 +134,19 @@ def place(result: Result) -> str:
     return f"{result.file}:{result.line}" if result.file else result.program
 
 
+def is_unchanged(result: Result) -> bool:
+    """The candidate is the baseline itself, so there was nothing to prove."""
+    if xla.is_of_xla(result) or xla.compares_compilers(result):
+        return False
+    return result.equivalence == "identical" and not (result.rewrites or result.candidate.ir)
+
+
 def proof_word(result: Result) -> str:
     """For a table: the grade of a proof, or that the result was only tested."""
     if xla.is_of_xla(result):
         return f"{xla.steps_proved(result.steps)} steps" if result.passed else ""
+    if is_unchanged(result):
+        return ""
     if result.is_proved and result.equivalence not in ("different", "error"):
         return f"proved {result.proof}"
     return "tested" if result.passed and (result.proof or result.unproved) else ""
@@ -195,12 +207,16 @@ def paired_compile_ratio(result: Result) -> float | None:
 
 
 def proof_tally(results: Sequence[Result]) -> str:
-    """Such as "12 proved, 1 only tested"."""
+    """Such as "12 proved, 1 only tested, 3 unchanged"."""
     if steps := xla.steps_tally(results):
         return steps
-    passed = [result.is_proved for result in results if result.passed and basis(result)]
-    counts = (sum(passed), "proved"), (len(passed) - sum(passed), "only tested")
-    return ", ".join(f"{count:,} {word}" for count, word in counts if count)
+    counts = Counter(
+        "unchanged" if is_unchanged(result) else "proved" if result.is_proved else "only tested"
+        for result in results
+        if result.passed and basis(result) and not result.forced_fault
+    )
+    words = ("proved", "only tested", "unchanged")
+    return ", ".join(f"{counts[word]:,} {word}" for word in words if counts[word])
 
 
 def rank(verdict: str) -> int:
@@ -252,6 +268,7 @@ def guilty_step(result: Result) -> list[tuple[str, str]]:
 
 def explanation(result: Result) -> str:
     """All that is known of a problem, as plain text."""
+    result = at_fault(result)
     lines = reasons(result) + [f"{name + ':':<11}{value}" for name, value in facts(result)]
     small = result.shrunk or (result.counterexample and result.counterexample.module)
     sides = guilty_step(result)

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Column, Table
 
-from hloeval.evaluator.report import text
+from hloeval.evaluator.report import declined, text
 from hloeval.evaluator.report.ablation import ablation_tables
 from hloeval.evaluator.report.audit import audit_text
 from hloeval.evaluator.report.factors import factor
@@ -87,18 +87,26 @@ def _details(results: Sequence[Result]) -> list[str]:
     blocks, modules = [], 0
     name = text.full_name if len({r.key[2:] for r in results}) > 1 else text.program_name
     # What shows only on special values comes last, where it does not bury the rest.
-    for result in sorted(results, key=lambda each: len(each.needs)):
+    for result in sorted(map(declined.at_fault, results), key=lambda each: len(each.needs)):
         if result.counterexample and (modules := modules + 1) > _MOST_MODULES:
             brief = replace(result.counterexample, module=None, before=None, after=None)
             result = replace(result, counterexample=brief)
         is_proved = result.is_proved or (bool(result.steps) and result.proof is not None)
         is_tested = result.passed and not (is_proved or result.lacks_proof)
         lines = [*filter(None, [basis(result) if is_tested else ""]), *remark_lines(result)]
+        lines += _trial_lines(result.forced) if result.forced else []
         if lines := [*lines, *filter(None, [explanation(result)])]:
             title = ": ".join(filter(None, [text.printable(name(result.key)), problem(result)]))
             body = textwrap.indent(text.printable_lines("\n".join(lines)), "  ")
             blocks.append(f"\n{title}\n{body}")
     return blocks
+
+
+def _trial_lines(trial: Result) -> list[str]:
+    """Of a declined rewrite that is not known to be wrong."""
+    doubt = basis(trial) if trial.passed else f"{trial.equivalence}: {trial.message}"
+    lines = [*([] if trial.passed and trial.is_proved else [doubt]), *trial.notices]
+    return [f"with --force: {line}" for line in lines if line]
 
 
 def remark_lines(result: Result) -> list[str]:
@@ -142,7 +150,7 @@ def _summary(results: Sequence[Result], command: str) -> str:
             what, size = "run time", factor(mean)
         speeds = tally(result.speed for result in results if result.speed and result.speedup)
         lines.append(f"geometric mean {what} of {len(speedups)} timed: {size} ({speeds}).")
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, declined.summary(results)]))
 
 
 def _not_applied(results: Sequence[Result]) -> list[str]:
@@ -154,10 +162,10 @@ def _not_applied(results: Sequence[Result]) -> list[str]:
     ]
     if len(reasons) > _MOST_DECLINES:
         lines.append("--explain shows every reason.")
-    if not (declined := sum(result.declined for result in left)):
+    if not (count := sum(result.declined for result in left)):
         return lines
     return [
         *lines,
-        f"the cost model declined {declined:,} of the {len(left):,} not applied: "
+        f"the cost model declined {count:,} of the {len(left):,} not applied: "
         "--explain shows its estimates, and which pass to run with --force to overrule it.",
     ]

@@ -250,6 +250,8 @@ class Result:
     """The cost model turned a legal rewrite down."""
     declines: dict[str, str] = field(default_factory=dict)
     """If nothing was rewritten: the first reason that each pattern gave to `decline`."""
+    forced: "Result | None" = None
+    """If nothing was rewritten: what --force makes of the program, checked and timed."""
     fired_on: dict[str, dict[str, str]] = field(default_factory=dict)
     """From `fuzz`, by pattern: the ranks, sizes, types and attribute values that were checked."""
     regressions: tuple[Regression, ...] = ()
@@ -288,6 +290,17 @@ class Result:
         return self.passed and self.proof_required and not self.is_proved
 
     @property
+    def forced_fault(self) -> "Result | None":
+        """A declined rewrite that is wrong. Other prices or sizes would have let it through.
+
+        One that only meets a limit is no fault: its cost may be why it was declined.
+        """
+        if (forced := self.forced) is None or forced.status != Status.FINDING:
+            return None
+        is_costly = forced.equivalence == "error" and forced.failure and forced.failure.is_limit
+        return None if is_costly else forced
+
+    @property
     def status(self) -> Status:
         is_excused = self.skipped or (self.known is not None and self.fault != "input")
         return Status.OK if is_excused else self.unexcused_status
@@ -295,7 +308,8 @@ class Result:
     @property
     def unexcused_status(self) -> Status:
         """Were it neither skipped nor known."""
-        if self.equivalence == "different" or self.fault == "pass" or self.regressions:
+        is_wrong = self.equivalence == "different" or self.fault == "pass"
+        if is_wrong or self.forced_fault or self.regressions:
             return Status.FINDING
         if self.fault == "input":
             return Status.USAGE

@@ -12,6 +12,9 @@ from hloeval.evaluator.timing.plan import Plan
 from hloeval.programs.ref import LoadOptions, ProgramRef
 from hloeval.programs.subject import Mode
 
+_DECLINED_SHARE = 1 / 3
+"""Of the time budget. Many declined rewrites change little, and would use all of it."""
+
 
 @dataclass(frozen=True)
 class Method:
@@ -30,6 +33,8 @@ class Method:
     """None profiles no kernels."""
     tune: float | None = None
     """Seconds for measuring the alternatives; None leaves the choice to the cost model."""
+    tries_declined: bool = False
+    """Where a named pass has declined a rewrite, evaluate that one too."""
 
     def on(self, backend: str) -> "Method":
         load, check = replace(self.load, backend=backend), replace(self.check, backend=backend)
@@ -77,6 +82,22 @@ class Job:
         program, size, _, backend, mode = self.key
         parts = [str(part) for part in (size, mode, backend) if part not in (None, "primal", "cpu")]
         return ".".join([program.replace("/", "_"), *parts, "mlir"])
+
+    @property
+    def forced(self) -> "Job | None":
+        """The job that evaluates a declined rewrite, if that is wanted. The cost model is part of
+        what the default pipeline is, so only passes that were named are overruled."""
+        method, optimizer = self.method, self.optimizer
+        is_named = isinstance(optimizer, Passes) and optimizer.pipeline != Passes.pipeline
+        is_overruled = optimizer.settings.force or method.tune is not None
+        if not (method.tries_declined and is_named) or is_overruled:
+            return None
+        settings = replace(
+            optimizer.settings, force=True, explain=False, print_ir_after=frozenset()
+        )
+        plan = method.plan and replace(method.plan, seconds=method.plan.seconds * _DECLINED_SHARE)
+        method = Method(method.load, method.check, plan, method.always_time, method.failures)
+        return replace(self, optimizer=replace(optimizer, settings=settings), method=method)
 
     def blank_result(self) -> Result:
         program, size, pipeline, backend, mode = self.key

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hloeval.evaluator.results.context import hardware
 from hloeval.evaluator.results.files import write_file
+from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.job import Job
 from hloeval.evaluator.task.steps import Evaluation, evaluate
@@ -48,17 +49,24 @@ def localized_evaluation(job: Job, answer: RemoteEvaluation) -> Evaluation:
             return value
         return shlex.join(map(here, shlex.split(value))) if key == "command" else here(value)
 
+    def localized_result(result: Result) -> Result:
+        if (found := result.counterexample) and found.folder and found.command:
+            command = str(localized(found.command, "command"))
+            found = replace(found, folder=here(found.folder), command=command)
+        return replace(
+            result,
+            message=here(result.message),
+            notices=tuple(map(here, result.notices)),
+            file=result.file and here(result.file),
+            counterexample=found,
+            forced=result.forced and localized_result(result.forced),
+        )
+
     for path, content in answer.files.items():
         if path.suffix == ".json":
             content = json.dumps(localized(json.loads(content)), indent=2).encode()
         write_file((job.method.failures or Path()) / path, content)
-    result = replace(answer.evaluation.result, message=here(answer.evaluation.result.message))
-    result = replace(result, notices=tuple(map(here, result.notices)))
-    result = replace(result, file=result.file and here(result.file))
-    if (found := result.counterexample) and found.folder and found.command:
-        command = str(localized(found.command, "command"))
-        found = replace(found, folder=here(found.folder), command=command)
-    return replace(answer.evaluation, result=replace(result, counterexample=found))
+    return replace(answer.evaluation, result=localized_result(answer.evaluation.result))
 
 
 def _paths(job: Job) -> list[str]:

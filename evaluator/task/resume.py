@@ -86,7 +86,8 @@ class ResultFile:
 
 def _is_final(result: Result) -> bool:
     """A step that was cut short may end otherwise the next time, and a finding gets fresh blame."""
-    return result.equivalence not in ("error", "different") and result.failure is None
+    is_final = result.equivalence not in ("error", "different") and result.failure is None
+    return is_final and (result.forced is None or _is_final(result.forced))
 
 
 def _looser(kept: Sequence[Result], blanks: Sequence[Result]) -> str | None:

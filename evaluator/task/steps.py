@@ -71,18 +71,43 @@ def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Eval
     """Every step: rewrite, check, explain and time. `announce` gets the verdict if slow steps
     follow. If the job's earlier result still stands, only that digest comes back."""
     done, digest = rewrite(worker, job), ""
+    forced = forced_rewrite(worker, job, done)
     if job.resumes is not None and done.pair is not None:
-        method = replace(job.method, failures=None)
-        digest = key_of_pair(done.pair.subject, done.pair.candidate, method, done.result.fired)
+        method, other = replace(job.method, failures=None), forced and forced.candidate
+        digest = key_of_pair(
+            done.pair.subject, done.pair.candidate, method, done.result.fired, other
+        )
     if isinstance(job.optimizer, Xla) and (not digest or digest != job.resumes):
         done = timed_by_xla(worker, job, checked_by_xla(worker, job, done, announce), announce)
     elif not digest or digest != job.resumes:
-        done = checked(worker, job, done)
-        is_timed = done.result.passed and job.method.plan is not None
-        if announce and (is_timed or (done.witness and job.candidate is None)):
-            announce(done.result)
-        done = timed(worker, job, explained(worker, job, done))
+        done = concluded(worker, job, done, announce)
+        if forced and job.forced and done.result.passed:
+            trial = concluded(worker, job.forced, forced).result
+            done = replace(done, result=replace(done.result, forced=trial))
     return Evaluation(replace(done.result, digest=digest), dumps=done.dumps)
+
+
+def concluded(
+    worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
+) -> Evaluation:
+    """A rewrite, checked and then explained or timed."""
+    done = checked(worker, job, done)
+    is_timed = done.result.passed and job.method.plan is not None
+    if announce and (is_timed or (done.witness and job.candidate is None)):
+        announce(done.result)
+    return timed(worker, job, explained(worker, job, done))
+
+
+def forced_rewrite(worker: Worker, job: Job, done: Evaluation) -> Evaluation | None:
+    """What --force makes of a program in which the passes have declined every rewrite."""
+    result, subject, forced = done.result, done.subject, job.forced
+    if not (forced and subject) or result.rewrites or not (result.declined or result.declines):
+        return None
+    try:
+        outcome = worker.call(rewritten, forced.optimizer, subject.text, forced.source)
+    except Exception as error:
+        return not_rewritten(forced, subject, error)
+    return rewritten_as(forced, subject, outcome) if outcome.rewrites else None
 
 
 def rewrite(worker: Worker, job: Job) -> Evaluation:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hloeval.evaluator.compare.stored import environment_of
-from hloeval.evaluator.report import factors, groups, rows, text
+from hloeval.evaluator.report import declined, factors, groups, rows, text
 from hloeval.evaluator.report.outcome import baseline_of, outcome_of
 from hloeval.evaluator.report.page import bars
 from hloeval.evaluator.report.page.axis import Axis
@@ -27,7 +27,8 @@ def render_page(runs: Sequence[Document]) -> str:
     run, script = runs[-1], _asset("page.js")
     results = run.results
     entries = sorted(map(rows.against_baseline, results), key=_interest)
-    is_timed = any(result.speedup for result in results)
+    trials = declined.trials_of(results)
+    is_timed = any(result.speedup for result in (*results, *trials))
 
     def verdict_of(entry: rows.Row) -> str:
         """Where nothing was timed, "not timed" would say nothing."""
@@ -57,6 +58,7 @@ def render_page(runs: Sequence[Document]) -> str:
             shared={facet: found[0] for facet, found in values.items() if len(found) == 1},
             varying=[facet for facet, found in values.items() if len(found) > 1],
             entries=entries,
+            trials=sorted(map(rows.against_baseline, trials), key=_interest),
             verdict_of=verdict_of,
             verdicts=Counter(map(verdict_of, entries)),
             groups=groups.groups_of(entry.result for entry in entries),
@@ -67,7 +69,7 @@ def render_page(runs: Sequence[Document]) -> str:
             mean=text.mean_ratio(result.speedup for result in results),
             timed=sum(text.is_positive(result.speedup) for result in results),
             compile_mean=text.mean_ratio(compile_ratios),
-            axis=Axis.around((result.speedup, result.interval) for result in results),
+            axis=Axis.around((r.speedup, r.interval) for r in (*results, *trials)),
             history=History(runs) if len(runs) > 1 else None,
             families=families,
             legend=sorted(
@@ -103,6 +105,7 @@ def _environment(is_gate: bool) -> Environment:
     environment.globals |= {
         "text": text,
         "rows": rows,
+        "declined": declined,
         "factors": factors,
         "is_gate": is_gate,
         "bars": bars,

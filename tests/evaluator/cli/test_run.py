@@ -80,7 +80,7 @@ def test_the_table_is_plain_when_piped_and_keeps_names_as_text(cli):
             "after",
             "speedup",
         ),
-        *("interval", "verdict", "compile"),
+        *("interval", "verdict", "compile", "time"),
     ]
     assert first.startswith(r"[bold]a:smile:\x1b[2J ")
     assert "not applied" in second

@@ -57,11 +57,12 @@ def test_markdown_sets_a_result_against_its_baseline():
 
 
 def test_markdown_states_once_what_never_varies():
-    results = [replace(result("a", proof="exact"), mode=mode) for mode in ("primal", "reverse")]
+    proved = result("a", proof="exact", rewrites=1)
+    results = [replace(proved, mode=mode) for mode in ("primal", "reverse")]
     markdown = render("markdown", [document(*results)])
     assert Parsed(markdown).rows[:2] == [
         ["program / mode", "verdict"],
-        ["a / primal", "not applied"],
+        ["a / primal", "not timed"],
     ]
     assert "In every row: pipeline `default`, backend `cpu`, proof `proved exact`." in markdown
 
