@@ -11,7 +11,7 @@ from jaxlib.mlir import ir
 from hloeval.common.errors import UserError
 from hloeval.ir.context import context_for
 from hloeval.ir.module import Module
-from hloeval.passes import barriers, expand, registry, simplify, workarounds
+from hloeval.passes import barriers, registry, simplify, workarounds
 from hloeval.passes.core.driver import Driver, LimitReached
 from hloeval.passes.core.module_passes import run_module_pass
 from hloeval.passes.core.patterns import Pass
@@ -48,9 +48,9 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
 
     def run(stage: Stage, passes: Sequence[Pass]) -> bool:
         needed = (each for own in passes for each in own.with_needs()[:-1])
-        options = {own: pipeline.options_of(own, stage, settings) for own in (*needed, *passes)}
+        setups = {own: pipeline.setup_of(own, stage, driver.settings) for own in (*needed, *passes)}
         count = len(driver.trace)
-        driver.run(options, pipeline.pass_names)
+        driver.run(setups, pipeline.pass_names)
         return len(driver.trace) > count
 
     def run_stage(stage: Stage, is_lowered: bool = False) -> None:
@@ -58,18 +58,12 @@ def _run(driver: Driver, pipeline: Pipeline) -> None:
             for own in stage.passes:
                 run_module_pass(driver, own)
             return
-        if len(stage.passes) == 1:
-            run(stage, stage.passes)
-            return
-        if not is_lowered:  # these would undo the lowerings
-            run(stage, [own for own in stage.passes if not own.is_lowering])
-        # What --force has made a reduce or a dot is to stay one.
-        disabled = settings.disabled | expand.INVERSES if settings.force else settings.disabled
-        driver.settings = replace(settings, force=False, disabled=disabled)
-        run(stage, [own for own in stage.passes if own.is_lowering])
-        driver.settings = settings
+        early = [own for own in stage.passes if not own.is_lowering]
+        if early and not is_lowered:  # these would undo the lowerings
+            run(stage, early)
+        if lowerings := [own for own in stage.passes if own.is_lowering]:
+            run(stage, lowerings)
 
-    settings = driver.settings
     for stage in pipeline.stages:
         run_stage(stage)
     shipped = [

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, TypeAlias
 
 from hloeval.common.errors import UserError, unknown_name
 from hloeval.common.sizes import parse_size
-from hloeval.passes import registry
+from hloeval.passes import expand, registry
+from hloeval.passes.core.driver import Setup
 from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.native import end_of_native, native_passes
 from hloeval.passes.registry import canonical
@@ -79,6 +80,13 @@ class Pipeline:
             for stage in self.stages
         )
         return tuple(stage for stages in split for stage in stages)
+
+    def setup_of(self, own: Pass, stage: Stage, settings: Settings) -> Setup:
+        """--force reaches a lowering pass only by its own name, since it undoes the others."""
+        options = self.options_of(own, stage, settings)
+        if settings.force and own.is_lowering and len(stage.passes) > 1:
+            settings = replace(settings, force=False, disabled=settings.disabled | expand.INVERSES)
+        return Setup(options, settings)
 
     def options_of(self, own: Pass, stage: Stage, settings: Settings) -> Any:
         """The settings' options, under the configuration's, under those of the stage."""

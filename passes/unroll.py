@@ -1,25 +1,20 @@
 """The pass `unroll`: a loop of a few trips becomes straight code, which XLA can fuse."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hloeval.ir import traits
+from hloeval.ir import ops, traits
 from hloeval.ir.builders import build
-from hloeval.ir.drafts import copy_ops
-from hloeval.ir.graph import Op
-from hloeval.ir.table import op_names
+from hloeval.ir.drafts import copy_ops, inputs_of, producers
+from hloeval.ir.graph import Op, Value
 from hloeval.passes import while_noop
 from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
-from hloeval.passes.core.choice import UNPROFITABLE
+from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
-
-_REARRANGING = op_names("stablehlo", "concatenate gather pad reverse slice transpose")
-_FUSING = traits.ELEMENTWISE | {traits.RESHAPE, traits.BROADCAST, "stablehlo.bitcast_convert"}
-_FEW_ELEMENTS = 16
-"""With fewer, LLVM computes each element once however often it is asked for."""
 
 
 @dataclass(frozen=True)
@@ -43,40 +38,57 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
         rewriter.decline("it holds another loop")
     if (size := trips * len(inside)) > options.max_unrolled_ops:
         rewriter.decline(f"it would take {size:,} ops, which is more than max_unrolled_ops")
-    if not rewriter.force and (move := _rearranging(loop)):
-        rewriter.decline(
-            f"XLA would compute the earlier trips again inside each {move.name}, so {UNPROFITABLE}"
-        )
 
-    carried, copier = list(op.operands), Copier()
+    moves = _moves_elements(op)
+    before, after = _feeding(op) if moves else [], _joining(op)
+    old, copies = [*before, op, *after], dict[Value, Value]()
+    copy_ops(before, copies)
+
+    def in_place(results: Sequence[Value]) -> list[Value]:
+        mapping = copies | dict(zip(op.results, results, strict=True))
+        copy_ops(after, mapping)
+        return [mapping[value] for value in outputs_of(old)]
+
+    carried = _unrolled(loop, trips, copies)
+    outputs = in_place(carried)
+    alternatives = {"unroll": lambda: outputs}
+    calls = rewriter.target.kernel_calls
+    if moves and calls and not rewriter.force and all(map(calls.can_hold, op.walk())):
+        # The loop can still become one kernel, which repeats nothing and compiles sooner.
+        (copy,) = copy_ops([op], dict(copies))
+        kernel = ops.clone(copy, None, None, None, **{traits.ONE_KERNEL: "priced"})
+        alternatives = {"one kernel": lambda: in_place(kernel.results)} | alternatives
+    if rewriter.choose(op, alternatives, replaces=old, context=before) is not outputs:
+        rewriter.decline(f"it would gain as much as one kernel, so {UNPROFITABLE}")
+    rewriter.replace(op, *(_unrolled(loop, trips, {}) if before else carried))
+
+
+def _unrolled(loop: Loop, trips: int, outside: Mapping[Value, Value]) -> list[Value]:
+    """The loop's results. `outside` has other values in place of those that it uses."""
+    carried, copier = [outside.get(value, value) for value in loop.op.operands], Copier()
     for trip in range(1, trips + 1):
-        mapping = dict(zip(loop.body.arguments, carried, strict=True))
+        mapping = {**outside, **dict(zip(loop.body.arguments, carried, strict=True))}
         copier.copy(loop.body.ops, mapping)
         carried = [mapping.get(value, value) for value in loop.body.returns]
         for position in loop.induction_variables:
             carried[position] = induction_value(loop, position, build.full((), trip, U64))
-    old = [op, *_joining(op)]
-    mapping = dict(zip(op.results, carried, strict=True))
-    copy_ops(old[1:], mapping)
-    outputs = [new for value, new in mapping.items() if not set(old).issuperset(value.users)]
-    rewriter.choose(op, {"unroll": lambda: outputs}, replaces=old)
-    rewriter.replace(op, *carried)
+    return carried
 
 
-def _rearranging(loop: Loop) -> Op | None:
-    """An op that moves the elements of a carried tensor, as the shifts of a stencil do.
+def _moves_elements(loop: Op) -> bool:
+    """As a stencil or a search does. Unrolled, each move would compute the earlier trips again."""
+    moves = (op for op in loop.walk() if op.name in traits.MOVES - traits.VIEWS and op.operands)
+    return any(op.plain and op.result.size > 1 for op in moves)
 
-    The loop stores that tensor. Without it XLA fuses the ops behind it into each such op, and the
-    work multiplies from trip to trip. The cost model does not see that.
-    """
-    arguments = enumerate(loop.body.arguments)
-    fused = {v for at, v in arguments if v.size >= _FEW_ELEMENTS and not loop.is_unchanged(at)}
-    for op in loop.body.ops:
-        if op.name in _REARRANGING and not fused.isdisjoint(op.operands):
-            return op
-        if op.name in _FUSING and not fused.isdisjoint(op.operands):
-            fused.update(op.results)
-    return None
+
+def _feeding(loop: Op) -> list[Op]:
+    """The elementwise ops before it. The loop stores their results, but its trips would not."""
+
+    def is_fused(value: Value) -> bool:
+        op = value.made_by(*traits.ELEMENTWISE, *traits.VIEWS, "stablehlo.bitcast_convert")
+        return op is not None and op.parent is loop.parent and value.size > 1
+
+    return producers(inputs_of(loop), is_fused)
 
 
 def _joining(loop: Op) -> list[Op]:

@@ -13,6 +13,7 @@ from hloeval.evaluator.runtime.errors import BackendError, TooLarge
 from hloeval.evaluator.runtime.executable import TimedExecutable
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.ir.traits import ONE_KERNEL
+from hloeval.passes import barriers
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.outcome import Decision
 from hloeval.passes.settings import Settings
@@ -39,6 +40,8 @@ def timed_pieces(
         text = decision.pieces[name]
         if pipeline := "loop_to_kernel" if ONE_KERNEL in text else then:
             text = run_pipeline(text, pipeline, settings).text
+        if barriers.BARRIER in text:
+            text = run_pipeline(text, barriers.PASS.name, settings).text
         try:
             with stage("compiling a piece"):
                 subject = load_text(text, name, LoadOptions(backend=backend))

@@ -23,7 +23,7 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
     """transpose(f(transpose(x), transpose(y))) -> f(x, y)"""
     order, last = op["permutation"], op.operands[0].made_by(*_IN_ANY_LAYOUT)
     tried = rewriter.analysis(_Tried)
-    if last is None or last.parent is not op.parent or (last, order) in tried or _is_absorbed(op):
+    if last is None or last.parent is not op.parent or (last, order) in tried:
         return
     region = _region_of(last)
     tried.update((member, order) for member in region)
@@ -37,8 +37,8 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
     restored = {m: views.transpose(turned[m.result], back) for m in region}
     users = {user: m for m in region for user in m.result.users if user not in inside}
     exits = [user for user in users if user.name == traits.TRANSPOSE]
-    results = [views.transpose(restored[users[each]], each["permutation"]) for each in exits]
-    results += [restored[m] for m in region if not {*inside, *exits}.issuperset(m.result.users)]
+    ends = {e.result: views.transpose(restored[users[e]], e["permutation"]) for e in exits}
+    results = [restored[m] for m in region if not {*inside, *exits}.issuperset(m.result.users)]
     # An exit that leads back into the region stays a transpose, as in `x == transpose(x)`.
     results += [restored[users[each]] for each in exits if not inside.isdisjoint(each.result.users)]
     entries = dict.fromkeys(
@@ -49,9 +49,10 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
         if value.op not in exits
     )
     old = [*entries, *region, *exits]
-    if _transposed(producers(results, is_unplaced)) >= _transposed(old):
+    # Each rewrite transposes fewer elements than before, so that rewriting ends.
+    if _transposed(producers([*ends.values(), *results], is_unplaced)) >= _transposed(old):
         return
-    rewriter.choose(op, {"as it lies": lambda: results}, replaces=old)
+    _choose(op, "as it lies", old, ends, results, rewriter)
     for member in region:
         rewriter.insert(turned[member.result], before=member)
     for member in reversed(region):
@@ -62,19 +63,38 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
 @matches(traits.CONCATENATE)
 def concatenate_for_dot(op: Op, rewriter: Rewriter) -> None:
     """dot(concatenate(transpose(x), transpose(y)), w) -> dot(transpose(concatenate(x, y)), w)"""
-    if not _is_absorbed(op):
+    if not _only_for_dots(op.result):
         return
     parts = [part for value in op.operands if (part := value.made_by(traits.TRANSPOSE))]
     if len(parts) < len(op.operands) or len({part["permutation"] for part in parts}) > 1:
         return
     order = parts[0]["permutation"]
     joined = ops.concatenate([part.operands[0] for part in parts], order[op["dimension"]])
-    rewriter.replace(op, views.transpose(joined, order))
+    result = views.transpose(joined, order)
+    freed = [part for part in dict.fromkeys(parts) if set(part.result.users) == {op}]
+    _choose(op, "joined first", [*freed, op], {op.result: result}, [], rewriter)
+    rewriter.replace(op, result)
 
 
-def _is_absorbed(op: Op) -> bool:
-    """A dot reads its operand in either layout, so a transpose just before it costs nothing."""
-    return all(user.name == traits.DOT for user in op.result.users)
+def _choose(
+    op: Op,
+    name: str,
+    old: list[Op],
+    ends: dict[Value, Value],
+    others: list[Value],
+    rewriter: Rewriter,
+) -> None:
+    """The dots that read `ends` are priced too, since a dot may absorb a transpose."""
+    read = [value for value in ends if _only_for_dots(value)]
+    dots = list(dict.fromkeys(dot for value in read for dot in value.users))
+    results = [new for value, new in ends.items() if value not in read]
+    results += [ops.clone(dot, [ends.get(v, v) for v in dot.operands]).result for dot in dots]
+    rewriter.choose(op, {name: lambda: [*results, *others]}, replaces=[*old, *dots], context=dots)
+
+
+def _only_for_dots(value: Value) -> bool:
+    block = value.defining_block
+    return all(user.name == traits.DOT and user.parent is block for user in value.users)
 
 
 def _region_of(op: Op) -> list[Op]:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from math import inf, prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from hloeval.common.dtypes import DType
 from hloeval.ir import traits
@@ -12,13 +12,24 @@ from hloeval.ir.drafts import as_function, inputs_of, is_unplaced, producers
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value, tick
 from hloeval.ir.module import Module
-from hloeval.passes.core.target import Surroundings, Target
+from hloeval.passes.core.target import Cost, CostModel, Surroundings, Target
 from hloeval.passes.outcome import KEEP, Decision
 from hloeval.passes.settings import Settings
 
 Alternatives: TypeAlias = Mapping[str, Callable[[], Value | Sequence[Value]]]
 
 UNPROFITABLE = "no rewrite is expected to be faster"
+_HARMLESS = traits.CONTROL_FLOW | {"stablehlo.optimization_barrier"}
+"""They have no effects of their own that would keep a piece from running alone."""
+
+
+class Place(NamedTuple):
+    """What the alternatives are priced against. See `Rewriter.choose`."""
+
+    op: Op
+    replaces: Sequence[Op]
+    context: Collection[Op]
+    is_final: bool
 
 
 class Chooser:
@@ -34,12 +45,12 @@ class Chooser:
 
     def choose(
         self,
-        op: Op,
+        place: Place,
         alternatives: Alternatives,
-        replaces: Sequence[Op],
         memory_budget: int | None,
         tune_only: Collection[str],
     ) -> Sequence[Value]:
+        op, replaces = place.op, place.replaces
         if not alternatives or KEEP in alternatives or next(iter(alternatives)) in tune_only:
             raise ValueError(
                 f"choose needs a first alternative that is not tune_only, and none called {KEEP!r}"
@@ -49,35 +60,33 @@ class Chooser:
         if not (self._settings.is_tuning or self._settings.force):
             alternatives = {k: v for k, v in alternatives.items() if k not in tune_only}
         # Drafting is most of a pass's time, so a refusal stands until one of the ops changes.
-        place = (op, *alternatives, *replaces)
-        time, reason = self._declined.get(place, (-1, ""))
+        key = (op, *alternatives, *replaces)
+        time, reason = self._declined.get(key, (-1, ""))
         if replaces and all(old._changed < time for old in replaces):
             raise Declined(reason)
         try:
-            if self._cannot_gain_enough(op, replaces):
+            if self._cannot_gain_enough(place):
                 raise Declined(UNPROFITABLE)
             drafts = self._legal(op, alternatives, memory_budget)
             if self._settings.force:
                 return next(iter(drafts.values()))
-            return self._cheapest(op, drafts, replaces, tune_only, next(iter(alternatives)))
+            return self._cheapest(place, drafts, tune_only, next(iter(alternatives)))
         except Declined as declined:
-            self._declined[place] = tick(), str(declined)
+            self._declined[key] = tick(), str(declined)
             raise
 
-    def _cannot_gain_enough(self, op: Op, replaces: Sequence[Op]) -> bool:
+    def _cannot_gain_enough(self, place: Place) -> bool:
         """Whether even deleting these ops would gain too little, so that drafting can be spared.
 
         Such a refusal records no decision. So it is used only after a first recorded one, which
         tells the user that the cost model has declined a rewrite.
         """
-        settings, model = self._settings, self._target.costs
+        settings, model, replaces = self._settings, self._target.costs, place.replaces
         if not (replaces and self._has_kept) or settings.explain or settings.is_tuning:
             return False
-        inside = set(replaces)
-        outputs = [r for old in replaces for r in old.results if not inside.issuperset(r._users)]
-        trips = prod(map(model.expected_trips, _loops_around(op)))
-        around = Surroundings(self.module_flops or inf, trips)
-        return not model.is_better({}, model.estimate(replaces, outputs, around))
+        trips = trips_around(place.op, model)
+        around = Surroundings(self.module_flops or inf, trips, place.is_final)
+        return not model.is_better({}, model.estimate(replaces, outputs_of(replaces), around))
 
     def _legal(
         self, op: Op, alternatives: Alternatives, memory_budget: int | None
@@ -114,27 +123,29 @@ class Chooser:
 
     def _cheapest(
         self,
-        op: Op,
+        place: Place,
         drafts: dict[str, Sequence[Value]],
-        replaces: Sequence[Op],
         tune_only: Collection[str],
         kind: str,
     ) -> Sequence[Value]:
+        op, replaces = place.op, place.replaces
         model, first = self._target.costs, next(iter(drafts.values()))
         saved = ops_saved(replaces, producers(first, is_unplaced), first) if replaces else [op]
-        inside = set(saved)
-        outputs = [r for old in saved for r in old.results if not inside.issuperset(r._users)]
+        outputs = outputs_of(saved)
         if self.module_flops is None:
             self.module_flops = model.flops(list(self._module.functions.values()))
-        trips = prod(map(model.expected_trips, _loops_around(op)))
-        around = Surroundings(self.module_flops - model.flops(saved), trips)
+        trips = trips_around(op, model)
+        around = Surroundings(self.module_flops - model.flops(saved), trips, place.is_final)
+        context = [old for old in saved if old in place.context]
+        unchanged = model.estimate(context, outputs_of(context), around) if context else {}
         costs, best = {KEEP: model.estimate(saved, outputs, around)}, KEEP
         forms: dict[str, tuple[Sequence[Op], Sequence[Value]]] = {KEEP: (saved, outputs)}
         for name, values in drafts.items():
             needed = list(values) if replaces else _needed(op, values)
             forms[name] = producers(needed, is_unplaced), needed
             costs[name] = model.estimate(*forms[name], around)
-            is_best = all(model.is_better(costs[name], costs[rival]) for rival in (best, KEEP))
+            pairs = (_without(unchanged, costs[name], costs[rival]) for rival in (best, KEEP))
+            is_best = all(model.is_better(*pair) for pair in pairs)
             if is_best and name not in tune_only:
                 best = name
         site = _site(op, kind)
@@ -155,6 +166,19 @@ class Chooser:
         return drafts[chosen]
 
 
+def _without(unchanged: Cost, new: Cost, old: Cost) -> tuple[Cost, Cost]:
+    """A gain need not outweigh the model's error on work that the rewrite does not touch."""
+    both = {kind: min(cost.get(kind, 0.0) for cost in (unchanged, new, old)) for kind in unchanged}
+    new, old = ({kind: s - both.get(kind, 0.0) for kind, s in cost.items()} for cost in (new, old))
+    return new, old
+
+
+def outputs_of(ops: Sequence[Op]) -> list[Value]:
+    """Their results that other ops use."""
+    inside = set(ops)
+    return [result for op in ops for result in op.results if not inside.issuperset(result._users)]
+
+
 def ops_saved(freed: Sequence[Op], drafts: Sequence[Op], values: Sequence[Value]) -> list[Op]:
     """Those of `freed` that neither the drafts nor the new values still need."""
     inside = set(freed)
@@ -168,7 +192,8 @@ def _pieces(forms: Mapping[str, tuple[Sequence[Op], Sequence[Value]]]) -> dict[s
     pieces = {}
     for name, (ops, outputs) in forms.items():
         inputs, body = as_function(ops, outputs)
-        if any(value.type.opaque for value in inputs) or any(map(traits.has_effects, ops)):
+        leaves = (op for outer in ops for op in outer.walk() if op.name not in _HARMLESS)
+        if any(value.type.opaque for value in inputs) or any(map(traits.has_effects, leaves)):
             return {}
         pieces[name] = str(Module.of_function([value.type for value in inputs], body))
     return pieces
@@ -189,6 +214,11 @@ def _is_matmul(dot: Op) -> bool:
     depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
     batch = prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions)
     return depth > 1 and min(lhs.size, rhs.size) > depth * batch
+
+
+def trips_around(op: Op, model: CostModel) -> float:
+    """How often the op is expected to run."""
+    return prod(map(model.expected_trips, _loops_around(op)))
 
 
 def _loops_around(op: Op) -> list[Op]:

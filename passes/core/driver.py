@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxlib.mlir import ir
 
@@ -31,6 +31,13 @@ class LimitReached(Exception):
     """`Settings.rewrite_limit` rewrites have been made."""
 
 
+class Setup(NamedTuple):
+    """How one pass runs at its place in a pipeline."""
+
+    options: Any
+    settings: Settings
+
+
 class Driver:
     """The names in its settings are canonical."""
 
@@ -43,12 +50,12 @@ class Driver:
         self.declines: dict[str, str] = {}
         self._sweepers: list[_Sweeper] = []
 
-    def run(self, options: Mapping[Pass, Any], chosen: Sequence[str]) -> None:
-        """Run passes, given in order with their options, to a fixpoint.
+    def run(self, setups: Mapping[Pass, Setup], chosen: Sequence[str]) -> None:
+        """Run passes, given in order, to a fixpoint.
 
         After any change it starts again from the first. Passes that are not `chosen` only support.
         """
-        sweepers = [self._sweeper(own, options, own.name not in chosen) for own in options]
+        sweepers = [self._sweeper(own, setups, own.name not in chosen) for own in setups]
         for _ in range((_ROUND_LIMIT + self.module.op_count) * len(sweepers)):
             before = len(self.trace)
             sweeper = next((each for each in sweepers if each.unchanged_since != before), None)
@@ -65,12 +72,12 @@ class Driver:
         self.module.close()
         self.module, self._sweepers, module.first_rewrite = module, [], -1
 
-    def _sweeper(self, own: Pass, options: Mapping[Pass, Any], supporting: bool) -> "_Sweeper":
+    def _sweeper(self, own: Pass, setups: Mapping[Pass, Setup], supporting: bool) -> "_Sweeper":
         """Reuses the sweeper of an earlier run, which knows the ops that it has tried already."""
-        key = own, self.settings, [options[each] for each in own.with_needs()]
+        key = own, [setups[each] for each in own.with_needs()]
         found = next((each for each in self._sweepers if each.key == key), None)
         if found is None:
-            self._sweepers.append(found := _Sweeper(self, own, options, supporting))
+            self._sweepers.append(found := _Sweeper(self, own, setups, supporting))
             found.key = key
         return found
 
@@ -101,13 +108,11 @@ class _Sweeper:
     """Tries the patterns of one pass on the ops of the module."""
 
     def __init__(
-        self, driver: Driver, own: Pass, options: Mapping[Pass, Any], supporting: bool
+        self, driver: Driver, own: Pass, setups: Mapping[Pass, Setup], supporting: bool
     ) -> None:
         self.own, self._driver, self._supporting = own, driver, supporting
-        self._options, settings = options, driver.settings
-        self.rewriter = Rewriter(
-            driver.module, settings, driver.target, options[own], self._run_forced
-        )
+        self._setups, (options, settings) = setups, setups[own]
+        self.rewriter = Rewriter(driver.module, settings, driver.target, options, self._run_forced)
         enabled = [found for found in own.patterns if found.name not in settings.disabled]
         self._general = [found for found in enabled if not found.op_names]
         self._by_name = {
@@ -216,8 +221,9 @@ class _Sweeper:
 
     def _run_forced(self, module: Module) -> None:
         settings = replace(self._driver.settings, force=True, explain=False, rewrite_limit=None)
-        driver = Driver(module, replace(settings, print_ir_after=frozenset()), self._driver.target)
-        driver.run({own: self._options[own] for own in self.own.with_needs()}, [self.own.name])
+        settings = replace(settings, print_ir_after=frozenset())
+        setups = {own: Setup(self._setups[own].options, settings) for own in self.own.with_needs()}
+        Driver(module, settings, self._driver.target).run(setups, [self.own.name])
 
 
 def describe_error(error: BaseException, function: Callable[..., Any]) -> str:

@@ -14,7 +14,7 @@ from hloeval.ir.module import Module
 from hloeval.ir.ops.regions import bind
 from hloeval.ir.traits import TUPLE, TUPLE_ELEMENT, is_simple
 from hloeval.ir.types import Type, is_inexact, tuple_type
-from hloeval.passes.core.choice import Alternatives, Chooser
+from hloeval.passes.core.choice import Alternatives, Chooser, Place
 from hloeval.passes.core.target import Bug, Target
 from hloeval.passes.settings import Settings
 
@@ -101,6 +101,8 @@ class Rewriter:
         replaces: Sequence[Op] = (),
         memory_budget: int | None = None,
         tune_only: Collection[str] = (),
+        context: Collection[Op] = (),
+        is_final: bool = False,
     ) -> Sequence[Value]:
         """The drafts of the alternative to take at `op`. Declines if the old code is best.
 
@@ -109,9 +111,13 @@ class Rewriter:
         among all but `tune_only`. They are priced against `replaces`, the ops that the rewrite
         would leave dead, each after its inputs; by default just `op`. One whose temporaries
         take more than `memory_budget` bytes is never taken.
+
+        `context` are those of `replaces` that every alternative only copies, so that the model
+        sees what they fuse with. `is_final` says that no later pass will add barriers here.
         """
         self._before_change(())
-        return self._chooser.choose(op, alternatives, replaces, memory_budget, tune_only)
+        place = Place(op, replaces, context, is_final)
+        return self._chooser.choose(place, alternatives, memory_budget, tune_only)
 
     def create(
         self,

@@ -18,6 +18,16 @@ class Surroundings(NamedTuple):
     """Of the rest of the program, as `CostModel.flops` counts them."""
     trips: float = 1
     """Of the loops around them."""
+    is_final: bool = False
+    """No barrier will be put among them. Else what one would mend at little cost is not counted."""
+
+
+class SlowedKernel(NamedTuple):
+    """Ops that the backend fuses, and that lose time by it."""
+
+    ops: Sequence[Op]
+    values: Sequence[Value]
+    """Those behind which more time is lost than a store takes, the most first."""
 
 
 class CostModel(Protocol):
@@ -44,6 +54,11 @@ class CostModel(Protocol):
 
     def is_better(self, new: Cost, old: Cost) -> bool:
         """Whether the gain is larger than the model's error."""
+
+    def slowed_kernels(
+        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+    ) -> Sequence[SlowedKernel]:
+        """Where a barrier may pay."""
 
     def peak_bytes(self, ops: Sequence[Op], outputs: Sequence[Value]) -> int:
         """The most memory that their temporaries take at once."""

@@ -8,7 +8,7 @@ from enum import StrEnum
 from hloeval.ir import traits
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.trips import expected_trips
-from hloeval.passes.core.target import Cost, Surroundings, Target
+from hloeval.passes.core.target import Cost, SlowedKernel, Surroundings, Target
 from hloeval.passes.targets import bugs
 from hloeval.passes.targets.fusion import kernels_of
 from hloeval.passes.targets.sizes import peak_bytes, static_flops
@@ -52,6 +52,12 @@ class GenericCosts:
 
     def is_better(self, new: Cost, old: Cost) -> bool:
         return sum(old.values()) > _LEAST_SPEEDUP * sum(new.values())
+
+    def slowed_kernels(
+        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+    ) -> list[SlowedKernel]:
+        """It knows of no time that fusion loses."""
+        return []
 
 
 def _count(

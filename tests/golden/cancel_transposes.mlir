@@ -42,7 +42,7 @@ func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2x2xf32>) -> tensor<2x2xi1> 
 // -----
 
 // Transposed parts of a dot's operand are joined as they lie
-// RUN: cancel_transposes
+// RUN: cancel_transposes --force
 // FIRES: concatenate_for_dot
 // CHECK-LABEL: @main
 // CHECK: stablehlo.concatenate %arg0, %arg1, dim = 2

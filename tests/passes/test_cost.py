@@ -47,3 +47,25 @@ def test_a_saving_must_clearly_outweigh_what_it_adds():
     old = {Work.TRIP: 100e-6, Work.BYTE: 50e-6}
     assert cpu.TARGET.costs.is_better({Work.BYTE: 100e-6}, old)
     assert not cpu.TARGET.costs.is_better({Work.BYTE: 145e-6}, old)
+
+
+def test_a_branch_is_priced_as_if_the_data_always_took_its_lighter_side():
+    def rows(x):
+        return jax.lax.map(lambda row: jax.lax.cond(row[0] > 0, jnp.tanh, jnp.negative, row), x)
+
+    with new_context(), ir.Location.unknown():
+        inlined = run_pipeline(lowered(rows, of(500, 64)), "inline").text
+        (body,) = Module(inlined).functions["main"].blocks
+        work = model.priced_work(body.ops, body.returns, Surroundings())
+    assert Work.VECTOR_OP in work
+    assert Work.VECTOR_FUNCTION not in work
+
+
+def test_a_chain_before_a_broadcast_is_counted_for_each_row():
+    def vector_ops(rows):
+        text = lowered(lambda x, y: (x * x - x) * x + y, of(1024), of(rows, 1024))
+        with new_context(), ir.Location.unknown():
+            (body,) = Module(text).functions["main"].blocks
+            return model.priced_work(body.ops, body.returns, Surroundings())[Work.VECTOR_OP]
+
+    assert vector_ops(8) == 2 * vector_ops(4)

@@ -9,6 +9,7 @@ from jax_pairs import lowered, of
 
 from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.runtime.executable import Executable
+from hloeval.passes.core.choice import UNPROFITABLE
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 
@@ -81,7 +82,7 @@ def test_trips_that_xla_would_repeat_are_unrolled_only_by_force(function):
     text = lowered(function, of(4096))
     outcome = run_pipeline(text, "unroll", Settings(explain=True))
     assert not outcome.rewrites
-    assert any("earlier trips again" in remark.message for remark in outcome.remarks)
+    assert any(UNPROFITABLE in remark.message for remark in outcome.remarks)
     assert run_pipeline(text, "unroll", FORCE).fired["unroll_loop"] == 1
 
 

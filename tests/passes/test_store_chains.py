@@ -40,11 +40,11 @@ def shapes_beside_the_generator(text):
     [
         (lambda key: bits(key, 300)[None] ^ jnp.arange(200, dtype="uint32")[:, None], "300"),
         (lambda key: jnp.pad(bits(key, 300), 3), "300"),
-        (lambda key: jnp.cumsum(bits(key, 50, 64), 0), "50,64"),
-        (lambda key: jnp.diff(bits(key, 300)), "300"),
-        (lambda key: bits(key, 100, 3), "300"),
+        (lambda key: bits(key, 50, 64).argmax(1), "50,64"),
+        (lambda key: jnp.diff(bits(key, 2000)), "2000"),
+        (lambda key: bits(key, 200, 10), "2000"),
     ],
-    ids=["broadcast", "pad", "cumsum", "slices", "short rows"],
+    ids=["broadcast", "pad", "argmax", "slices", "short rows"],
 )
 def test_the_generator_runs_once_and_on_long_rows(function, shape):
     text, outcome = rewritten(function)
@@ -53,12 +53,12 @@ def test_the_generator_runs_once_and_on_long_rows(function, shape):
     np.testing.assert_array_equal(Executable(outcome.text)(SEED), Executable(text)(SEED))
 
 
-def test_a_few_functions_are_stored_before_a_scan_but_not_before_a_slice():
+def test_a_few_functions_are_stored_before_a_pad_but_not_before_a_slice():
     def fired(after):
         text = lowered(lambda x: after(jnp.exp(jnp.tanh(x))), of(50, 64))
         return run_pipeline(text, "store_chains").fired["store_chain_result"]
 
-    assert fired(lambda x: jnp.cumsum(x, 0)) == 1
+    assert fired(lambda x: jnp.pad(x, 3)) == 1
     assert fired(jnp.diff) == 0
 
 
@@ -97,6 +97,11 @@ def test_short_rows_are_flattened_inside_a_loop():
 )
 def test_a_chain_that_fuses_well_is_left_alone(function):
     assert not rewritten(function)[1].rewrites
+
+
+def test_a_normal_draw_on_short_rows_is_flattened():
+    outcome = rewritten(lambda key: random.normal(key, (100, 12), "float32"))[1]
+    assert outcome.fired["flatten_short_rows"] == 1
 
 
 def test_another_backend_gets_no_barrier():

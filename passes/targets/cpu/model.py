@@ -9,8 +9,9 @@ from jaxlib.version import __version_info__ as _JAXLIB
 
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.trips import expected_trips
-from hloeval.passes.core.target import Cost, Surroundings
+from hloeval.passes.core.target import Cost, SlowedKernel, Surroundings
 from hloeval.passes.targets.cpu.kinds import Work
+from hloeval.passes.targets.cpu.slowdowns import slowdowns_behind
 from hloeval.passes.targets.cpu.work import IN_TURN, count_work
 from hloeval.passes.targets.fusion import kernels_of
 from hloeval.passes.targets.sizes import peak_bytes, static_flops
@@ -40,7 +41,7 @@ def priced_work(
 ) -> dict[Work, float]:
     """The amount of each kind of work that has a price."""
     kernels = kernels_of(ops, outputs)
-    work = count_work(kernels, _SMALL_LOOP_BYTES)
+    work = count_work(kernels, _SMALL_LOOP_BYTES, around.is_final)
     work.pop(Work.TOUCHED, None)
     flops = around.other_flops + work.pop(Work.FLOPS, 0)
     if around.trips == 1 and flops >= _INLINE_FLOPS:
@@ -78,3 +79,22 @@ class CpuCosts:
         shared = sum(min(seconds, old.get(kind, 0.0)) for kind, seconds in new.items())
         added, saved = sum(new.values()) - shared, sum(old.values()) - shared
         return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS + growth
+
+    def slowed_kernels(
+        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+    ) -> list[SlowedKernel]:
+        def cost(work: Mapping[Work, float]) -> Cost:
+            return {
+                kind: amount * trips * self.prices[kind] * 1e-9 for kind, amount in work.items()
+            }
+
+        found = []
+        for kernel in kernels_of(ops, outputs):
+            gains = {}
+            for value, work in slowdowns_behind(kernel).items():
+                lost, store = cost(work), cost({Work.KERNEL: 1, Work.BYTE: 2 * value.type.bytes})
+                if self.is_better(store, lost):
+                    gains[value] = sum(lost.values()) - sum(store.values())
+            if gains:
+                found.append(SlowedKernel(kernel.ops, sorted(gains, key=lambda v: -gains[v])))
+        return found

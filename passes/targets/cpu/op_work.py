@@ -1,6 +1,5 @@
 """The work of the ops within one kernel."""
 
-import re
 from collections import defaultdict
 from math import ceil, log, log2, prod
 from typing import NamedTuple, TypeAlias
@@ -11,7 +10,7 @@ from hloeval.ir.drafts import is_expansion, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.fused import SINES, ops_of_piece, repeated_ops
-from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel
+from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel, lies_as_matrix
 
 Amounts: TypeAlias = defaultdict[Work, float]
 
@@ -162,15 +161,8 @@ def _count_dot(op: Op, work: Amounts) -> None:
     rows, columns = sorted(value.size // (depth * batch) for value in (lhs, rhs))
     products = batch * rows * columns * depth * lhs.dtype.itemsize / 4
     work[Work.FLOPS] += 2 * products
-    for value, shared, summed in (
-        (lhs, dims.lhs_batching_dimensions, dims.lhs_contracting_dimensions),
-        (rhs, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions),
-    ):
-        roles = [
-            "b" if d in shared else "s" if d in summed else "f"
-            for d in views.long_dims(value.shape)
-        ]
-        if not re.fullmatch("b*(s*f*|f*s*)", "".join(roles)):  # no matrix as it lies
+    for side, value in enumerate(op.operands):
+        if not lies_as_matrix(op, side):
             work[Work.TRANSPOSED_ELEMENT] += value.size
     if lhs.dtype.kind != "f":
         work[Work.PRODUCT_WITHOUT_LIBRARY] += products

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hloeval.ir import traits
-from hloeval.ir.graph import CONSTANT, Op
+from hloeval.ir.graph import CONSTANT, Block, Op
 from hloeval.passes.analysis.trips import expected_trips
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.cpu.op_work import Amounts, count_ops
+from hloeval.passes.targets.cpu.slowdowns import OPS_A_POLYNOMIAL, POLYNOMIALS, slowdowns
 from hloeval.passes.targets.fusion import Kernel, is_in_place, kernels_of
+from hloeval.passes.targets.sizes import static_flops
 
 _THREADED_SHARE = 0.6
 """Of its arithmetic, what a kernel that is split among threads takes in time."""
@@ -28,28 +30,31 @@ _COMPILED_IN = {Work.KERNEL: Work.KERNEL_IN_COMPILED_LOOP, Work.TRIP: Work.TRIP_
 _STATIC = (Work.TOUCHED, Work.FLOPS, Work.CODE)
 _OPS_A_KERNEL = 50
 """A kernel takes as long to compile as this many more ops in one."""
+_OPS_A_FUNCTION = 20
 _ONLY_IN_THE_RUNTIME = (Work.CARRIED_VALUE, Work.INITIAL_VALUE, Work.KERNEL_IN_A_GRAPH)
 IN_TURN, _SMALL_BUFFER_BYTES = 8, 512
 """XLA runs kernels one after another if they are this few, or all this small. Otherwise it follows
 the graph of their dependences, on a thread pool."""
 
 
-def count_work(kernels: Sequence[Kernel], small_loop_bytes: float) -> Amounts:
+def count_work(kernels: Sequence[Kernel], small_loop_bytes: float, stalls: bool = False) -> Amounts:
     """A loop whose body touches fewer than `small_loop_bytes` is compiled into one kernel."""
     work: Amounts = defaultdict(float)
     for kernel in kernels:
         if kernel.root.name in traits.CONTROL_FLOW:
             _count_control_flow(kernel.root, small_loop_bytes, work)
         elif not kernel.is_free:
-            _count_kernel(kernel, work)
+            _count_kernel(kernel, stalls, work)
     return work
 
 
 def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
     is_loop = op.name == traits.WHILE
     blocks = op.blocks[1:] if is_loop else op.blocks
-    times = expected_trips(op) if is_loop else 1 / len(blocks)
+    lightest = blocks[0] if is_loop else min(blocks, key=_weight)
     for block in blocks:
+        # The data may always pick the lightest branch, and a rewrite must not lose then.
+        times = expected_trips(op) if is_loop else float(block is lightest)
         kernels = [each for each in kernels_of(block.ops, block.returns) if not each.is_free]
         inner = count_work(kernels, small_loop_bytes)
         inner[Work.TRIP] += 1
@@ -81,12 +86,19 @@ def _count_control_flow(op: Op, small_loop_bytes: float, work: Amounts) -> None:
         work[Work.FILLED_BYTE] += sum(v.type.bytes for v in op.operands if v.made_by(CONSTANT))
 
 
-def _count_kernel(kernel: Kernel, work: Amounts) -> None:
+def _weight(branch: Block) -> float:
+    functions = (op for op in branch.ops if op.name in traits.TRANSCENDENTAL and op.plain)
+    return static_flops(branch.ops) + _OPS_A_FUNCTION * sum(op.result.size for op in functions)
+
+
+def _count_kernel(kernel: Kernel, stalls: bool, work: Amounts) -> None:
     root, written = kernel.root, kernel.written_bytes()
     touched = kernel.read_bytes() + sum(written)
     own = count_ops(kernel)
     is_library = kernel.in_library or Work.LIBRARY_CALL in own
-    is_threaded = not is_library and _is_threaded(root, own[Work.FLOPS], touched)
+    written_out = (op for op in kernel.ops if op.name in POLYNOMIALS and op.plain)
+    flops = own[Work.FLOPS] + OPS_A_POLYNOMIAL * sum(op.result.size for op in written_out)
+    is_threaded = not is_library and _is_threaded(root, flops, touched)
     work[Work.TOUCHED] += touched
     work[Work.CODE] += _OPS_A_KERNEL + len(kernel.ops)
     work[Work.LIBRARY_BYTE if is_library else Work.THREADED_BYTE if is_threaded else Work.BYTE] += (
@@ -96,6 +108,9 @@ def _count_kernel(kernel: Kernel, work: Amounts) -> None:
     work[Work.FRESH_BYTE] += sum(size for size in written if size > _LAST_CACHE_BYTES)
     work[Work.LIBRARY_CALL if kernel.in_library else Work.KERNEL] += 1
     work[Work.THREADED_KERNEL] += is_threaded
+    for lost in slowdowns(kernel, stalls).values():
+        for kind, amount in lost.items():
+            own[kind] += amount
     for kind, amount in own.items():
         is_shared = is_threaded and kind in _SHARED_BY_THREADS
         work[kind] += amount * (_THREADED_SHARE if is_shared else 1)
