@@ -36,14 +36,25 @@ _LAPACK_CALL = re.compile(r'[@"](lapack|blas)_')
 _COMPILED = ContextVar[dict[object, tuple[Any, float]] | None]("compiled", default=None)
 
 
+def share_compilations() -> None:
+    """From now on, this thread compiles a module only once for the same options."""
+    _COMPILED.set({})
+
+
+def stop_sharing() -> bool:
+    """Free the shared compilations. Returns whether there were any."""
+    compiled = _COMPILED.get()
+    _COMPILED.set(None)
+    return bool(compiled)
+
+
 @contextmanager
 def shared_compilations() -> Iterator[None]:
-    """Meanwhile, executables of the same module and options are compiled only once."""
-    token = _COMPILED.set({})
+    share_compilations()
     try:
         yield
     finally:
-        _COMPILED.reset(token)
+        stop_sharing()
 
 
 def client_for(backend: str) -> Any:

@@ -91,11 +91,27 @@ def concluded(
     worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
 ) -> Evaluation:
     """A rewrite, checked and then explained or timed."""
-    done = checked(worker, job, done)
+    will_time = job.method.plan is not None and done.result.candidate.ir is not None
+    done = checked(worker, job, done, check_before_timing if will_time else check_in)
     is_timed = done.result.passed and job.method.plan is not None
     if announce and (is_timed or (done.witness and job.candidate is None)):
         announce(done.result)
     return timed(worker, job, explained(worker, job, done))
+
+
+def check_before_timing(
+    worker: Worker, subject: Subject, candidate: str, options: CheckOptions
+) -> Verdict:
+    """The worker keeps its compilations for the timing, most of whose time goes to compiling."""
+    worker.call(work.share_compilations, True)
+    is_needed = False
+    try:
+        verdict = check_in(worker, subject, candidate, options)
+        is_needed = verdict.passed and not verdict.same_hlo
+    finally:
+        if not is_needed:
+            worker.call(work.share_compilations, False)
+    return verdict
 
 
 def forced_rewrite(worker: Worker, job: Job, done: Evaluation) -> Evaluation | None:

@@ -81,6 +81,12 @@ def count_ops(text: str) -> int:
     return raw.count_ops(text)
 
 
+def share_compilations(is_wanted: bool) -> None:
+    from hloeval.evaluator.runtime import executable
+
+    (executable.share_compilations if is_wanted else executable.stop_sharing)()
+
+
 def time_pair(
     subject: Subject,
     texts: tuple[str, str],

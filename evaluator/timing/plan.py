@@ -28,6 +28,8 @@ class Run(NamedTuple):
     samples: tuple[float, ...]
     compile_seconds: float
     memory_bytes: int
+    is_fresh: bool = True
+    """Otherwise the check made it, beside other work, and its compile time says little."""
 
 
 class Replica(NamedTuple):
@@ -80,11 +82,12 @@ def with_timing(result: Result, replicas: Sequence[Replica], alpha: float = ALPH
 
 
 def _timed(side: Side, runs: Sequence[Run], seconds: float) -> Side:
+    compile_times = [run.compile_seconds for run in runs if run.is_fresh]
     return replace(
         side,
         seconds=seconds,
         samples=tuple(tuple(float(f"{sample:.5g}") for sample in run.samples) for run in runs),
-        compile_seconds=median(run.compile_seconds for run in runs),
-        compile_samples=tuple(round(run.compile_seconds, 6) for run in runs),
+        compile_seconds=median(compile_times),
+        compile_samples=tuple(round(each, 6) for each in compile_times),
         memory_bytes=runs[0].memory_bytes,
     )

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hloeval.common.dtypes import Array
-from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable
+from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable, stop_sharing
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.served import ServedExecutable
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
@@ -41,12 +41,19 @@ def sample(
     plan: Plan,
     compilers: tuple[Compiler, Compiler] = _USUAL,
 ) -> list[Replica]:
-    """Time the baseline against the candidate until `plan` has enough samples."""
+    """Time the baseline against the candidate until `plan` has enough samples.
+
+    If compilations are being shared, the first replica takes those, and ends the sharing.
+    """
     replicas: list[Replica] = []
     with alone():
         start = time.monotonic()
         while not plan.is_done(replicas, time.monotonic() - start):
-            replicas.append(replicate(texts, inputs, backend, len(replicas) % 2, compilers))
+            try:
+                replica = replicate(texts, inputs, backend, len(replicas) % 2, compilers)
+            finally:
+                is_fresh = not stop_sharing()
+            replicas.append(Replica(*(run._replace(is_fresh=is_fresh) for run in replica)))
     return replicas
 
 

@@ -1,15 +1,18 @@
 from itertools import chain as joined
 from itertools import cycle, repeat
 
+import numpy as np
 import pytest
 from command_line import chain
 from timing_jobs import results_are_ready_on_return
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.results.records import Result
+from hloeval.evaluator.runtime import executable
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task.work import time_pair
 from hloeval.evaluator.timing import sampling
-from hloeval.evaluator.timing.plan import Plan
+from hloeval.evaluator.timing.plan import Plan, with_timing
 from hloeval.programs.load import load_text
 
 
@@ -69,6 +72,24 @@ def test_slow_first_calls_do_not_cut_the_samples_short(monkeypatch):
     monkeypatch.setattr(sampling, "TimedExecutable", Cold)
     baseline, _ = sampling.replicate(("", ""), [], "cpu", first=0)
     assert baseline.samples == pytest.approx([100e-6] * 16)
+
+
+def test_only_the_first_replica_takes_the_compilations_of_the_check(monkeypatch):
+    compiled, compile_ = [], executable._compile
+    monkeypatch.setattr(executable, "_compile", lambda *a: compiled.append(a[1]) or compile_(*a))
+    texts = chain("abs"), chain("negate")
+
+    class TwoReplicas(Plan):
+        def is_done(self, replicas, elapsed):
+            return len(replicas) == 2
+
+    with executable.shared_compilations():
+        for text in texts:
+            executable.Executable(text)
+        replicas = sampling.sample(texts, [np.ones(4, "f")], "cpu", TwoReplicas())
+    assert sorted(compiled) == sorted(texts * 2)
+    side = with_timing(Result("a", "default", "cpu", "primal"), replicas).baseline
+    assert (len(side.samples), len(side.compile_samples)) == (2, 1)
 
 
 def test_each_side_is_timed_with_its_own_compiler_options(monkeypatch):
