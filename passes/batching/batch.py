@@ -43,7 +43,9 @@ class Batch:
         """For a dot made of other ops. HIGHEST can cost XLA's quicker library, so it needs a cause:
         the backend's default is less than full precision, or the module asks for it elsewhere."""
         rewriter = self.rewriter
-        is_needed = rewriter.target.rounds_matmuls or rewriter.analysis(_Highest).is_used(rewriter)
+        is_needed = rewriter.target.rounds_matmuls or rewriter.analysis(HighestPrecision).is_used(
+            rewriter
+        )
         return "HIGHEST" if is_needed else "DEFAULT"
 
     def sign_matters(self, value: Value) -> bool:
@@ -79,7 +81,7 @@ class Batch:
         return dim if self.lanes_last else dim + 1
 
 
-class _Highest:
+class HighestPrecision:
     """Searches the module for that precision once in a run of a pass."""
 
     _is_used: bool | None = None

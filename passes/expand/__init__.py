@@ -7,7 +7,7 @@ vectorized instead. A sum of 3 channels is several times quicker as two addition
 from hloeval.passes import inline, simplify
 from hloeval.passes.core.patterns import Pass
 from hloeval.passes.expand.argmax import expand_argmax
-from hloeval.passes.expand.convolutions import expand_convolution
+from hloeval.passes.expand.convolutions import expand_convolution, expand_pointwise
 from hloeval.passes.expand.gathers import expand_gather
 from hloeval.passes.expand.lapack import expand_lapack
 from hloeval.passes.expand.one_hot import expand_one_hot
@@ -24,7 +24,8 @@ PASS = Pass(
     "Write out, in ops that XLA runs quickly, what it runs slowly at its shape.",
     (
         *(expand_one_hot, split_short_rows, expand_reduce, expand_argmax, expand_dot),
-        *(expand_convolution, expand_upsampling, expand_pool, expand_pool_gradient, expand_scan),
+        *(expand_pointwise, expand_convolution, expand_scan),
+        *(expand_upsampling, expand_pool, expand_pool_gradient),
         *(expand_gather, expand_scatter, expand_lapack, expand_remainder),
         *(store_repeated, store_pieces),
     ),

@@ -1,10 +1,11 @@
-"""Convolutions with small windows, or of one channel, as a sum of shifted slices."""
+"""Convolutions with small windows, or of one channel, as a sum of shifted slices or a dot."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
 from typing import TypeVar
 
 from hloeval.ir import ops, traits
+from hloeval.ir.attributes import DotDims
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.barriers import stored
@@ -35,6 +36,35 @@ def expand_convolution(op: Op, rewriter: Rewriter) -> None:
         return
     places = {"features last": image.rank - 1} | ({"features first": 1} if features > 1 else {})
     expand(op, rewriter, {name: partial(_draft, op, rewriter, at) for name, at in places.items()})
+
+
+@matches(traits.CONVOLUTION, reassociates=True)
+def expand_pointwise(op: Op, rewriter: Rewriter) -> None:
+    """a convolution with a window of one element -> x @ w"""
+    (image, kernel), dims = op.operands, op["dimension_numbers"]
+    if any(kernel.shape[dim] > 1 for dim in dims.kernel_spatial_dimensions):
+        return
+    is_grouped = op["feature_group_count"] > 1 or op["batch_group_count"] > 1
+    is_spread = any(map(any, op.get("padding", ()))) or max(op.get("lhs_dilation") or [1]) > 1
+    if is_grouped or is_spread or not is_expandable(op, rewriter):
+        return
+
+    def draft() -> Value:
+        box = list(slices.whole(image.shape))
+        for dim, step in zip(
+            dims.input_spatial_dimensions, op.get("window_strides") or (), strict=False
+        ):
+            box[dim] = box[dim][::step]
+        order = (dims.input_batch_dimension, *dims.input_spatial_dimensions)
+        rows = views.transpose(slices.cut(image, box), [*order, dims.input_feature_dimension])
+        order = (dims.kernel_input_feature_dimension, dims.kernel_output_feature_dimension)
+        weights = views.arrange(kernel, order, [kernel.shape[dim] for dim in order])
+        summed = DotDims((), (), (rows.rank - 1,), (0,))
+        product = ops.dot_general(rows, weights, summed, op.get("precision_config"))
+        order = (dims.output_batch_dimension, *dims.output_spatial_dimensions)
+        return views.broadcast(product, op.result.shape, [*order, dims.output_feature_dimension])
+
+    rewriter.replace(op, *rewriter.choose(op, {"dot": draft}, replaces=[op]))
 
 
 def _draft(op: Op, rewriter: Rewriter, at: int) -> Value:

@@ -4,20 +4,25 @@ XLA vectorizes along rows, so `[n, n, 3]` runs three elements at a time, and thr
 `[n, n]` at full width. This is the step from an array of structures to a structure of arrays.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
+from typing import NamedTuple
 
 from hloeval.ir import ops, traits
-from hloeval.ir.builders import reductions, views
+from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value
+from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.indices import known
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.gathers import shifted_parts
+from hloeval.passes.expand.precision import has_plain_precision
 from hloeval.passes.expand.terms import (
     MOST_TERMS,
     combined,
+    is_expandable,
     is_wide,
     is_worth_drafting,
     part_at,
@@ -30,91 +35,118 @@ _VECTOR = 8
 
 
 class _Tried(set[Op]):
-    """A region is priced once, and not from each of its reduces."""
+    """A region is priced once, and not from each of its sums."""
 
 
-@matches(traits.REDUCE, reassociates=True)
+class _Sum(NamedTuple):
+    """A reduce, or a dot whose one operand has all the dimensions, as a reduce of a product."""
+
+    factors: list[Value]
+    combiner: str
+    dims: Sequence[int]
+    init: Value
+    kept: Sequence[int]
+    """The other dimensions, in the order in which the result has them."""
+
+
+@matches(traits.REDUCE, traits.DOT, reassociates=True)
 def split_short_rows(op: Op, rewriter: Rewriter) -> None:
     """sum(f(x[:, None] - y), axis=1) on rows of 3 -> stack(sum(f(x[:, None, k] - y[:, k]), 1))"""
-    value, tried = op.operands[0], rewriter.analysis(_Tried)
+    value, tried = max(op.operands, key=lambda each: each.size), rewriter.analysis(_Tried)
     long = views.long_dims(value.shape)
     if len(long) < 2 or value.shape[dim := long[-1]] > MOST_TERMS or value.op in tried:
         return
-    if not is_worth_drafting(op, rewriter) or not _is_plain_reduce(op):
+    if not is_worth_drafting(op, rewriter) or _as_sum(op, value, rewriter) is None:
         return
-    if value.op is None or not _belongs(value.op, op):
+    if value.op is None or value.op.parent is not op.parent or not _belongs(value.op, value.op):
         return
-    region = _region_of(value.op, op)
+    region, sums = _region_of(value.op, rewriter)
     tried.update(region)
     if value.shape[dim] >= _VECTOR and not any(each.name == traits.GATHER for each in region):
         return
     inside, columns = set(region), dict[Value, list[Value]]()
-    outputs = [each for each in region if not inside.issuperset(each.results[0].users)]
+    outputs = [each for each in region if each in sums or not inside >= {*each.result.users}]
     entries = dict.fromkeys(v.op for each in region for v in each.operands if v.op not in inside)
     repeats = [e for e in entries if e and e.name in traits.VIEWS and inside >= {*e.result.users}]
 
-    def columns_of(value: Value) -> list[Value]:
-        if value not in columns:
-            places = range(op.operands[0].shape[dim])
-            columns[value] = [part_at(value, {dim: at}) if value.rank else value for at in places]
-        return columns[value]
+    def columns_of(whole: Value) -> list[Value]:
+        if whole not in columns:
+            places = range(value.shape[dim])
+            columns[whole] = [part_at(whole, {dim: at}) if whole.rank else whole for at in places]
+        return columns[whole]
+
+    def output(each: Op) -> Value:
+        if each not in sums:
+            return stacked(columns_of(each.result), dim)
+        factors = zip(*map(columns_of, sums[each].factors), strict=True)
+        return _total(each, sums[each], [reduce(ops.multiply, f) for f in factors], dim, rewriter)
 
     def draft() -> list[Value]:
         for each in region:
             if each.name == traits.GATHER:
                 with suppress(Declined):
                     columns[each.result] = shifted_parts(each, dim)
-            elif each.name != traits.REDUCE:
+            elif each not in sums:
                 parts = zip(*map(columns_of, each.operands), strict=True)
                 columns[each.result] = [_on_column(each, operands, dim) for operands in parts]
-        return [
-            _reduced(each, columns_of(each.operands[0]), dim, rewriter)
-            if each.name == traits.REDUCE
-            else stacked(columns_of(each.result), dim)
-            for each in outputs
-        ]
+        return list(map(output, outputs))
 
     results = rewriter.choose(op, {"by columns": draft}, replaces=[*repeats, *region])
+    made = dict(zip(outputs, map(stored_if_large, results), strict=True))
     for each in region:
         if each.name in traits.ELEMENTWISE:
             rewriter.insert(*columns[each.result], before=each)
-    for each, result in reversed(list(zip(outputs, results, strict=True))):
+        elif each in sums:
+            rewriter.insert(made[each], before=each)
+    for each in reversed(outputs):
         if not each.erased and each.name != traits.GATHER:
-            rewriter.replace(each, stored_if_large(result))
+            rewriter.replace(each, made[each])
 
 
-def _is_plain_reduce(op: Op) -> bool:
-    is_plain = op.name == traits.REDUCE and op.plain and reductions.as_reduce(op.results[0])
-    return bool(is_plain) and is_wide(op.result.dtype)
+def _as_sum(op: Op, value: Value, rewriter: Rewriter) -> _Sum | None:
+    if op.name not in (traits.REDUCE, traits.DOT) or not op.plain or not is_wide(value.dtype):
+        return None
+    if op.name == traits.REDUCE:
+        found, dims = reductions.as_reduce(op.results[0]), op["dimensions"]
+        return found and _Sum([value], found[1], dims, op.operands[1], free_dims(value.rank, dims))
+    if not is_expandable(op, rewriter) or op.get("algorithm") is not None:
+        return None
+    numbers, side = op["dot_dimension_numbers"], op.operands.index(value)
+    batches = numbers.lhs_batching_dimensions, numbers.rhs_batching_dimensions
+    summed = numbers.lhs_contracting_dimensions, numbers.rhs_contracting_dimensions
+    own, theirs = ((*batches[at], *summed[at]) for at in (side, 1 - side))
+    other = op.operands[1 - side]
+    if len(theirs) < other.rank or not summed[side] or not has_plain_precision(op, rewriter):
+        return None
+    origins = dict(zip(own, theirs, strict=True))
+    other = views.arrange(other, [origins.get(dim) for dim in range(value.rank)], value.shape)
+    kept = (*batches[side], *free_dims(value.rank, own))
+    return _Sum([value, other], traits.ADD, summed[side], build.full((), 0, value.dtype), kept)
 
 
-def _belongs(op: Op, reduce: Op) -> bool:
-    if not op.plain or op.parent is not reduce.parent:
+def _belongs(op: Op, start: Op) -> bool:
+    if not op.plain or op.parent is not start.parent:
         return False
     is_column_wise = op.name in traits.ELEMENTWISE or (
         op.name == traits.GATHER and known(op.operands[1]) is not None
     )
-    return is_column_wise and op.result.shape == reduce.operands[0].shape
+    return is_column_wise and op.result.shape == start.result.shape
 
 
-def _region_of(start: Op, reduce: Op) -> list[Op]:
-    """In order: the elementwise ops around `start`, gathers before them and reduces after."""
-
-    def neighbours(op: Op) -> Iterator[Op]:
-        if op.name in traits.ELEMENTWISE:
-            yield from (v.op for v in op.operands if v.op and _belongs(v.op, reduce))
-        for user in op.result.users if op.name != traits.REDUCE else ():
-            is_reduce = user.parent is op.parent and _is_plain_reduce(user)
-            if is_reduce or (user.name in traits.ELEMENTWISE and _belongs(user, reduce)):
-                yield user
-
-    found, seen = [start], {start}
+def _region_of(start: Op, rewriter: Rewriter) -> tuple[list[Op], dict[Op, _Sum]]:
+    """In order: the elementwise ops around `start`, gathers before them and sums after."""
+    found, seen, sums = [start], {start}, dict[Op, _Sum]()
     for op in found:
-        fresh = set(neighbours(op)) - seen
-        seen |= fresh
+        near = [user for user in op.result.users if user.name in traits.ELEMENTWISE]
+        near += [v.op for v in op.operands if v.op and op.name in traits.ELEMENTWISE]
+        fresh = [each for each in dict.fromkeys(near) if each not in seen and _belongs(each, start)]
+        seen.update(fresh)
         found += fresh
-    assert reduce.parent is not None
-    return [op for op in reduce.parent.ops if op in seen]
+        for user in op.result.users:
+            if user.parent is op.parent and (total := _as_sum(user, op.result, rewriter)):
+                sums[user] = total
+    assert start.parent is not None
+    return [op for op in start.parent.ops if op in seen or op in sums], sums
 
 
 def _on_column(op: Op, operands: tuple[Value, ...], dim: int) -> Value:
@@ -123,16 +155,15 @@ def _on_column(op: Op, operands: tuple[Value, ...], dim: int) -> Value:
     return ops.clone(op, operands, [type_]).result
 
 
-def _reduced(op: Op, columns: list[Value], dim: int, rewriter: Rewriter) -> Value:
-    combiner, init = reductions.combiner_of(op.blocks[0]), op.operands[1]
-    assert combiner is not None
-    others = [d - (d > dim) for d in op["dimensions"] if d != dim]
-    if any(columns[0].shape[d] > 1 for d in others):
-        columns = [reductions.reduce(combiner, column, others, init) for column in columns]
+def _total(op: Op, of: _Sum, columns: list[Value], dim: int, rewriter: Rewriter) -> Value:
+    others = [d - (d > dim) for d in of.dims if d != dim]
+    is_reduced = any(columns[0].shape[d] > 1 for d in others)
+    if is_reduced:
+        columns = [reductions.reduce(of.combiner, column, others, of.init) for column in columns]
     else:
         columns = [views.drop_dims(column, others) for column in columns]
-    if dim in op["dimensions"]:
-        return combined(op, rewriter, combiner, columns, init)
-    joined = stacked(columns, dim - sum(d < dim for d in op["dimensions"]))
-    is_idle = joined.size == op.operands[0].size
-    return combined(op, rewriter, combiner, [joined], init) if is_idle else joined
+    if dim not in of.dims:
+        columns = [stacked(columns, sorted(of.kept).index(dim))]
+    is_done = is_reduced and len(columns) == 1
+    total = columns[0] if is_done else combined(op, rewriter, of.combiner, columns, of.init)
+    return views.transpose(total, [sorted(of.kept).index(d) for d in of.kept])

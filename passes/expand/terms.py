@@ -13,6 +13,7 @@ from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
 from hloeval.passes.barriers import stored
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
 
 MOST_TERMS = 9
 """A longer dimension is not written out, under --force either."""
@@ -47,6 +48,8 @@ def expand(
     """Replace the op by the best draft, whose result is stored."""
     alternatives = drafts if isinstance(drafts, Mapping) else {"elementwise": drafts}
     (chosen,) = rewriter.choose(op, alternatives, replaces=[*freed, op])
+    if not has_plain_precision(op, rewriter):
+        chosen = at_precision_of(op, chosen)
     rewriter.replace(op, stored_if_large(chosen))
 
 

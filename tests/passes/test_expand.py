@@ -9,6 +9,7 @@ import pytest
 from jax import lax
 from jax_pairs import lowered, of
 
+from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
@@ -133,3 +134,12 @@ def test_a_written_out_convolution_is_stored_before_the_next():
     text = run_pipeline(lowered(twice, of(50_000), of(5)), "expand").text
     kernels = Executable(text).hlo.split("\n\n")
     assert max(kernel.count(" multiply(") for kernel in kernels) == 5
+
+
+def test_written_out_products_keep_their_precision_and_are_still_fused():
+    def function(x, w):
+        return [jnp.convolve(x, w, "valid", precision=each) for each in ("default", "highest")]
+
+    before, after = expanded(function, "expand_convolution", of(50), of(3))
+    assert prove(before, after).holds
+    assert " dot(" not in Executable(after).hlo

@@ -1,7 +1,5 @@
 """Pieces of library programs: pooling, convolutions, wrapping, and work between transposes."""
 
-from collections.abc import Callable
-
 from hloeval.evaluator.fuzz.generate.builder import Builder
 from hloeval.evaluator.fuzz.generate.elementwise import elementwise
 from hloeval.evaluator.fuzz.generate.graphs import steps
@@ -9,7 +7,7 @@ from hloeval.evaluator.fuzz.generate.movement import movement
 from hloeval.evaluator.fuzz.generate.structured import argmax, convolution, dot_general, reduce
 from hloeval.evaluator.fuzz.generate.structured import reduce_window as pool
 from hloeval.ir import ops
-from hloeval.ir.attributes import ConvDims
+from hloeval.ir.attributes import ConvDims, DotDims
 from hloeval.ir.graph import Value
 from hloeval.ir.shapes import window_counts
 from hloeval.ir.types import F32, F64, I32
@@ -19,19 +17,10 @@ _DIVISORS = (6.0, -2.5, 0.1, 6.2831855, 1.0, 3e-7, 1e20)
 
 def layer(b: Builder) -> list[Value]:
     x = b.argument(b.any_shape(2), b.choose.pick((F32, F32, F64, I32)))
-    own: tuple[Callable[[Builder, Value], Value], ...]
-    own = (_pool_gradient, _upsampled, _wrapped, _between_transposes, _both_signs, _negated_twice)
-    own += (
-        _joined_gates,
-        _scanned,
-        _pairwise,
-        _filtered,
-        _of_sines,
-        _joined_chains,
-        _stored,
-        argmax,
-    )
-    y = b.choose.pick((*own, pool, convolution, reduce, dot_general))(b, x)
+    on_windows = (pool, _pool_gradient, _upsampled, _scanned, convolution, _filtered, _pointwise)
+    on_sums = (reduce, argmax, dot_general, _pairwise, _both_signs, _joined_gates)
+    others = (_wrapped, _between_transposes, _negated_twice, _of_sines, _joined_chains, _stored)
+    y = b.choose.pick((*on_windows, *on_sums, *others))(b, x)
     return [steps(b, y, 0, 2)]
 
 
@@ -73,6 +62,10 @@ def _pairwise(b: Builder, x: Value) -> Value:
     gaps = b.op("subtract", b.broadcast(x, shape, axes[1:]), points)
     lengths = b.reduce(b.op("abs", gaps), b.choose.pick(("add", "maximum")), axes[-1:])
     weighted = b.op("multiply", gaps, b.broadcast(lengths, shape, axes[:-1]))
+    if b.choose.one_in(3):
+        summed = b.choose.below(x.rank)
+        shared = tuple(b.choose.shuffled([axis for axis in axes[:-1] if axis != summed]))
+        return b.put(ops.dot_general(lengths, gaps, DotDims(shared, shared, (summed,), (summed,))))
     over = b.choose.shuffled(b.choose.subset(axes))
     return b.reduce(weighted, b.choose.pick(("add", "minimum")), over) if over else weighted
 
@@ -89,6 +82,16 @@ def _filtered(b: Builder, x: Value) -> Value:
     return b.put(
         ops.convolution(signal, filters, dims, padding=padding, feature_group_count=channels)
     )
+
+
+def _pointwise(b: Builder, x: Value) -> Value:
+    """A convolution with a window of one element, in any layout."""
+    image = b.reshape(x, (x.shape[0], x.shape[1], x.size // x.shape[0] // x.shape[1]))
+    layouts = [b.choose.shuffled(each) for each in ("b0f", "0io", "b0f")]
+    sizes = {"0": 1, "i": image.shape[layouts[0].index("f")], "o": b.choose.pick((2, 1, 3))}
+    weights = b.argument(tuple(sizes[letter] for letter in layouts[1]), x.dtype)
+    strides = [b.choose.pick((1, 2))]
+    return b.put(ops.convolution(image, weights, ConvDims.of_layouts(*layouts), strides))
 
 
 def _of_sines(b: Builder, x: Value) -> Value:

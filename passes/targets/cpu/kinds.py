@@ -47,6 +47,7 @@ class Work(StrEnum):
     MATRIX_IN_A_BATCH = "matrix in a batch"
     MATRIX_PRODUCT = "matrix product"
     MATRIX_VECTOR_PRODUCT = "matrix-vector product"
+    NARROW_PRODUCT = "narrow product"
     ONE_KERNEL_BYTE = "byte in one kernel"
     ONE_KERNEL_FUNCTION = "function in one kernel"
     ONE_KERNEL_PAIR = "paired reduce in one kernel"

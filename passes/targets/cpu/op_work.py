@@ -187,6 +187,8 @@ def _count_dot(op: Op, work: Amounts) -> None:
         work[Work.MATRIX_IN_A_BATCH] += batch * (columns > 1 < batch)
         work[Work.SHORT_DOT] += batch * columns * (depth < 16)
         matrix = max(op.operands, key=lambda value: value.size)
+        if batch > 1 and 1 < columns == _innermost(matrix) < _TINY <= depth:
+            work[Work.NARROW_PRODUCT] += products
         work[Work.SCALAR_OP_IN_A_DOT] += matrix.size * _ops_after_transposing(matrix)
 
 
@@ -306,3 +308,6 @@ def _count_convolution(op: Op, work: Amounts) -> None:
         work[Work.PATCH_ELEMENT] += patches
         work[Work.PATCH_ROW] += patches / max(depth, 1)
         work[Work.MATRIX_PRODUCT] += products
+        if op.operands[1].size == depth * features:  # what a dot pays, beside the copy of patches
+            work[Work.DOT_RESULT_ELEMENT] += op.result.size
+            work[Work.ROW_OF_A_PRODUCT] += op.result.size / features

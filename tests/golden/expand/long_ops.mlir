@@ -99,3 +99,16 @@ func.func @main(%a: tensor<3x2x2xf32>, %b: tensor<3x2x1xf32>) -> tensor<3x2x1xf3
   %r = stablehlo.custom_call @lapack_strsm_ffi(%a, %b) {backend_config = "", mhlo.backend_config = {diag = 85 : ui8, side = 76 : ui8, trans_x = 78 : ui8, uplo = 76 : ui8}, operand_layouts = [dense<[2, 1, 0]> : tensor<3xindex>, dense<[1, 2, 0]> : tensor<3xindex>], result_layouts = [dense<[1, 2, 0]> : tensor<3xindex>]} : (tensor<3x2x2xf32>, tensor<3x2x1xf32>) -> tensor<3x2x1xf32>
   return %r : tensor<3x2x1xf32>
 }
+
+// -----
+
+// A window of one element
+// RUN: expand --force
+// FIRES: expand_pointwise
+// GONE: stablehlo.convolution
+// CHECK-LABEL: @main
+// CHECK: stablehlo.dot_general {{.*}} precision = [HIGH, DEFAULT]
+func.func @main(%x: tensor<2x5x30xf32>, %w: tensor<1x30x3xf32>) -> tensor<2x3x3xf32> {
+  %r = stablehlo.convolution(%x, %w) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {stride = [2]} {batch_group_count = 1 : i64, feature_group_count = 1 : i64, precision_config = [#stablehlo<precision HIGH>, #stablehlo<precision DEFAULT>]} : (tensor<2x5x30xf32>, tensor<1x30x3xf32>) -> tensor<2x3x3xf32>
+  return %r : tensor<2x3x3xf32>
+}
