@@ -111,8 +111,8 @@ def _trsm(op: Op, rewriter: Rewriter) -> None:
 
     def draft(at: int) -> list[Value]:
         """`at` is where the columns of the right side go, among the dimensions of the batch."""
-        matrix, sides = _batch_last(a), views.move_dim(_batch_last(b), 1, 1 + at)
-        rows = matrices.substituted(stored(matrix), stored(sides), at, is_lower, letters[3] == "U")
+        sides = views.move_dim(stored(b), at, 0) if at == rank - 2 else stored(_batch_last(b))
+        rows = matrices.substituted(stored(_batch_last(a)), sides, at, is_lower, letters[3] == "U")
         if at == rank - 2:
             return [_transposed(stored(stacked(rows, at)), is_right)]
         return [_transposed(_batch_first(stored(stacked(rows, 0))), is_right)]

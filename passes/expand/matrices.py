@@ -87,7 +87,7 @@ def substituted(a: Value, sides: Value, at: int, is_lower: bool, is_unit: bool) 
             rest = ops.subtract(rest, reduce(ops.add, map(ops.multiply, entries, solved.values())))
         if not is_unit:
             rest = ops.multiply(rest, views.insert_dim(part_at(inverses, {0: i}), at, columns))
-        solved[i] = stored(rest) if 0 < len(solved) < size - 1 else rest
+        solved[i] = stored(rest)
     return [solved[i] for i in range(size)]
 
 

@@ -9,14 +9,15 @@ from hloeval.passes.barriers import stored
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import is_worth_drafting
-from hloeval.passes.targets.fused import ops_of_piece, repeated_ops
+from hloeval.passes.targets.fused import has_transposed_indices, ops_of_piece, repeated_ops
 
 
 @matches(traits.GATHER, traits.BROADCAST)
 def store_repeated(op: Op, rewriter: Rewriter) -> None:
-    """f(x)[indices] -> barrier(f(x))[indices], and so for a broadcast of sin(x)"""
-    if is_worth_drafting(op, rewriter) and repeated_ops(op):
-        _store(op, [0], rewriter)
+    """f(x)[indices] -> barrier(f(x))[indices], and so for transposed indices and repeated sines"""
+    if is_worth_drafting(op, rewriter):
+        harmed = (repeated_ops(op), has_transposed_indices(op))
+        _store(op, [at for at, is_harmed in enumerate(harmed) if is_harmed], rewriter)
 
 
 @matches(traits.CONCATENATE)

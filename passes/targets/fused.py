@@ -12,6 +12,8 @@ from hloeval.passes.targets.fusion import SLOW
 
 SINES = frozenset({"stablehlo.sine", "stablehlo.cosine"})
 """XLA takes these for cheap, unlike the other functions."""
+BRANCHING = frozenset({traits.CONCATENATE, "stablehlo.pad"})
+"""Where elements are read in any order, each has to be tested for the part that it lies in."""
 _CHEAP = (
     (traits.ELEMENTWISE - traits.TRANSCENDENTAL - SLOW)
     | (traits.MOVES - {traits.UPDATE_SLICE})
@@ -36,6 +38,15 @@ def repeated_ops(op: Op) -> list[Op]:
     return [each for each in _behind(op.operands[0], op) if each.name in SINES]
 
 
+def has_transposed_indices(op: Op) -> bool:
+    """A gather runs as one flat loop, and so may divide to find each of these."""
+    if op.name != traits.GATHER:
+        return False
+    source, origins, _ = views.view_of(op.operands[1])
+    order = [dim for dim in origins if dim is not None]
+    return source.size == op.operands[1].size and order != sorted(order)
+
+
 def ops_of_piece(piece: Value, concatenation: Op) -> list[Op]:
     """None for a piece that has other users, which is taken to be stored."""
     while (view := piece.made_by(*traits.VIEWS)) and piece.user_count <= 1:
@@ -47,7 +58,7 @@ def ops_of_piece(piece: Value, concatenation: Op) -> list[Op]:
 
 
 def _behind(start: Value, user: Op) -> list[Op]:
-    """The elementwise ops, by breadth-first search."""
+    """The ops that do some work, by breadth-first search."""
     values, found = [start], dict[Op, None]()
     for value in values:
         op = value.op
@@ -57,4 +68,4 @@ def _behind(start: Value, user: Op) -> list[Op]:
         if is_near and op.operands and not is_expansion(op) and len(found) < _MOST_OPS:
             found[op] = None
             values += op.operands
-    return [op for op in found if op.name in traits.ELEMENTWISE]
+    return [op for op in found if op.name in traits.ELEMENTWISE or op.name in BRANCHING]

@@ -9,7 +9,13 @@ from hloeval.ir.builders import views
 from hloeval.ir.drafts import is_expansion, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.targets.cpu.kinds import Work
-from hloeval.passes.targets.fused import SINES, ops_of_piece, repeated_ops
+from hloeval.passes.targets.fused import (
+    BRANCHING,
+    SINES,
+    has_transposed_indices,
+    ops_of_piece,
+    repeated_ops,
+)
 from hloeval.passes.targets.fusion import SLOW, TREE_WIDTH, Kernel, lies_as_matrix
 
 Amounts: TypeAlias = defaultdict[Work, float]
@@ -33,6 +39,9 @@ _STYLES = {
     for of_broadcasts in (False, True)
 }
 
+_REPEATED = dict.fromkeys(SINES, Work.REPEATED_SINE) | dict.fromkeys(
+    BRANCHING, Work.REPEATED_BRANCH
+)
 _VECTOR_BYTES = 64
 _THREADED_PRODUCTS = 2**24
 _TINY = 8
@@ -230,8 +239,10 @@ def _count_rereads(op: Op, kernel: Kernel, work: Amounts) -> None:
 
 def _count_fused(op: Op, work: Amounts) -> None:
     for each in repeated_ops(op):
-        kind = Work.REPEATED_SINE if each.name in SINES else Work.REPEATED_OP
+        kind = _REPEATED.get(each.name, Work.REPEATED_OP)
         work[kind] += op.result.size - op.operands[0].size
+    if has_transposed_indices(op):
+        work[Work.TRANSPOSED_INDEX] += op.operands[1].size
     for piece in op.operands if op.name == traits.CONCATENATE else ():
         elements = sum(each.result.size for each in ops_of_piece(piece, op))
         work[Work.OP_IN_A_LONG_PIECE] += max(elements - _SHORT_PIECE * piece.size, 0)
