@@ -19,9 +19,9 @@ from hloeval.passes.analysis.placement import known_starts
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.shifts import Shifter, mask_along, shifts_of
-from hloeval.passes.expand.terms import MOST_TERMS, expand, is_wide, is_worth_drafting, part_at
+from hloeval.passes.expand.terms import expand, is_wide, is_worth_drafting, part_at
 
-_MOST_REPEATS = 4
+_MOST_UPDATES, _MOST_REPEATS = 32, 4
 
 
 @matches(traits.SCATTER)
@@ -42,7 +42,7 @@ def _compared(buffer: Value, write: Write) -> Value:
     windows, shape = write.windows, buffer.shape
     lanes = _lanes(windows)
     serial = free_dims(len(windows.grid), list(lanes.values()))
-    if prod(windows.grid[axis] for axis in serial) > MOST_TERMS:
+    if prod(windows.grid[axis] for axis in serial) > _MOST_UPDATES:
         raise Declined("it has too many updates to write out")
     if any(size not in (1, extent) for size, extent in zip(windows.sizes, shape, strict=True)):
         raise Declined("its windows cover a part of a dimension")

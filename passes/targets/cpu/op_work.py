@@ -279,6 +279,8 @@ def _count_other(op: Op, work: Amounts) -> None:
             if lanes := len(dims.input_batching_dims):  # XLA first stores each row's whole index
                 parts = lanes + len(dims.scatter_dims_to_operand_dims)
                 work[Work.STORED_INDEX] += parts * update.size / window
+                filled = (value for value in op.operands if value.splat is not None)
+                work[Work.FILLED_BYTE] += sum(value.type.bytes for value in filled)
         else:  # becomes an update in place, behind a check of its bounds
             work[Work.CHECKED_UPDATE] += 1
     elif op.name == "stablehlo.sort":
