@@ -23,6 +23,8 @@ from hloeval.evaluator.equivalence.proof.algebra.formats import has_nan, has_neg
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Parts, where
 
 UNKNOWN: Any = np.float64(np.nan)
+_SHORT_SUM = 32
+"""One that an optimizer may write out term by term."""
 
 _ODD = frozenset(
     {"asin", "asinh", "atan", "atanh", "cbrt", "erf", "erf_inv", "sign", "sinh", "tanh"}
@@ -257,6 +259,9 @@ class Floats(Family):
 
     def matmul(self, a: Parts, b: Parts) -> Parts | None:
         if self._is_unit(a).any() or self._is_unit(b).any():
+            return None
+        is_short = a[0].shape[-1] <= _SHORT_SUM
+        if is_short and (a[1] == 0).any() and (b[1] == 0).any():  # a product of constants folds
             return None
         field, x, y = self.field, self._factor(a), self._factor(b)
         squares = field.matmul(field.multiply(x, x), field.multiply(y, y))

@@ -1,7 +1,7 @@
 """Reads a module into the graph: calls are inlined, and branches become selects."""
 
 from collections import ChainMap
-from collections.abc import Hashable, MutableMapping, Sequence
+from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from typing import TypeAlias
 
 from jaxlib.mlir import ir
@@ -70,6 +70,32 @@ def _widened_flag(index: Node) -> Node | None:
         return None
     flag, *arms = index.operands
     return flag if list(map(splat_of, arms)) == [1, 0] else None
+
+
+def _twins(
+    g: Graph,
+    carried: Mapping[int, Node],
+    inits: Sequence[Node],
+    updates: Sequence[Node],
+    level: int,
+) -> dict[int, int]:
+    """For each slot that equals an earlier one on every trip, that one.
+
+    Slots that start alike are taken to be equal, and parted until their updates agree with that.
+    """
+
+    def firsts(keys: Sequence[Hashable]) -> dict[int, int]:
+        found: dict[Hashable, int] = {}
+        return {slot: found.setdefault(key, slot) for slot, key in zip(carried, keys, strict=True)}
+
+    classes, last = firsts([(inits[slot], updates[slot].head) for slot in carried]), None
+    while classes != last and len(set(classes.values())) < len(classes):
+        changes = {carried[slot]: carried[first] for slot, first in classes.items()}
+        nexts = g.substitute(
+            [updates[slot] for slot in carried], changes, lambda x: x.level < level
+        )
+        classes, last = firsts(list(zip(classes.values(), nexts, strict=True))), classes
+    return {slot: first for slot, first in classes.items() if slot != first}
 
 
 class _Reader:
@@ -252,6 +278,12 @@ class _Reader:
             slots = [slot for slot in slots if updates[slot] not in (carried[slot], inits[slot])]
             if len(slots) == len(carried):
                 break
+        twins = _twins(g, carried, inits, updates, level)
+        if changes := {carried.pop(slot): carried[first] for slot, first in twins.items()}:
+            slots = list(carried)
+            condition, *updates = g.substitute(
+                [condition, *updates], changes, lambda node: node.level < level
+            )
         results = [condition, *(updates[slot] for slot in slots)]
         (condition, *updates), captures = g.close(results, [*carried.values(), self._guard], level)
         loop = g.loop(condition, dict(enumerate(updates)), len(slots))
@@ -261,5 +293,6 @@ class _Reader:
             inits[slot] = g.node(
                 Op.LOOP, inits[slot].shape, inits[slot].dtype, needed, loop, position
             )
+        inits = [inits[twins.get(slot, slot)] for slot in range(len(inits))]
         self._level, self._guard, self._history = level - 1, guard, inits.pop()
         return inits

@@ -5,10 +5,11 @@ values of the symbols, then they are equal on every trip.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice, permutations
 from typing import NamedTuple, Protocol
 
-from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, INDEX, Node, Op, splat_of
+from hloeval.evaluator.equivalence.proof.graph.builder import inverse
+from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, INDEX, Node, Op, Shape, splat_of
 from hloeval.evaluator.equivalence.proof.sweep.lemmas import Lemmas
 from hloeval.evaluator.equivalence.proof.sweep.matching import Matcher
 from hloeval.evaluator.equivalence.proof.sweep.normal import NormalForm
@@ -17,6 +18,8 @@ from hloeval.evaluator.equivalence.proof.sweep.scope import Scope
 from hloeval.evaluator.equivalence.proof.sweep.signs import Signs
 from hloeval.evaluator.equivalence.proof.sweep.simulation import Summary, summary_of
 from hloeval.evaluator.equivalence.proof.sweep.views import View, whole
+
+_MOST_ORDERS = 120
 
 
 class Sweep(Protocol):
@@ -43,6 +46,8 @@ class _Class(NamedTuple):
 
     ours: list[int]
     theirs: list[int]
+    layout: tuple[Shape, tuple[int, ...]] | None = None
+    """The shape of the candidate's slots, and the transposition that gives the baseline's."""
 
 
 class Induction:
@@ -56,12 +61,12 @@ class Induction:
         runs = [run for each in scope.outwards() for run in each.runs if run.count == theirs.count]
         runs.sort(key=self._used.__contains__)
         options = ((ours, self._classes(ours, theirs)) for ours in runs)
+        options = chain(options, ((x, self._completed(x, theirs)) for x in runs))
         for ours, classes in islice((x for x in options if self._covers(theirs, x[1])), 2):
             before = self._matcher.proof
-            if (slots := self._proved(ours, theirs, classes, scope, seen)) is not None:
+            if (finals := self._proved(ours, theirs, classes, scope, seen)) is not None:
                 self._used.add(ours)
-                found = (x for x in theirs.results if x.attributes[1] in slots)
-                return {x: self._result(ours, slots[x.attributes[1]], scope) for x in found}
+                return {x: finals[n] for x in theirs.results if (n := x.attributes[1]) in finals}
             self._matcher.proof = before
         return {}
 
@@ -97,14 +102,52 @@ class Induction:
                 )
                 if found is None:
                     groups.append((run, slot, found := _Class([], [])))
-                found[side].append(slot)
+                (found.theirs if side else found.ours).append(slot)
         classes = []
-        for _, _, (a, b) in groups:  # slots often agree by chance, and seldom change their order
+        for _, _, (a, b, _) in groups:  # slots often agree by chance, and seldom change their order
             if len(a) == len(b):
                 classes += [_Class([x], [y]) for x, y in zip(a, b, strict=True)]
             elif a and b:
                 classes.append(_Class(a, b))
         return classes
+
+    def _completed(self, ours: Run, theirs: Run) -> list[_Class]:
+        """The classes, and pairs of the other slots that start alike. Empty without such pairs.
+
+        Rounding can drive simulated values apart, and a slot may be carried in another layout.
+        """
+        classes, added = self._classes(ours, theirs), []
+        left = [n for n in self._data(ours) if not any(n in each.ours for each in classes)]
+        for slot in (n for n in self._data(theirs) if not any(n in x.theirs for x in classes)):
+            if found := next(filter(None, (self._pair(ours, n, theirs, slot) for n in left)), None):
+                left.remove(found.ours[0])
+                added.append(found)
+        return classes + added if added and not left else []
+
+    def _pair(self, ours: Run, own: int, theirs: Run, slot: int) -> _Class | None:
+        x, y = ours.parameters[own], theirs.parameters[slot]
+        if x.dtype != y.dtype or sorted(x.shape) != sorted(y.shape):
+            return None
+        for order in islice(permutations(range(len(x.shape))), _MOST_ORDERS):
+            if tuple(y.shape[axis] for axis in order) == x.shape:
+                if self._transposed(theirs.arguments[y], y.shape, order) == ours.arguments[x]:
+                    return _Class([own], [slot], (y.shape, order))
+        return None
+
+    def _transposed(self, view: View, shape: Shape, order: Sequence[int]) -> View:
+        x, sizes = self._g.parameter(0, shape, view.base.dtype), [shape[axis] for axis in order]
+        node = self._g.node(Op.TRANSPOSE, sizes, x.dtype, [x], tuple(order))
+        return self._sweep.normal.apply(node, [view])
+
+    def _as_ours(self, view: View, members: _Class) -> View:
+        """A value of one of the candidate's slots, in the layout of the baseline's."""
+        return self._transposed(view, *members.layout) if members.layout else view
+
+    def _as_theirs(self, view: View, members: _Class) -> View:
+        if not members.layout:
+            return view
+        shape, order = members.layout
+        return self._transposed(view, tuple(shape[axis] for axis in order), inverse(order))
 
     def _seem_equal(self, *slots: tuple[Run, int]) -> bool:
         a, b = (run.arguments[run.parameters[slot]] for run, slot in slots)
@@ -131,8 +174,8 @@ class Induction:
         classes: Sequence[_Class],
         outer: Scope,
         seen: Collection[Node],
-    ) -> dict[int, int] | None:
-        """For each of the candidate's slots that has one, an equal slot of the baseline."""
+    ) -> dict[int, View] | None:
+        """For each of the candidate's slots that has one, its last value in the baseline."""
         sweep, scope, runs = self._sweep, outer.inner(), (ours, theirs)
         signed = {x.attributes[1] for x in theirs.results if x in seen}
         inside = set().union(*(sweep.signs.seen_in(theirs.loop, each) for each in (None, *signed)))
@@ -151,7 +194,12 @@ class Induction:
             return None
         by_value = {a[ours.parameters[slot]]: slot for slot in ours.slots}
         values = {slot: b[theirs.parameters[slot]] for slot in theirs.slots}
-        return {slot: by_value[value] for slot, value in values.items() if value in by_value}
+        equal = {slot: by_value[value] for slot, value in values.items() if value in by_value}
+        finals = {slot: self._result(ours, own, outer) for slot, own in equal.items()}
+        for members in (each for each in classes if each.layout):
+            final = self._result(ours, members.ours[0], outer)
+            finals |= dict.fromkeys(members.theirs, self._as_theirs(final, members))
+        return finals
 
     def _on_any_trip(
         self, run: Run, side: int, classes: Sequence[_Class], scope: Scope
@@ -163,7 +211,11 @@ class Induction:
         if run.count is not None:
             trip = g.map("maximum", trip, g.like(trip, 0))
             trip = g.map("minimum", trip, g.like(trip, run.count - 1))
-        names = {slot: n for n, members in enumerate(classes) for slot in members[side]}
+        names = {
+            slot: n
+            for n, members in enumerate(classes)
+            for slot in (members.theirs if side else members.ours)
+        }
         for slot in run.slots:
             x = run.parameters[slot]
             if value := after(g, run.loop, slot, trip):
@@ -171,6 +223,8 @@ class Induction:
             else:
                 name = "slot", scope.depth, names.get(slot, (side, slot))
                 views[x] = whole(g.node(Op.PLACEHOLDER, (x.size,), x.dtype, (), *name))
+                if side == 1 and slot in names:
+                    views[x] = self._as_theirs(views[x], classes[names[slot]])
             if side == 0:
                 scope.add(views[x])
         return views
@@ -202,10 +256,11 @@ class Induction:
         signed: Collection[int],
         scope: Scope,
     ) -> bool:
-        for (first, *others), theirs in classes:
+        for members in classes:
+            first, *others = members.ours
             # Only the candidate's signs are analyzed, so the baseline's own slots must keep theirs.
             pairs = [(values[0][slot], True) for slot in others]
-            pairs += [(values[1][slot], slot in signed) for slot in theirs]
+            pairs += [(self._as_ours(values[1][n], members), n in signed) for n in members.theirs]
             if not all(self._matcher.equal(values[0][first], *pair, scope) for pair in pairs):
                 return False
         return True

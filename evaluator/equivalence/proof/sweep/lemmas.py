@@ -17,15 +17,19 @@ from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
 from hloeval.evaluator.equivalence.proof.sweep import cuts
 from hloeval.evaluator.equivalence.proof.sweep.constants import with_constants_gathered
+from hloeval.evaluator.equivalence.proof.sweep.elements import of_one_element
 from hloeval.evaluator.equivalence.proof.sweep.signs import has_signed_zero
 from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation, is_scalar
 
+PLAIN_PRECISIONS = ("DEFAULT", "HIGHEST")
 _WIDENINGS = ((False, 1), (False, 3), (True, 1), (True, 2), (True, 5))
 """An edit may rely on where its inputs come from. So a region is widened by some ops, at first only
 where just one side is cut, and then also where both are."""
 _OPENED = (Op.MAP, Op.PROMISE, Op.READ, Op.WRITE, Op.REDUCE, Op.PRECISION, Op.DOT)
 _MOST_REGIONS = 3
 _ELEMENTS_A_SECOND = 4_000_000
+_WORK_AN_ELEMENT = 30
+"""For a wider region, if the smallest is false. Then the guess is mostly wrong."""
 _MOST_CASUAL_WORK, _MOST_TRACED_WORK, _MOST_WORK_IN_LOOPS = 200_000, 1_000_000, 4_000_000
 
 
@@ -40,8 +44,9 @@ class Setting:
     """All that a lemma's truth depends on, beside its region."""
 
     seed: int
-    precision: str
-    """That of a dot which counts as plain multiplication."""
+    precision: str | None
+    """That of a dot which counts as plain multiplication. With None any does, but only in a region
+    where the candidate has no dot, so that no precision can turn into another."""
     assumed: Assumed | None
     has_signed_zeros: bool
 
@@ -54,6 +59,7 @@ class Lemmas:
     answers: dict[Hashable, Proof | None]
     """For each region that was tried. It outlasts one pair of modules."""
     simulation: Simulation | None
+    allows_real: bool
     cones: cuts.Cones = field(default_factory=cuts.Cones)
     held: set[Node] = field(default_factory=set)
     """Behind a barrier of the baseline. No region reaches into one, so nothing is regrouped."""
@@ -79,22 +85,29 @@ class Lemmas:
                     break
                 if locality.matching_loops([region]):  # induction has failed on them already
                     most = most or _MOST_WORK_IN_LOOPS
-            if region in tried or (
-                not has_loops and self.simulation and self.simulation.refutes(region)
-            ):
+            if region in tried:
+                continue
+            if not has_loops and self.simulation and self.simulation.refutes(region):
+                most = most or max(_WORK_AN_ELEMENT * goal.a.size, LEAST_WORK)
                 continue
             tried.append(region)
             if proof := self._answer(region, _Method.FINGERPRINTS, wants_exact, most):
                 return proof
             most = most or max(3 * (self.budget.work - start), LEAST_WORK)
-            if len(tried) == _MOST_REGIONS or has_loops:
+            if len(tried) == _MOST_REGIONS or (has_loops and self.budget.work - start > LEAST_WORK):
                 break
         methods = [(_Method.SOLVER, _MOST_TRACED_WORK), (_Method.REALS, most)]
-        for method, limit in methods if is_likely else methods[:1]:
+        for method, limit in methods if is_likely and self.allows_real else methods[:1]:
             for region in (x for x in tried[:2] if is_likely or is_scalar(walk(x[:2]))):
                 if proof := self._answer(region, method, wants_exact, limit):
                     return proof
         return None
+
+    def is_doubtful(self, goal: Goal, matched: Collection[Node]) -> bool:
+        """Whether its smallest region is false, so that it holds only for some inputs of that."""
+        region = next(self._regions(goal, matched))
+        has_loops = any(node.op is Op.LOOP for node in walk(region[:2]))
+        return not has_loops and self.simulation is not None and self.simulation.refutes(region)
 
     def _regions(self, goal: Goal, matched: Collection[Node]) -> Iterator[Goal]:
         """From the smallest."""
@@ -108,17 +121,28 @@ class Lemmas:
                 return False
             return node in matched or self.cones.holds(shared, node)
 
-        for is_on_both, depth in ((False, 0), *_WIDENINGS):
+        def leaves(is_on_both: bool) -> set[Node]:
+            a, b = (set(cuts.leaves_of([side], is_cut)) for side in goal[:2])
+            return a | b if is_on_both else a ^ b
+
+        def region() -> Goal:
+            scalar = of_one_element(self.graph, goal, is_cut)
+            if scalar is None or (self.simulation and self.simulation.refutes(scalar)):
+                return cuts.of_tensors(self.graph, goal, is_cut)
+            return scalar
+
+        yield region()
+        loops = {x for x in leaves(False) if x.op is Op.LOOP}
+        for is_on_both, depth in _WIDENINGS:
             count = len(opened)
             for _ in range(depth):
-                leaves = (x for x in cuts.leaves_of(goal[:2], is_cut) if x.op in _OPENED)
-                opened.update([x for x in leaves if is_on_both or not self.cones.holds(shared, x)])
-            if not depth or len(opened) > count:
-                scalar = cuts.of_one_element(self.graph, goal, is_cut)
-                if scalar is None or (self.simulation and self.simulation.refutes(scalar)):
-                    yield cuts.of_tensors(self.graph, goal, is_cut)
-                else:
-                    yield scalar
+                opened.update([x for x in leaves(is_on_both) if x.op in _OPENED])
+            if len(opened) > count:
+                yield region()
+        if loops:  # one may only stack a value that the other side has as it is
+            opened.clear()
+            opened.update(loops)
+            yield region()
 
     def _answer(
         self, region: Goal, method: _Method, wants_exact: bool, most: int | None
@@ -147,7 +171,11 @@ class Lemmas:
 
     def _attempts(self, region: Goal, method: _Method, checker: Checker) -> Iterator[Attempt]:
         symbols = {node for node in walk(region[:2]) if node.op is Op.PLACEHOLDER}
-        shortcuts = Shortcuts(symbols, (), (self.setting.precision,), skips_unreached_loops=False)
+        if (precision := self.setting.precision) is not None:
+            precisions: Collection[str] = (precision,)
+        else:
+            precisions = () if locality.precisions_in([region.b]) else PLAIN_PRECISIONS
+        shortcuts = Shortcuts(symbols, (), precisions, skips_unreached_loops=False)
         plain = Attempt(
             [region], shortcuts, Laws("real" if method is _Method.REALS else "reordered")
         )

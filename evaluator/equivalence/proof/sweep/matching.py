@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -30,7 +31,7 @@ _GRADES = ("exact", "reordered", "real")
 
 class Matcher:
     def __init__(self, lemmas: Lemmas, normal: NormalForm, signs: Signs, is_quick: bool) -> None:
-        """If it `is_quick`, it gives up early: also at a lemma that holds only for real numbers."""
+        """If it `is_quick`, it gives up after fewer wrong guesses."""
         self._lemmas, self._normal, self._signs = lemmas, normal, signs
         self._simulation, self._is_quick = lemmas.simulation, is_quick
         self.proof = Proof("exact")
@@ -47,23 +48,39 @@ class Matcher:
             >= _MOST_FAILURES[self._is_quick]
         ):
             raise GaveUp(Obstacle.MISMATCH)
-        distances = {
-            guess: cones.distance(guess.base, view.base)
-            for guess in self._alike(simulation, view, scope)
-        }
+        are_rough = dict(self._alike(simulation, view, scope))
+        distances = {guess: cones.distance(guess.base, view.base) for guess in are_rough}
+        guesses = sorted(distances, key=lambda guess: (are_rough[guess], distances[guess]))
         is_sure, tried = is_telling(samples_of(*simulation.values([node]))), 0
-        for guess in sorted(distances, key=distances.__getitem__)[: 4 * _MOST_GUESSES]:
-            if tried < _MOST_GUESSES and (is_sure or distances[guess] <= _NEAR):
-                if simulation.agree(self._normal.node(guess), node):
-                    if self.equal(guess, view, is_strict, scope, is_sure):
-                        return guess
-                    tried += 1
+        near = (x for x in guesses[: 4 * _MOST_GUESSES] if is_sure or distances[x] <= _NEAR)
+        agreeing: Iterator[View] = (x for x in near if simulation.agree(self._normal.node(x), node))
+        if len(guesses) > 1:
+            agreeing = self._doubtful_last(agreeing, view, scope)
+        for guess in islice(agreeing, _MOST_GUESSES):
+            if self.equal(guess, view, is_strict, scope, is_sure):
+                return guess
+            tried += 1
         if tried and is_sure:
             self._failures.add(view.base)
         return None
 
-    def _alike(self, simulation: Simulation, view: View, innermost: Scope) -> Iterator[View]:
-        """The baseline's values that agree with this one in a few elements.
+    def _doubtful_last(self, guesses: Iterator[View], view: View, scope: Scope) -> Iterator[View]:
+        doubtful = []
+        for guess in guesses:
+            if self._lemmas.is_doubtful(self._goal(guess, view, False), scope.matched):
+                doubtful.append(guess)
+            else:
+                yield guess
+        yield from doubtful
+
+    def _goal(self, a: View, b: View, is_strict: bool) -> Goal:
+        shape = tuple(size for size, _ in max(a.axes, b.axes, key=len))
+        return Goal(self._normal.node(a, shape), self._normal.node(b, shape), is_strict)
+
+    def _alike(
+        self, simulation: Simulation, view: View, innermost: Scope
+    ) -> Iterator[tuple[View, bool]]:
+        """The baseline's values that agree with this one in a few elements, and if only roughly.
 
         One that has its counterpart is left out. It mostly agrees by chance, as `x` does with
         `max(x, 0)`, and otherwise the next op is matched instead.
@@ -81,7 +98,10 @@ class Matcher:
             for position in np.flatnonzero(closeness(scope.samples[kind], own, kind[1])):
                 base = others[position].base
                 if base not in innermost.matched and base.op not in (Op.CONSTANT, Op.PRECISION):
-                    yield others[position]
+                    yield (
+                        others[position],
+                        not closeness(scope.samples[kind][position], own, kind[1], 8),
+                    )
 
     def equal(
         self, a: View, b: View, is_strict: bool, scope: Scope, is_likely: bool = True
@@ -89,8 +109,7 @@ class Matcher:
         """Proves it, and records the grade."""
         if a == b:
             return True
-        shape = tuple(size for size, _ in max(a.axes, b.axes, key=len))
-        goal = Goal(self._normal.node(a, shape), self._normal.node(b, shape), is_strict)
+        goal = self._goal(a, b, is_strict)
         for goals in dict.fromkeys((self._peeled(goal), (goal,))):
             proof = self.proof
             for each in goals:
@@ -105,8 +124,6 @@ class Matcher:
                     weakest, is_conditional=proof.is_conditional or lemma.is_conditional
                 )
             else:
-                if self._is_quick and not proof.holds:
-                    raise GaveUp(Obstacle.MISMATCH)
                 self.proof = proof
                 return True
         return False

@@ -85,6 +85,12 @@ class NormalForm:
                 return self._reduce(node, *operands)
             case Op.DOT:
                 return self._dot(node, *operands)
+            case Op.PAD:
+                return self._pad(node, *operands)
+            case Op.CONCATENATE:
+                rows = prod(node.shape[: node.attributes[0]])
+                parts = [self.node(x, (rows, x.size // max(rows, 1))) for x in operands]
+                return self._computed(node, (rows, node.size // max(rows, 1)), parts, 1)
         nodes = [self.node(view, x.shape) for view, x in zip(operands, node.operands, strict=True)]
         return self._computed(node, node.shape, nodes)
 
@@ -100,8 +106,10 @@ class NormalForm:
         strides = (prod(values.shape[n + 1 :]) * (values.shape[n] > 1) for n in range(len(shape)))
         return strided(self._g.constant(values.reshape(-1)), 0, zip(shape, strides, strict=True))
 
-    def _computed(self, like: Node, shape: Sequence[int], operands: Sequence[Node]) -> View:
-        node = self._g.node(like.op, shape, like.dtype, operands, *like.attributes)
+    def _computed(
+        self, like: Node, shape: Sequence[int], operands: Sequence[Node], *attributes: Hashable
+    ) -> View:
+        node = self._g.node(like.op, shape, like.dtype, operands, *(attributes or like.attributes))
         if node not in self._computations:  # the machine would record a promise only once
             self._computations[node] = self._folded(node) or whole(node)
         return self._computations[node]
@@ -146,6 +154,8 @@ class NormalForm:
                 neutral = identity(str(node.function), node.dtype)
                 if neutral is not None and neutral.tobytes() == number.tobytes():
                     return operands[0]
+                if node.function == "add" and _is_zero(number) and _adds_zero(operands[0].base):
+                    return operands[0]
         if node.function == "divide" and kind_of(node.dtype) != "complex":
             if splat_of(operands[1].base) == 1:
                 return operands[0]
@@ -156,6 +166,21 @@ class NormalForm:
         shape = tuple(size for size, _ in inner)
         nodes = [self.node(_along(x, inner, n), shape) for n, x in enumerate(operands)]
         return self._arranged(self._computed(node, shape, nodes), axes, order)
+
+    def _pad(self, node: Node, x: View, value: View) -> View:
+        """A dimension without padding merges into the one before it."""
+        axes: list[tuple[int, int, int, int]] = []
+        shapes = zip(node.operands[0].shape, node.shape, node.attributes, strict=True)
+        for old, new, (low, interior) in shapes:
+            if axes and (old, low, interior) == (new, 0, 0) and not axes[-1][3]:
+                axes[-1] = axes[-1][0] * old, axes[-1][1] * old, axes[-1][2] * old, 0
+            elif (old, new, low) != (1, 1, 0):
+                axes.append((old, new, low, interior))
+        if not axes:
+            return x
+        olds, news, lows, interiors = zip(*axes, strict=True)
+        operands = [self.node(x, olds), self.node(value, ())]
+        return self._computed(node, news, operands, *zip(lows, interiors, strict=True))
 
     def _reduce(self, node: Node, x: View, init: View) -> View:
         length = node.operands[0].shape[0]
@@ -198,6 +223,17 @@ class NormalForm:
         found = dict(zip(order, groups, strict=True))
         listed = (axis for n, (size, _) in enumerate(axes) for axis in found.get(n, [(size, 0)]))
         return strided(result.base, result.offset, listed)
+
+
+def _is_zero(number: Array | None) -> bool:
+    """Whether it is 0.0, and not -0.0."""
+    return number is not None and number.dtype.kind == "f" and not any(number.tobytes())
+
+
+def _adds_zero(node: Node) -> bool:
+    """Whether it is a sum with the term 0.0. That is never -0.0, so another 0.0 changes nothing."""
+    is_sum = node.op in (Op.MAP, Op.REDUCE) and node.attributes[0] == "add"
+    return node.op is Op.DOT or (is_sum and _is_zero(splat_of(node.operands[1])))
 
 
 def _rank(view: View) -> tuple[bool, int, int]:

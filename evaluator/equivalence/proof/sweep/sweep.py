@@ -18,6 +18,7 @@ Three invariants make this sound:
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import product
 
 from hloeval.evaluator.equivalence.proof import locality
 from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
@@ -30,13 +31,13 @@ from hloeval.evaluator.equivalence.proof.locality import Goal
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
 from hloeval.evaluator.equivalence.proof.sweep.induction import Induction
-from hloeval.evaluator.equivalence.proof.sweep.lemmas import Lemmas, Setting
+from hloeval.evaluator.equivalence.proof.sweep.lemmas import PLAIN_PRECISIONS, Lemmas, Setting
 from hloeval.evaluator.equivalence.proof.sweep.matching import Matcher
 from hloeval.evaluator.equivalence.proof.sweep.normal import NormalForm
 from hloeval.evaluator.equivalence.proof.sweep.reducers import Reducers
 from hloeval.evaluator.equivalence.proof.sweep.runs import Counts, Run, after, arguments_of
 from hloeval.evaluator.equivalence.proof.sweep.scope import Scope
-from hloeval.evaluator.equivalence.proof.sweep.signs import Signs
+from hloeval.evaluator.equivalence.proof.sweep.signs import Signs, has_signed_zero
 from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation
 from hloeval.evaluator.equivalence.proof.sweep.views import View
 
@@ -66,12 +67,17 @@ class Sweeper:
         normal, counts, simulation = NormalForm(machine), Counts(machine), None
         most = min(budget.memory // 16, budget.seconds_left * _SIMULATED_A_SECOND)
         obstacle = Obstacle.MISMATCH
-        for precision in _plain_precisions(sides):
+        # A wrong guess often holds for real numbers, as when the rest of a sum is `0 * x`.
+        for allows_real, precision in product(
+            (False, True)[: 2 - is_quick], _plain_precisions(sides)
+        ):
             try:
                 if simulation is None and sum(map(_elements, sides[0])) <= most:
                     simulation = Simulation(self._graph, budget, counts.simulated_trips(*sides))
                 setting = Setting(self._seed, precision, assumed, self._has_signed_zeros)
-                lemmas = Lemmas(self._graph, budget, setting, self._answers, simulation)
+                lemmas = Lemmas(
+                    self._graph, budget, setting, self._answers, simulation, allows_real
+                )
                 sweep = _Sweep(lemmas, normal, counts, self._signs, is_quick)
                 if sweep.proves(goals):
                     return sweep.matcher.proof
@@ -126,6 +132,7 @@ class _Sweep:
         """`seen` are the nodes of which a later op sees the sign of a zero."""
         views, order = dict(given), in_order(x for x in walk(roots) if x not in given)
         results = [node for node in order if node.op is Op.LOOP]
+        partial_sums = _partial_sums(order, roots)
         induced: dict[Node, View | None] = {}
         for node in order:
             like = self._reducers.renamed(node) if node.op in (Op.ROWS, Op.WRITE) else node
@@ -146,7 +153,8 @@ class _Sweep:
                         raise GaveUp(Obstacle.MISMATCH)
                     induced |= dict.fromkeys(run.results) | found
                 view = view if closed else induced.get(node) or view
-            if view.base not in scope.bases and view.base.op not in (Op.CONSTANT, Op.PRECISION):
+            is_new = view.base not in scope.bases and node not in partial_sums
+            if is_new and view.base.op not in (Op.CONSTANT, Op.PRECISION):
                 if (key := (view, node in seen)) not in scope.merged:
                     scope.merged[key] = self.matcher.counterpart(*key, scope) or view
                 view = scope.merged[key]
@@ -175,11 +183,21 @@ class _Sweep:
         return after(g, loop, slot, g.full((), count, INDEX))
 
 
-def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str]:
+def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str | None]:
     """One at a time counts as plain multiplication. Two would be equal to each other."""
     a, b = (Counter(x.attributes[0] for x in side if x.op is Op.PRECISION) for side in sides)
-    used = [each for each in ("DEFAULT", "HIGHEST") if a[each] or b[each]] or ["DEFAULT"]
-    return [each for each in used if a[each] != b[each]] or used[:1]
+    used = [each for each in PLAIN_PRECISIONS if a[each] or b[each]] or ["DEFAULT"]
+    changed = [each for each in used if a[each] != b[each]] or used[:1]
+    return [None, *changed] if len(changed) > 1 else [*changed]
+
+
+def _partial_sums(nodes: Sequence[Node], roots: Sequence[Node]) -> set[Node]:
+    """These feed only one longer sum, which they resemble whenever its other terms are small."""
+    uses = Counter([*roots, *(x for node in nodes for x in node.operands)])
+    sums = {node for node in nodes if node.function == "add" and has_signed_zero(node)}
+    inner = {x for node in sums for x in node.operands if x in sums and uses[x] == 1}
+    # A sum that ends with 0.0 is a whole reduction or dot, written out.
+    return {x for x in inner if x.operands[1].op is not Op.CONSTANT}
 
 
 def _elements(node: Node) -> int:

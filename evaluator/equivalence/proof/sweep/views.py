@@ -26,6 +26,15 @@ class View(NamedTuple):
     def size(self) -> int:
         return prod(size for size, _ in self.axes)
 
+    @property
+    def extremes(self) -> tuple[int, int]:
+        """The first and the last place in `base` that it holds."""
+        spans = [(size - 1) * stride for size, stride in self.axes]
+        return (
+            self.offset + sum(span for span in spans if span < 0),
+            self.offset + sum(span for span in spans if span > 0),
+        )
+
 
 def whole(base: Node) -> View:
     return View(base, 0, ((base.size, 1),) if base.size != 1 else ())
@@ -39,6 +48,35 @@ def strided(base: Node, offset: int, axes: Iterable[Axis]) -> View:
         elif size != 1:
             kept.append((size, stride))
     return View(base, offset, tuple(kept))
+
+
+def composed(outer: View, inner: View) -> View | None:
+    """The elements of `inner` at the places that `outer` lists, if one view can express them.
+
+    A place has a digit for each axis of `inner`. It can, if no step of `outer` carries over.
+    """
+    sizes, strides = [size for size, _ in inner.axes], [stride for _, stride in inner.axes]
+    units = [prod(sizes[n + 1 :]) for n in range(len(sizes))]
+    digits = [outer.offset // unit % size for unit, size in zip(units, sizes, strict=True)]
+    lows, highs, axes, pending = [*digits], [*digits], list[Axis](), list(outer.axes[::-1])
+    while pending:
+        size, stride = pending.pop()
+        n = next((n for n, unit in enumerate(units) if unit <= abs(stride)), None)
+        if n is None:
+            axes.append((size, 0))
+            continue
+        step, rest = divmod(stride, units[n])
+        fitting = sizes[n] // abs(step)
+        if rest:
+            return None
+        if size > fitting > 1 and size % fitting == 0:
+            pending += [(fitting, stride), (size // fitting, fitting * stride)]
+            continue
+        (highs if step > 0 else lows)[n] += (size - 1) * step
+        axes.append((size, step * strides[n]))
+    if any(low < 0 or high >= size for low, high, size in zip(lows, highs, sizes, strict=True)):
+        return None
+    return strided(inner.base, inner.offset + sum(map(mul, digits, strides)), axes)
 
 
 def split(axes: Sequence[Axis], shape: Sequence[int]) -> list[list[Axis]] | None:
