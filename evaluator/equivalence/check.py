@@ -13,7 +13,7 @@ from hloeval.evaluator.equivalence.module import Module
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.pair import Pair
 from hloeval.evaluator.equivalence.proof import prover
-from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.outcome import Intermediates, Obstacle, Proof
 from hloeval.evaluator.equivalence.reference.graph import read_graph
 from hloeval.evaluator.equivalence.sampling.comparison import compare
 from hloeval.evaluator.equivalence.verdict import Compiled, Verdict
@@ -26,21 +26,29 @@ from hloeval.programs.subject import Subject
 _MODEL_SIZE, _MODEL_SECONDS = 2**25, 1.0
 """With so many elements in its arguments, a pair is proved at once from what the modules share,
 or not in any time that a user would wait."""
+_LINES_A_SECOND = 5000
 
 
-def prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+def prove(
+    subject: Subject,
+    candidate: str,
+    options: CheckOptions,
+    intermediates: Intermediates | None = None,
+) -> Proof:
     # The prover keeps its own time. This limit is for a solver that does not stop when told to.
     with stage("proving", timeout=12 * prover.SECONDS):
         memory = min(prover.MEMORY, memory_limit() // 4)
         is_model = sum(prod(each.type.shape) for each in subject.arguments) > _MODEL_SIZE
+        reading = (subject.text.count("\n") + candidate.count("\n")) / _LINES_A_SECOND
         return prover.prove(
             subject.text,
             candidate,
             subject.domains,
             options.seed,
-            seconds=_MODEL_SECONDS if is_model else prover.SECONDS,
+            seconds=reading + (_MODEL_SECONDS if is_model else prover.SECONDS),
             memory=memory,
             assume=options.assume,
+            intermediates=None if is_model else intermediates,
         )
 
 

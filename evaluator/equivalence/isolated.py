@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.outcome import Intermediates, Obstacle, Proof
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.runtime.errors import WorkerFailure, failure_of
 from hloeval.evaluator.runtime.stages import Activity, Role, Work
@@ -21,10 +21,15 @@ def check_in(
     options: CheckOptions,
     only: Sequence[Array] | None = None,
     proof: Proof | None = None,
+    intermediates: Intermediates | None = None,
 ) -> Verdict:
     """Raises UserError for a missing backend, a module too large, or a bad inputs file."""
     if proof is None:
-        proof = prove_in(worker, subject, candidate, options) if only is None else Proof()
+        proof = (
+            prove_in(worker, subject, candidate, options, intermediates)
+            if only is None
+            else Proof()
+        )
     try:
         return worker.call(_check, subject, candidate, options, only, proof)
     except WorkerFailure as failure:
@@ -38,20 +43,28 @@ def check_in(
         return verdict.with_proof(proof)
 
 
-def prove_in(worker: Worker, subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+def prove_in(
+    worker: Worker,
+    subject: Subject,
+    candidate: str,
+    options: CheckOptions,
+    intermediates: Intermediates | None = None,
+) -> Proof:
     """Whatever happens to the prover, the modules can still be tested."""
     try:
-        return worker.call(_prove, subject, candidate, options)
+        return worker.call(_prove, subject, candidate, options, intermediates)
     except WorkerFailure as failure:
         obstacle = _LIMITS.get(failure.kind)
         detail = "" if obstacle else failure.cause
         return Proof(None, obstacle or Obstacle.FAILED, detail, failure=failure_of(failure))
 
 
-def _prove(subject: Subject, candidate: str, options: CheckOptions) -> Proof:
+def _prove(
+    subject: Subject, candidate: str, options: CheckOptions, intermediates: Intermediates | None
+) -> Proof:
     from hloeval.evaluator.equivalence.check import prove
 
-    return prove(subject, candidate, options)
+    return prove(subject, candidate, options, intermediates)
 
 
 def _check(

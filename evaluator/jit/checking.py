@@ -15,9 +15,11 @@ from hloeval.common import backends
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.jit.call import Call
 from hloeval.evaluator.jit.ruling import Ruling, by_proof, by_running
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.cache import Cache, key_of
 from hloeval.evaluator.runtime import forkserver
 from hloeval.evaluator.runtime.worker import Limits, Worker
+from hloeval.passes.settings import Settings
 
 _RULINGS = Cache("verdicts", Ruling)
 _SEEN = Cache("functions", bool)
@@ -44,8 +46,12 @@ def ruling_on(call: Call, candidate: str, is_strict: bool, is_timed: bool) -> Ru
         if why_not_run:
             ruling = worker.call(by_proof, call.text, candidate, why_not_run)
         else:
+            settings = Settings(
+                force=call.options.force, strict_fp=is_strict, backend=call.platform
+            )
+            replay = Passes(call.options.pipeline, settings=settings).intermediates
             ruling = worker.call(
-                by_running, call.text, candidate, options, arguments, is_timed, earlier
+                by_running, call.text, candidate, options, arguments, is_timed, earlier, replay
             )
     if ruling.is_lasting:
         _RULINGS.save(call_key, ruling)

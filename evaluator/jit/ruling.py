@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from hloeval.common.dtypes import Array
 from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.outcome import Intermediates, Obstacle, Proof
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.results.records import Grade
 from hloeval.evaluator.runtime.errors import WorkerFailure
@@ -52,6 +52,7 @@ def by_running(
     arguments: Sequence[Array | None],
     is_timed: bool,
     earlier: Ruling | None,
+    intermediates: Intermediates,
 ) -> Ruling:
     """`earlier` is a pass of the same modules with other arguments, whose timing stands."""
     from hloeval.evaluator.equivalence.check import check
@@ -76,7 +77,7 @@ def by_running(
     subject = replace(subject, arguments=tuple(replace(a, example=x) for a, x in pairs))
     with shared_compilations():
         with ThreadPoolExecutor(1) as threads, Worker() as prover:  # while XLA compiles
-            proving = threads.submit(_prove_in, prover, subject.text, after)
+            proving = threads.submit(_prove_in, prover, subject.text, after, intermediates)
             verdict = check(subject, after, options, proof=proving.result)
         is_new = is_timed and earlier is None
         timing = timing_of(subject, after, options, verdict) if is_new else None
@@ -92,13 +93,19 @@ def _loaded(text: str, options: CheckOptions) -> Subject:
     return load_text(text, "the module", LoadOptions(backend=options.backend))
 
 
-def _prove_in(worker: Worker, baseline: str, candidate: str) -> Proof:
+def _prove_in(worker: Worker, baseline: str, candidate: str, intermediates: Intermediates) -> Proof:
     """Within about the time that the two compilations take. Without a proof, more inputs run."""
     from hloeval.evaluator.equivalence.proof import prover
 
     seconds = max(_LEAST_PROOF_SECONDS, baseline.count("\n") / _OPS_A_PROOF_SECOND)
     try:
-        return worker.call(prover.prove, baseline, candidate, seconds=min(seconds, prover.SECONDS))
+        return worker.call(
+            prover.prove,
+            baseline,
+            candidate,
+            seconds=min(seconds, prover.SECONDS),
+            intermediates=intermediates,
+        )
     except WorkerFailure as failure:
         return Proof(None, Obstacle.FAILED, failure.cause)
 

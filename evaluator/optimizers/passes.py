@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from hloeval.common.errors import UserError
@@ -84,6 +85,18 @@ class Passes(Optimizer):
                 return outcome
             guilty = outcome.trace[shortest_failing_prefix(len(outcome.trace), is_refused) - 1]
             raise unreadable(error, guilty.pass_name) from None
+
+    def intermediates(self, text: str) -> list[Callable[[], str]]:
+        """For a worker to call. The module before and after each rewrite of the chosen passes."""
+
+        def after(count: int | None) -> Outcome:
+            return replace(self, settings=replace(self.settings, rewrite_limit=count)).rewrite(text)
+
+        load_plugins(self.plugins)
+        trace = after(None).trace
+        chosen = [number for number, rewrite in enumerate(trace) if not rewrite.supporting]
+        counts = sorted({*chosen, *(number + 1 for number in chosen)} - {0, len(trace)})
+        return [partial(lambda count: after(count).text, count) for count in counts]
 
     def blame(self, inquiry: Inquiry) -> Blame:
         """The pattern that raised or else, by bisection, the first wrong rewrite."""

@@ -7,6 +7,7 @@ import os
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 from hloeval.common.errors import UserError
@@ -17,6 +18,7 @@ from hloeval.evaluator.explain import finding as findings
 from hloeval.evaluator.explain.finding import Effort, Finding
 from hloeval.evaluator.explain.symptoms import Evidence
 from hloeval.evaluator.optimizers.optimizer import rewritten
+from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.steps import CannotStart
 from hloeval.evaluator.optimizers.xla import Xla
 from hloeval.evaluator.results.records import Phase, Result, Side, Status, bounded_ir, noting
@@ -157,12 +159,15 @@ def not_rewritten(job: Job, subject: Subject, error: Exception) -> Evaluation:
     return Evaluation(failed(result, error, "pass" if job.candidate is None else "input"), subject)
 
 
-def checked(worker: Worker, job: Job, done: Evaluation, check: Check = check_in) -> Evaluation:
+def checked(worker: Worker, job: Job, done: Evaluation, check: Check | None = None) -> Evaluation:
     """With the verdict on equivalence, if there is a candidate."""
     if (pair := done.pair) is None:
         return done
+    own, is_plain = job.optimizer, job.candidate is None and job.method.tune is None
+    if check is None and is_plain and isinstance(own, Passes) and own.given is None:
+        check = partial(check_in, intermediates=own.intermediates)
     try:
-        verdict = check(worker, pair.subject, pair.candidate, job.method.check)
+        verdict = (check or check_in)(worker, pair.subject, pair.candidate, job.method.check)
     except Exception as error:
         return replace(done, result=failed(done.result, error, "run"))
     return replace(done, result=judged(done.result, verdict), witness=verdict.witness)

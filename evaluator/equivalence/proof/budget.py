@@ -36,6 +36,9 @@ class Budget:
     def seconds_left(self) -> float:
         return self._deadline - time.thread_time()
 
+    def part(self, seconds: float) -> "Budget":
+        return Budget(min(seconds, self.seconds_left), self.memory)
+
     @contextmanager
     def limited(self, work: int) -> Iterator[None]:
         """Gives up once so many more elements have been computed."""

@@ -1,10 +1,15 @@
 """What the prover found. Plain data, so that it crosses process boundaries. Imports no JAX."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypeAlias
 
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Failure, Grade
+
+Intermediates: TypeAlias = Callable[[str], Sequence[Callable[[], str]]]
+"""Of a baseline: the modules on the optimizer's way to the candidate, each made when asked for."""
 
 
 class Obstacle(Enum):

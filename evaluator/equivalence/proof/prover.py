@@ -8,12 +8,13 @@ import numpy as np
 
 from hloeval.evaluator.equivalence.proof.attempts import assumed_of
 from hloeval.evaluator.equivalence.proof.budget import Budget
+from hloeval.evaluator.equivalence.proof.chain import by_links
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Node
 from hloeval.evaluator.equivalence.proof.graph.premises import Premises
 from hloeval.evaluator.equivalence.proof.graph.reader import read
-from hloeval.evaluator.equivalence.proof.locality import Goal
-from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
+from hloeval.evaluator.equivalence.proof.locality import Goal, precisions_in
+from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Intermediates, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.search import Search
 from hloeval.evaluator.equivalence.proof.sweep.sweep import Sweeper
 from hloeval.evaluator.results.records import Assumption
@@ -21,6 +22,11 @@ from hloeval.programs.subject import Domain
 
 SECONDS = 10.0
 MEMORY = 2**31
+_SWEEPING = 0.7
+"""The most that the sweep gets of the time."""
+_DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
+"""What may stand in the way of many rewrites together, but of none alone."""
+_LINK_SEARCHING = 1.0
 
 
 def prove(
@@ -31,9 +37,18 @@ def prove(
     seconds: float = SECONDS,
     memory: int = MEMORY,
     assume: Collection[Assumption] = (),
+    intermediates: Intermediates | None = None,
 ) -> Proof:
     """The `domains` only steer the hints: a proof holds for all inputs that `assume` leaves."""
-    return Prover(domains, seed, memory, assume).prove(baseline, candidate, seconds / 2, seconds)
+    budget, prover = Budget(seconds, memory), Prover(domains, seed, memory, assume)
+    searching = seconds / 5 if intermediates else seconds
+    proof = prover.prove(baseline, candidate, seconds * _SWEEPING, searching, budget)
+    is_refuted = any(hint.values for hint in proof.hints)
+    if proof.holds or is_refuted or intermediates is None or proof.obstacle not in _DIVISIBLE:
+        return proof
+    # An assumption speaks of the baseline's run, and says nothing of the later modules' runs.
+    prover = Prover(domains, seed, memory) if assume else prover
+    return prover.chained(baseline, candidate, intermediates, budget) or proof
 
 
 class _Module(NamedTuple):
@@ -56,21 +71,30 @@ class Prover:
         self._sweeper = Sweeper(self._graph, seed, "no-signed-zeros" not in assume)
         self._modules: dict[tuple[str, bool], _Module] = {}
 
-    def prove(self, baseline: str, candidate: str, sweeping: float, searching: float) -> Proof:
+    def prove(
+        self,
+        baseline: str,
+        candidate: str,
+        sweeping: float,
+        searching: float,
+        budget: Budget | None = None,
+    ) -> Proof:
         """With so many seconds for the sweep and, if that fails, for the search of the whole.
+        Everything together, the reading included, stays within the `budget`, or else their sum.
 
         Only the search gives hints. Without it the answer is a quick yes or no, and never `real`.
         """
         if baseline == candidate:
             return Proof("exact")
         texts, seconds = (baseline, candidate), (sweeping, searching)
+        budget = budget or Budget(sweeping + searching, self._memory)
         try:
             with np.errstate(all="ignore"):
                 # A barrier changes no value, so it matters only once terms are regrouped.
-                proof = self._prove(texts, seconds, keeps_barriers=False)
+                proof = self._prove(texts, seconds, budget, keeps_barriers=False)
                 has_barriers = self._modules[baseline, False].premises.has_barriers
                 if proof.grade == "reordered" and has_barriers:
-                    return self._prove(texts, seconds, keeps_barriers=True)
+                    return self._prove(texts, seconds, budget, keeps_barriers=True)
                 return proof
         except GaveUp as error:
             return Proof(None, error.obstacle, error.detail)
@@ -81,11 +105,44 @@ class Prover:
         except Exception as error:  # a fault of the prover must not cost the user the test
             return Proof(None, Obstacle.FAILED, f"{type(error).__name__}: {error}"[:500])
 
+    def chained(
+        self, baseline: str, candidate: str, intermediates: Intermediates, budget: Budget
+    ) -> Proof | None:
+        """A proof that holds, by way of other modules."""
+        used: set[str] = set()
+
+        def link(before: str, after: str, is_divisible: bool) -> Proof:
+            if (seconds := budget.seconds_left) <= 0:
+                raise GaveUp(Obstacle.TIME)
+            limits = (seconds / 3, 0.0) if is_divisible else (seconds, _LINK_SEARCHING)
+            if (proof := self.prove(before, after, *limits, budget)).holds:
+                used.update((before, after))
+            return proof
+
+        try:
+            if budget.seconds_left <= 0 or not (between := intermediates(baseline)):
+                return None
+            proof = by_links([lambda: baseline, *between, lambda: candidate], link)
+            return proof if proof.holds and self._carries_over(proof, baseline, used) else None
+        except Exception:  # the optimizer may fail in any way when it is cut short
+            return None
+
+    def _carries_over(self, proof: Proof, baseline: str, used: Collection[str]) -> bool:
+        """One link could drop a barrier, and the next regroup across its place. Or one could write
+        out a dot, and the next make it a dot of another precision."""
+        modules = {text: self._read(text, Budget(SECONDS, self._memory), False) for text in used}
+        precisions = precisions_in(x for module in modules.values() for x in module.results)
+        may_regroup = proof.grade == "reordered" and modules[baseline].premises.has_barriers
+        return len(precisions) <= 1 and not may_regroup
+
     def _prove(
-        self, texts: tuple[str, str], seconds: tuple[float, float], keeps_barriers: bool
+        self,
+        texts: tuple[str, str],
+        seconds: tuple[float, float],
+        budget: Budget,
+        keeps_barriers: bool,
     ) -> Proof:
-        reading = Budget(SECONDS, self._memory)
-        ours, theirs = (self._read(text, reading, keeps_barriers) for text in texts)
+        ours, theirs = (self._read(text, budget, keeps_barriers) for text in texts)
         if ours.premises.signature != theirs.premises.signature:
             return Proof(None, Obstacle.SIGNATURE)
         pairs = list(zip(ours.results, theirs.results, strict=True))
@@ -93,12 +150,17 @@ class Prover:
             return Proof("exact")
         sweeping, searching = seconds
         assumed = assumed_of(self._assume, ours.premises) if self._assume else None
-        swept = self._sweeper.prove(goals, Budget(sweeping, self._memory), assumed, not searching)
+        swept = self._sweeper.prove(goals, budget.part(sweeping), assumed, not searching)
         if (swept.holds and not swept.is_conditional) or not searching:
             return swept
-        budget = Budget(searching, self._memory)
         found = Search(
-            self._graph, goals, budget, self._seed, self._domains, self._assume, ours.premises
+            self._graph,
+            goals,
+            budget.part(searching),
+            self._seed,
+            self._domains,
+            self._assume,
+            ours.premises,
         ).run()
         if found.holds or not swept.grade:
             return found

@@ -7,7 +7,7 @@ from math import prod
 from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import integer_limits
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph, identity, inverse
 from hloeval.evaluator.equivalence.proof.graph.elementwise import is_elementwise
 from hloeval.evaluator.equivalence.proof.graph.nodes import (
     ASSOCIATIVE,
@@ -47,8 +47,58 @@ def _dynamic_slice(g: Graph, op: Source) -> Node:
 def _dynamic_update_slice(g: Graph, op: Source) -> Node:
     x, update, *starts = op.operands
     starts = [_as_index(g, g.reshape(start, [1])) for start in starts]
-    starts = _clamped(g, x, starts, update.shape)
-    return _write(g, x, g.reshape(update, (1, *update.shape)), starts, None, starts)
+    clamped = _clamped(g, x, starts, update.shape)
+    written = _write(g, x, g.reshape(update, (1, *update.shape)), clamped, None, clamped)
+    return written if written is x else _unguarded(g, written, starts) or written
+
+
+def _unguarded(g: Graph, write: Node, starts: Sequence[Node]) -> Node | None:
+    """An update that changes nothing unless its start is in range is a scatter of one window."""
+    (x, updates, *clamped), (combiner,) = write.operands, write.attributes
+    if (choice := _bare(updates)).function != "select":
+        return None
+    predicate, new, other = choice.operands
+    if combiner is None:
+        old = _bare(other)
+        is_idle = old.op is Op.READ and old.shape == updates.shape and old.operands == (x, *clamped)
+    else:
+        number, neutral = splat_of(other), identity(combiner.operator, x.dtype)
+        is_idle = not (number is None or neutral is None) and number.tobytes() == neutral.tobytes()
+    if not is_idle or not (tests := _range_tests(predicate)):
+        return None
+    indices = (_bare(start) for start in starts)
+    ranges = [
+        (_bare(index.operands[0]) if index.function == "convert" else index, length - size)
+        for index, length, size in zip(indices, x.shape, updates.shape[1:], strict=True)
+    ]
+    if not tests <= set(ranges):
+        return None
+    triples = zip(ranges, starts, clamped, strict=True)
+    used = [start if each in tests else inside for each, start, inside in triples]
+    operands = [x, g.reshape(new, updates.shape), *used]
+    return g.node(Op.WRITE, x.shape, x.dtype, operands, combiner)
+
+
+def _range_tests(predicate: Node) -> set[tuple[Node, int]] | None:
+    """Each `i` and `n`, if it is a conjunction of `i == clamp(0, i, n)` for scalar integers."""
+    while predicate.op in (Op.RESHAPE, Op.BROADCAST):
+        (predicate,) = predicate.operands
+    if predicate.function == "and":
+        a, b = map(_range_tests, predicate.operands)
+        return a | b if a and b else None
+    if predicate.function != "eq" or predicate.size != 1:
+        return None
+    index, inside = predicate.operands
+    if index.dtype.kind != "i" or inside.function != "minimum":
+        return None
+    floor, last = inside.operands[0], splat_of(inside.operands[1])
+    if floor.function != "maximum" or floor.operands[0] is not index or last is None:
+        return None
+    return {(_bare(index), int(last))} if splat_of(floor.operands[1]) == 0 else None
+
+
+def _bare(node: Node) -> Node:
+    return node.operands[0] if node.op is Op.RESHAPE else node
 
 
 @lowers("gather")
@@ -187,18 +237,15 @@ def _write(
 ) -> Node:
     """`x[i] = x[i] + u` becomes `x[i] += u`, and `x[i] = x[i]` becomes nothing."""
 
-    def bare(node: Node) -> Node:
-        return node.operands[0] if node.op is Op.RESHAPE else node
-
     def is_old(node: Node) -> bool:
-        read = bare(node)
+        read = _bare(node)
         is_read = read.op is Op.READ and read.shape == updates.shape
         return is_read and read.operands == (x, *clamped)
 
     if updates.size == 0:
         return x
     if combiner is None and updates.shape[0] == 1:
-        if is_old(new := bare(updates)):
+        if is_old(new := _bare(updates)):
             return x
         for old, term in (new.operands, new.operands[::-1]) if new.function in ASSOCIATIVE else ():
             if is_old(old):

@@ -4,10 +4,11 @@ A node at which it is cut becomes a symbol that stands for any value, so what ho
 holds of the nodes. Symbols are numbered as they occur, so equal edits give equal regions.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    MOVES,
     Node,
     Op,
     Shape,
@@ -45,6 +46,16 @@ class Cones:
 
 def leaves_of(roots: Iterable[Node], is_cut: Callable[[Node], bool]) -> list[Node]:
     return [x for x in walk(roots, is_cut) if x.level and (is_cut(x) or not x.operands)]
+
+
+def derived(leaves: Collection[Node]) -> list[Node]:
+    """The leaves that one elementwise op makes of the others, as when an index is converted."""
+    return [
+        leaf
+        for leaf in leaves
+        if leaf.op is Op.MAP
+        and all(x in leaves for x in leaves_of(leaf.operands, lambda x: x.op not in MOVES))
+    ]
 
 
 def symbol(g: Graph, like: Node, shape: Shape, number: int) -> Node:

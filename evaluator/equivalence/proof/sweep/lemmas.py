@@ -133,6 +133,9 @@ class Lemmas:
 
         yield region()
         loops = {x for x in leaves(False) if x.op is Op.LOOP}
+        if derived := cuts.derived(leaves(True)):
+            opened.update(derived)
+            yield region()
         for is_on_both, depth in _WIDENINGS:
             count = len(opened)
             for _ in range(depth):

@@ -1,5 +1,6 @@
 """The runs of loops, and how many trips each makes."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from hloeval.evaluator.equivalence.proof.graph.nodes import Loop, Node, Op
 from hloeval.evaluator.equivalence.proof.sweep.views import View
 
 FEW_TRIPS, _SHORT = 2, 6
+_CHEAP_TRIPS, _CHEAP_SIZE = 64, 256
 
 
 @dataclass(eq=False)
@@ -55,6 +57,10 @@ def after(g: Graph, loop: Loop, slot: int, trips: Node) -> Node | None:
     return value
 
 
+def _is_cheap(count: int | None, size: int) -> bool:
+    return count is not None and count <= _CHEAP_TRIPS and size <= _CHEAP_SIZE
+
+
 class Counts:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -85,6 +91,12 @@ class Counts:
             {(x.attributes[0], (self.of(x), x.size, x.dtype)) for x in nodes if x.op is Op.LOOP}
             for nodes in (ours, theirs)
         )
-        common = {kind for _, kind in a} & {kind for _, kind in b}
+        counts = [Counter(kind for _, kind in side) for side in (a, b)]
+        # Where one side has more of a kind, some have no counterpart, as when a scatter is a loop.
+        common = {
+            kind
+            for kind in counts[0] & counts[1]
+            if counts[0][kind] == counts[1][kind] or not _is_cheap(*kind[:2])
+        }
         trips = {loop: FEW_TRIPS for loop, kind in a | b if kind in common or kind[0] is None}
         return trips | {loop: n for loop, (n, _, _) in a | b if n is not None and n <= _SHORT}

@@ -10,12 +10,14 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
 from hloeval.evaluator.equivalence.proof.algebra.tensors import Tensor
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
+from hloeval.evaluator.equivalence.proof.evaluation.moves import places_of
 from hloeval.evaluator.equivalence.proof.evaluation.regions import Shortcuts
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import INDEX, Op, in_order, walk
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle
 from hloeval.evaluator.equivalence.proof.prover import Prover
 from hloeval.evaluator.equivalence.proof.sweep.normal import NormalForm
+from hloeval.evaluator.equivalence.proof.sweep.views import composed, strided
 
 I32, X, HUGE = np.int32, of(8), of(30_000, 20_000)
 N = of(dtype=I32)
@@ -53,7 +55,63 @@ def indexed(index, count=8):
     return lambda x: looped(count, lambda i, v: jnp.sin(v * read(x, index(i))), x)
 
 
+def filtered(taps):
+    """A convolution that is too large to compute, as a sum of shifted copies."""
+    return lambda a, k: sum(jnp.pad(a, ((0, 0), (1, 1)))[:, n : n + a.shape[1]] * k[tap] for n, tap in enumerate(taps))  # fmt: skip
+
+
+def convolved(a, k):
+    return lax.conv(a[:, None], k[None, None], (1,), "SAME")[:, 0]
+
+
+def stacked(turn, back):
+    """A loop of a million trips that carries its matrix in some layout."""
+    step = lambda _, a: turn(jnp.cumsum(jnp.sin(back(a)), 0))
+    return lambda a: back(looped(10**6, step, turn(a)))
+
+
+def twice(first, second):
+    step = lambda _, s: (jnp.sin(s[0]), second(s[1]))
+    return lambda x: jnp.subtract(*looped(10**6, step, (x, first(x))))
+
+
+def once(x):
+    y = looped(10**6, lambda _, v: jnp.sin(v), x)
+    return y - y
+
+
+def products(order):
+    return lambda a, b: sum(a[:, :, k, None] * b[:, None, j] for k, j in enumerate(order))
+
+
+def guarded(last):
+    """An update that writes back what was there, unless its index lies between 0 and `last`."""
+
+    def update(x, i):
+        old = lax.dynamic_slice(x, [i], [1], allow_negative_indices=False)
+        new = jnp.where(i == lax.clamp(I32(0), i, I32(last)), jnp.ones_like(old), old)
+        return lax.dynamic_update_slice(x, new, [i], allow_negative_indices=False)
+
+    return update
+
+
+def scattered(x, i):
+    return x.at[i].set(1, mode="drop", wrap_negative_indices=False)
+
+
+SAME, MATRICES = lambda x: x, of(10**8, 3, 3)
 PAIRS = {
+    "a scatter as a guarded update": ("exact", scattered, guarded(10**8 - 1), of(10**8), N),
+    "a guard that lets one more index pass": (None, scattered, guarded(8), X, N),
+    "a guard that stops the last index": (None, scattered, guarded(6), X, N),
+    "a convolution, written out": ("reordered", convolved, filtered([0, 1, 2]), HUGE, of(3)),
+    "a convolution with its taps reversed": (None, convolved, filtered([2, 1, 0]), HUGE, of(3)),
+    "tiny dots, written out": ("reordered", jnp.matmul, products([0, 1, 2]), MATRICES, MATRICES),
+    "tiny dots with two rows exchanged": (None, jnp.matmul, products([0, 2, 1]), MATRICES, MATRICES),
+    "a matrix that is carried transposed": ("exact", stacked(SAME, SAME), stacked(jnp.transpose, jnp.transpose), of(3, 5)),
+    "a slot that duplicates another": ("exact", twice(SAME, jnp.sin), once, X),
+    "a slot that only starts like another": (None, twice(SAME, lambda v: jnp.sin(jnp.minimum(v, 1e9))), once, X),
+    "a zero added to a sum that may be -0.0": (None, *(lambda x, f=f: 1 / f(x + jnp.sin(x)) for f in (lambda v: v + 0.0, SAME)), X),
     "layouts, on tensors too large to compute": ("exact", lambda a: jnp.exp(a.T).sum(0) @ a, lambda a: a.T @ jnp.exp(a).sum(1), HUGE),
     "an elementwise edit of such a tensor": ("reordered", lambda a: jnp.sin(a / 3), lambda a: jnp.sin(a * np.float32(1 / 3)), HUGE),
     "an edit in each layer": ("reordered", layers(lambda a, b: a + b + a.T), layers(lambda a, b: a.T + b + a), of(6, 6)),
@@ -97,6 +155,38 @@ def test_a_comparator_may_be_written_otherwise():
     assert Prover().prove(rising, module("NE, %b, %m"), 5, 0).grade is None
 
 
+def test_both_precisions_may_be_written_out_but_not_exchanged():
+    high, low = (lambda a, p=p: jnp.dot(a, a, precision=p) for p in ("highest", "default"))
+    plain = lambda a: (a[:, :, None] * a).sum(1)
+    sides = [lambda a, f=f, g=g: (f(a), g(jnp.sin(a)), plain(a)) for f, g in [(high, low), (plain, plain), (low, plain)]]  # fmt: skip
+    assert swept(sides[0], sides[1], of(4, 4)).holds
+    assert not swept(sides[0], sides[2], of(4, 4)).holds
+
+
+def test_composed_views_hold_the_elements_of_one_through_the_other():
+    random, base = np.random.default_rng(0), Graph().parameter(0, (), INDEX)
+
+    def drawn(size):
+        """Any strides, with an offset that keeps the view within so many elements."""
+        sizes = random.choice([1, 2, 3, 4, 6], random.integers(4)).tolist()
+        strides = random.choice([0, 1, 1, 2, 3, 4, 6, 12, -1, -6], len(sizes)).tolist()
+        low, high = strided(base, 0, zip(sizes, strides, strict=True)).extremes
+        offset = int(random.integers(max(1, size - high + low))) - low
+        return strided(base, offset, zip(sizes, strides, strict=True))
+
+    def places(view):
+        sizes, strides = (tuple(axis[n] for axis in view.axes) for n in (0, 1))
+        return np.broadcast_to(places_of(view.offset, sizes, strides), sizes).reshape(-1)
+
+    found = 0
+    for _ in range(2000):
+        outer = drawn((inner := drawn(500)).size)
+        if outer.extremes[1] < inner.size and (view := composed(outer, inner)):
+            np.testing.assert_array_equal(places(view), places(inner)[places(outer)])
+            found += len(view.axes) > 1
+    assert found > 20
+
+
 def random_node(g, random):
     """Moves, differences, sums and products of one argument."""
     nodes = [g.node(Op.ARGUMENT, (4, 6, 6), INDEX, (), 0)]
@@ -113,6 +203,17 @@ def random_node(g, random):
             g.reshape(x, (a * b, 1, c)),
             g.slice(x, {1: range(b)[start::step]}),
             g.map("add", g.map("negate", x), other),
+            g.pad(
+                x,
+                g.full((), 7, INDEX),
+                [
+                    (random.integers(2), random.integers(2), random.integers(2))
+                    if random.random() < 0.4
+                    else (0, 0, 0)
+                    for _ in range(3)
+                ],
+            ),
+            g.node(Op.CONCATENATE, (a, 2 * b, c), INDEX, [x, other], 1),
             g.spread(total, (2, b, c)),
             g.node(Op.DOT, (a, b, b), INDEX, [x, g.reshape(other, (a, c, b))]),
         ]

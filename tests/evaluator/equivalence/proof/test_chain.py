@@ -1,0 +1,72 @@
+"""Proofs by way of the modules that an optimizer went through."""
+
+import time
+
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax_pairs import lowered, of
+
+from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.evaluator.optimizers.passes import Passes
+from hloeval.passes.settings import Settings
+
+X, A = of(8), of(4, 4)
+TENTH = np.float32(0.1)
+
+
+def chained(*functions, types=(X,), **options):
+    first, *between, last = (lowered(function, *types) for function in functions)
+    intermediates = lambda _: [lambda text=text: text for text in between]
+    return prove(first, last, intermediates=intermediates, **options)
+
+
+def test_a_chain_proves_what_no_one_step_does():
+    steps = lambda x: x * TENTH * 7 * 3, lambda x: x * TENTH * 21, lambda x: x * (TENTH * 21)
+    assert not chained(steps[0], steps[-1]).holds
+    assert chained(*steps).grade == "reordered"
+
+
+def test_a_wrong_link_proves_nothing():
+    right, wrong = lambda x: jnp.sin(x + x), lambda x: jnp.cos(x + x)
+    assert not chained(right, lambda x: jnp.sin(x * 2), lambda x: jnp.cos(x * 2), wrong).holds
+
+
+def test_a_barrier_cannot_be_dropped_and_then_crossed():
+    held = lambda x: lax.optimization_barrier(x + jnp.sin(x)) + jnp.cos(x)
+    dropped, crossed = lambda x: x + jnp.sin(x) + jnp.cos(x), lambda x: x + jnp.cos(x) + jnp.sin(x)
+    assert chained(held, dropped).holds and chained(dropped, crossed).holds
+    assert not chained(held, dropped, crossed).holds
+
+
+def test_a_precision_cannot_change_by_way_of_a_sum():
+    high, low = (lambda a, p=p: jnp.dot(a, a, precision=p) for p in ("highest", "default"))
+    written_out = lambda a: (a[:, :, None] * a).sum(1)
+    assert (
+        chained(high, written_out, types=[A]).holds and chained(written_out, low, types=[A]).holds
+    )
+    both = (lambda a, f=f: (f(a), low(a.T), high(-a)) for f in (high, written_out, low))
+    assert not chained(*both, types=[A]).holds
+
+
+def test_an_optimizer_that_fails_when_it_is_cut_short_costs_only_the_chain():
+    found = prove(lowered(jnp.sin, X), lowered(jnp.cos, X), intermediates=lambda _: [lambda: 1 / 0])
+    assert found.unproved == "the formulas differ"
+
+
+def test_the_time_limit_holds_for_all_stages_together():
+    def looped(order):
+        step = lambda _, v: jnp.sin(v[::order] @ v[::order].T)[::order, ::order]
+        return lambda a: lax.fori_loop(0, 10**5 + order, step, a)
+
+    first, last = (lowered(looped(order), of(64, 64)) for order in (1, -1))
+    start = time.thread_time()
+    found = prove(first, last, seconds=0.4, intermediates=lambda _: [lambda: first + " "] * 50)
+    assert not found.holds and time.thread_time() - start < 0.55
+
+
+def test_the_passes_give_their_intermediate_modules():
+    text = lowered(lambda x: (x[0] + x[1] + x[2] + x[3], x[4] * x[5] * x[6] * x[7]), X)
+    passes = Passes("reduce_slice_fusion", settings=Settings(force=True))
+    counts = [make().count("stablehlo.reduce") for make in passes.intermediates(text)]
+    assert 1 in counts and counts == sorted(counts)
