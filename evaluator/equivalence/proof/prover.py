@@ -43,8 +43,7 @@ def prove(
     budget, prover = Budget(seconds, memory), Prover(domains, seed, memory, assume)
     searching = seconds / 5 if intermediates else seconds
     proof = prover.prove(baseline, candidate, seconds * _SWEEPING, searching, budget)
-    is_refuted = any(hint.values for hint in proof.hints)
-    if proof.holds or is_refuted or intermediates is None or proof.obstacle not in _DIVISIBLE:
+    if proof.holds or intermediates is None or proof.obstacle not in _DIVISIBLE:
         return proof
     # An assumption speaks of the baseline's run, and says nothing of the later modules' runs.
     prover = Prover(domains, seed, memory) if assume else prover

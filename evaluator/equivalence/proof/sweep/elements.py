@@ -121,8 +121,8 @@ class _Element:
         """Of a concatenation or a padding, if all the elements lie in one operand."""
         node, x = place.view.base, place.view.base.operands[0]
         if node.op is Op.PAD:
-            lows, interiors = zip(*node.attributes, strict=True)
-            return None if any(interiors) else self._within(place, x, lows)
+            edges, interiors = zip(*node.attributes, strict=True)
+            return None if any(interiors) else self._within(place, x, edges)
         lows = [0] * len(node.shape)
         for x in node.operands:
             if found := self._within(place, x, lows):

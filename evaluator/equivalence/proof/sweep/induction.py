@@ -5,7 +5,7 @@ values of the symbols, then they are equal on every trip.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain, islice, permutations
+from itertools import islice, permutations
 from typing import NamedTuple, Protocol
 
 from hloeval.evaluator.equivalence.proof.graph.builder import inverse
@@ -60,8 +60,9 @@ class Induction:
         """The baseline's value for each result of the run that is proved to have one."""
         runs = [run for each in scope.outwards() for run in each.runs if run.count == theirs.count]
         runs.sort(key=self._used.__contains__)
-        options = ((ours, self._classes(ours, theirs)) for ours in runs)
-        options = chain(options, ((x, self._completed(x, theirs)) for x in runs))
+        options = (
+            (x, guess(x, theirs)) for guess in (self._classes, self._completed) for x in runs
+        )
         for ours, classes in islice((x for x in options if self._covers(theirs, x[1])), 2):
             before = self._matcher.proof
             if (finals := self._proved(ours, theirs, classes, scope, seen)) is not None:
