@@ -11,7 +11,7 @@ from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 BARRIER = "stablehlo.optimization_barrier"
-_MARK = "hloeval.stored"
+_MARK, _PINNED = "hloeval.stored", "pinned"
 
 
 def stored(value: Value) -> Value:
@@ -21,14 +21,25 @@ def stored(value: Value) -> Value:
     return ops.create(BARRIER, [value], [value.type], **{_MARK: True}).result
 
 
+def pinned(value: Value) -> Value:
+    """As `stored`, for users that must see the same bits. Two kernels may round differently.
+
+    It holds within a loop that is one kernel too, but not in a module that is sharded.
+    """
+    if value.op is None or value.splat is not None:
+        return value
+    return ops.create(BARRIER, [value], [value.type], **{_MARK: _PINNED}).result
+
+
 @matches(BARRIER)
 def hold_barrier(op: Op, rewriter: Rewriter) -> None:
     """a barrier that a rewrite has marked -> one that XLA keeps until it has fused"""
-    attributes = rewriter.target.barrier_call
-    if not op.get(_MARK) or not (attributes or rewriter.force):
+    attributes, mark = rewriter.target.barrier_call, op.get(_MARK)
+    if not mark or not (attributes or rewriter.force):
         return
     results = ops.optimization_barrier(op.operands)
-    if attributes and results[0].op and not (rewriter.is_partitioned or _is_in_a_kernel(op)):
+    is_wanted = not rewriter.is_partitioned and (mark == _PINNED or not _is_in_a_kernel(op))
+    if attributes and results[0].op and is_wanted:
         results = rewriter.outline(results[0].op, "barrier", attributes)
     rewriter.replace(op, *results)
 

@@ -5,6 +5,7 @@ from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.graph import Block, Op, Value
 from hloeval.ir.types import F32, F64
 from hloeval.passes.analysis.arithmetic import direction_of, is_integer
+from hloeval.passes.barriers import pinned
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.targets.fusion import TREE_WIDTH
@@ -21,7 +22,7 @@ def expand_argmax(op: Op, rewriter: Rewriter) -> None:
     iota, length = places.made_by("stablehlo.iota"), value.shape[dim]
     if iota is None or iota["iota_dimension"] != dim or build.integer_of(first) != 0:
         return
-    if value.dtype not in (F32, F64) or not value.size or length > 2**24:
+    if value.dtype not in (F32, F64) or not value.size or length > 2**24 or rewriter.is_partitioned:
         return
     if length <= TREE_WIDTH and not rewriter.force:  # LLVM unrolls so short a reduce
         return
@@ -35,10 +36,11 @@ def expand_argmax(op: Op, rewriter: Rewriter) -> None:
 
     def draft() -> Value:
         """The places are floats, whose reduce is the quicker. With a NaN `best` does not matter."""
-        best = views.insert_dim(reductions.reduce(combiner, value, [dim]), dim, length)
+        x = pinned(value)
+        best = views.insert_dim(reductions.reduce(combiner, x, [dim]), dim, length)
         place = build.iota(value.shape, dim, value.dtype)
-        rank = ops.select(ops.compare("EQ", value, best), place, length)
-        rank = ops.select(ops.compare("NE", value, value), ops.subtract(place, length), rank)
+        rank = ops.select(ops.compare("EQ", x, best), place, length)
+        rank = ops.select(ops.compare("NE", x, x), ops.subtract(place, length), rank)
         least = reductions.reduce(traits.MINIMUM, rank, [dim])
         found = ops.select(ops.compare("LT", least, 0), ops.add(least, length), least)
         return ops.convert(found, places.dtype)

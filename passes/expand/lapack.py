@@ -34,7 +34,9 @@ def expand_lapack(op: Op, rewriter: Rewriter) -> None:
         return
     if max(op.operands[0].shape[-2:]) > _LARGEST_MATRIX:
         return
-    if not op.get(_FALLBACK) and is_worth_drafting(op, rewriter, FEW_ELEMENTS):
+    if op.get(_FALLBACK) or rewriter.is_partitioned:
+        return
+    if is_worth_drafting(op, rewriter, FEW_ELEMENTS):
         {"getrf": _getrf, "potrf": _potrf, "trsm": _trsm}[routine[2]](op, rewriter)
 
 

@@ -15,7 +15,7 @@ from hloeval.ir import ops
 from hloeval.ir.builders import build, views
 from hloeval.ir.graph import Value
 from hloeval.ir.types import I32
-from hloeval.passes.barriers import stored
+from hloeval.passes.barriers import pinned, stored
 from hloeval.passes.expand.terms import part_at, stacked
 
 
@@ -27,7 +27,7 @@ def lu(a: Value) -> tuple[Value, Value, Value]:
     (height, width, *batch), shape = a.shape, a.shape
     rows, columns, pivots = build.iota(shape, 0), build.iota(shape, 1), []
     for k in range(min(height, width)):
-        place = stored(_largest(a, k))
+        place = pinned(_largest(a, k))
         pivots.append(ops.add(place, 1))
         if k == height - 1:
             break

@@ -143,3 +143,17 @@ def test_written_out_products_keep_their_precision_and_are_still_fused():
     before, after = expanded(function, "expand_convolution", of(50), of(3))
     assert prove(before, after).holds
     assert " dot(" not in Executable(after).hlo
+
+
+@pytest.mark.parametrize("pipeline", ["expand", "expand,loop_to_kernel"])
+def test_both_reduces_of_an_argmax_read_one_stored_value(pipeline):
+    def walk(x):
+        step = lambda h, row: (h + 1, lax.argmax(jnp.sin(h * row), 0, "int32"))
+        return lax.scan(step, x[0], x)[1]
+
+    x = np.random.default_rng(0).normal(size=(9, 40)).astype("f")
+    outcome = run_pipeline(text := lowered(walk, x), pipeline, Settings(force=True))
+    after = Executable(outcome.text)
+    assert outcome.fired["expand_argmax"]
+    assert after.hlo.count(" sine(") == 1
+    assert_same((Executable(text), after), x)
