@@ -49,6 +49,7 @@ class Identity:
     guards: tuple[Scalar, ...] = ()
     only_reads: bool = False
     """Each leaf is an element of a tensor, and no part of a sum."""
+    is_within_sum: bool = False
 
 
 class Analysis:
@@ -107,20 +108,16 @@ class Analysis:
     def _case(self, path: list[Bool], ours: Term, theirs: Term) -> None:
         differences = []
         for splits_sums in (False, True):
-            shared = Shared(self.encoding, self._claim.keeps_zero_signs, splits_sums)
-            names = Names(shared, path)
-            left = names.scalar(ours)
-            before, names.folds, count = names.folds, [], len(names.leaves)
-            right = names.scalar(theirs)
+            names = Names(shared := Shared(self.encoding, splits_sums), path)
+            left, right, is_alike = names.both(ours, theirs, self._claim.keeps_zero_signs)
             differences += shared.differences
-            if not before or len(names.leaves) == count:
+            if is_alike or not shared.regrouped:
                 break
-        folds = (*before, *names.folds)
-        if splits_sums or set(before) != set(names.folds):
-            sums = (whole for combiner, whole in folds if combiner in ("add", "multiply"))
-            self.regrouped += [shared.types[n] for whole in sums for n in _types_in(whole)]
+        self.regrouped += shared.regrouped
         suspects = (z3.And(*path, *differences), *differences, z3.And(path))
-        self.identities += [Identity(*each, shared, suspects) for each in shared.within_sums]
+        self.identities += [
+            Identity(*each, shared, suspects, is_within_sum=True) for each in shared.within_sums
+        ]
         if left != right:
             guards = tuple(self._guards(names, path))
             leaves = tuple(scalar for _, scalar in names.leaves)
@@ -148,8 +145,3 @@ def _is_pointwise(guard: Expr) -> bool:
     """With `|`, one part may be certain while the other cannot even be built."""
     nodes = [each for each in expressions_in(guard) if is_op(each)]
     return all(is_elementwise(each) and each.head != "or" for each in nodes)
-
-
-def _types_in(scalar: Scalar) -> set[int]:
-    own = set() if scalar.type is None else {scalar.type}
-    return own.union(*map(_types_in, scalar.operands))

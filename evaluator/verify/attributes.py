@@ -95,8 +95,11 @@ class Arithmetic:
             if given not in self._members:
                 limit = self._theory.length()
                 self._theory.facts.append(given.every(lambda axis: axis < limit))
-                self._require(given.every(lambda axis: axis >= 0))
-                self._members[given] = self._theory.listing(given, limit, members=True).axes
+                listed = self._theory.listing(given, limit, members=True).axes
+                # The listing leaves out negative numbers, so of such a set nothing is said.
+                self._members[given] = members = self._theory.vector()
+                are_axes = given.every(lambda axis: axis >= 0)
+                self._theory.facts.append(z3.Implies(are_axes, self._theory.same(members, listed)))
             return self._members[given]
         if not isinstance(given, Vector):
             raise Unsupported("one number stands where each axis needs its own")

@@ -72,6 +72,8 @@ class Fold:
     like: Expr
     length: Int
     cases: Callable[[Vector], list["Case"]]
+    is_dot: bool = False
+    """A dot need not round its products, so a sum of the same products is another order."""
 
 
 Term: TypeAlias = Read | Number | Count | Apply | Fold
@@ -297,7 +299,7 @@ class Elements:
             products = _combined([lhs, rhs], lambda *terms: Apply("multiply", terms))
             return _under(theory.is_inside(j, sizes), products)
 
-        return [Case((), Fold("add", Number(0, node), node, sizes.length, cases))]
+        return [Case((), Fold("add", Number(0, node), node, sizes.length, cases, is_dot=True))]
 
 
 def _integer(term: Term) -> Int | None:

@@ -11,7 +11,7 @@ import z3
 from hloeval.evaluator.verify.encoding import Encoding
 from hloeval.evaluator.verify.theory import Bool, Int, Vector, all_of
 from hloeval.ir.attributes import DotDims
-from hloeval.ir.expressions import parts_of
+from hloeval.ir.expressions import expressions_in, parts_of
 from hloeval.ir.types import Shape
 from hloeval.passes.rules.attributes import AxisSet
 from hloeval.passes.rules.slots import Kind
@@ -24,6 +24,7 @@ _WISHES = {
     Kind.PERMUTATION: (0, 1, 2),
     Kind.DOT_DIMS: (0, 1, 2),
 }
+_AXES = (Kind.AXIS, Kind.AXES, Kind.PERMUTATION, Kind.DOT_DIMS)
 _ANY_WISH = (-2, -1, 0, 0, 1, 1, 2, 2, 3, 4, 5)
 
 
@@ -87,12 +88,24 @@ class Instances:
         return [model.eval(term, model_completion=True).as_long() for term in terms]
 
     def _up_to(self, rank: int, size: int) -> Bool:
-        limits = (
-            each.term <= rank if each.is_length else z3.And(each.term <= size, each.term >= -size)
-            for each in self._unknowns
-            if each.is_length or each.kind not in _WISHES or each.kind is Kind.TENSOR
-        )
-        return z3.And(self._result.length <= rank, *limits)
+        def is_within(each: _Unknown) -> Bool:
+            if each.is_length:
+                return each.term <= rank
+            # An index can be any integer, and costs no room.
+            most = 2**63 if each.kind is Kind.STARTS and size == _LIMITS[-1] else size + 1
+            return z3.And(each.term < most, each.term >= -most + (most < 2**63))
+
+        limited = (x for x in self._unknowns if x.is_length or x.kind not in _AXES)
+        return z3.And(self._result.length <= rank, *map(is_within, limited))
+
+    def is_long(self, least: int) -> Bool:
+        """Some axis of the result has so many elements, or of a tensor that the rule makes."""
+        made = (x for x in expressions_in(self._encoding.rule.left) if x.head == "iota")
+        shapes = [self._result, *(self._encoding.tensor(each).shape for each in made)]
+        return z3.Or([z3.And(k < x.length, x.at(k) >= least) for x in shapes for k in self._axes])
+
+    def has_axes(self) -> Bool:
+        return self._result.length >= 1
 
     def is_ample(self, least: int = 2) -> Bool:
         """The result and each tensor have at least so many elements on each of their axes."""
@@ -110,12 +123,13 @@ class Instances:
         def exists(*limits: Bool) -> bool:
             solver.push()
             solver.add(*limits)
-            if solver.check() == z3.sat:
+            if self._theory.answer(solver) == z3.sat:
                 return True
             solver.pop()
             return False
 
-        if not exists(self._up_to(most, _LIMITS[-1])):
+        # Small sizes come first also because products of unknowns are easy for them.
+        if not any(exists(self._up_to(most, size)) for size in (_LIMITS[2], *_LIMITS[5::3])):
             return None
         best = self._numbers(solver)
         for limits in ([(rank, _LIMITS[-1]) for rank in range(most)], [(most, n) for n in _LIMITS]):
@@ -123,7 +137,7 @@ class Instances:
                 best = self._numbers(solver)
         total = z3.Sum([z3.IntVal(0), *(z3.Abs(each.term) for each in self._unknowns)])
         low, high = 0, sum(map(abs, best))
-        while low < high:
+        while low < high <= 2 * _LIMITS[-1]:
             if exists(total <= (low + high) // 2):
                 best = self._numbers(solver)
                 high = sum(map(abs, best))
@@ -134,14 +148,14 @@ class Instances:
     def any(self, *formulas: Bool) -> Instance | None:
         """Raises TimeoutError if the solver cannot tell."""
         solver = self._theory.solver(*formulas)
-        if (answer := solver.check()) == z3.unknown:
+        if (answer := self._theory.answer(solver)) == z3.unknown:
             raise TimeoutError
         return self._decoded(self._numbers(solver)) if answer == z3.sat else None
 
     def plain(self, formula: Bool) -> Instance | None:
         """A small one that is no corner case, if there is one. Raises TimeoutError."""
         most = len(self._axes)
-        ample = self.is_ample(), self._result.length >= 1
+        ample = self.is_ample(), self.has_axes()
         return (
             self.any(formula, self._up_to(most, 4), *ample)
             or self.any(formula, self._up_to(most, 8), ample[0])

@@ -21,7 +21,7 @@ from hloeval.ir.errors import OperandError
 from hloeval.ir.expressions import Expr, parts_of
 from hloeval.ir.graph import Value
 from hloeval.ir.module import Module
-from hloeval.ir.types import I32, Type
+from hloeval.ir.types import I32, I64, Type
 from hloeval.passes.rules.attributes import NumberError, Start
 from hloeval.passes.rules.building import number_as
 from hloeval.passes.rules.evaluation import Bindings, evaluate
@@ -131,15 +131,23 @@ def _pair(
     tensors = [n for n, kind in rule.kinds.items() if kind is Kind.TENSOR]
     opened = [name for name in tensors if not isinstance(chosen.get(name), np.generic)]
     indices = [name for name, kind in rule.kinds.items() if kind is Kind.STARTS]
+    # A guard can know two indices to be equal only if they are one value.
+    is_guarded = not kinds_in(rule.guard).keys().isdisjoint(indices)
+    owners = {
+        n: next(m for m in indices if values[m] == values[n]) if is_guarded else n for n in indices
+    }
+    indices = list(dict.fromkeys(owners.values()))
     starts = [start for name in indices for start in values[name]]
-    types = [Type(values[name], typing.dtypes[name]) for name in opened] + [Type((), I32)] * len(
-        starts
-    )
+    index_type = I32 if all(abs(start) < 2**31 for start in starts) else I64
+    types = [Type(values[name], typing.dtypes[name]) for name in opened] + [
+        Type((), index_type)
+    ] * len(starts)
 
     def left(arguments: Sequence[Value]) -> Value:
         given = iter(arguments)
         bindings: Bindings = typing.dtypes | values | {name: next(given) for name in opened}
         bindings |= {name: tuple(Start(next(given)) for _ in values[name]) for name in indices}
+        bindings |= {name: bindings[owner] for name, owner in owners.items()}
         for name, choice in chosen.items():
             if isinstance(choice, tuple):
                 bindings[name] = ops.clamp(choice[0], bindings[name], choice[1])

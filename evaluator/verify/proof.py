@@ -83,6 +83,8 @@ class GeneralProof:
 def proof_of(identity: Identity, claim: Claim, typing: Typing) -> Proof:
     """By the prover of modules, on two that take a scalar for each leaf."""
     dtypes = [typing.dtype(like) for like in identity.shared.types]
+    is_waived = "no-signed-zeros" in claim.assume
+    shows_signs = claim.keeps_zero_signs or (identity.is_within_sum and not is_waived)
 
     def draft(scalar: Scalar, leaves: tuple[Value, ...], shape: Shape) -> Value:
         dtype = None if scalar.type is None else dtypes[scalar.type]
@@ -105,7 +107,7 @@ def proof_of(identity: Identity, claim: Claim, typing: Typing) -> Proof:
             holds = [each for each in holds if each.dtype == BOOL]
             new = draft(identity.right, leaves, shape)
             value = ops.select(reduce(ops.and_, holds), new, value) if holds else new
-        return with_zero_signs(value) if claim.keeps_zero_signs else [value]
+        return with_zero_signs(value) if shows_signs else [value]
 
     taken = [dtypes[leaf.type or 0] for leaf in identity.leaves]
 

@@ -1,5 +1,6 @@
 """Looks for a smallest module on which a rule is wrong, and runs it."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,12 +23,15 @@ from hloeval.evaluator.verify.modules import Pair, pairs_of
 from hloeval.evaluator.verify.proof import Analyses, proof_of
 from hloeval.evaluator.verify.theory import Bool, Unsupported
 from hloeval.evaluator.verify.typings import Typing
+from hloeval.ir.expressions import expressions_in
 from hloeval.programs.load import load_text
 from hloeval.programs.subject import Subject
 
 Check: TypeAlias = Callable[[Subject, str, CheckOptions, Sequence[Array] | None, Proof], Verdict]
 
 MAX_RANKS = (2, 4, 6)
+_BEYOND_A_BYTE = 300
+"""So many counts wrap around in 8 bits, and round in bf16."""
 _MOST_SUSPECTS, _MOST_CHOICES = 6, 24
 
 
@@ -56,20 +60,25 @@ class Refuter:
         self.analyses = {rank: Analyses(claim, rank) for rank in MAX_RANKS}
         self._proofs: dict[tuple[str, str | None], Proof] = {}
 
-    def search(self, typing: Typing, max_rank: int) -> Refutation | None:
+    def search(self, typing: Typing, max_rank: int, deadline: float) -> Refutation | None:
         """Among the modules that the solver suspects."""
         with suppress(Unsupported):
             analysis = self.analyses[max_rank].of(typing)
             for instance in self._suspected(analysis, typing):
                 if found := self.on(instance, typing):
                     return found
+                if time.process_time() > deadline:
+                    break
         return None
 
     def _suspected(self, analysis: Analysis, typing: Typing) -> Iterator[Instance]:
         instances, seen = Instances(analysis.encoding), set[Instance | None]([None])
         cases = suspects_of(analysis, self._claim, typing)
         # A module with an empty tensor is small, but explains little.
-        for more in ((instances.is_ample(1),), (), (instances.is_ample(),)):
+        kinds = [(instances.is_ample(1),), (), (instances.is_ample(),)]
+        if any(each.head == "iota" for each in expressions_in(self._claim.rule.left)):
+            kinds.append((instances.is_ample(1), instances.is_long(_BEYOND_A_BYTE)))
+        for more in kinds:
             for position in range(_MOST_SUSPECTS):
                 suspects = [each[position] for each in cases if position < len(each)]
                 found = {instances.smallest(suspect, *more) for suspect in suspects} - seen

@@ -21,6 +21,8 @@ from hloeval.ir.builders.reductions import identity
 from hloeval.ir.expressions import Expr
 from hloeval.passes.rules.printing import show
 
+_BLIND_TO_ZERO_SIGNS = ("add", "subtract", "multiply", "negate", "abs", "maximum", "minimum")
+"""The sign of a zero operand changes at most the sign of a zero result."""
 _IDEMPOTENT = ("maximum", "minimum", "and", "or")
 
 
@@ -48,13 +50,14 @@ class Shared:
     """What the scalars of one case refer to."""
 
     encoding: Encoding
-    keeps_zero_signs: bool
     splits_sums: bool
     """Whether a sum of `a + b` counts as the sums of `a` and of `b`."""
     types: list[Expr] = field(default_factory=list)
     numbers: dict[str, Any] = field(default_factory=dict)
     differences: list[Bool] = field(default_factory=list)
     """Each describes modules on which two things that looked alike are not."""
+    regrouped: list[Expr] = field(default_factory=list)
+    """Of the type of each sum or product whose terms the two sides group differently."""
     within_sums: list[tuple[Scalar, Scalar, tuple[Scalar, ...]]] = field(default_factory=list)
     """Terms that were taken for equal and must yet be proved so, each pair with its leaves."""
 
@@ -74,17 +77,28 @@ class Names:
     def __init__(self, shared: Shared, path: Sequence[Bool]) -> None:
         self._shared, self._path, self._theory = shared, list(path), shared.encoding.theory
         self.leaves: list[tuple[Read | Count | Number | _Part, Scalar]] = []
-        self.folds: list[tuple[str, Scalar]] = []
-        """Each that was met, with its combiner."""
+        self.folds: list[tuple[Scalar, bool, int]] = []
+        """Each sum or product that was met, with whether it is a dot, and its type."""
         self._members: dict[Scalar, tuple[str, frozenset[Scalar]]] = {}
 
     @property
     def only_reads(self) -> bool:
         return all(isinstance(leaf, Read) for leaf, _ in self.leaves)
 
-    def scalar(self, term: Term) -> Scalar:
+    def both(self, ours: Term, theirs: Term, shows_signs: bool) -> tuple[Scalar, Scalar, bool]:
+        """And whether the second needs no leaf that the first lacks."""
+        first = self.scalar(ours, shows_signs)
+        before, self.folds, count = self.folds, [], len(self.leaves)
+        second = self.scalar(theirs, shows_signs)
+        if self._shared.splits_sums or set(before) != set(self.folds):
+            self._shared.regrouped += [self._shared.types[n] for *_, n in (*before, *self.folds)]
+        return first, second, len(self.leaves) == count
+
+    def scalar(self, term: Term, shows_signs: bool = True) -> Scalar:
+        """`shows_signs`: the sign of a zero counts here."""
         if isinstance(term, Apply):
-            operands = [self.scalar(each) for each in term.operands]
+            shows_signs |= term.head not in _BLIND_TO_ZERO_SIGNS
+            operands = [self.scalar(each, shows_signs) for each in term.operands]
             if any(self._members.get(each, ("",))[0] == term.head for each in operands):
                 return self._set_of(term.head, operands)
             if f"stablehlo.{term.head}" in traits.ASSOCIATIVE:
@@ -92,7 +106,7 @@ class Names:
             type_ = None if term.like is None else self._shared.type_of(term.like)
             return Scalar(term.head, term.fixed, type_, tuple(operands))
         if isinstance(term, Fold):
-            return self._fold(term)
+            return self._fold(term, shows_signs)
         if isinstance(term, Count):
             known = (n for n in (0, 1) if self._follows(term.value == n, is_noted=False))
             term = term if (value := next(known, None)) is None else Number(value, term.like)
@@ -127,15 +141,15 @@ class Names:
             return show(a.expression) == show(b.expression)
         return a.combiner == b.combiner and self._are_same_parts(a, b)
 
-    def _fold(self, fold: Fold) -> Scalar:
+    def _fold(self, fold: Fold, shows_signs: bool) -> Scalar:
         """An empty part is as good as the identity, so it needs no case of its own."""
-        init, parts = self.scalar(fold.init), list[Scalar]()
+        init, parts = self.scalar(fold.init, shows_signs), list[Scalar]()
         index = self._theory.vector(fold.length)
         for number, case in enumerate(fold.cases(index)):
             if self._theory.rules_out(*self._path, *case.conditions):
                 continue
             for place, term in enumerate(self._summands(case.term, fold.combiner)):
-                if not self._changes_nothing(term, fold, init):
+                if not self._changes_nothing(term, fold, init, shows_signs):
                     part = _Part(
                         fold.combiner, fold.length, partial(self._part, fold, number, place)
                     )
@@ -143,7 +157,8 @@ class Names:
         if fold.combiner in _IDEMPOTENT:
             return self._set_of(fold.combiner, [*parts, init])
         whole = _chain(fold.combiner, [*sorted(parts), init])
-        self.folds += [(fold.combiner, whole)] * bool(parts)
+        if parts and fold.combiner != "xor":
+            self.folds.append((whole, fold.is_dot, self._shared.type_of(fold.like)))
         return whole
 
     def _set_of(self, combiner: str, operands: list[Scalar]) -> Scalar:
@@ -165,7 +180,7 @@ class Names:
             return [each for part in term.operands for each in self._summands(part, combiner)]
         return [term]
 
-    def _changes_nothing(self, term: Term, fold: Fold, init: Scalar) -> bool:
+    def _changes_nothing(self, term: Term, fold: Fold, init: Scalar, shows_signs: bool) -> bool:
         if isinstance(term, Read) and fold.combiner in _IDEMPOTENT:
             is_scalar = self._follows(term.index.length == 0, is_noted=False)
             return is_scalar and self.scalar(term) == init
@@ -173,7 +188,6 @@ class Names:
             return False
         if fold.combiner in _IDEMPOTENT and self.scalar(term) == init:
             return True
-        keeps_signs = self._shared.keeps_zero_signs
 
         def is_identity(typing: Typing) -> bool:
             dtype = typing.dtype(fold.like)
@@ -183,7 +197,7 @@ class Names:
             )
             if neutral is None or (fold.combiner == "multiply" and dtype.kind == "c"):
                 return False
-            return number.tobytes() == neutral.tobytes() if keeps_signs else bool(number == neutral)
+            return number.tobytes() == neutral.tobytes() if shows_signs else bool(number == neutral)
 
         return bool(self._shared.encoding.questions.ask(is_identity))
 
@@ -198,9 +212,8 @@ class Names:
                 theirs, j, a.at(back(j)), there(back(j))
             ):
                 inner = Names(self._shared, [*self._path, *ours.conditions])
-                first, count = inner.scalar(ours.term), len(inner.leaves)
-                second = inner.scalar(image.term)
-                if len(inner.leaves) == count:
+                first, second, is_alike = inner.both(ours.term, image.term, shows_signs=True)
+                if is_alike:
                     leaves = tuple(scalar for _, scalar in inner.leaves)
                     self._shared.within_sums += [(first, second, leaves)] * (first != second)
                     return True

@@ -27,7 +27,7 @@ from hloeval.passes.rules.printing import show
 from hloeval.passes.rules.rule import Rule
 from hloeval.passes.rules.slots import Kind, is_attribute, is_variable
 
-_SECONDS = 2.0
+_SECONDS = 1.5
 _SAMPLES, _MOST_ROUNDS, _MOST_PARTS = 16, 24, 3
 
 
@@ -52,7 +52,8 @@ def suggestion_for(found: Refutation, analyses: dict[int, Analyses]) -> str | No
             if name := next((n for n, dtype in dtypes.items() if dtype.kind == "c"), None):
                 ((more, real),) = _guarded(mended, iter([~Expr("variable", (name,)).is_complex]))
                 is_tensor = claim.rule.kinds[name] is Kind.TENSOR
-                if is_tensor and next(GeneralProof(real).gaps(), None) is None:
+                proof = GeneralProof(real)
+                if is_tensor and next(proof.gaps(), None) is None and proof.proved:
                     return f"{words} and {more}"
     return None
 
@@ -112,6 +113,9 @@ def _on_attributes(found: Refutation, analyses: Analyses, deadline: float) -> It
         kept = _masks([holding(each) for each in samples], len(atoms))
         # A comparison with a number is easier to understand than one of two attributes.
         weights = [1.0 if isinstance(atom.arguments[-1], int) else 0.6 for atom in atoms]
+        # A guard that leaves only scalars or empty tensors mends nothing.
+        ample = [encoding.premise, instances.is_ample()]
+        ample += [instances.has_axes()] * bool(instances.any(*ample, instances.has_axes()))
         bad = [holding(found.instance)]
         for _ in range(_MOST_ROUNDS):
             if time.process_time() > deadline or not (
@@ -123,7 +127,7 @@ def _on_attributes(found: Refutation, analyses: Analyses, deadline: float) -> It
             if (instance := instances.any(wrong, holds)) is not None:
                 bad.append(holding(instance))
                 continue
-            if instances.any(encoding.premise, holds, instances.is_ample()) is not None:
+            if instances.any(*ample, holds) is not None:
                 yield guard
             bad.append([n in chosen for n in range(len(atoms))])  # so that it is not chosen again
 
@@ -179,6 +183,8 @@ def _comparisons(rule: Rule) -> Iterator[Expr]:
     yield from (a != b for a, b in combinations(axes, 2))
     yield from (a == b.inverse() for a, b in permutations(variables[Kind.PERMUTATION], 2))
     yield from (order == order.inverse() for order in variables[Kind.PERMUTATION])
+    yield from (x.rank == y.rank for x, y in combinations(tensors, 2))
+    yield from (x == p[q] for x in shapes for p, q in permutations(vectors, 2))
     yield from (shape > 0 for shape in shapes)
     yield from (shape <= n for shape in shapes for n in numbers)
     yield from (x.rank <= n for x in tensors for n in (2, 1))

@@ -18,7 +18,9 @@ Property: TypeAlias = Callable[[Int], Bool]
 
 _EFFORT, _EFFORT_FOR_MODELS = 300_000, 2_000_000
 """Of one query, in the solver's own units, so that a busy machine gives the same answers."""
-_SECONDS = 20
+_MILLISECONDS, _HURRIED = 1500, 150
+"""The count of effort leaves out products of unknowns. Once those have run into the time limit, the
+later queries of that rule get less."""
 
 
 class Unsupported(Exception):
@@ -83,7 +85,7 @@ class Theory:
     def __init__(self, max_rank: int | None = None) -> None:
         self.max_rank = max_rank
         self.facts: list[Bool] = []
-        self._names = count()
+        self._names, self._milliseconds = count(), _MILLISECONDS
         self._places: dict[Vector, Callable[[Int], Int]] = {}
         self._listings: dict[tuple[AxisSet, int, bool], tuple[Property, Int, Listing]] = {}
         self._layouts: dict[Vector, _Layout] = {}
@@ -288,12 +290,19 @@ class Theory:
         solver = z3.SimpleSolver()
         # Instantiating quantifiers by models finds more proofs, but takes long to give up.
         effort = _EFFORT if self.max_rank is None else _EFFORT_FOR_MODELS
-        solver.set("rlimit", effort, "timeout", 1000 * _SECONDS, "mbqi", is_thorough)
+        solver.set("rlimit", effort, "timeout", self._milliseconds, "mbqi", is_thorough)
         solver.add(*self.facts, *formulas)
         return solver
 
+    def answer(self, solver: Any) -> Any:
+        found = solver.check()
+        if found == z3.unknown and solver.reason_unknown() in ("timeout", "canceled"):
+            self._milliseconds = _HURRIED
+            solver.set("timeout", _HURRIED)
+        return found
+
     def rules_out(self, *formulas: Bool, is_thorough: bool = False) -> bool:
-        if self.solver(*formulas).check() == z3.unsat:
+        if self.answer(self.solver(*formulas)) == z3.unsat:
             return True
         tries_again = is_thorough and self.max_rank is None
-        return tries_again and self.solver(*formulas, is_thorough=True).check() == z3.unsat
+        return tries_again and self.answer(self.solver(*formulas, is_thorough=True)) == z3.unsat

@@ -13,7 +13,7 @@ from hloeval.common.dtypes import DTYPES, MLIR_NAMES, DType
 from hloeval.evaluator.verify.theory import Unsupported
 from hloeval.ir import ops
 from hloeval.ir.errors import OperandError
-from hloeval.ir.expressions import BUILDERS, PROPERTIES, Expr, expressions_in, parts_of
+from hloeval.ir.expressions import PROPERTIES, Expr, expressions_in, parts_of
 from hloeval.ir.graph import Value
 from hloeval.ir.types import BOOL, Type, bits_of
 from hloeval.passes.rules.building import built, number_as
@@ -47,7 +47,8 @@ class Typing:
     _drafts: dict[Expr, Value] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return ", ".join(dict.fromkeys(MLIR_NAMES[each] for each in self.dtypes.values()))
+        names = dict.fromkeys(MLIR_NAMES[each] for each in self.dtypes.values())
+        return ", ".join(names) or "its own types"
 
     def dtype(self, node: Expr) -> DType:
         """Raises OperandError if an op does not take these types."""
@@ -99,7 +100,7 @@ class Typing:
                 self.number(other, value.dtype)
             elif self.dtype(other) != value.dtype:
                 raise OperandError(f"{node.head} takes operands of one type")
-        return BUILDERS[node.arguments[3]](value, value) if node.head == "reduce" else value
+        return built(node.arguments[3], [value, value], {}) if node.head == "reduce" else value
 
     def changes_width(self, bitcast: Expr) -> bool:
         return bits_of(self.dtype(bitcast)) != bits_of(self.dtype(bitcast.arguments[0]))
@@ -155,7 +156,8 @@ def typings_of(rule: Rule) -> Iterator[Typing]:
     for chosen in sorted(
         product(*choices), key=lambda types: max(map(_ALL.index, types), default=0)
     ):
-        dtypes = {name: chosen[roots.index(groups.root(name))] for name in names}
+        of_root = dict(zip(roots, chosen, strict=True))
+        dtypes = {name: of_root[groups.root(name)] for name in names}
         for flags in product((False, True), repeat=len(maybe)):
             typing = Typing(
                 dtypes, frozenset(n for n, flag in zip(maybe, flags, strict=True) if flag)

@@ -12,6 +12,7 @@ from hloeval.common.dtypes import DTYPES, MLIR_NAMES
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.explain.symptoms import Evidence
+from hloeval.evaluator.report.text import counted
 from hloeval.evaluator.verify.analysis import Claim
 from hloeval.evaluator.verify.bounded import bounded
 from hloeval.evaluator.verify.encoding import Encoding
@@ -25,7 +26,7 @@ from hloeval.evaluator.verify.typings import typings_of
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.rules import rules_of
 
-_SEARCH_SECONDS, _BOUNDED_SECONDS = 10.0, 2.0
+_SEARCH_SECONDS, _BOUNDED_SECONDS = 3.0, 1.0
 _TYPES_AN_ANALYSIS = 2
 """A fault of indexing shows on the first types already."""
 
@@ -74,15 +75,18 @@ class _Verifier:
 
     def run(self) -> Verification:
         gaps, tried = list[Gap](), Counter[object]()
-        deadline = time.process_time() + _SEARCH_SECONDS
+        deadline = 0.0
         for gap in self._proof.gaps():
+            deadline = deadline or time.process_time() + _SEARCH_SECONDS
             gaps.append(gap)
             is_of_shapes = gap.analysis is None or gap.analysis.doubt is not None
             tried[gap.analysis] += 1
             if gap.typing and not (is_of_shapes and tried[gap.analysis] > _TYPES_AN_ANALYSIS):
                 # Higher ranks take longer, and do not depend on the type.
                 for rank in MAX_RANKS[: None if tried[gap.analysis] == 1 else 1]:
-                    if found := self._refuter.search(gap.typing, rank):
+                    if time.process_time() > deadline and rank > MAX_RANKS[1]:
+                        break
+                    if found := self._refuter.search(gap.typing, rank, deadline):
                         return self._refuted(found)
             if time.process_time() > deadline:
                 break
@@ -145,7 +149,7 @@ class _Verifier:
             if found.modules:
                 words.append(
                     f"On {typing} it is proved for every shape up to rank {found.rank}, with sizes "
-                    f"and attributes up to {found.size} ({found.modules:,} modules"
+                    f"and attributes up to {found.size} ({counted(found.modules, 'module')}"
                     + (", with one choice of constants)" if found.has_constants else ")")
                 )
         if self._proof.proved:

@@ -187,7 +187,7 @@ class Interpreted:
 
     def run(self, inputs: Arrays, settings: Settings) -> Run:
         """Raises Unreadable or OutOfFuel."""
-        why = f"the module after {self._step.name} has an op that cannot be interpreted"
+        why = f"{self._step.path.name} is cut short, or has an op that cannot be interpreted"
         if self._module is None or self._module.interpreter is None:
             raise Unreadable(why)
         try:

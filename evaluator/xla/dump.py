@@ -1,8 +1,10 @@
 """The files that --xla_dump_to writes, as the steps of a compilation. Imports no JAX."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 IMPORT, CODEGEN = "import", "codegen"
 """What comes before XLA's first pass, and after its last."""
@@ -16,6 +18,11 @@ _STEP = re.compile(
     _MODULE + r"\.(?P<number>\d{4,})\.(?P<pipeline>[^.]+)"
     r"\.after_(?P<after>.+?)(?P<before>\.before_.+)?\.txt"
 )
+_LEAST_PIPELINES = 5
+"""A dump of every pass shows the start of each pipeline, and one of chosen passes of hardly any."""
+
+_File: TypeAlias = tuple[float, Path, re.Match[str] | None]
+"""Its place in the compilation, and the parts of its name if it has a number."""
 
 
 def dump_options(folder: Path) -> dict[str, str | bool]:
@@ -41,21 +48,31 @@ class Step:
 def compilations_in(folder: Path) -> dict[str, list[Step]]:
     """For each module in the folder, the steps that changed it, in order. The first is the import,
     if the folder has the module before optimizations."""
-    numbered: dict[str, list[tuple[float, Step]]] = {}
+    numbered = defaultdict[str, list[_File]](list)
     for path in folder.iterdir():
         if found := _STEP.fullmatch(path.name):
-            entry = float(found["number"]), Step(_pass_of(found), path)
+            numbered[found["module"]].append((float(found["number"]), path, found))
         elif found := _FIRST.fullmatch(path.name):
-            entry = -1.0, Step(IMPORT, path)
+            numbered[found["module"]].append((-1.0, path, None))
         elif found := _LAST.fullmatch(path.name):
-            entry = float("inf"), Step(UNNAMED, path)
-        else:
-            continue
-        numbered.setdefault(found["module"], []).append(entry)
+            numbered[found["module"]].append((float("inf"), path, None))
     return {
-        module: _changing([step for _, step in sorted(entries, key=lambda each: each[0])])
-        for module, entries in sorted(numbered.items())
+        module: _changing(_named(sorted(files, key=lambda each: each[0])))
+        for module, files in sorted(numbered.items())
     }
+
+
+def _named(files: list[_File]) -> list[Step]:
+    """A file is named after the pass that ran last. If the dump leaves passes out, an earlier one
+    may have made the change, unless the file before it was written just ahead of that pass."""
+    names = [name for _, _, name in files if name]
+    starts = {name["pipeline"] for name in names if name["after"] == "pipeline-start"}
+    is_whole, steps, next_pass = len(starts) >= _LEAST_PIPELINES, [], None
+    for number, path, name in files:
+        own = IMPORT if number < 0 else _pass_of(name) if name else UNNAMED
+        steps.append(Step(own if is_whole or own in (IMPORT, next_pass) else UNNAMED, path))
+        next_pass = name and (name["before"] or "").removeprefix(".before_")
+    return steps
 
 
 def _pass_of(name: re.Match[str]) -> str:
@@ -85,9 +102,8 @@ def failing_pass(folder: Path) -> tuple[str, str | None]:
     if (found := max(dumped, key=lambda each: int(each["number"]), default=None)) is None:
         return IMPORT, None
     following = (found["before"] or "").removeprefix(".before_") or found["pipeline"]
-    if (
-        all(len(steps) == 1 for steps in compilations_in(folder).values())
-        and following == "pipeline-end"
-    ):
-        following = IMPORT  # a check of XLA's has failed on the module as it came in
-    return UNNAMED if following == "pipeline-end" else following, Step("", folder / found[0]).hlo
+    if following == "pipeline-end":
+        # Either XLA's check of the module has failed, or something that is no pass.
+        is_unchanged = all(len(steps) == 1 for steps in compilations_in(folder).values())
+        following = IMPORT if is_unchanged else UNNAMED
+    return following, Step("", folder / found[0]).hlo

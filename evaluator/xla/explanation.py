@@ -21,7 +21,7 @@ from hloeval.evaluator.results.records import Result, bounded_ir, noting, plain_
 from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.xla.cures import Setting, cures_of, spelt
-from hloeval.evaluator.xla.dump import CODEGEN, IMPORT
+from hloeval.evaluator.xla.dump import CODEGEN, IMPORT, UNNAMED
 from hloeval.evaluator.xla.script import script_for
 from hloeval.evaluator.xla.target import Culprit
 from hloeval.evaluator.xla.validation import Validation, validated
@@ -42,7 +42,10 @@ def with_blame(result: Result, found: Validation) -> Result:
     result, culprit = replace(result, blamed=found.blamed), found.culprit
     if witness := found.verdict.witness:
         result = replace(result, counterexample=counterexample_of(witness))
-    if culprit and not culprit.blamed:
+    if culprit and culprit.suspects == (UNNAMED,):
+        advice = "A dump with --xla_dump_hlo_pass_re=.* has every pass"
+        result = noting(result, f"it goes wrong between two passes of the dump. {advice}")
+    elif culprit and not culprit.blamed:
         names = ", ".join(culprit.suspects)
         result = noting(
             result,

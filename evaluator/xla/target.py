@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.xla.dump import Step, compilations_in
+from hloeval.evaluator.xla.dump import UNNAMED, Step, compilations_in
 from hloeval.programs.subject import Subject
 
 
@@ -46,4 +46,4 @@ class Culprit:
 
     @property
     def blamed(self) -> tuple[str, ...]:
-        return self.suspects if len(self.suspects) == 1 else ()
+        return self.suspects if len(self.suspects) == 1 and UNNAMED not in self.suspects else ()

@@ -74,6 +74,9 @@ def validated(
     """`dump` is the first file of a user's dump, from which the subject was loaded."""
     with scratch() as folder:
         target = Target(subject, options, dump.parent if dump else folder, dump, work)
+        if target.is_given and len(target.steps) < 2:
+            message = "the dump has only one form of this module, so there is no step to validate"
+            return Validation(subject, Verdict("inconclusive", message))
         target = worker.call(in_worker, "self_contained", target)
         try:
             return _validated(worker, target, proves, only)

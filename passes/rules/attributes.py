@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ def computed(head: str, arguments: Sequence[Any]) -> Any:
     """Raises OperandError, as for an axis that does not exist or a division by zero."""
     try:
         if head in _METHODS:
+            _check_places(head, arguments)
             return _METHODS[head](*arguments)
         if head in DOT_FIELDS and isinstance(arguments[0], DotDims):
             return getattr(arguments[0], head)
@@ -94,12 +96,40 @@ def axis_set(given: Any) -> AxisSet:
 
 
 def _of_numbers(head: str, arguments: Sequence[Any]) -> Any:
-    if not any(isinstance(each, Start) for each in arguments):
+    is_chosen = head == "select" and not is_open(arguments[0])
+    if is_chosen or not any(map(is_open, arguments)):
         return _ON_NUMBERS[head](*arguments)
-    if head not in ON_STARTS:
+    if head in ("and", "or", "xor", "not") and not any(isinstance(x, Start) for x in arguments):
+        return BUILDERS[head](*arguments)
+    if head == "compare" and isinstance(arguments[1], Start) and arguments[1] == arguments[2]:
+        return _DIRECTIONS[arguments[0]](0, 0)
+    if head not in ON_STARTS or any(isinstance(each, Value) for each in arguments):
         raise OperandError(f"{head} does not take an index that is known only at run time")
     result = BUILDERS[head](*(x if isinstance(x, str | None) else wide(x) for x in arguments))
     return result if head == "compare" else Start(result)
+
+
+def is_open(given: Any) -> bool:
+    """Whether it holds something that is known only at run time, of which Python cannot judge."""
+    return (
+        any(map(is_open, given)) if isinstance(given, tuple) else isinstance(given, Start | Value)
+    )
+
+
+def _check_places(method: str, arguments: Sequence[Any]) -> None:
+    """Such values may be moved about, but cannot say where to."""
+    places = {"has": arguments, "index": arguments, "inverse": arguments}.get(
+        method, arguments[1:2]
+    )
+    if any(map(is_open, places)):
+        raise OperandError(f"{method} does not take an index that is known only at run time")
+
+
+def _joined(head: str, start: bool, truths: tuple[Any, ...]) -> Any:
+    found: Any = start
+    for each in truths:
+        found = _of_numbers(head, (found, each if is_open(each) else bool(each)))
+    return found
 
 
 def wide(index: Start | int) -> Value:
@@ -111,6 +141,8 @@ def wide(index: Start | int) -> Value:
 
 
 def _of_sets(head: str, arguments: Sequence[Any]) -> Any:
+    if any(map(is_open, arguments)):
+        raise OperandError("a set of axes holds no index that is known only at run time")
     if head == "compare":
         return _DIRECTIONS[arguments[0]](*(set(axis_set(each)) for each in arguments[1:3]))
     return AxisSet(_ON_SETS[head](*(set(axis_set(each)) for each in arguments)))
@@ -162,7 +194,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "has": _has,
     "index": _index,
     "inverse": lambda order: tuple(map(order.index, range(len(order)))),
-    "all": all,
-    "any": any,
+    "all": partial(_joined, "and", True),
+    "any": partial(_joined, "or", False),
 }
 OPERATIONS = frozenset({*_ON_NUMBERS, *_METHODS, *DOT_FIELDS})

@@ -15,9 +15,15 @@ from hloeval.ir.graph import Value
 from hloeval.ir.types import BOOL, I32
 from hloeval.passes.rules.attributes import NumberError, Start, axis_set, per_axis, wide
 
+ORDERING = ("maximum", "minimum", "clamp")
+"""No rule takes these on complex numbers, of which a tie gives whichever operand comes first."""
+
 
 def built(head: str, arguments: Sequence[Any], dot_attributes: dict[str, Any]) -> Value:
     """Raises OperandError."""
+    if (arguments[3] if head == "reduce" else head) in ORDERING:
+        if any(isinstance(each, Value) and each.dtype.kind == "c" for each in arguments):
+            raise NumberError("complex numbers have no order")
     try:
         if head in ("matmul", "dot_general"):
             return _dot(*arguments, **dot_attributes)

@@ -14,7 +14,7 @@ from hloeval.ir.graph import Value
 from hloeval.ir.types import BOOL
 from hloeval.passes.analysis.arithmetic import compute
 from hloeval.passes.analysis.ranges import Ranges
-from hloeval.passes.rules.attributes import computed
+from hloeval.passes.rules.attributes import Start, computed
 from hloeval.passes.rules.building import built
 from hloeval.passes.rules.slots import FORMS
 
@@ -86,7 +86,7 @@ def is_certain(guard: Any, bindings: Bindings) -> bool:
 
 def _is_true(found: Any) -> bool:
     if not isinstance(found, Value):
-        return bool(found)
+        return not isinstance(found, Start) and bool(found)
     if (elements := _folded(found)) is not None:
         return bool(elements.all())
     return found.dtype == BOOL and Ranges().of(found) == (1, 1)

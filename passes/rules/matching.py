@@ -11,8 +11,8 @@ from hloeval.ir.errors import OperandError
 from hloeval.ir.expressions import Expr, parts_of
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.analysis.arithmetic import MIRRORED, direction_of
-from hloeval.passes.rules.attributes import AxisSet, Start, axis_set, per_axis
-from hloeval.passes.rules.building import matmul_dims, number_as
+from hloeval.passes.rules.attributes import AxisSet, Start, axis_set, is_open, per_axis
+from hloeval.passes.rules.building import ORDERING, matmul_dims, number_as
 from hloeval.passes.rules.evaluation import DOT_ATTRIBUTES, Bindings, evaluate
 from hloeval.passes.rules.slots import (
     FORMS,
@@ -101,7 +101,7 @@ def _attribute(variable: Expr, place: Kind) -> Matcher:
     bind = _variable(name)
 
     def match(found: Any, bindings: Bindings) -> list[Bindings]:
-        if kind is not Kind.STARTS and _is_open(found):
+        if kind is not Kind.STARTS and is_open(found):
             return []
         if place is Kind.AXES:
             found = tuple(sorted(found))
@@ -116,10 +116,6 @@ def _attribute(variable: Expr, place: Kind) -> Matcher:
         return [] if found is None else bind(found, bindings)
 
     return match
-
-
-def _is_open(found: Any) -> bool:
-    return any(isinstance(x, Start) for x in (found if isinstance(found, tuple) else (found,)))
 
 
 def _as_set(axes: tuple[int, ...]) -> AxisSet | None:
@@ -143,10 +139,11 @@ def _op(node: Expr) -> Matcher:
     matchers = [compiled(argument, kind) for kind, argument in slots]
     is_plain = node.head not in (*FORMS, "compare", "matmul", "T")
     is_commutative = name in traits.ASSOCIATIVE
+    orders_elements = (node.arguments[3] if node.head == "reduce" else node.head) in ORDERING
 
     def match(value: Value, bindings: Bindings) -> list[Bindings]:
         op = value.made_by(name)
-        if op is None:
+        if op is None or (orders_elements and value.dtype.kind == "c"):
             return []
         orders: list[Sequence[Any]] = [op.operands]
         if is_commutative:
@@ -185,7 +182,7 @@ def _special(node: Expr, op: Op, bindings: Bindings) -> tuple[list[Sequence[Any]
 def _starts(values: Sequence[Value]) -> tuple[Start | int, ...] | None:
     """A constant is its number. An unsigned index of 64 bits has no wider type to compute in."""
     starts = tuple([Start(x) if x.splat is None else int(x.splat) for x in values])
-    return None if values and values[0].dtype == np.uint64 and _is_open(starts) else starts
+    return None if values and values[0].dtype == np.uint64 and is_open(starts) else starts
 
 
 def _comparison(node: Expr, op: Op) -> list[Sequence[Any]]:

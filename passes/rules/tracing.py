@@ -25,10 +25,12 @@ from hloeval.passes.rules.printing import show
 from hloeval.passes.rules.slots import (
     Kind,
     is_attribute,
+    is_elementwise,
     is_op,
     is_tensor,
     is_variable,
     kinds_in,
+    operands_of,
     slots_of,
 )
 
@@ -41,6 +43,8 @@ _ANNOTATED = {
 }
 _VECTORS = (Kind.PER_AXIS, Kind.PERMUTATION, Kind.AXES)
 _FITTING = dict.fromkeys(_VECTORS, _VECTORS) | {Kind.STARTS: (Kind.STARTS, Kind.PER_AXIS)}
+_AXIAL = (Kind.AXIS, Kind.AXES, Kind.PERMUTATION)
+_NUMERIC = (Kind.AXIS, Kind.AXES, Kind.NUMBER, Kind.PER_AXIS)
 _DEFAULTS = {"slice": 1, "pad": 0}
 """Of the last argument: the strides, and the interior padding."""
 _USE_A_PATTERN = "Write a @pattern for it."
@@ -130,6 +134,12 @@ def _normalized(tree: Any) -> Any:
                 "precision, and the right side keeps it."
             )
         arguments = arguments[:3]
+    elif tree.head == "is_constant":
+        while is_op(last) and last.head in ("broadcast_in_dim", "reshape"):
+            last = last.arguments[0]
+        if not is_variable(last):
+            raise UserError(f"only a parameter can be a constant, and `{show(last)}` is none.")
+        arguments = [last]
     elif tree.head == "concatenate" and not (isinstance(first[0], tuple) and first[0]):
         raise UserError("a rule's concatenate takes a list of its operands, such as [x, y].")
     return Expr(tree.head, tuple(arguments))
@@ -153,6 +163,13 @@ def _checked(statement: Statement) -> Statement:
         raise UserError("its left side must be an op on variables, such as `x + 0`.")
     for node in expressions_in(statement):
         _check_arguments(node)
+    for node in expressions_in(right):
+        if is_op(node) and not is_elementwise(node) and node.head != "iota":
+            if not is_tensor(operand := operands_of(node)[0]):
+                raise UserError(
+                    f"the operand of {node.head} is {show(operand)}, which has no type. A number "
+                    "can stand for the whole right side, or beside a tensor."
+                )
     if not is_tensor(right):
         _check_number(right, "the right side")
     bound = {variable.arguments[0] for _, variable in bound_by(left)}
@@ -181,8 +198,23 @@ def _check_arguments(node: Expr) -> None:
                 f"in `{show(node)}`, a tensor stands where an attribute must. Annotate the "
                 "parameter as PerAxis, Axis, Axes or Permutation, or use ops.slice or .shape."
             )
+        if node.head == "matmul":
+            raise UserError("permutations compose as p[q], not as p @ q.")
+        if node.head == "compare" and node.arguments[0] not in ("EQ", "NE"):
+            sides = node.arguments[1:3]
+            if any(map(_is_set, sides)) and any(isinstance(each, int) for each in sides):
+                raise UserError(
+                    f"`{show(node)}` orders a set and a number. To test the values on some axes, "
+                    "write `(p * 0).set(axes, p) >= 0`."
+                )
         if node.head not in OPERATIONS:
             raise UserError(f"{node.head} takes tensors, and `{show(node)}` has none.")
+
+
+def _is_set(tree: Any) -> bool:
+    if is_attribute(tree):
+        return tree.arguments[1] is Kind.AXES
+    return isinstance(tree, Expr) and tree.head == "item" and _is_set(tree.arguments[1])
 
 
 def _check_argument(kind: Kind, argument: Any, op: str) -> None:
@@ -192,6 +224,9 @@ def _check_argument(kind: Kind, argument: Any, op: str) -> None:
         return
     if any(map(is_tensor, argument if isinstance(argument, tuple) else [argument])):
         raise UserError(f"{op} takes {kind.value} where it gets the tensor `{show(argument)}`.")
+    axes = (argument if isinstance(argument, tuple) else [argument]) if kind in _AXIAL else ()
+    if any(isinstance(axis, int) and axis < 0 for axis in axes):
+        raise UserError(f"the axes of {op} count from 0. The last is x.rank - 1.")
     if callable(argument) and not isinstance(argument, type):
         raise UserError(f"{op} gets a method that was not called. Add ().")
     if kind is not Kind.STARTS and Kind.STARTS in _outside_tensors(argument):
@@ -205,9 +240,6 @@ def _check_argument(kind: Kind, argument: Any, op: str) -> None:
             *((Kind.AXIS, Kind.NUMBER) if kind in _NUMERIC else ()),
         ):
             raise UserError(f"{op} takes {kind.value} where it gets {name}, which is {own.value}.")
-
-
-_NUMERIC = (Kind.AXIS, Kind.AXES, Kind.NUMBER, Kind.PER_AXIS)
 
 
 def _check_number(expression: Any, place: str) -> None:

@@ -32,7 +32,10 @@ def fires(stated, function, *arguments, **settings):
 
 F, I, U = (jnp.zeros((3, 3), dtype) for dtype in ("float32", "int32", "uint8"))  # noqa: E741
 
+INDEX = jnp.uint32(1)
+
 # fmt: off
+READ_BACK = lambda x, u, i, j: (ops.dynamic_slice(ops.dynamic_update_slice(x, u, i), j, u.shape), u, (i == j).all())
 MATCHES = {
     "either order": (lambda x: (x * 2, x + x), lambda a: 2 * a, [F], True),
     "not a subtraction's other order": (lambda x: (x - 2, x + -2), lambda a: 2 - a, [F], False),
@@ -61,6 +64,8 @@ MATCHES = {
     "a guard that one axis fails": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s, e), s == 0), lambda a: (-a)[:2, 1:], [F], False),
     "another number of pieces": (lambda x, y, d: (-ops.concatenate([x, y], d), ops.concatenate([-x, -y], d)), lambda a: -jnp.concatenate([a, a, a]), [F], False),
     "another combiner": (lambda x, v, d: (ops.reduce(abs(x), v, d, ops.add), ops.reduce(x, v, d, ops.add)), lambda a: abs(a).max(0), [F], False),
+    "indices that are the same": (READ_BACK, lambda a, i, j: jax.lax.dynamic_slice(jax.lax.dynamic_update_slice(a, a[:1], (i, i)), (i, i), (1, 3)), [F, INDEX, INDEX], True),
+    "indices that may differ": (READ_BACK, lambda a, i, j: jax.lax.dynamic_slice(jax.lax.dynamic_update_slice(a, a[:1], (i, i)), (j, i), (1, 3)), [F, INDEX, INDEX], False),
     "a right side that is invalid": (lambda x, s, e: (ops.slice(-x, s, e), -ops.slice(x, s + 2, e + 2)), lambda a: (-a)[:2, 1:], [F], False),
 }
 # fmt: on
@@ -113,6 +118,8 @@ def test_strict_fp_stops_a_rule_that_reassociates_floats_only():
         (lambda x, d: (ops.reverse(x, d), ops.reverse(x, list(d))), "cannot loop"),
         (lambda x, s: (ops.slice(x, 0, s + 1), x), "tensor"),
         (lambda x, s, e: (ops.slice(x, s, e), x + s), "s is a PerAxis"),
+        (lambda x: (-abs(x), x, abs(x).is_constant), "only a parameter"),
+        (lambda x, y: (ops.concatenate([x, y], -1), x), "count from 0"),
         (lambda x: (x // 2, x), "left side must be an op"),
         (lambda x: (x + 0, x // 1), "no //"),
         (lambda x, v, d: (ops.reduce(x, v, d, ops.subtract), x), "combines with"),
@@ -148,7 +155,8 @@ def test_each_shipped_rule_has_instances_and_they_are_proved(own):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in MATCHES if MATCHES[name][3]] + ["precisions that differ"]
+    "name",
+    [name for name in MATCHES if MATCHES[name][3]] + ["precisions that differ"],
 )
 def test_a_rule_fires_on_its_instances(name):
     own = as_rule(MATCHES[name][0])

@@ -176,8 +176,8 @@ class Interpreter:
         large.difference_update(block.results)
         steps = []
         for node in reversed(nodes):
-            types = node.types + node.operand_types
-            if node.name in _ANY_SHAPE or not any(-1 in each.shape for each in types):
+            shapes = (each.shape for each in node.types + node.operand_types)
+            if node.name in _ANY_SHAPE or not any(-1 in shape for shape in shapes):
                 kernel = BUILDERS.get(node.name, on_backend)(node, self)
             elif self._is_partial:
                 kernel = partial(movement.on_bounded_dimension, node)

@@ -81,7 +81,7 @@ def faulty(rule):
         yield Rule(rule.left, rule.right + 1, rule.guard)
 
 
-def is_refuted_by_a_run(rule, random):
+def is_refuted_by_a_run(rule, assumes, random):
     """On random instances and inputs, so that the verifier's own search plays no part."""
     for typing in islice((x for x in typings_of(rule) if builds_right(rule, x)), 2):
         instances = Instances(Encoding(rule, typing, 3))
@@ -94,7 +94,7 @@ def is_refuted_by_a_run(rule, random):
                 types = [graphs[0].types[slot] for slot in graphs[0].main.arguments]
                 inputs = [rng.integers(-3, 9, x.shape).astype(x.dtype) for x in types]
                 a, b = (Interpreter(each).run(inputs, Settings()) for each in graphs)
-                if "in-bounds" not in a.events and far_apart(a.outputs, b.outputs):
+                if a.events.isdisjoint(assumes) and far_apart(a.outputs, b.outputs):
                     return True
     return False
 
@@ -104,6 +104,10 @@ def test_an_example_with_a_fault_that_a_run_shows_is_not_proved(name):
     example, random = EXAMPLES[name], Random(name)
     *rules, last = faulty(rules_of(example)[0])
     random.shuffle(rules)
-    rule = next(each for each in (*rules[:3], *[last] * 4) if is_refuted_by_a_run(each, random))
+    rule = next(
+        each
+        for each in (*rules[:3], *[last] * 4)
+        if is_refuted_by_a_run(each, example.assumes, random)
+    )
     proof = GeneralProof(Claim(rule, assumptions(example.assumes), bool(example.reassociates)))
     assert next(proof.gaps(), None) is not None, rule

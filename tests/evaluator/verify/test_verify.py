@@ -110,6 +110,31 @@ def test_an_init_value_that_counts_twice_is_found():
     assert refutation(split).equivalence == "different"
 
 
+def test_a_sum_keeps_the_sign_of_a_zero_where_the_rule_itself_shows_it():
+    @rule(reassociates=True)
+    def inverse(x, low: PerAxis):
+        padded, plain = (
+            ops.reduce(each, -0.0, [0], ops.add) for each in (ops.pad(x, 0, low, 0), x)
+        )
+        return 1 / padded, 1 / plain, (low >= 0) & (x.rank == 1)
+
+    assert refutation(inverse).equivalence == "different"
+
+
+def test_a_dot_as_a_sum_of_products_is_another_order():
+    def written_out(x, y):
+        return x @ y, ops.reduce(x * y, 0, [0], ops.add), (x.rank == 1) & (y.rank == 1)
+
+    assert assert_verified(as_rule(written_out)).proof == "reordered"
+
+
+def test_a_count_that_wraps_is_found():
+    def nonnegative(shape: PerAxis, axis: Axis):
+        return ops.iota(shape, axis, "int8") >= 0, True
+
+    assert refutation(as_rule(nonnegative)).equivalence == "different"
+
+
 def test_a_rule_that_never_fires_is_undecided():
     def never(x, s: PerAxis, e: PerAxis):
         return ops.slice(x, s, e), x, (s > e).any()

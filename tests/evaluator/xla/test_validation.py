@@ -111,6 +111,13 @@ def test_a_dump_is_validated_as_it_is_and_a_step_that_was_spoilt_is_blamed(cli):
     done = cli("xla dump --json -")
     (result,) = done.results.values()
     assert (done.status, result["blamed"]) == (1, ["fusion"])
+    for path in Path("dump").glob("*pipeline-start*"):  # as in a dump of chosen passes
+        path.unlink()
+    (result,) = cli("xla dump --json -").results.values()
+    assert (result["equivalence"], result["blamed"]) == ("different", [])
+    for path in Path("dump").glob("*after*"):
+        path.unlink()
+    assert cli("xla dump").status == 3
 
 
 def test_a_miscompile_that_run_meets_points_to_the_command(cli):
