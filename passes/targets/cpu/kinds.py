@@ -28,6 +28,7 @@ class Work(StrEnum):
     FILLED_BYTE = "filled byte"
     FLOAT_REMAINDER = "float remainder"
     FRESH_BYTE = "fresh byte"
+    GATHERED_LANE = "row of a batched gather"
     GATHERED_ROW = "gathered row"
     HAND_OVER = "hand-over"
     INITIAL_VALUE = "initial value"

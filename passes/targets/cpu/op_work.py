@@ -213,7 +213,9 @@ def _ops_after_transposing(matrix: Value) -> int:
 def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
     result = op.result
     if op.name == traits.GATHER:
-        work[Work.GATHERED_ROW] += result.size / max(prod(op["slice_sizes"]), 1)
+        rows = result.size / max(prod(op["slice_sizes"]), 1)
+        work[Work.GATHERED_ROW] += rows
+        work[Work.GATHERED_LANE] += rows * bool(op["dimension_numbers"].operand_batching_dims)
     elif result.size == 1:
         work[Work.SCALAR_MOVE] += op.name not in traits.VIEWS
     elif op.name == traits.BROADCAST and _breaks_rows(op) and style is None:
