@@ -25,7 +25,7 @@ def at_precision_of(op: Op, draft: Value) -> Value:
     for each in producers([draft], is_unplaced):
         if each.name == traits.MULTIPLY:
             lhs, rhs = (copies.get(value, value) for value in each.operands)
-            dims = DotDims(*[tuple(range(lhs.rank))] * 2, (), ())
+            dims = DotDims(tuple(range(lhs.rank)), tuple(range(rhs.rank)), (), ())
             copies[each.result] = ops.dot_general(lhs, rhs, dims, op.get("precision_config"))
         else:
             copy_ops([each], copies)

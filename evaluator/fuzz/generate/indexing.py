@@ -69,7 +69,8 @@ def _one_hot(b: Builder, x: Value, axis: int) -> Value:
     keys = b.iota(x.shape, dtype, axis)
     keys = b.with_number("add", keys, b.choose.pick((0, 1, -2)))
     index = b.broadcast(b.argument(without(x.shape, [axis]), dtype), x.shape, others)
-    mask = b.compare("NE" if b.choose.one_in(12) else "EQ", *b.choose.shuffled([index, keys]))
+    lhs, rhs = b.choose.shuffled([index, keys])
+    mask = b.compare("NE" if b.choose.one_in(12) else "EQ", lhs, rhs)
     if not b.choose.one_in(3):
         x = b.broadcast(b.argument(without(x.shape, [axis]), x.dtype), x.shape, others)
     combiner = b.choose.pick(("add", "add", "maximum"))
