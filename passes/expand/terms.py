@@ -12,6 +12,7 @@ from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
 from hloeval.passes.barriers import stored
+from hloeval.passes.core.choice import trips_around
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
 
@@ -20,6 +21,8 @@ MOST_TERMS = 9
 FEW_ELEMENTS = 256
 _LEAST_ELEMENTS = 4096
 """Below this an expansion saves next to nothing, so none is drafted and priced."""
+_INDEXING = (traits.GATHER, traits.SCATTER)
+"""These pay for each element however small they are, so in a loop all trips count."""
 
 
 def is_wide(dtype: DType) -> bool:
@@ -29,7 +32,8 @@ def is_wide(dtype: DType) -> bool:
 
 def is_worth_drafting(op: Op, rewriter: Rewriter, least: int = _LEAST_ELEMENTS) -> bool:
     sizes = [value.size for value in (*op.operands, *op.results)]
-    return all(sizes) and (rewriter.force or max(sizes) >= least)
+    runs = trips_around(op, rewriter.target.costs) if op.name in _INDEXING else 1
+    return all(sizes) and (rewriter.force or max(sizes) * runs >= least)
 
 
 def is_expandable(op: Op, rewriter: Rewriter) -> bool:
