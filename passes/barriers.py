@@ -5,13 +5,13 @@ a call that is not inlined. No pass sees through such a call, and a draft cannot
 rewrite only marks its barriers, and this pass moves them into calls at the very end.
 """
 
-from hloeval.ir import ops, traits
+from hloeval.ir import ops
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 BARRIER = "stablehlo.optimization_barrier"
-_MARK, _PINNED = "hloeval.stored", "pinned"
+_MARK = "hloeval.stored"
 
 
 def stored(value: Value) -> Value:
@@ -24,32 +24,23 @@ def stored(value: Value) -> Value:
 def pinned(value: Value) -> Value:
     """As `stored`, for users that must see the same bits. Two kernels may round differently.
 
-    It holds within a loop that is one kernel too, but not in a module that is sharded.
+    Unlike that, it trusts no barrier of the program's own. It does not hold in a sharded module.
     """
     if value.op is None or value.splat is not None:
         return value
-    return ops.create(BARRIER, [value], [value.type], **{_MARK: _PINNED}).result
+    return ops.create(BARRIER, [value], [value.type], **{_MARK: True}).result
 
 
 @matches(BARRIER)
 def hold_barrier(op: Op, rewriter: Rewriter) -> None:
     """a barrier that a rewrite has marked -> one that XLA keeps until it has fused"""
-    attributes, mark = rewriter.target.barrier_call, op.get(_MARK)
-    if not mark or not (attributes or rewriter.force):
+    attributes = rewriter.target.barrier_call
+    if not op.get(_MARK) or not (attributes or rewriter.force):
         return
     results = ops.optimization_barrier(op.operands)
-    is_wanted = not rewriter.is_partitioned and (mark == _PINNED or not _is_in_a_kernel(op))
-    if attributes and results[0].op and is_wanted:
+    if attributes and results[0].op and not rewriter.is_partitioned:
         results = rewriter.outline(results[0].op, "barrier", attributes)
     rewriter.replace(op, *results)
-
-
-def _is_in_a_kernel(op: Op) -> bool:
-    while op.parent is not None and op.parent.owner is not None:
-        op = op.parent.owner
-        if op.get(traits.ONE_KERNEL):
-            return True
-    return False
 
 
 PASS = Pass("barriers", "Make the fusion barriers of other passes hold.", (hold_barrier,))

@@ -15,15 +15,20 @@ from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_kernel import dots, scatters
-from hloeval.passes.loop_to_kernel.legalize import Legalizer, Lowerings
+from hloeval.passes.loop_to_kernel.legalize import Legalizer, Lowerings, unchanged
 
 _ASKED, _OUTLINED = "asked", "outlined"
 """Values of the mark. The piece that --tune measures comes with the first, and is not priced."""
 
 _LOWERINGS: Lowerings = {
-    traits.DOT: (dots.as_sum, dots.by_rows),
-    traits.SCATTER: (scatters.as_updates,),
+    traits.DOT: (dots.as_sum, unchanged, dots.by_rows),
+    traits.SCATTER: (scatters.as_gathers, scatters.as_updates),
 }
+_VARIANTS: dict[str, Lowerings] = {
+    "one kernel, dots kept or by rows": {traits.DOT: (unchanged, dots.by_rows)},
+    "one kernel, scatters as updates": {traits.SCATTER: (scatters.as_updates,)},
+}
+"""They differ too little for the cost model to tell, so only --tune takes them."""
 
 
 @matches(traits.WHILE)
@@ -34,20 +39,18 @@ def outline_loop(op: Op, rewriter: Rewriter) -> None:
         return
     if rewriter.is_partitioned:
         rewriter.decline("the module is sharded, and a kernel cannot hold collectives")
-    unfit = [inner for inner in op.walk() if not calls.can_hold(inner)]
-    for inner in unfit:
-        if mark or not inner.plain or inner.name not in _LOWERINGS:
+    for inner in op.walk():
+        if not calls.can_hold(inner) and (mark or not inner.plain or inner.name not in _LOWERINGS):
             rewriter.decline(f"one kernel cannot hold its {inner.name}")
 
-    def kernel(lowerings: Lowerings) -> tuple[Value, ...]:
-        legalizer = Legalizer(lowerings, calls.can_hold, rewriter)
+    def kernel(changes: Lowerings) -> tuple[Value, ...]:
+        legalizer = Legalizer({**_LOWERINGS, **changes}, calls.can_hold, rewriter)
         return legalizer.copy(op, **{traits.ONE_KERNEL: _ASKED}).results
 
-    alternatives = {"one kernel": partial(kernel, _LOWERINGS)}
-    if any(inner.name == traits.DOT for inner in unfit):
-        by_rows = {**_LOWERINGS, traits.DOT: (dots.by_rows,)}
-        alternatives["one kernel, dots by rows"] = partial(kernel, by_rows)
-    loop = op if mark else rewriter.choose(op, alternatives)[0].op
+    names = {inner.name for inner in op.walk()}
+    variants = {name: partial(kernel, each) for name, each in _VARIANTS.items() if names & {*each}}
+    alternatives = {"one kernel": partial(kernel, {})} | variants
+    loop = op if mark else rewriter.choose(op, alternatives, tune_only=variants)[0].op
     assert loop is not None
     outlined = ops.clone(loop, None, None, None, **{traits.ONE_KERNEL: _OUTLINED})
     rewriter.replace(op, *rewriter.outline(outlined, "kernel", calls.attributes))

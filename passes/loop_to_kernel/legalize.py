@@ -16,6 +16,10 @@ Lowerings: TypeAlias = Mapping[str, Sequence[Lowering]]
 """By the name of the op. The first whose drafts a kernel can hold is taken."""
 
 
+def unchanged(op: Op, rewriter: Rewriter) -> Value:
+    return op.results[0]
+
+
 class Legalizer:
     def __init__(
         self, lowerings: Lowerings, can_hold: Callable[[Op], bool], rewriter: Rewriter
@@ -36,15 +40,16 @@ class Legalizer:
         for op in old.ops:
             if op.name in traits.CONTROL_FLOW:
                 copies.append(self.copy(op))
-            elif self._can_hold(op):
-                copies += copy_ops([op], self._mapping)
+            elif op.name in self._lowerings:
+                self._mapping[op.results[0]] = self._lowered(op)
             else:
-                self._mapping[op.results[0]] = self._lowered(*copy_ops([op], self._mapping))
+                copies += copy_ops([op], self._mapping)
         returns = [self._mapping.get(value, value) for value in old.returns]
         return close_block(new, returns, copies, since)
 
-    def _lowered(self, op: Op) -> Value:
+    def _lowered(self, old: Op) -> Value:
         earlier = set(self._mapping.values())
+        (op,) = copy_ops([old], self._mapping)
 
         def is_new(value: Value) -> bool:
             return is_unplaced(value) and value not in earlier

@@ -64,9 +64,10 @@ def test_a_kernel_holds_only_what_xla_can_compile_in_one(step, types, fits):
         lambda h, at, u: h.at[at[0]].set(u[0]),
         lambda h, at, u: h.at[at].add(u),
         lambda h, at, u: h.at[at, 1].max(u[:, 0]),
-        lambda h, at, u: jax.vmap(lambda column, i: column.at[i].multiply(2), (1, 0), 1)(h, at),
+        lambda h, at, u: jax.vmap(lambda column, i: column.at[i].add(2), (1, 0), 1)(h, at),
+        lambda h, at, u: h.at[np.int32([5, 9, 0, 5, 2, 7])].add(jnp.tile(u, (3, 1))),
     ],
-    ids=["one window", "rows", "elements", "batched"],
+    ids=["one window", "rows", "elements", "batched", "known places"],
 )
 def test_a_scatter_in_a_kernel_drops_what_is_out_of_range(write):
     def function(start, indices, update):
@@ -79,6 +80,15 @@ def test_a_scatter_in_a_kernel_drops_what_is_out_of_range(write):
     assert "stablehlo.scatter" not in outcome.text
     np.testing.assert_array_equal(Executable(outcome.text)(inputs), Executable(text)(inputs))
     assert prove(text, outcome.text).holds
+
+
+def test_a_barrier_holds_inside_a_kernel():
+    step = lambda h: jnp.pad(jnp.tanh(h * h + h)[1:] * 2 + 1, (1, 0))
+    text, inputs = recurrence(step, of(3, 16)), whole_numbers(of(3, 16))
+    outcome = run_pipeline(text, "store_chains,loop_to_kernel", FORCE)
+    assert outcome.fired["outline_loop"]
+    assert "barrier" in outcome.text.partition("func.func private")[2]
+    np.testing.assert_allclose(Executable(outcome.text)(inputs), Executable(text)(inputs), 1e-6)
 
 
 def test_strict_fp_keeps_a_dot_that_would_have_to_be_rewritten():

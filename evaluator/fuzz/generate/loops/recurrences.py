@@ -23,7 +23,7 @@ def _filter(b: Builder) -> list[Value]:
 
     def step(i: Value, x: Value) -> list[Value]:
         for _ in range(b.choose.between(1, 2)):
-            y = b.choose.pick((_product, _product, scatter, scatter, reduce_window))(b, x)
+            y = b.choose.pick((_product, _product, scatter, _permuted, reduce_window))(b, x)
             x = b.fit(y, shape)
         return [b.op("add", x, row(b, inputs, i))]
 
@@ -38,6 +38,15 @@ def _product(b: Builder, x: Value) -> Value:
     sides = b.choose.shuffled([(x, summed), (matrix, len(batch) + b.choose.below(2))])
     (lhs, left), (rhs, right) = sides
     return b.put(ops.dot_general(lhs, rhs, DotDims(batch, batch, (left,), (right,))))
+
+
+def _permuted(b: Builder, x: Value) -> Value:
+    """A scatter to known places, which only a combining one may repeat. Some lie outside."""
+    dim, combiner = b.choose.below(x.rank), b.choose.pick((None, "add"))
+    places = b.choose.shuffled([*range(-1, x.shape[dim] + 1)] * (2 if combiner else 1))
+    indices = b.table(places[: x.shape[dim]], I32, (x.shape[dim], 1))
+    dims = ScatterDims(tuple(free_dims(x.rank, (dim,))), (dim,), (), (), (dim,), 1)
+    return b.scatter([b.argument(x.shape, x.dtype), indices, x], dims, combiner, False)
 
 
 def _cache(b: Builder) -> list[Value]:
