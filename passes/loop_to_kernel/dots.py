@@ -19,7 +19,7 @@ def as_sum(op: Op, rewriter: Rewriter) -> Value:
     """a @ b -> sum(a[:, :, None] * b, axis=1)"""
     lhs, rhs = _as_matrices(op, rewriter)
     shape = (*lhs.shape, rhs.shape[2])
-    if shape[0] == 1 and 1 in shape[1:]:
+    if 1 in shape[1:]:
         raise Declined("XLA writes good code for a product with a vector")
     products = ops.multiply(views.broadcast(lhs, shape), views.broadcast(rhs, shape, (0, 2, 3)))
     total = reductions.reduce(traits.ADD, products, [2], build.full((), 0, products.dtype))

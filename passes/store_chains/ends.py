@@ -16,11 +16,11 @@ _SLOWING = traits.TRANSCENDENTAL | op_names(
     "stablehlo",
     "broadcast_in_dim dynamic_slice gather pad reduce reduce_window reverse slice transpose",
 )
-_MOST_ALTERNATIVES = 3
+_MOST_ALTERNATIVES = 2
 
 
 class _Tried(set[Op]):
-    """The roots of the kernels that have been priced. Each gets one barrier at a time."""
+    """The roots of the kernels that have been priced."""
 
 
 @matches(*_SLOWING)
@@ -31,20 +31,19 @@ def store_chain_result(op: Op, rewriter: Rewriter) -> None:
     if kernel is None or kernel.ops[0] in tried:
         return
     tried.add(kernel.ops[0])
-    ends = list(filter(None, map(_last_link, kernel.values)))[:_MOST_ALTERNATIVES]
-    old = list(reversed(kernel.ops))
-    drafts = {
-        f"barrier after op {old.index(end) + 1}": cache(partial(_cut, old, end)) for end in ends
-    }
-    links = {link for end in ends for link in chain(end) if link.name not in traits.TRANSCENDENTAL}
-    context = set(old) - links
-    chosen = rewriter.choose(op, drafts, replaces=old, context=context, is_final=True)
-    last = next(end for end, draft in zip(ends, drafts.values(), strict=True) if draft() is chosen)
-    users, barrier = list(dict.fromkeys(last.result.users)), stored(last.result)
-    rewriter.insert(barrier, after=last)
-    for user in users:
-        for position in (at for at, each in enumerate(user.operands) if each is last.result):
-            rewriter.set_operand(user, position, barrier)
+    ends, old = list(filter(None, map(_last_link, kernel.values))), list(reversed(kernel.ops))
+    places = {f"barrier after op {old.index(end) + 1}": [end] for end in ends[:_MOST_ALTERNATIVES]}
+    if len(ends) > 1:  # in a stencil one barrier gains little
+        places[f"barriers after {len(ends)} ops"] = ends
+    drafts = {name: cache(partial(_cut, old, set(some))) for name, some in places.items()}
+    links = {link for link in chain(ends[0]) if link.name not in traits.TRANSCENDENTAL}
+    chosen = rewriter.choose(op, drafts, replaces=old, context=set(old) - links, is_final=True)
+    for last in next(places[name] for name, draft in drafts.items() if draft() is chosen):
+        users, barrier = list(dict.fromkeys(last.result.users)), stored(last.result)
+        rewriter.insert(barrier, after=last)
+        for user in users:
+            for position in (at for at, each in enumerate(user.operands) if each is last.result):
+                rewriter.set_operand(user, position, barrier)
 
 
 def _last_link(value: Value) -> Op | None:
@@ -55,11 +54,11 @@ def _last_link(value: Value) -> Op | None:
     return last if any(user.name in _SLOWING for user in users) else None
 
 
-def _cut(old: list[Op], last: Op) -> list[Value]:
-    """Copies of the ops, with a barrier after this one."""
+def _cut(old: list[Op], ends: set[Op]) -> list[Value]:
+    """Copies of the ops, with a barrier after each of `ends`."""
     mapping: dict[Value, Value] = {}
     for op in old:
         copy_ops([op], mapping)
-        if op is last:
+        if op in ends:
             mapping[op.result] = stored(mapping[op.result])
     return [mapping[value] for value in outputs_of(old)]

@@ -40,6 +40,8 @@ def whole_numbers(*types):
         (lambda h, w: h @ w, [of(2, 7, 7), of(7, 7)], True),
         (lambda h, w: h @ w, [of(2, 2, 8), of(8, 8)], True),
         (lambda h, w: h @ w, [of(2, 3, 8, 32), of(3, 32, 32)], True),
+        (lambda h, w: jnp.einsum("bij,bj->bi", w, h), [of(2, 4, 64), of(4, 64, 64)], True),
+        (lambda h, w: jnp.einsum("bj,bji->bi", h, w), [of(2, 4, 64), of(4, 64, 64)], True),
         (lambda h, w: h @ w, [of(2, 2, 256), of(256, 256)], False),
         (lambda h, w: h @ w, [of(2, 2, 8, dtype="float16"), of(8, 8, dtype="float16")], False),
         (lambda h, w: w @ h, [of(2, 8, dtype="complex64"), of(8, 8, dtype="complex64")], True),

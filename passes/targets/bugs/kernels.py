@@ -34,8 +34,8 @@ def may_go_to_library(op: Op) -> bool:
     rows, columns = sorted(value.size // (batch * depth) for value in (lhs, rhs))
     if columns == 1:
         return lhs.size >= LIBRARY_ELEMENTS
-    if rows == batch == 1:
-        return depth * columns > 4 * LIBRARY_ELEMENTS
+    if rows == 1:
+        return batch * depth * columns > 4 * LIBRARY_ELEMENTS
     return (
         max(columns, depth) >= _LIBRARY_MATRIX or batch * rows * columns * depth >= LIBRARY_ELEMENTS
     )

@@ -29,6 +29,9 @@ _FEW_ELEMENTS = 16
 """With fewer, LLVM computes each element once however often it is asked for."""
 _MOST_INDICES = 15
 """XLA stores a value that a kernel would compute at more indices, and a costly one at two."""
+_SHORT_SUM = 8
+_OPS_A_COMPLEX_PRODUCT, _OPS_A_COMPLEX_TERM = 2, 8
+"""In time. Each term of a sum waits for the one before."""
 _LONG_CHAIN = 32
 """So many ops in a row run at half speed, unless LLVM interleaves several vectors of them."""
 _AWKWARD_ROWS = frozenset(range(3, 32)) - {4, 8, 16}
@@ -54,12 +57,14 @@ def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
     reads = _elements_read(kernel)
     scalar = _unvectorized(kernel, reads)
     runs, stalled = _stalled(kernel, arithmetic) if stalls else (Counter[Op](), set())
-    scalar |= stalled
+    scalar |= stalled | _complex(kernel, arithmetic)
     found: dict[Op, dict[Work, float]] = {
         op: {Work.GATHERED_ROW: (elements - op.result.size) / max(prod(op["slice_sizes"]), 1)}
         for op, elements in reads.items()
         if op.name == traits.GATHER and elements > op.result.size
     }
+    if (root := kernel.root).name == traits.REDUCE and _complex(kernel, [root]):
+        found[root] = {Work.SCALAR_OP: _OPS_A_COMPLEX_TERM * root.operands[0].size}
     for op in arithmetic:
         size, count = op.result.size, _ops_in(op)
         is_function, elements = op.name in _FUNCTIONS, reads.get(op, size)
@@ -72,6 +77,8 @@ def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
 
 
 def _ops_in(op: Op) -> int:
+    if op.result.dtype.kind == "c" and op.name == traits.MULTIPLY:
+        return _OPS_A_COMPLEX_PRODUCT
     return OPS_A_POLYNOMIAL if op.name in POLYNOMIALS else 1
 
 
@@ -141,6 +148,14 @@ def _unvectorized(kernel: Kernel, reads: dict[Op, float]) -> set[Op]:
     joins = [op for op in reads if op.name == traits.CONCATENATE]
     shifted = _behind(kernel, [op for op in joins if reads[op] > op.result.size])
     return shifted | padded if any(map(_needs_a_branch, padded)) else shifted
+
+
+def _complex(kernel: Kernel, some: list[Op]) -> set[Op]:
+    """LLVM vectorizes complex arithmetic only where it has unrolled a short sum."""
+    root = kernel.root
+    if root.name == traits.REDUCE and root.operands[0].size <= _SHORT_SUM * root.results[0].size:
+        return set()
+    return {op for op in some if op.results[0].dtype.kind == "c"}
 
 
 def _needs_a_branch(op: Op) -> bool:
