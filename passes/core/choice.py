@@ -55,7 +55,7 @@ class Chooser:
             raise ValueError(
                 f"choose needs a first alternative that is not tune_only, and none called {KEEP!r}"
             )
-        if any(loop.get(traits.ONE_KERNEL) for loop in (op, *_loops_around(op))):
+        if _is_in_kernel(op) and not place.is_final:  # a barrier is all that it can still take
             raise Declined("its loop has become one kernel")
         if not (self._settings.is_tuning or self._settings.force):
             alternatives = {k: v for k, v in alternatives.items() if k not in tune_only}
@@ -84,8 +84,7 @@ class Chooser:
         settings, model, replaces = self._settings, self._target.costs, place.replaces
         if not (replaces and self._has_kept) or settings.explain or settings.is_tuning:
             return False
-        trips = trips_around(place.op, model)
-        around = Surroundings(self.module_flops or inf, trips, place.is_final)
+        around = surroundings(place.op, model, self.module_flops or inf, place.is_final)
         return not model.is_better({}, model.estimate(replaces, outputs_of(replaces), around))
 
     def _legal(
@@ -134,8 +133,7 @@ class Chooser:
         outputs = outputs_of(saved)
         if self.module_flops is None:
             self.module_flops = model.flops(list(self._module.functions.values()))
-        trips = trips_around(op, model)
-        around = Surroundings(self.module_flops - model.flops(saved), trips, place.is_final)
+        around = surroundings(op, model, self.module_flops - model.flops(saved), place.is_final)
         context = [old for old in saved if old in place.context]
         unchanged = model.estimate(context, outputs_of(context), around) if context else {}
         costs, best = {KEEP: model.estimate(saved, outputs, around)}, KEEP
@@ -157,9 +155,9 @@ class Chooser:
             for name, cost in costs.items()
         }
         least = self._settings.pieces_from
-        is_wanted = least is not None and seconds[KEEP] >= least * trips
+        is_wanted = least is not None and seconds[KEEP] >= least * around.trips
         pieces = _pieces(forms) if is_wanted and site not in self._settings.choices else {}
-        self.decisions.append(Decision(site, seconds, chosen, parts, trips, pieces))
+        self.decisions.append(Decision(site, seconds, chosen, parts, around.trips, pieces))
         if chosen == KEEP:
             self._has_kept = True
             raise Declined(UNPROFITABLE)
@@ -214,6 +212,14 @@ def _is_matmul(dot: Op) -> bool:
     depth = prod(lhs.shape[dim] for dim in dims.lhs_contracting_dimensions)
     batch = prod(lhs.shape[dim] for dim in dims.lhs_batching_dimensions)
     return depth > 1 and min(lhs.size, rhs.size) > depth * batch
+
+
+def surroundings(op: Op, model: CostModel, other_flops: float, is_final: bool) -> Surroundings:
+    return Surroundings(other_flops, trips_around(op, model), is_final, _is_in_kernel(op))
+
+
+def _is_in_kernel(op: Op) -> bool:
+    return any(loop.get(traits.ONE_KERNEL) for loop in (op, *_loops_around(op)))
 
 
 def trips_around(op: Op, model: CostModel) -> float:

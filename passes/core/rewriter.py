@@ -113,7 +113,8 @@ class Rewriter:
         take more than `memory_budget` bytes is never taken.
 
         `context` are those of `replaces` that every alternative only copies, so that the model
-        sees what they fuse with. `is_final` says that no later pass will add barriers here.
+        sees what they fuse with. `is_final` says that the alternatives only place barriers, and
+        that no later pass will add any.
         """
         self._before_change(())
         place = Place(op, replaces, context, is_final)

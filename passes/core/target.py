@@ -20,6 +20,8 @@ class Surroundings(NamedTuple):
     """Of the loops around them."""
     is_final: bool = False
     """No barrier will be put among them. Else what one would mend at little cost is not counted."""
+    is_in_kernel: bool = False
+    """A loop around them is compiled as one kernel."""
 
 
 class SlowedKernel(NamedTuple):
@@ -56,7 +58,7 @@ class CostModel(Protocol):
         """Whether the gain is larger than the model's error."""
 
     def slowed_kernels(
-        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+        self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
     ) -> Sequence[SlowedKernel]:
         """Where a barrier may pay."""
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from hloeval.ir import traits
 from hloeval.ir.graph import Block, Op, Value
-from hloeval.passes.core.choice import trips_around
+from hloeval.passes.core.choice import surroundings
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.core.target import SlowedKernel
 
@@ -50,7 +50,8 @@ def _kernel_of(link: Op, rewriter: Rewriter) -> SlowedKernel | None:
     blocks, costs, block = rewriter.analysis(_Slowed), rewriter.target.costs, link.parent
     assert block is not None
     if block not in blocks:
-        kernels = costs.slowed_kernels(block.ops, block.returns, trips_around(link, costs))
+        around = surroundings(link, costs, other_flops=0, is_final=True)
+        kernels = costs.slowed_kernels(block.ops, block.returns, around)
         blocks[block] = {value: kernel for kernel in kernels for value in kernel.values}
     kernel = blocks[block].get(link.result)
     return None if kernel is None or any(op.erased for op in kernel.ops) else kernel

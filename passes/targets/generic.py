@@ -54,7 +54,7 @@ class GenericCosts:
         return sum(old.values()) > _LEAST_SPEEDUP * sum(new.values())
 
     def slowed_kernels(
-        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+        self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
     ) -> list[SlowedKernel]:
         """It knows of no time that fusion loses."""
         return []

@@ -93,6 +93,15 @@ def test_a_barrier_holds_inside_a_kernel():
     np.testing.assert_allclose(Executable(outcome.text)(inputs), Executable(text)(inputs), 1e-6)
 
 
+def test_a_loop_of_tiny_products_becomes_a_kernel_by_cost_and_one_of_larger_ones_does_not():
+    def kernels(size, dtype):
+        matrices = of(200, size, size, dtype=dtype), of(size, size, dtype=dtype)
+        return run_pipeline(recurrence(jnp.dot, *matrices), "default").fired["outline_loop"]
+
+    assert kernels(8, "float32") == 1
+    assert kernels(14, "complex64") == kernels(64, "float32") == 0
+
+
 def test_strict_fp_keeps_a_dot_that_would_have_to_be_rewritten():
     text = recurrence(jnp.dot, of(9, 2, 8), of(8, 8))
     assert not run_pipeline(text, "loop_to_kernel", Settings(force=True, strict_fp=True)).rewrites

@@ -43,6 +43,8 @@ def priced_work(
     kernels = kernels_of(ops, outputs)
     work = count_work(kernels, _SMALL_LOOP_BYTES, around.is_final)
     work.pop(Work.TOUCHED, None)
+    if around.is_in_kernel:
+        work[Work.KERNEL_IN_COMPILED_LOOP] += work.pop(Work.KERNEL, 0)
     flops = around.other_flops + work.pop(Work.FLOPS, 0)
     if around.trips == 1 and flops >= _INLINE_FLOPS:
         launches = sum(not kernel.is_free for kernel in kernels)
@@ -81,18 +83,19 @@ class CpuCosts:
         return saved > _SAFETY * added + _LEAST_GAIN * shared + _LEAST_SECONDS + growth
 
     def slowed_kernels(
-        self, ops: Sequence[Op], outputs: Sequence[Value], trips: float
+        self, ops: Sequence[Op], outputs: Sequence[Value], around: Surroundings
     ) -> list[SlowedKernel]:
         def cost(work: Mapping[Work, float]) -> Cost:
             return {
-                kind: amount * trips * self.prices[kind] * 1e-9 for kind, amount in work.items()
+                kind: amount * around.trips * self.prices[kind] * 1e-9
+                for kind, amount in work.items()
             }
 
-        found = []
+        found, launch = [], Work.KERNEL_IN_COMPILED_LOOP if around.is_in_kernel else Work.KERNEL
         for kernel in kernels_of(ops, outputs):
             gains = {}
             for value, work in slowdowns_behind(kernel).items():
-                lost, store = cost(work), cost({Work.KERNEL: 1, Work.BYTE: 2 * value.type.bytes})
+                lost, store = cost(work), cost({launch: 1, Work.BYTE: 2 * value.type.bytes})
                 if self.is_better(store, lost):
                     gains[value] = sum(lost.values()) - sum(store.values())
             if gains:

@@ -15,6 +15,7 @@ from hloeval.ir.builders import views
 from hloeval.ir.drafts import is_expansion
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.table import op_names
+from hloeval.ir.types import F32
 from hloeval.passes.targets.cpu.kinds import Work
 from hloeval.passes.targets.fusion import SLOW, Kernel
 
@@ -45,7 +46,7 @@ _PAD = "stablehlo.pad"
 def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
     """For each op that is slowed, what it costs beyond one vectorized run.
 
-    Only with `stalls` does it count long chains and short rows, which a barrier mends cheaply.
+    Only with `stalls` does it count what one barrier would mend.
     """
     arithmetic = [
         op
@@ -55,9 +56,10 @@ def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
     if kernel.in_library or not arithmetic:
         return {}
     reads = _elements_read(kernel)
-    scalar = _unvectorized(kernel, reads)
-    runs, stalled = _stalled(kernel, arithmetic) if stalls else (Counter[Op](), set())
-    scalar |= stalled | _complex(kernel, arithmetic)
+    runs, scalar = Counter[Op](), _shifted(kernel, reads) | _complex(kernel, arithmetic)
+    if stalls:
+        runs, stalled = _stalled(kernel, arithmetic)
+        scalar |= stalled | _unvectorized(kernel)
     found: dict[Op, dict[Work, float]] = {
         op: {Work.GATHERED_ROW: (elements - op.result.size) / max(prod(op["slice_sizes"]), 1)}
         for op, elements in reads.items()
@@ -137,17 +139,18 @@ def _read(op: Op, operand: Value, elements: float) -> float:
     return elements * operand.size / max(result.size, 1)
 
 
-def _unvectorized(kernel: Kernel, reads: dict[Op, float]) -> set[Op]:
-    """The ops before an argmax, and those in branches that LLVM cannot turn into masks.
-
-    A pad is a branch. So is a concatenation, and the shifts of a stencil make a tree of them.
-    """
+def _unvectorized(kernel: Kernel) -> set[Op]:
+    """The ops before an argmax, and those before a pad if LLVM cannot run them under its mask."""
     if kernel.root.name == traits.REDUCE and len(kernel.root.results) > 1:
         return set(kernel.ops)
     padded = _behind(kernel, [op for op in kernel.ops if op.name == _PAD])
+    return padded if any(map(_needs_a_branch, padded)) else set()
+
+
+def _shifted(kernel: Kernel, reads: dict[Op, float]) -> set[Op]:
+    """A concatenation is a branch. A stencil makes a tree of them, which is not vectorized."""
     joins = [op for op in reads if op.name == traits.CONCATENATE]
-    shifted = _behind(kernel, [op for op in joins if reads[op] > op.result.size])
-    return shifted | padded if any(map(_needs_a_branch, padded)) else shifted
+    return _behind(kernel, [op for op in joins if reads[op] > op.result.size])
 
 
 def _complex(kernel: Kernel, some: list[Op]) -> set[Op]:
@@ -169,9 +172,10 @@ def _stalled(kernel: Kernel, arithmetic: list[Op]) -> tuple[Counter[Op], set[Op]
     """How many more runs' time each op takes, and the ops that run an element at a time.
 
     A long chain takes twice as long on awkward rows, and so it does before a function. With both,
-    and rows that fill no vector, it is not vectorized.
+    and rows that fill no vector, it is not vectorized. A function in f32 is slowed by itself, on
+    the longer of the awkward rows.
     """
-    functions = [op for op in arithmetic if op.name in _FUNCTIONS]
+    functions = [op for op in arithmetic if op.name in _FUNCTIONS and op.result.dtype == F32]
     stalls = Counter(op for op in functions if has_awkward_rows(op.result) and _row(op.result) > 8)
     chain = [op for op in arithmetic if op.name not in _FUNCTIONS]
     if not _is_long(chain):
