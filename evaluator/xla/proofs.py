@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.outcome import Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.prover import MEMORY, SECONDS, Prover
 from hloeval.evaluator.runtime.inside import memory_limit, stage
@@ -25,6 +26,8 @@ _APPROXIMATED = re.compile(
     r"chlo\.(?:a(?:cos|sin|tan)h?|cosh|sinh|erf(?:c|_inv)?|(?:l|di|poly)gamma|zeta|bessel_i1e)\b"
 )
 """The import writes some of these as polynomials, which are close but not equal."""
+_LEAST_SECONDS, _LINES_A_SECOND = 3.0, 1500
+"""For all steps together, by the lines of the longest module."""
 _STRETCH, _STEP, _HOPELESS = (2.0, 0.0), (2.5, 0.3), (0.0, 0.2)
 """Seconds for the sweep, and for the search that gives hints."""
 
@@ -49,12 +52,17 @@ def prove_steps(
 ) -> list[StepProof]:
     """One for each step. After an unreadable one, the next is held against the last readable.
 
-    The steps of a stretch that is proved as a whole all get its proof.
+    The steps of a stretch that is proved as a whole all get its proof. Those for which no time is
+    left are unproved.
     """
     memory = min(MEMORY, memory_limit() // 4)
-    chain = _Chain(Prover(subject.domains, options.seed, memory, options.assume), source, steps)
-    chain.prove(_SOURCE, len(steps) - 1)
-    chain.check_trip_counts()
+    lines = max(text.count("\n") for text in (source, *(step.hlo for step in steps)))
+    budget = Budget(_LEAST_SECONDS + lines / _LINES_A_SECOND, memory)
+    prover = Prover(subject.domains, options.seed, memory, options.assume)
+    chain = _Chain(prover, source, steps, budget)
+    chain.prove()
+    # A wrong count is a miscompilation that no other proof shows, so this has its own time.
+    chain.check_trip_counts(Budget(_STRETCH[0] + lines / _LINES_A_SECOND / 4, memory))
     return [chain.proofs[position] for position in range(len(steps))]
 
 
@@ -66,13 +74,21 @@ def _converted(step: Step, trusts_trip_counts: bool) -> str | Refusal:
 
 
 class _Chain:
-    def __init__(self, prover: Prover, source: str, steps: Sequence[Step]) -> None:
-        self._prover, self._source, self._steps = prover, source, steps
+    def __init__(self, prover: Prover, source: str, steps: Sequence[Step], budget: Budget) -> None:
+        self._prover, self._source, self._steps, self._budget = prover, source, steps, budget
         self._converted = cache(lambda at, is_trusting: _converted(steps[at], is_trusting))
-        self.proofs: dict[int, StepProof] = {}
+        late = Proof(None, Obstacle.TIME)
+        self.proofs = {at: StepProof(step, late) for at, step in enumerate(steps)}
 
-    def prove(self, first: int, last: int) -> None:
-        """The steps after `first`, whose module is readable, up to `last`."""
+    def prove(self) -> None:
+        """The longest stretch first, since it proves the most steps for its cost."""
+        pending = [(_SOURCE, len(self._steps) - 1)]
+        while pending and self._budget.seconds_left > 0:
+            pending.sort(key=lambda stretch: (stretch[1] - stretch[0], stretch[0]))
+            pending += self._prove(*pending.pop())
+
+    def _prove(self, first: int, last: int) -> list[tuple[int, int]]:
+        """The steps after `first`, whose module is readable, up to `last`. Gives what is left."""
         before = self._module(first)
         while last > first and self._module(last) is None:
             reason = str(self._converted(last, False))
@@ -81,19 +97,17 @@ class _Chain:
             )
             last -= 1
         if last == first or before is None or (after := self._module(last)) is None:
-            return
+            return []
         inner = range(first + 1, last)
         if inner and first == _SOURCE and self._approximated(0):
-            self.prove(first, 0)
-            self.prove(0, last)
-        elif inner and (proof := self._proved(before, after, _STRETCH)).holds:
+            return [(first, 0), (0, last)]
+        if inner and (proof := self._proved(before, after, _STRETCH)).holds:
             self.proofs |= {at: StepProof(self._steps[at], proof) for at in (*inner, last)}
-        elif splits := self._splits(first, last):
-            for start, end in pairwise([first, *splits, last]):
-                self.prove(start, end)
-        else:
-            self.prove(first, last - 1)  # all that lies between is unreadable
-            self._record(last, before, after)
+            return []
+        if splits := self._splits(first, last):
+            return list(pairwise([first, *splits, last]))
+        self._record(last, before, after)
+        return [(first, last - 1)]  # all that lies between is unreadable
 
     def _splits(self, first: int, last: int) -> list[int]:
         """Readable steps between the two: around the likeliest culprit, else near the middle."""
@@ -105,9 +119,10 @@ class _Chain:
         nearest = sorted(inner, key=lambda at: abs(2 * at - first - last))
         return next(([at] for at in nearest if self._module(at) is not None), [])
 
-    def check_trip_counts(self) -> None:
+    def check_trip_counts(self, budget: Budget) -> None:
         """XLA runs some loops by their `known_trip_count` and others by their condition, so the
         two must agree: at the end, and where a count appears that does not last so long."""
+        self._budget = budget
         counts = [Counter(_TRIP_COUNT.findall(step.hlo)) for step in self._steps]
         pairs = enumerate(pairwise([Counter[str](), *counts]))
         lost = [at for at, (old, new) in pairs if new.keys() - old.keys() and new - counts[-1]]
@@ -152,4 +167,4 @@ class _Chain:
     def _proved(self, before: str, after: str, seconds: tuple[float, float]) -> Proof:
         # The prover keeps its own time. This limit is for a solver that does not stop when told to.
         with stage("proving", timeout=12 * SECONDS):
-            return self._prover.prove(before, after, *seconds)
+            return self._prover.prove(before, after, *seconds, self._budget)

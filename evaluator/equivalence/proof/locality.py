@@ -91,6 +91,19 @@ def precisions_in(roots: Iterable[Node]) -> set[str]:
     return {node.attributes[0] for node in everything(roots) if node.op is Op.PRECISION}
 
 
+def calls_in(roots: Iterable[Node]) -> set[tuple[str, Hashable]]:
+    """The target of each custom call, with the types that it has for one row of a batch."""
+    rows = {node.attributes[0] for node in everything(roots) if node.op is Op.ROWS}
+    return {(target, types) for key, types in rows for target in _targets(key)}
+
+
+def _targets(key: Hashable) -> Iterator[str]:
+    if type(key) is tuple and key[:1] == ("call_target_name",):
+        yield str(key[1]).strip('"')
+    for each in key if type(key) is tuple else ():
+        yield from _targets(each)
+
+
 def everything(roots: Iterable[Node]) -> Iterator[Node]:
     """The nodes inside loops too."""
     pending, seen = [list(roots)], set()

@@ -21,6 +21,7 @@ class Obstacle(Enum):
     MEMORY = "the tensors are too large for the prover"
     UNSUPPORTED = "the prover cannot read the module"
     PRECISION = "the precision_config or algorithm of a dot or convolution changed"
+    CALL = "the candidate replaces a custom call, of which the prover knows nothing"
     PROMISE = "the candidate promises unique or sorted indices, and the baseline does not"
     WRITE_ORDER = "the candidate's scatter may write one element twice, in no defined order"
     TERMINATION = "the candidate runs a loop that may not end where the baseline does not run it"

@@ -12,8 +12,8 @@ from hloeval.evaluator.equivalence.proof.chain import by_links
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import Node
 from hloeval.evaluator.equivalence.proof.graph.premises import Premises
-from hloeval.evaluator.equivalence.proof.graph.reader import read
-from hloeval.evaluator.equivalence.proof.locality import Goal, precisions_in
+from hloeval.evaluator.equivalence.proof.graph.reader import PLAIN, Reading, read
+from hloeval.evaluator.equivalence.proof.locality import Goal, calls_in, precisions_in, sides_of
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Intermediates, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.search import Search
 from hloeval.evaluator.equivalence.proof.sweep.sweep import Sweeper
@@ -26,7 +26,7 @@ _SWEEPING = 0.7
 """The most that the sweep gets of the time."""
 _DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
 """What may stand in the way of many rewrites together, but of none alone."""
-_LINK_SEARCHING = 1.0
+_LINK_SEARCHING, _HOPELESS = 1.0, 0.5
 
 
 def prove(
@@ -68,7 +68,7 @@ class Prover:
         self._domains, self._seed, self._memory, self._assume = domains, seed, memory, assume
         self._graph = Graph()
         self._sweeper = Sweeper(self._graph, seed, "no-signed-zeros" not in assume)
-        self._modules: dict[tuple[str, bool], _Module] = {}
+        self._modules: dict[tuple[str, Reading], _Module] = {}
 
     def prove(
         self,
@@ -89,11 +89,16 @@ class Prover:
         budget = budget or Budget(sweeping + searching, self._memory)
         try:
             with np.errstate(all="ignore"):
+                ours, theirs = (self._read(text, budget, PLAIN).premises for text in texts)
+                reading = Reading(
+                    writes_out_argmax=bool(ours.pair_reductions - theirs.pair_reductions)
+                )
                 # A barrier changes no value, so it matters only once terms are regrouped.
-                proof = self._prove(texts, seconds, budget, keeps_barriers=False)
-                has_barriers = self._modules[baseline, False].premises.has_barriers
-                if proof.grade == "reordered" and has_barriers:
-                    return self._prove(texts, seconds, budget, keeps_barriers=True)
+                proof = self._prove(texts, seconds, budget, reading)
+                if proof.grade == "reordered" and ours.has_barriers:
+                    return self._prove(
+                        texts, seconds, budget, reading._replace(keeps_barriers=True)
+                    )
                 return proof
         except GaveUp as error:
             return Proof(None, error.obstacle, error.detail)
@@ -129,7 +134,7 @@ class Prover:
     def _carries_over(self, proof: Proof, baseline: str, used: Collection[str]) -> bool:
         """One link could drop a barrier, and the next regroup across its place. Or one could write
         out a dot, and the next make it a dot of another precision."""
-        modules = {text: self._read(text, Budget(SECONDS, self._memory), False) for text in used}
+        modules = {text: self._read(text, Budget(SECONDS, self._memory), PLAIN) for text in used}
         precisions = precisions_in(x for module in modules.values() for x in module.results)
         may_regroup = proof.grade == "reordered" and modules[baseline].premises.has_barriers
         return len(precisions) <= 1 and not may_regroup
@@ -139,16 +144,34 @@ class Prover:
         texts: tuple[str, str],
         seconds: tuple[float, float],
         budget: Budget,
-        keeps_barriers: bool,
+        reading: Reading,
     ) -> Proof:
-        ours, theirs = (self._read(text, budget, keeps_barriers) for text in texts)
+        ours, theirs = (self._read(text, budget, reading) for text in texts)
         if ours.premises.signature != theirs.premises.signature:
             return Proof(None, Obstacle.SIGNATURE)
         pairs = list(zip(ours.results, theirs.results, strict=True))
         if not (goals := [Goal(a, b, False) for a, b in pairs if a is not b]):
             return Proof("exact")
+        before, after = map(calls_in, sides_of(goals))
+        if gone := {target for target, _ in before - after}:
+            # Nothing is known of a call, so there is a proof only if it is never needed.
+            proof = self._proved(goals, ours.premises, seconds, budget.part(_HOPELESS))
+            return (
+                proof
+                if proof.grade
+                else replace(proof, obstacle=Obstacle.CALL, detail=", ".join(sorted(gone)))
+            )
+        return self._proved(goals, ours.premises, seconds, budget)
+
+    def _proved(
+        self,
+        goals: Sequence[Goal],
+        premises: Premises,
+        seconds: tuple[float, float],
+        budget: Budget,
+    ) -> Proof:
         sweeping, searching = seconds
-        assumed = assumed_of(self._assume, ours.premises) if self._assume else None
+        assumed = assumed_of(self._assume, premises) if self._assume else None
         swept = self._sweeper.prove(goals, budget.part(sweeping), assumed, not searching)
         if (swept.holds and not swept.is_conditional) or not searching:
             return swept
@@ -159,14 +182,14 @@ class Prover:
             self._seed,
             self._domains,
             self._assume,
-            ours.premises,
+            premises,
         ).run()
         if found.holds or not swept.grade:
             return found
         return swept if swept.holds else replace(swept, hints=found.hints)
 
-    def _read(self, text: str, budget: Budget, keeps_barriers: bool) -> _Module:
-        if (key := (text, keeps_barriers)) not in self._modules:
-            results = read(self._graph, text, budget, premises := Premises(), keeps_barriers)
+    def _read(self, text: str, budget: Budget, reading: Reading) -> _Module:
+        if (key := (text, reading)) not in self._modules:
+            results = read(self._graph, text, budget, premises := Premises(), reading)
             self._modules[key] = _Module(results, premises)
         return self._modules[key]

@@ -15,6 +15,7 @@ from hloeval.evaluator.equivalence.proof.graph.builder import identity
 from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, Node, Op, Region, in_order, walk
 
 _MOST_CANDIDATES = 2**21
+_LEAST_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
     # Each window goes to every place that it could start at, under the condition that it does.
     count, *sizes = given.updates.shape
     ranges = _ranges(algebra, x.shape, given)
+    choices = prod(
+        len(each) for each, x in zip(ranges, given.starts, strict=True) if not x.is_known
+    )
+    is_batched = choices * _LEAST_BATCH <= prod(map(len, ranges))
+    if is_batched and count * choices * prod(sizes) <= _MOST_CANDIDATES // 4:
+        return _in_own_rows(algebra, x, given, ranges)
     if count * prod(map(len, ranges)) * (1 if given.operator else prod(sizes)) > _MOST_CANDIDATES:
         return _uninterpreted(algebra, x, given)
     places, is_hit = _candidates(algebra, ranges, given)
@@ -49,6 +56,27 @@ def write(algebra: Algebra, x: Tensor, given: Write) -> Tensor:
     updates = given.updates.along(0, np.arange(count).repeat(choices))
     places = [each.along(0, np.tile(np.arange(choices), count)) for each in places]
     guards = is_hit.reshape((extent[0], *[1] * len(sizes))).broadcast(extent)
+    return _at_known(algebra, x, Write(updates, places, given.combiner), guards)
+
+
+def _in_own_rows(algebra: Algebra, x: Tensor, given: Write, ranges: list[Array]) -> Tensor:
+    """Where some starts are known, as in a batch, each window has only the others to choose."""
+    sizes = given.updates.shape[1:]
+    moving = [n for n, start in enumerate(given.starts) if not start.is_known]
+    unknown = replace(given, starts=[given.starts[n] for n in moving])
+    options, is_hit = _candidates(algebra, [ranges[n] for n in moving], unknown)
+    windows, choices = np.divmod(np.arange(prod(is_hit.shape)), is_hit.shape[1])
+    places = [
+        options[moving.index(n)].along(0, choices) if n in moving else start.along(0, windows)
+        for n, start in enumerate(given.starts)
+    ]
+    extent = len(windows), *sizes
+    algebra.budget.spend(prod(extent))
+    updates = given.updates.along(0, windows)
+    guards = is_hit.reshape((extent[0], *[1] * len(sizes))).broadcast(extent)
+    if given.operator and (neutral := identity(given.operator, x.dtype)) is not None:
+        updates = algebra.call("select", guards, updates, Tensor.known(neutral, extent))
+        return _at_known(algebra, x, Write(updates, places, given.combiner), None)
     return _at_known(algebra, x, Write(updates, places, given.combiner), guards)
 
 

@@ -123,6 +123,8 @@ class Graph:
             neutral = identity(function, dtype)
             if neutral is not None and neutral.tobytes() == numbers[0].tobytes():
                 return next(each for each in operands if splat_of(each) is None)
+        elif function == "maximum" and (x := lemmas.as_magnitude(*operands)):
+            return self.map("abs", x)
         elif function == "multiply" and (found := lemmas.as_remainder(*operands)):
             return self.map("remainder", found[0], self.full(shape, found[1], dtype))
         return self.node(Op.MAP, shape, dtype, operands, function)

@@ -46,6 +46,12 @@ def skips_remainder(predicate: Node, x: Node, remainder: Node) -> bool:
     return dividend is x and limit is divisor and size.function == "abs" and size.operands == (x,)
 
 
+def as_magnitude(a: Node, b: Node) -> Node | None:
+    """The signed integer `x` of `max(x, -x)`. That is `abs(x)`, also where the negation wraps."""
+    pairs = ((x, y) for x, y in ((a, b), (b, a)) if y.function == "negate" and y.operands[0] is x)
+    return next((x for x, _ in pairs if x.dtype.kind == "i"), None)
+
+
 def as_remainder(sign: Node, magnitude: Node) -> tuple[Node, Array] | None:
     """`x` and `y`, if the product of the two is the f32 `remainder(x, y)` by long division in f64.
 

@@ -1,6 +1,8 @@
 """What a module says beyond its formulas, such as the indices that an assumption bounds."""
 
+from collections import Counter
 from dataclasses import dataclass, field
+from math import prod
 
 from jaxlib.mlir.dialects import stablehlo
 
@@ -23,11 +25,17 @@ class Premises:
     """The graph then also computes values that no run does, such as those of an untaken branch."""
     has_integer_sums: bool = False
     """Their partial results may wrap even if the total does not."""
+    pair_reductions: Counter[int] = field(default_factory=Counter)
+    """How many reductions of two inputs it has, as an argmax is, of each length."""
 
     def note(self, op: Source, always_runs: bool) -> None:
         """Only an op that always runs says anything of its indices."""
         if op.types and op.dtype != OPAQUE and kind_of(op.dtype) == "signed":
             self.has_integer_sums |= bool(op.regions) or op.name in _SUMS
+        if op.name == "reduce" and len(op.types) == 2:
+            self.pair_reductions[
+                prod(op.operands[0].shape[n] for n in op.numbers("dimensions"))
+            ] += 1
         for start, last in _last_starts(op) if always_runs else ():
             self.last_starts[start] = min(last, self.last_starts.get(start, last))
 

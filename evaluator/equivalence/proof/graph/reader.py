@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from jaxlib.mlir import ir
 
@@ -10,6 +10,7 @@ from hloeval.common.dtypes import DTYPES
 from hloeval.evaluator.equivalence.elements import is_inexact
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they register lowerings)
+    argmax,
     elementwise,
     indexing,
     normalization,
@@ -45,16 +46,26 @@ _PURE = op_names(
 ) | {"builtin.module", "func.func", "func.call", "func.return", _BARRIER, _SHARDING}
 
 
+class Reading(NamedTuple):
+    """Choices that must be the same for both modules."""
+
+    keeps_barriers: bool = False
+    writes_out_argmax: bool = False
+
+
+PLAIN = Reading()
+
+
 def read(
     graph: Graph,
     text: str,
     budget: Budget,
     premises: Premises | None = None,
-    keeps_barriers: bool = False,
+    reading: Reading = PLAIN,
 ) -> list[Node]:
     """The results of `@main`, and last the history of its side effects. Fills in `premises`."""
     with parsed(text) as module:
-        return _Reader(graph, module, budget, premises or Premises(), keeps_barriers).main()
+        return _Reader(graph, module, budget, premises or Premises(), reading).main()
 
 
 def _has_effect(op: ir.Operation) -> bool:
@@ -105,10 +116,10 @@ class _Reader:
         module: ir.Module,
         budget: Budget,
         premises: Premises,
-        keeps_barriers: bool,
+        reading: Reading,
     ) -> None:
         self._g, self._budget, self._premises = graph, budget, premises
-        self._keeps_barriers = keeps_barriers
+        self._reading = reading
         self._symbols = ir.SymbolTable(module.operation)
         self._types: dict[ir.Type, Type] = {}
         self._calls: dict[Hashable, tuple[list[Node], Node]] = {}
@@ -174,7 +185,14 @@ class _Reader:
             if all(0 in type_.shape for type_ in source.types):
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]
             if (lowered := LOWERINGS[name](self._g, source)) is not None:
-                return [lowered] if isinstance(lowered, Node) else lowered
+                results = [lowered] if isinstance(lowered, Node) else list(lowered)
+                if (
+                    self._reading.writes_out_argmax
+                    and source.name == "reduce"
+                    and len(results) == 2
+                ):
+                    results[1] = argmax.written_out(self._g, source) or results[1]
+                return results
         results = self._unknown(source, captures, scope)
         if name == "stablehlo.tuple":
             self._tuples[results[0]] = operands
@@ -185,7 +203,7 @@ class _Reader:
         if x.dtype == OPAQUE or not is_inexact(x.dtype) or x.op in (Op.CONSTANT, Op.ARGUMENT):
             return x
         self._premises.has_barriers = True
-        return self._g.map("barrier", x) if self._keeps_barriers else x
+        return self._g.map("barrier", x) if self._reading.keeps_barriers else x
 
     def _unknown(self, source: Source, captures: list[Node], scope: Scope) -> list[Node]:
         """An uninterpreted function of the operands, keyed by all that the op says."""

@@ -1,6 +1,6 @@
 """Proves two nodes equal from the smallest region that shows it."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from itertools import islice
@@ -20,6 +20,7 @@ from hloeval.evaluator.equivalence.proof.sweep.constants import with_constants_g
 from hloeval.evaluator.equivalence.proof.sweep.elements import of_one_element
 from hloeval.evaluator.equivalence.proof.sweep.signs import has_signed_zero
 from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation, is_scalar
+from hloeval.evaluator.equivalence.proof.sweep.starts import with_wide_starts
 
 PLAIN_PRECISIONS = ("DEFAULT", "HIGHEST")
 _WIDENINGS = ((False, 1), (False, 3), (True, 1), (True, 2), (True, 5))
@@ -77,8 +78,7 @@ class Lemmas:
         )
         for region in islice(self._regions(goal, matched), None if is_likely else 1):
             nodes = list(walk(region[:2]))
-            size = sum(x.size for x in nodes if x.level and x.op not in (Op.RESHAPE, Op.VIEW))
-            if size > (most or self.budget.seconds_left * _ELEMENTS_A_SECOND):
+            if _size(nodes) > (most or self.budget.seconds_left * _ELEMENTS_A_SECOND):
                 break
             if has_loops := any(node.op is Op.LOOP for node in nodes):
                 if not is_likely:
@@ -102,6 +102,10 @@ class Lemmas:
                 if proof := self._answer(region, method, wants_exact, limit):
                     return proof
         return None
+
+    def size_of(self, goal: Goal, matched: Collection[Node]) -> int:
+        """Of its smallest region."""
+        return _size(walk(next(self._regions(goal, matched))[:2]))
 
     def is_doubtful(self, goal: Goal, matched: Collection[Node]) -> bool:
         """Whether its smallest region is false, so that it holds only for some inputs of that."""
@@ -131,11 +135,9 @@ class Lemmas:
                 return cuts.of_tensors(self.graph, goal, is_cut)
             return scalar
 
-        yield region()
         loops = {x for x in leaves(False) if x.op is Op.LOOP}
-        if derived := cuts.derived(leaves(True)):
-            opened.update(derived)
-            yield region()
+        opened.update(cuts.derived(leaves(True)))
+        yield region()
         for is_on_both, depth in _WIDENINGS:
             count = len(opened)
             for _ in range(depth):
@@ -167,7 +169,8 @@ class Lemmas:
             if checker.holds(attempt):
                 if method is _Method.REALS:
                     return Proof("real", Obstacle.MISMATCH)
-                is_exact = wants_exact and attempt.goals == [region] and checker.is_exact(attempt)
+                is_rounded = attempt.goals not in ([region], [with_wide_starts(self.graph, region)])
+                is_exact = wants_exact and not is_rounded and checker.is_exact(attempt)
                 is_conditional = attempt.assumed is not None
                 return Proof("exact" if is_exact else "reordered", is_conditional=is_conditional)
         return None
@@ -192,6 +195,8 @@ class Lemmas:
             return
         if loops := locality.matching_loops([region]):
             yield replace(plain, shortcuts=replace(shortcuts, loops=loops))
+        if (widened := with_wide_starts(self.graph, region)) != region:
+            yield replace(plain, goals=[widened])
         yield plain
         if checker.rounded_constants:
             yield replace(plain, laws=replace(plain.laws, rounds_constants=False))
@@ -199,3 +204,7 @@ class Lemmas:
             gathered := with_constants_gathered(self.graph, region, method is _Method.REALS)
         ) != region:
             yield replace(plain, goals=[gathered])
+
+
+def _size(nodes: Iterable[Node]) -> int:
+    return sum(x.size for x in nodes if x.level and x.op not in (Op.RESHAPE, Op.VIEW))

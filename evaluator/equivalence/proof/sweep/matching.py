@@ -11,6 +11,7 @@ from hloeval.evaluator.equivalence.proof.locality import Goal
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.sweep.lemmas import Lemmas
 from hloeval.evaluator.equivalence.proof.sweep.normal import NormalForm
+from hloeval.evaluator.equivalence.proof.sweep.pieces import pieces_of
 from hloeval.evaluator.equivalence.proof.sweep.scope import Scope
 from hloeval.evaluator.equivalence.proof.sweep.signs import Signs
 from hloeval.evaluator.equivalence.proof.sweep.simulation import (
@@ -26,6 +27,10 @@ _NEAR = 24
 """Values such as flags agree by chance, so only those with so few nodes between them are tried."""
 _MOST_FAILURES = {True: 2, False: 4}
 """A value that depends on so many unproved guesses will hardly be proved itself."""
+_RESTATEMENTS = (Op.WRITE, Op.READ)
+"""These seldom agree with a reduction by chance, whatever their values."""
+_LEAST_SPLIT = 200_000
+"""A region of fewer elements is quicker to prove as it is."""
 _GRADES = ("exact", "reordered", "real")
 
 
@@ -57,7 +62,8 @@ class Matcher:
         if len(guesses) > 1:
             agreeing = self._doubtful_last(agreeing, view, scope)
         for guess in islice(agreeing, _MOST_GUESSES):
-            if self.equal(guess, view, is_strict, scope, is_sure):
+            is_restated = view.base.op in _RESTATEMENTS and guess.base.op is Op.REDUCE
+            if self.equal(guess, view, is_strict, scope, is_sure or is_restated):
                 return guess
             tried += 1
         if tried and is_sure:
@@ -97,7 +103,8 @@ class Matcher:
             own = samples_of(*simulation.values([node(view)]))
             for position in np.flatnonzero(closeness(scope.samples[kind], own, kind[1])):
                 base = others[position].base
-                if base not in innermost.matched and base.op not in (Op.CONSTANT, Op.PRECISION):
+                is_taken = base in innermost.matched and view.size >= base.size
+                if not is_taken and base.op not in (Op.CONSTANT, Op.PRECISION):
                     yield (
                         others[position],
                         not closeness(scope.samples[kind][position], own, kind[1], 8),
@@ -110,7 +117,8 @@ class Matcher:
         if a == b:
             return True
         goal = self._goal(a, b, is_strict)
-        for goals in dict.fromkeys((self._peeled(goal), (goal,))):
+        splits = self._splits(goal, scope) if is_likely else []
+        for goals in dict.fromkeys((*splits, self._peeled(goal), (goal,))):
             proof = self.proof
             for each in goals:
                 if not (
@@ -127,6 +135,15 @@ class Matcher:
                 self.proof = proof
                 return True
         return False
+
+    def _splits(self, goal: Goal, scope: Scope) -> list[tuple[Goal, ...]]:
+        """Its pieces, if they are much smaller together."""
+        if (pieces := pieces_of(self._lemmas.graph, self._signs, goal)) == (goal,):
+            return []
+        if (size := self._lemmas.size_of(goal, scope.matched)) < _LEAST_SPLIT:
+            return []
+        sizes = (self._lemmas.size_of(each, scope.matched) for each in pieces)
+        return [pieces] if 2 * sum(sizes) < size else []
 
     def _peeled(self, goal: Goal) -> tuple[Goal, ...]:
         """Goals that imply this one: the same op of equal operands gives equal results."""

@@ -5,8 +5,9 @@ in the order in which its operands lie in memory. So `exp(x.T)` and `exp(x).T` a
 are `a @ b` and `(b.T @ a.T).T`.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +36,19 @@ from hloeval.evaluator.equivalence.proof.sweep.views import (
 )
 
 _LARGEST_FOLDED = 2**20
+
+
+class _Padding(NamedTuple):
+    """Of one dimension, with its length before and after."""
+
+    old: int
+    new: int
+    low: int
+    interior: int
+
+    @property
+    def is_idle(self) -> bool:
+        return self == (self.new, self.new, 0, 0)
 
 
 class NormalForm:
@@ -88,9 +102,7 @@ class NormalForm:
             case Op.PAD:
                 return self._pad(node, *operands)
             case Op.CONCATENATE:
-                rows = prod(node.shape[: node.attributes[0]])
-                parts = [self.node(x, (rows, x.size // max(rows, 1))) for x in operands]
-                return self._computed(node, (rows, node.size // max(rows, 1)), parts, 1)
+                return self._concatenate(node, operands)
         nodes = [self.node(view, x.shape) for view, x in zip(operands, node.operands, strict=True)]
         return self._computed(node, node.shape, nodes)
 
@@ -167,20 +179,34 @@ class NormalForm:
         nodes = [self.node(_along(x, inner, n), shape) for n, x in enumerate(operands)]
         return self._arranged(self._computed(node, shape, nodes), axes, order)
 
+    def _concatenate(self, node: Node, operands: Sequence[View]) -> View:
+        """Evenly spaced parts of one node are a view of it."""
+        rows, first = max(1, prod(node.shape[: node.attributes[0]])), operands[0]
+        step = operands[-1].offset - operands[-2].offset if len(operands) > 1 else 0
+        if all(x == first._replace(offset=first.offset + n * step) for n, x in enumerate(operands)):
+            if first.size and (groups := split(first.axes, (rows, first.size // rows))):
+                axes = [*groups[0], (len(operands), step), *groups[1]]
+                return strided(first.base, first.offset, axes)
+        parts = [self.node(x, (rows, x.size // rows)) for x in operands]
+        return self._computed(node, (rows, node.size // rows), parts, 1)
+
     def _pad(self, node: Node, x: View, value: View) -> View:
-        """A dimension without padding merges into the one before it."""
-        axes: list[tuple[int, int, int, int]] = []
-        shapes = zip(node.operands[0].shape, node.shape, node.attributes, strict=True)
-        for old, new, (low, interior) in shapes:
-            if axes and (old, low, interior) == (new, 0, 0) and not axes[-1][3]:
-                axes[-1] = axes[-1][0] * old, axes[-1][1] * old, axes[-1][2] * old, 0
-            elif (old, new, low) != (1, 1, 0):
-                axes.append((old, new, low, interior))
-        if not axes:
+        """In the order of the operand's memory."""
+        x, groups = self._split(x, node.operands[0].shape)
+        parts: list[tuple[list[Axis], _Padding]] = []
+        for group, new, (low, interior) in zip(groups, node.shape, node.attributes, strict=True):
+            if (padding := _Padding(prod(n for n, _ in group), new, low, interior)).is_idle:
+                parts += [([axis], _Padding(axis[0], axis[0], 0, 0)) for axis in group]
+            else:
+                parts.append((group, padding))
+        order = in_memory_order((0, tuple(s for _, s in group[:1])) for group, _ in parts)
+        if not (paddings := _merged_paddings(parts[n][1] for n in order)):
             return x
-        olds, news, lows, interiors = zip(*axes, strict=True)
+        olds, news, lows, interiors = zip(*paddings, strict=True)
+        x = strided(x.base, x.offset, (axis for n in order for axis in parts[n][0]))
         operands = [self.node(x, olds), self.node(value, ())]
-        return self._computed(node, news, operands, *zip(lows, interiors, strict=True))
+        padded = self._computed(node, news, operands, *zip(lows, interiors, strict=True))
+        return self._arranged(padded, [(padding.new, ()) for _, padding in parts], order)
 
     def _reduce(self, node: Node, x: View, init: View) -> View:
         length = node.operands[0].shape[0]
@@ -223,6 +249,17 @@ class NormalForm:
         found = dict(zip(order, groups, strict=True))
         listed = (axis for n, (size, _) in enumerate(axes) for axis in found.get(n, [(size, 0)]))
         return strided(result.base, result.offset, listed)
+
+
+def _merged_paddings(paddings: Iterable[_Padding]) -> list[_Padding]:
+    """A dimension without padding merges into the one before it."""
+    kept: list[_Padding] = []
+    for each in paddings:
+        if kept and each.is_idle and not kept[-1].interior:
+            kept[-1] = _Padding(*(number * each.old for number in kept[-1]))
+        else:
+            kept.append(each)
+    return kept
 
 
 def _is_zero(number: Array | None) -> bool:
