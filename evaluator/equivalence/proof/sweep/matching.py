@@ -166,7 +166,7 @@ class Matcher:
                 orders.sort(key=lambda ours: ours[0] is b.operands[1] or ours[1] is b.operands[0])
             for ours in orders if a.head == b.head else ():
                 if all(map(seem_equal, ours, b.operands)):
-                    pending += map(Goal, ours, b.operands, self._signs.of_operands(b, is_strict))
+                    pending += map(Goal, ours, b.operands, self._signs.of_pair(a, b, is_strict))
                     break
             else:
                 found.append(goal)

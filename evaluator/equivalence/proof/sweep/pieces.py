@@ -42,7 +42,7 @@ def _terms(g: Graph, signs: Signs, goal: Goal) -> list[Goal]:
     terms = strided(a.base.operands[0], a.offset, [(length, a.base.size), *a.axes])
     ours = _node(g, terms), _node(g, a._replace(base=a.base.operands[1]))
     theirs = (g.reshape(y, x.shape) for x, y in zip(ours, b.base.operands, strict=True))
-    return list(map(Goal, ours, theirs, signs.of_operands(b.base, goal.is_strict)))
+    return list(map(Goal, ours, theirs, signs.of_pair(a.base, b.base, goal.is_strict)))
 
 
 def _view_of(node: Node) -> View:

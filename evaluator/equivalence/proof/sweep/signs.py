@@ -44,6 +44,10 @@ class Signs:
             self._in_loops[loop, slot] = seen
         return self._in_loops[loop, slot]
 
+    def of_pair(self, a: Node, b: Node, is_seen: bool) -> list[bool]:
+        """For two nodes of one op. That only one forgets signs, as `x * x` does, excuses none."""
+        return list(map(max, self.of_operands(a, is_seen), self.of_operands(b, is_seen)))
+
     def of_operands(self, node: Node, is_seen: bool) -> list[bool]:
         """For each operand, whether its sign is seen through this node."""
         if node.op is Op.LOOP:
