@@ -11,7 +11,7 @@ from hloeval.ir.graph import Op, Value
 from hloeval.passes.barriers import stored
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import combined, expand, is_expandable
+from hloeval.passes.expand.terms import combined, expand, from_plus_zero, is_expandable
 from hloeval.passes.expand.windows import padded, taps_of
 
 T = TypeVar("T")
@@ -61,6 +61,8 @@ def expand_pointwise(op: Op, rewriter: Rewriter) -> None:
         weights = views.arrange(kernel, order, [kernel.shape[dim] for dim in order])
         summed = DotDims((), (), (rows.rank - 1,), (0,))
         product = ops.dot_general(rows, weights, summed, op.get("precision_config"))
+        if weights.shape[0] == 1:  # XLA makes that a multiplication
+            product = from_plus_zero(op, rewriter, product)
         order = (dims.output_batch_dimension, *dims.output_spatial_dimensions)
         return views.broadcast(product, op.result.shape, [*order, dims.output_feature_dimension])
 

@@ -1,7 +1,7 @@
 """Scatters as selects over the whole buffer. The updates keep their order, and so every bit."""
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
 from itertools import product
 from math import prod
 
@@ -19,7 +19,7 @@ from hloeval.passes.analysis.placement import known_starts
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.shifts import Shifter, mask_along, shifts_of
-from hloeval.passes.expand.terms import expand, is_wide, is_worth_drafting, part_at
+from hloeval.passes.expand.terms import as_scattered, expand, is_wide, is_worth_drafting, part_at
 
 _MOST_UPDATES, _MOST_REPEATS = 32, 4
 
@@ -32,9 +32,12 @@ def expand_scatter(op: Op, rewriter: Rewriter) -> None:
     is_known = known(op.operands[1]) is not None
     if not (is_known or is_worth_drafting(op, rewriter)) or (write := as_write(op)) is None:
         return
-    buffer = op.operands[0]
-    shifts = {"shifts": lambda: _shifted(buffer, write)} if is_known else {}
-    expand(op, rewriter, shifts | {"selects": lambda: _compared(buffer, write)})
+
+    def draft(form: Callable[[Value, Write], Value]) -> Value:
+        return as_scattered(op, rewriter, form(op.operands[0], write))
+
+    shifts = {"shifts": partial(draft, _shifted)} if is_known else {}
+    expand(op, rewriter, shifts | {"selects": partial(draft, _compared)})
 
 
 def _compared(buffer: Value, write: Write) -> Value:

@@ -16,6 +16,7 @@ from hloeval.passes.analysis.placement import fits, known_starts
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import reads
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.expand.terms import as_scattered
 
 _MOST_READS = 4
 """For each element of the update. A gather fills the whole buffer, however few places change."""
@@ -39,7 +40,7 @@ def as_gathers(op: Op, rewriter: Rewriter) -> Value:
         buffer = new if is_hit.all() else ops.select(ops.constant(is_hit), new, buffer)
     if len(left):
         raise Declined("its updates are few, or crowd on few places")
-    return views.reshape(buffer, shape)
+    return as_scattered(op, rewriter, views.reshape(buffer, shape))
 
 
 def _targets(windows: Windows) -> Array:

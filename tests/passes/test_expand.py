@@ -157,3 +157,27 @@ def test_both_reduces_of_an_argmax_read_one_stored_value(pipeline):
     assert outcome.fired["expand_argmax"]
     assert after.hlo.count(" sine(") == 1
     assert_same((Executable(text), after), x)
+
+
+def into_zeros(places):
+    return lambda u: 1 / jnp.zeros(3, "f").at[places(u)].add(u[0])
+
+
+def in_a_loop(step):
+    return lambda u: lax.fori_loop(0, 2, lambda _, c: (-c[0], step(c[0])), (-u, u[0]))[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "pipeline"),
+    [
+        (into_zeros(lambda u: u[0].astype("i") + np.int32([0, 1, 2])), "expand"),
+        (in_a_loop(into_zeros(lambda _: jnp.arange(3, dtype="i") // 2)), "loop_to_kernel"),
+        (lambda u: 1 / lax.conv(u[None], np.float32([[[2]], [[3]]]), [1], "VALID"), "expand"),
+    ],
+    ids=["scatter", "scatter in a kernel", "pointwise convolution"],
+)
+def test_a_sum_from_zero_is_never_the_negative_zero(function, pipeline):
+    u = np.full((1, 3), -0.0, "f")
+    outcome = run_pipeline(lowered(function, u), pipeline, Settings(force=True))
+    assert outcome.rewrites
+    assert (Executable(outcome.text)([u])[0] == np.inf).all()
