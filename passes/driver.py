@@ -102,6 +102,7 @@ def _outcome(driver: Driver, text: str, ops_before: int) -> Outcome:
         tuple(driver.decisions.values()),
         (notice,) if notice and driver.decisions else (),
         driver.declines,
+        tuple(driver.stages.texts),
     )
 
 

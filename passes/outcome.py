@@ -71,6 +71,8 @@ class Outcome:
     """What the user should know even without --explain."""
     declines: dict[str, str] = field(default_factory=dict)
     """The first reason that each pattern of the chosen passes gave, other than its cost."""
+    stages: tuple[str, ...] = ()
+    """The module after a rewrite of the chosen passes, or after a run of a supporting one."""
 
     @property
     def rewrites(self) -> int:

@@ -24,6 +24,8 @@ class Settings:
     """Collect remarks."""
     rewrite_limit: int | None = None
     """Stop after this many entries of `Outcome.trace`; bisecting it finds a faulty rewrite."""
+    most_stages: int = 0
+    """How many of the modules on the way to keep in `Outcome.stages`."""
     choices: Mapping[str, str] = field(default_factory=dict)
     """`Decision.site` to the alternative to take there, overruling the cost model."""
     is_tuning: bool = False

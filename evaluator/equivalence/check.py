@@ -40,12 +40,13 @@ def prove(
         memory = min(prover.MEMORY, memory_limit() // 4)
         is_model = sum(prod(each.type.shape) for each in subject.arguments) > _MODEL_SIZE
         reading = (subject.text.count("\n") + candidate.count("\n")) / _LINES_A_SECOND
+        seconds = _MODEL_SECONDS if is_model else prover.SECONDS * (2 if intermediates else 1)
         return prover.prove(
             subject.text,
             candidate,
             subject.domains,
             options.seed,
-            seconds=reading + (_MODEL_SECONDS if is_model else prover.SECONDS),
+            seconds=reading + seconds,
             memory=memory,
             assume=options.assume,
             intermediates=None if is_model else intermediates,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from hloeval.common.errors import UserError
@@ -19,6 +18,8 @@ from hloeval.programs.ref import LoadOptions
 
 if TYPE_CHECKING:
     from hloeval.passes.pipeline import Pipeline, PipelineLike
+
+_MOST_STAGES = 96
 
 
 @dataclass(frozen=True)
@@ -86,17 +87,11 @@ class Passes(Optimizer):
             guilty = outcome.trace[shortest_failing_prefix(len(outcome.trace), is_refused) - 1]
             raise unreadable(error, guilty.pass_name) from None
 
-    def intermediates(self, text: str) -> list[Callable[[], str]]:
-        """For a worker to call. The module before and after each rewrite of the chosen passes."""
-
-        def after(count: int | None) -> Outcome:
-            return replace(self, settings=replace(self.settings, rewrite_limit=count)).rewrite(text)
-
+    def intermediates(self, text: str) -> tuple[str, ...]:
+        """For a worker to call. Some of the modules on the way, in order."""
         load_plugins(self.plugins)
-        trace = after(None).trace
-        chosen = [number for number, rewrite in enumerate(trace) if not rewrite.supporting]
-        counts = sorted({*chosen, *(number + 1 for number in chosen)} - {0, len(trace)})
-        return [partial(lambda count: after(count).text, count) for count in counts]
+        settings = replace(self.settings, most_stages=_MOST_STAGES)
+        return replace(self, settings=settings).rewrite(text).stages
 
     def blame(self, inquiry: Inquiry) -> Blame:
         """The pattern that raised or else, by bisection, the first wrong rewrite."""

@@ -1,6 +1,6 @@
 """Transposes around elementwise work, and in front of a dot."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hloeval.ir import ops, traits
 from hloeval.ir.attributes import Dims
@@ -49,8 +49,10 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
         if value.op not in exits
     )
     old = [*entries, *region, *exits]
-    # Each rewrite transposes fewer elements than before, so that rewriting ends.
-    if _transposed(producers([*ends.values(), *results], is_unplaced)) >= _transposed(old):
+    absorbed = {new for value, new in ends.items() if _only_for_dots(value)}
+    drafts = producers([*ends.values(), *results], is_unplaced)
+    old_absorbed = {each.result for each in old if _only_for_dots(each.result)}
+    if _transposed(drafts, absorbed) >= _transposed(old, old_absorbed):
         return
     _choose(op, "as it lies", old, ends, results, rewriter)
     for member in region:
@@ -72,6 +74,8 @@ def concatenate_for_dot(op: Op, rewriter: Rewriter) -> None:
     joined = ops.concatenate([part.operands[0] for part in parts], order[op["dimension"]])
     result = views.transpose(joined, order)
     freed = [part for part in dict.fromkeys(parts) if set(part.result.users) == {op}]
+    if not freed:
+        return
     _choose(op, "joined first", [*freed, op], {op.result: result}, [], rewriter)
     rewriter.replace(op, result)
 
@@ -130,5 +134,7 @@ def _turned(op: Op, operands: Sequence[Value], order: Dims) -> Value:
     return ops.clone(op, operands, [type_]).result
 
 
-def _transposed(some: Sequence[Op]) -> int:
-    return sum(op.result.size for op in some if op.name == traits.TRANSPOSE)
+def _transposed(some: Sequence[Op], absorbed: Collection[Value]) -> tuple[int, int]:
+    """The elements that no dot absorbs, then all. Each rewrite lowers this, so rewriting ends."""
+    results = [op.result for op in some if op.name == traits.TRANSPOSE]
+    return sum(x.size for x in results if x not in absorbed), sum(x.size for x in results)

@@ -19,6 +19,7 @@ from hloeval.passes.core.choice import UNPROFITABLE
 from hloeval.passes.core.patterns import Pass, Pattern
 from hloeval.passes.core.recording import RECORDERS
 from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.core.stages import Stages
 from hloeval.passes.core.target import Target
 from hloeval.passes.core.worklist import stale_ops
 from hloeval.passes.outcome import Decision, PassError, PassRun, Remark, Rewrite
@@ -48,6 +49,7 @@ class Driver:
         self.runs: list[PassRun] = []
         self.decisions: dict[str, Decision] = {}
         self.declines: dict[str, str] = {}
+        self.stages = Stages(settings.most_stages)
         self._sweepers: list[_Sweeper] = []
 
     def run(self, setups: Mapping[Pass, Setup], chosen: Sequence[str]) -> None:
@@ -97,6 +99,8 @@ class Driver:
             self.verify(own, {rewrite.pattern for rewrite in self.trace[before:]})
             if own.finish is not None:
                 own.finish(sweeper.rewriter)
+            if self.trace[-1].supporting:
+                self.stages.offer(self.module)
         seconds, text = time.perf_counter() - start, None
         if self.settings.print_ir_after & {own.name, "all"}:
             if len(self.trace) > before or all(run.name != own.name for run in self.runs):
@@ -201,6 +205,8 @@ class _Sweeper:
         driver, decisions = self._driver, self.rewriter._chooser.decisions
         if fired:
             driver.trace.append(Rewrite(self.own.name, found.name, op.location, self._supporting))
+            if not self._supporting:
+                driver.stages.offer(driver.module)
         elif reason and not self._supporting and not reason.endswith(UNPROFITABLE):
             driver.declines.setdefault(found.name, reason)
         for decision in decisions:
@@ -221,7 +227,7 @@ class _Sweeper:
 
     def _run_forced(self, module: Module) -> None:
         settings = replace(self._driver.settings, force=True, explain=False, rewrite_limit=None)
-        settings = replace(settings, print_ir_after=frozenset())
+        settings = replace(settings, print_ir_after=frozenset(), most_stages=0)
         setups = {own: Setup(self._setups[own].options, settings) for own in self.own.with_needs()}
         Driver(module, settings, self._driver.target).run(setups, [self.own.name])
 

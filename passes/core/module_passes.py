@@ -24,6 +24,7 @@ def run_module_pass(driver: Driver, own: Pass) -> None:
         except ir.MLIRError as error:
             raise _invalid(own, error) from None
         driver.trace.append(Rewrite(own.name, own.name, "", supporting=False))
+        driver.stages.offer(driver.module)
         if settings.explain:
             driver.remarks[len(driver.trace)] = Remark("fired", own.name, own.name, "", own.summary)
     text = str(driver.module) if settings.print_ir_after & {own.name, "all"} else None

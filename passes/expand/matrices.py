@@ -102,9 +102,9 @@ def _largest(a: Value, k: int) -> Value:
 
 
 def _is_clear(pivot: Value, scale: Value) -> Value:
-    """Whether a pivot stands out from the rounding of its terms, and has a normal reciprocal."""
+    """Whether a pivot has a normal reciprocal, and stands out from rounding and flushed terms."""
     info = np.finfo(pivot.dtype)
-    noise = ops.add(ops.multiply(scale, float(info.eps)), float(info.tiny))
+    noise = ops.add(ops.multiply(scale, float(info.eps)), float(info.tiny / info.eps))
     is_moderate = ops.compare("LT", pivot, 1 / float(info.tiny))
     return ops.and_(ops.compare("GT", pivot, noise), is_moderate)
 

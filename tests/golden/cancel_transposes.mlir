@@ -93,3 +93,18 @@ func.func @main(%keys: tensor<4x2x3xf32>, %q: tensor<2x3xf32>, %s: tensor<2x4xf3
   }
   return %r#1, %r#2 : tensor<4x2x3xf32>, tensor<2x4xf32>
 }
+
+// -----
+
+// The two patterns do not move a transpose across a concatenation in turn, without end
+// RUN: cancel_transposes --force
+// FIRES: concatenate_for_dot
+// NEVER: transpose_region
+// CHECK-LABEL: @main
+// CHECK: stablehlo.concatenate %arg0, %arg0, dim = 0
+func.func @main(%x: tensor<3x3xf32>, %w: tensor<6x1xf32>) -> tensor<3x1xf32> {
+  %t = stablehlo.transpose %x, dims = [1, 0] : (tensor<3x3xf32>) -> tensor<3x3xf32>
+  %c = stablehlo.concatenate %t, %t, dim = 1 : (tensor<3x3xf32>, tensor<3x3xf32>) -> tensor<3x6xf32>
+  %r = stablehlo.dot_general %c, %w, contracting_dims = [1] x [0] : (tensor<3x6xf32>, tensor<6x1xf32>) -> tensor<3x1xf32>
+  return %r : tensor<3x1xf32>
+}

@@ -181,3 +181,11 @@ def test_a_sum_from_zero_is_never_the_negative_zero(function, pipeline):
     outcome = run_pipeline(lowered(function, u), pipeline, Settings(force=True))
     assert outcome.rewrites
     assert (Executable(outcome.text)([u])[0] == np.inf).all()
+
+
+def test_a_sum_of_stacked_columns_counts_its_init_once():
+    def function(x):
+        return (x * x).sum(1), lax.reduce(x * x, np.float32(2), lambda a, b: lax.add(a, b), [1])
+
+    x = np.ones((4, 3), "f")
+    assert_same([*map(Executable, expanded(function, "split_short_rows", x))], x)

@@ -6,24 +6,20 @@ What does not carry over is ruled out by `Prover`.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 from hloeval.evaluator.equivalence.proof.outcome import Proof
 
 
-def by_links(
-    modules: Sequence[Callable[[], str]], link: Callable[[str, str, bool], Proof]
-) -> Proof:
+def by_links(modules: Sequence[str], link: Callable[[str, str, bool], Proof]) -> Proof:
     """From the first module to the last, which are known not to be proved at once.
 
     A stretch that is not proved is halved. `link` is told whether that is still possible.
     The result is the weakest link.
     """
-    text = cache(lambda position: modules[position]())
     weakest, pending = Proof("exact"), _halves(0, len(modules) - 1)
     while pending:
         first, last = pending.pop()
-        proof = link(text(first), text(last), last - first > 1)
+        proof = link(modules[first], modules[last], last - first > 1)
         if proof.holds:
             weakest = weakest if proof.grade == "exact" else proof
         elif last - first > 1:

@@ -8,8 +8,8 @@ from typing import TypeAlias
 from hloeval.common.dtypes import Array
 from hloeval.evaluator.results.records import Failure, Grade
 
-Intermediates: TypeAlias = Callable[[str], Sequence[Callable[[], str]]]
-"""Of a baseline: the modules on the optimizer's way to the candidate, each made when asked for."""
+Intermediates: TypeAlias = Callable[[str], Sequence[str]]
+"""Of a baseline: the modules on the optimizer's way to the candidate."""
 
 
 class Obstacle(Enum):

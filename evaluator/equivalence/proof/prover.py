@@ -26,7 +26,9 @@ _SWEEPING = 0.7
 """The most that the sweep gets of the time."""
 _DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
 """What may stand in the way of many rewrites together, but of none alone."""
-_LINK_SEARCHING, _HOPELESS = 1.0, 0.5
+_BEFORE_CHAINING = 1.0, 2.0
+"""The most seconds for a thorough sweep and the search of the whole, if a chain can follow."""
+_HOPELESS = 0.5
 
 
 def prove(
@@ -41,9 +43,15 @@ def prove(
 ) -> Proof:
     """The `domains` only steer the hints: a proof holds for all inputs that `assume` leaves."""
     budget, prover = Budget(seconds, memory), Prover(domains, seed, memory, assume)
-    searching = seconds / 5 if intermediates else seconds
-    proof = prover.prove(baseline, candidate, seconds * _SWEEPING, searching, budget)
-    if proof.holds or intermediates is None or proof.obstacle not in _DIVISIBLE:
+    if intermediates is None:
+        return prover.prove(baseline, candidate, seconds * _SWEEPING, seconds, budget)
+    # A quick sweep soon gives up on rewrites that stand in each other's way. A chain parts those.
+    swept = prover.prove(baseline, candidate, seconds * _SWEEPING, 0.0, budget)
+    if swept.holds and not swept.is_conditional:
+        return swept
+    proof = prover.prove(baseline, candidate, *_BEFORE_CHAINING, budget)
+    proof = swept if swept.holds and not proof.holds else proof
+    if proof.holds or proof.obstacle not in _DIVISIBLE:
         return proof
     # An assumption speaks of the baseline's run, and says nothing of the later modules' runs.
     prover = Prover(domains, seed, memory) if assume else prover
@@ -91,14 +99,14 @@ class Prover:
             with np.errstate(all="ignore"):
                 ours, theirs = (self._read(text, budget, PLAIN).premises for text in texts)
                 reading = Reading(
-                    writes_out_argmax=bool(ours.pair_reductions - theirs.pair_reductions)
+                    writes_out_argmax=bool(ours.pair_reductions - theirs.pair_reductions),
+                    writes_out_solves=ours.small_solves > theirs.small_solves,
                 )
                 # A barrier changes no value, so it matters only once terms are regrouped.
                 proof = self._prove(texts, seconds, budget, reading)
                 if proof.grade == "reordered" and ours.has_barriers:
-                    return self._prove(
-                        texts, seconds, budget, reading._replace(keeps_barriers=True)
-                    )
+                    reading = reading._replace(keeps_barriers=True)
+                    proof = self._prove(texts, seconds, budget, reading)
                 return proof
         except GaveUp as error:
             return Proof(None, error.obstacle, error.detail)
@@ -118,7 +126,7 @@ class Prover:
         def link(before: str, after: str, is_divisible: bool) -> Proof:
             if (seconds := budget.seconds_left) <= 0:
                 raise GaveUp(Obstacle.TIME)
-            limits = (seconds / 3, 0.0) if is_divisible else (seconds, _LINK_SEARCHING)
+            limits = seconds / 3, 0.0 if is_divisible else seconds
             if (proof := self.prove(before, after, *limits, budget)).holds:
                 used.update((before, after))
             return proof
@@ -126,9 +134,9 @@ class Prover:
         try:
             if budget.seconds_left <= 0 or not (between := intermediates(baseline)):
                 return None
-            proof = by_links([lambda: baseline, *between, lambda: candidate], link)
+            proof = by_links([baseline, *between, candidate], link)
             return proof if proof.holds and self._carries_over(proof, baseline, used) else None
-        except Exception:  # the optimizer may fail in any way when it is cut short
+        except Exception:  # the optimizer may fail in any way when it runs again
             return None
 
     def _carries_over(self, proof: Proof, baseline: str, used: Collection[str]) -> bool:
@@ -150,18 +158,25 @@ class Prover:
         if ours.premises.signature != theirs.premises.signature:
             return Proof(None, Obstacle.SIGNATURE)
         pairs = list(zip(ours.results, theirs.results, strict=True))
-        if not (goals := [Goal(a, b, False) for a, b in pairs if a is not b]):
-            return Proof("exact")
+        goals = [Goal(a, b, False) for a, b in pairs if a is not b]
+        proof = self._of_goals(goals, ours.premises, seconds, budget) if goals else Proof("exact")
+        is_reordered = proof.grade == "exact" and reading.writes_out_solves
+        return replace(proof, grade="reordered") if is_reordered else proof
+
+    def _of_goals(
+        self,
+        goals: Sequence[Goal],
+        premises: Premises,
+        seconds: tuple[float, float],
+        budget: Budget,
+    ) -> Proof:
         before, after = map(calls_in, sides_of(goals))
         if gone := {target for target, _ in before - after}:
             # Nothing is known of a call, so there is a proof only if it is never needed.
-            proof = self._proved(goals, ours.premises, seconds, budget.part(_HOPELESS))
-            return (
-                proof
-                if proof.grade
-                else replace(proof, obstacle=Obstacle.CALL, detail=", ".join(sorted(gone)))
-            )
-        return self._proved(goals, ours.premises, seconds, budget)
+            proof = self._proved(goals, premises, seconds, budget.part(_HOPELESS))
+            names = ", ".join(sorted(gone))
+            return proof if proof.grade else replace(proof, obstacle=Obstacle.CALL, detail=names)
+        return self._proved(goals, premises, seconds, budget)
 
     def _proved(
         self,

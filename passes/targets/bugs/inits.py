@@ -25,10 +25,16 @@ def miscounts_init(value: Value, dims: Sequence[int], rewriter: Rewriter) -> boo
 
 @matches(traits.REDUCE)
 def start_outside(op: Op, rewriter: Rewriter) -> None:
-    """reduce(x, init, maximum) -> maximum(init, reduce(x)), and so for minimum, and, or"""
-    found = reductions.as_reduce(op.results[0])
-    if found is None:
+    """reduce(x, init, maximum) -> maximum(init, reduce(x)), and so for a concatenation's sum"""
+    combiner, (value, init, *others) = reductions.combiner_of(op.blocks[0]), op.operands
+    if combiner is None or others or value.dtype != op.result.dtype or not value.size:
         return
-    value, init = op.operands
-    if value.size and reductions.needs_init(found[1], init):
-        rewriter.replace(op, reductions.reduce(found[1], value, op["dimensions"], init))
+    dims = op["dimensions"]
+    if reductions.as_reduce(op.result):
+        if reductions.needs_init(combiner, init):
+            rewriter.replace(op, reductions.reduce(combiner, value, dims, init))
+    elif miscounts_init(value, dims, rewriter) and not reductions.may_be_init(combiner, init):
+        total = reductions.reduce(combiner, value, dims)
+        rewriter.replace(
+            op, reductions.combine(combiner, views.broadcast(init, total.shape), total)
+        )

@@ -85,6 +85,7 @@ class Work(StrEnum):
     SHORT_DOT = "short dot"
     SLOW_FUNCTION = "slow function"
     SMALL_MATRIX = "small matrix"
+    SOLVED_ELEMENT = "element of a triangular solve"
     SORTED_ELEMENT = "sorted element"
     STORED_INDEX = "stored index"
     STRIDED_ELEMENT = "strided element"

@@ -300,14 +300,12 @@ def _count_other(op: Op, work: Amounts) -> None:
     elif op.name == traits.CONVOLUTION:
         _count_convolution(op, work)
     else:
-        if op.name == traits.CUSTOM_CALL:
+        target = op["call_target_name"] if op.name == traits.CUSTOM_CALL else ""
+        if target:
             work[Work.LAPACK_CALL] += 1
-            work[Work.LAPACK_MATRIX] += prod(result.shape[:-2]) * _is_lapack(op)
-        work[Work.OTHER_ELEMENT] += max(value.size for value in (result, *op.operands))
-
-
-def _is_lapack(op: Op) -> bool:
-    return bool(op["call_target_name"].startswith("lapack_"))
+            work[Work.LAPACK_MATRIX] += prod(result.shape[:-2]) * target.startswith("lapack_")
+        kind = Work.SOLVED_ELEMENT if target.endswith("trsm_ffi") else Work.OTHER_ELEMENT
+        work[kind] += max(value.size for value in (result, *op.operands))
 
 
 def _count_convolution(op: Op, work: Amounts) -> None:

@@ -149,7 +149,7 @@ def test_a_ruling_holds_only_for_its_settings(asked, monkeypatch, rewrite_to):
         optimize(row_sums, **options).lower(X)
     monkeypatch.setenv("XLA_FLAGS", "--xla_cpu_max_isa=AVX")
     optimize(row_sums).lower(X)
-    assert [earlier for *_, earlier in asked] == [None] * 4
+    assert [earlier for *_, earlier, _ in asked] == [None] * 4
     assert asked[1][3].strict_fp
     assert dict(asked[2][3].xla_options) == fast_math
 

@@ -82,15 +82,15 @@ func.func @main(%x: tensor<6xf32>, %u: tensor<5xf32>) -> tensor<6xf32> {
 // GONE: stablehlo.reduce
 // CHECK-LABEL: @main
 // CHECK: stablehlo.scatter
-func.func @main(%i: tensor<12xi32>, %x: tensor<12xi32>) -> tensor<10xi32> {
+func.func @main(%i: tensor<40xi32>, %x: tensor<40xi32>) -> tensor<10xi32> {
   %zero = stablehlo.constant dense<0> : tensor<i32>
-  %zeros = stablehlo.constant dense<0> : tensor<10x12xi32>
-  %keys = stablehlo.iota dim = 0 : tensor<10x12xi32>
-  %is = stablehlo.broadcast_in_dim %i, dims = [1] : (tensor<12xi32>) -> tensor<10x12xi32>
-  %xs = stablehlo.broadcast_in_dim %x, dims = [1] : (tensor<12xi32>) -> tensor<10x12xi32>
-  %hot = stablehlo.compare EQ, %is, %keys : (tensor<10x12xi32>, tensor<10x12xi32>) -> tensor<10x12xi1>
-  %terms = stablehlo.select %hot, %xs, %zeros : tensor<10x12xi1>, tensor<10x12xi32>
-  %r = stablehlo.reduce(%terms init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<10x12xi32>, tensor<i32>) -> tensor<10xi32>
+  %zeros = stablehlo.constant dense<0> : tensor<10x40xi32>
+  %keys = stablehlo.iota dim = 0 : tensor<10x40xi32>
+  %is = stablehlo.broadcast_in_dim %i, dims = [1] : (tensor<40xi32>) -> tensor<10x40xi32>
+  %xs = stablehlo.broadcast_in_dim %x, dims = [1] : (tensor<40xi32>) -> tensor<10x40xi32>
+  %hot = stablehlo.compare EQ, %is, %keys : (tensor<10x40xi32>, tensor<10x40xi32>) -> tensor<10x40xi1>
+  %terms = stablehlo.select %hot, %xs, %zeros : tensor<10x40xi1>, tensor<10x40xi32>
+  %r = stablehlo.reduce(%terms init: %zero) applies stablehlo.add across dimensions = [1] : (tensor<10x40xi32>, tensor<i32>) -> tensor<10xi32>
   return %r : tensor<10xi32>
 }
 

@@ -161,6 +161,8 @@ class Graph:
         predicate = self.spread(predicate, a.shape)
         if lemmas.repeats_nan(predicate, a, b) or lemmas.skips_remainder(predicate, a, b):
             return b
+        if lemmas.restates_nan(predicate, a, b):
+            return a
         if lemmas.unsigns_zero(predicate, a, b):
             return self.map("add", b, a)
         for changed, kept in ((a, b), (b, a)):

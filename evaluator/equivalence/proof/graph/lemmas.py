@@ -31,6 +31,14 @@ def repeats_nan(predicate: Node, total: Node, extreme: Node) -> bool:
     return is_sum and overflows_safely and sizes.function == "abs" and sizes.operands == (x,)
 
 
+def restates_nan(predicate: Node, x: Node, other: Node) -> bool:
+    """Whether it is `where(x == x, x, nan)` of a maximum or minimum, whose NaN may be any."""
+    if x.function not in ("maximum", "minimum") or x.dtype.kind != "f":
+        return False
+    is_nan = (number := splat_of(other)) is not None and bool(np.isnan(number))
+    return is_nan and predicate.function == "eq" and predicate.operands == (x, x)
+
+
 def unsigns_zero(predicate: Node, zero: Node, x: Node) -> bool:
     """Whether it is `where(x == 0, 0.0, x)`, which is `x + 0.0`."""
     if predicate.function != "eq" or predicate.operands != (x, zero) or x.dtype.kind != "f":

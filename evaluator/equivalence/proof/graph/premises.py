@@ -8,6 +8,7 @@ from jaxlib.mlir.dialects import stablehlo
 
 from hloeval.common.dtypes import kind_of
 from hloeval.evaluator.equivalence.proof.graph.nodes import OPAQUE, Node
+from hloeval.evaluator.equivalence.proof.graph.solves import is_small_solve
 from hloeval.evaluator.equivalence.proof.graph.source import Source
 
 _SUMS = ("convolution", "dot", "dot_general")
@@ -27,6 +28,8 @@ class Premises:
     """Their partial results may wrap even if the total does not."""
     pair_reductions: Counter[int] = field(default_factory=Counter)
     """How many reductions of two inputs it has, as an argmax is, of each length."""
+    small_solves: int = 0
+    """How many of its calls of LAPACK can be written out."""
 
     def note(self, op: Source, always_runs: bool) -> None:
         """Only an op that always runs says anything of its indices."""
@@ -36,6 +39,7 @@ class Premises:
             self.pair_reductions[
                 prod(op.operands[0].shape[n] for n in op.numbers("dimensions"))
             ] += 1
+        self.small_solves += is_small_solve(op)
         for start, last in _last_starts(op) if always_runs else ():
             self.last_starts[start] = min(last, self.last_starts.get(start, last))
 

@@ -15,6 +15,7 @@ from hloeval.evaluator.equivalence.proof.graph import (  # noqa: F401 (they regi
     indexing,
     normalization,
     reductions,
+    solves,
 )
 from hloeval.evaluator.equivalence.proof.graph.builder import Graph
 from hloeval.evaluator.equivalence.proof.graph.nodes import BOOL, OPAQUE, Node, Op, Region, splat_of
@@ -51,6 +52,7 @@ class Reading(NamedTuple):
 
     keeps_barriers: bool = False
     writes_out_argmax: bool = False
+    writes_out_solves: bool = False
 
 
 PLAIN = Reading()
@@ -184,18 +186,22 @@ class _Reader:
         if name in LOWERINGS and is_ordinary and not captures and not _has_effect(op):
             if all(0 in type_.shape for type_ in source.types):
                 return [self._g.full(shape, 0, dtype) for shape, dtype in source.types]
-            if (lowered := LOWERINGS[name](self._g, source)) is not None:
-                results = [lowered] if isinstance(lowered, Node) else list(lowered)
-                if (
-                    self._reading.writes_out_argmax
-                    and source.name == "reduce"
-                    and len(results) == 2
-                ):
-                    results[1] = argmax.written_out(self._g, source) or results[1]
+            if (results := self._lowered(source)) is not None:
                 return results
         results = self._unknown(source, captures, scope)
         if name == "stablehlo.tuple":
             self._tuples[results[0]] = operands
+        return results
+
+    def _lowered(self, source: Source) -> list[Node] | None:
+        g, reading = self._g, self._reading
+        if reading.writes_out_solves and solves.is_small_solve(source):
+            return [solves.written_out(g, source)]
+        if (lowered := LOWERINGS[source.op.name](g, source)) is None:
+            return None
+        results = [lowered] if isinstance(lowered, Node) else list(lowered)
+        if reading.writes_out_argmax and source.name == "reduce" and len(results) == 2:
+            results[1] = argmax.written_out(g, source) or results[1]
         return results
 
     def _barrier(self, x: Node) -> Node:

@@ -29,7 +29,7 @@ where just one side is cut, and then also where both are."""
 _OPENED = (Op.MAP, Op.PROMISE, Op.READ, Op.WRITE, Op.REDUCE, Op.PRECISION, Op.DOT)
 _MOST_REGIONS = 3
 _ELEMENTS_A_SECOND = 4_000_000
-_WORK_AN_ELEMENT = 30
+_WORK_AN_ELEMENT, _GROWTH = 30, 6
 """For a wider region, if the smallest is false. Then the guess is mostly wrong."""
 _MOST_CASUAL_WORK, _MOST_TRACED_WORK, _MOST_WORK_IN_LOOPS = 200_000, 1_000_000, 4_000_000
 
@@ -88,7 +88,9 @@ class Lemmas:
             if region in tried:
                 continue
             if not has_loops and self.simulation and self.simulation.refutes(region):
-                most = most or max(_WORK_AN_ELEMENT * goal.a.size, LEAST_WORK)
+                most = most or max(
+                    _WORK_AN_ELEMENT * goal.a.size, _GROWTH * _size(nodes), LEAST_WORK
+                )
                 continue
             tried.append(region)
             if proof := self._answer(region, _Method.FINGERPRINTS, wants_exact, most):

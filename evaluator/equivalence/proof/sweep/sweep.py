@@ -39,7 +39,7 @@ from hloeval.evaluator.equivalence.proof.sweep.runs import Counts, Run, after, a
 from hloeval.evaluator.equivalence.proof.sweep.scope import Scope
 from hloeval.evaluator.equivalence.proof.sweep.signs import Signs, has_signed_zero
 from hloeval.evaluator.equivalence.proof.sweep.simulation import Simulation
-from hloeval.evaluator.equivalence.proof.sweep.views import View
+from hloeval.evaluator.equivalence.proof.sweep.views import View, composed, whole
 
 _MOST_NODES = 30_000
 """The cones of the nodes take memory that is quadratic in their number."""
@@ -155,13 +155,21 @@ class _Sweep:
                 view = view if closed else induced.get(node) or view
             is_new = view.base not in scope.bases and node not in partial_sums
             if is_new and view.base.op not in (Op.CONSTANT, Op.PRECISION):
-                if (key := (view, node in seen)) not in scope.merged:
-                    scope.merged[key] = self.matcher.counterpart(*key, scope) or view
-                view = scope.merged[key]
+                view = self._merged(view, node in seen, scope)
             if view.base in scope.bases:
                 scope.matched.add(view.base)
             views[node] = view
         return [views[root] for root in roots]
+
+    def _merged(self, view: View, is_strict: bool, scope: Scope) -> View:
+        """The baseline's value, if it has one. That may have the layout of the view's base."""
+        if (key := (view, is_strict)) not in scope.merged:
+            found, base = self.matcher.counterpart(*key, scope), whole(view.base)
+            if found is None and view != base and view.size == base.size:
+                if (other := self._merged(base, is_strict, scope)) != base:
+                    found = composed(view, other)
+            scope.merged[key] = found or view
+        return scope.merged[key]
 
     def _view(self, node: Node, operands: Sequence[View]) -> View:
         self.lemmas.budget.spend()
@@ -188,7 +196,11 @@ def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str | None]:
     a, b = (Counter(x.attributes[0] for x in side if x.op is Op.PRECISION) for side in sides)
     used = [each for each in PLAIN_PRECISIONS if a[each] or b[each]] or ["DEFAULT"]
     changed = [each for each in used if a[each] != b[each]] or used[:1]
-    return [None, *changed] if len(changed) > 1 else [*changed]
+    if len(changed) == 1:
+        return [*changed]
+    # If the candidate has written out every dot of just one, that is the plain one.
+    gone = [each for each in changed if not b[each]]
+    return list(dict.fromkeys([*gone[: len(gone) % 2], None, *changed]))
 
 
 def _partial_sums(nodes: Sequence[Node], roots: Sequence[Node]) -> set[Node]:

@@ -9,6 +9,7 @@ from jax_pairs import lowered, of
 
 from hloeval.evaluator.equivalence.proof.prover import prove
 from hloeval.evaluator.optimizers.passes import Passes
+from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 
 X, A = of(8), of(4, 4)
@@ -17,8 +18,7 @@ TENTH = np.float32(0.1)
 
 def chained(*functions, types=(X,), **options):
     first, *between, last = (lowered(function, *types) for function in functions)
-    intermediates = lambda _: [lambda text=text: text for text in between]
-    return prove(first, last, intermediates=intermediates, **options)
+    return prove(first, last, intermediates=lambda _: between, **options)
 
 
 def test_a_chain_proves_what_no_one_step_does():
@@ -49,8 +49,8 @@ def test_a_precision_cannot_change_by_way_of_a_sum():
     assert not chained(*both, types=[A]).holds
 
 
-def test_an_optimizer_that_fails_when_it_is_cut_short_costs_only_the_chain():
-    found = prove(lowered(jnp.sin, X), lowered(jnp.cos, X), intermediates=lambda _: [lambda: 1 / 0])
+def test_an_optimizer_that_fails_when_it_runs_again_costs_only_the_chain():
+    found = prove(lowered(jnp.sin, X), lowered(jnp.cos, X), intermediates=lambda _: 1 / 0)
     assert found.unproved == "the formulas differ"
 
 
@@ -61,12 +61,25 @@ def test_the_time_limit_holds_for_all_stages_together():
 
     first, last = (lowered(looped(order), of(64, 64)) for order in (1, -1))
     start = time.thread_time()
-    found = prove(first, last, seconds=0.4, intermediates=lambda _: [lambda: first + " "] * 50)
+    found = prove(first, last, seconds=0.4, intermediates=lambda _: [first + " "] * 50)
     assert not found.holds and time.thread_time() - start < 0.55
 
 
 def test_the_passes_give_their_intermediate_modules():
     text = lowered(lambda x: (x[0] + x[1] + x[2] + x[3], x[4] * x[5] * x[6] * x[7]), X)
     passes = Passes("reduce_slice_fusion", settings=Settings(force=True))
-    counts = [make().count("stablehlo.reduce") for make in passes.intermediates(text)]
+    counts = [each.count("stablehlo.reduce") for each in passes.intermediates(text)]
     assert 1 in counts and counts == sorted(counts)
+
+
+def test_of_many_intermediate_modules_some_are_kept_at_even_steps():
+    text = lowered(lambda x: [sum(x[k, j] for j in range(4)) for k in range(12)], of(12, 4))
+
+    def reduces(most):
+        settings = Settings(force=True, most_stages=most)
+        stages = run_pipeline(text, "reduce_slice_fusion", settings).stages
+        return [each.count("stablehlo.reduce") for each in stages]
+
+    every = reduces(100)
+    assert len(every) >= 12 and reduces(0) == []
+    assert reduces(4) == every[3::4]

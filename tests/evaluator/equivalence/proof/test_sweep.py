@@ -232,3 +232,25 @@ def test_the_normal_form_keeps_every_value():
         given = {argument: Tensor.known(random.integers(99, size=argument.shape), argument.shape)}
         a, b = machine.evaluate([root, normal.node(views[root], root.shape)], given)
         np.testing.assert_array_equal(a.spread(a.values), b.spread(b.values))
+
+
+def test_a_select_that_only_restates_the_nan_of_a_maximum_changes_nothing():
+    def guarded(other):
+        return lambda x: jnp.sqrt(jnp.where((m := jnp.maximum(x, 1.0)) == m, m, other))
+
+    plain = lambda x: jnp.sqrt(jnp.maximum(x, 1.0))
+    assert swept(plain, guarded(np.float32("nan")), X).grade == "exact"
+    assert not swept(plain, guarded(np.float32(1)), X).holds
+
+
+def test_a_value_is_matched_although_only_its_transpose_is_used():
+    def twice(total, order):
+        def run(x):
+            first = jnp.pad(jnp.tanh(total(x).T), ((0, 0), (1, 1)))
+            return first[:, 1:][::order] * first[:, :-1]
+
+        return run
+
+    reduced, written_out = lambda x: x.sum(0), lambda x: x[0] + x[1] + x[2] + 0.0
+    assert swept(twice(reduced, 1), twice(written_out, 1), of(3, 300, 200)).holds
+    assert not swept(twice(reduced, 1), twice(written_out, -1), of(3, 300, 200)).holds
