@@ -35,6 +35,9 @@ def pinned(value: Value) -> Value:
 def hold_barrier(op: Op, rewriter: Rewriter) -> None:
     """a barrier that a rewrite has marked -> one that XLA keeps until it has fused"""
     attributes = rewriter.target.barrier_call
+    if op.get(_MARK) and op.operands[0].splat is not None:  # folded since it was marked
+        rewriter.replace(op, *op.operands)
+        return
     if not op.get(_MARK) or not (attributes or rewriter.force):
         return
     results = ops.optimization_barrier(op.operands)

@@ -19,3 +19,17 @@ func.func @main(%x: tensor<5xf32>) -> tensor<5xf32> {
   %r = stablehlo.optimization_barrier %x : tensor<5xf32>
   return %r : tensor<5xf32>
 }
+
+// -----
+
+// A value that has been folded to a constant needs no barrier
+// RUN: barriers
+// FIRES: hold_barrier
+// GONE: stablehlo.optimization_barrier
+// CHECK-LABEL: @main
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %c = stablehlo.constant dense<2.0> : tensor<4xf32>
+  %b = stablehlo.optimization_barrier {hloeval.stored = true} %c : tensor<4xf32>
+  %r = stablehlo.add %x, %b : tensor<4xf32>
+  return %r : tensor<4xf32>
+}
