@@ -26,9 +26,9 @@ _APPROXIMATED = re.compile(
     r"chlo\.(?:a(?:cos|sin|tan)h?|cosh|sinh|erf(?:c|_inv)?|(?:l|di|poly)gamma|zeta|bessel_i1e)\b"
 )
 """The import writes some of these as polynomials, which are close but not equal."""
-_LEAST_SECONDS, _LINES_A_SECOND = 3.0, 1500
+_LEAST_SECONDS, _LINES_A_SECOND = 15.0, 500
 """For all steps together, by the lines of the longest module."""
-_STRETCH, _STEP, _HOPELESS = (2.0, 0.0), (2.5, 0.3), (0.0, 0.2)
+_STRETCH, _STEP, _HOPELESS = (3.0, 0.0), (3.0, 0.3), (0.0, 0.2)
 """Seconds for the sweep, and for the search that gives hints."""
 
 
@@ -62,7 +62,7 @@ def prove_steps(
     chain = _Chain(prover, source, steps, budget)
     chain.prove()
     # A wrong count is a miscompilation that no other proof shows, so this has its own time.
-    chain.check_trip_counts(Budget(_STRETCH[0] + lines / _LINES_A_SECOND / 4, memory))
+    chain.check_trip_counts(Budget(_STRETCH[0] + lines / _LINES_A_SECOND / 8, memory))
     return [chain.proofs[position] for position in range(len(steps))]
 
 

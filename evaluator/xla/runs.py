@@ -42,6 +42,8 @@ _WORK_PER_INPUT, _WORK_PER_ELEMENT = 1e6, 30
 _SECONDS_PER_WORK = 2e-9
 _MOST_WORK_IN_LOOPS = 5e9
 _NUDGES, _RECURRENCES = 4, 2
+_SECONDS_FOR_AN_INPUT = 10.0
+"""How much longer it looks for a first input that the assumptions admit."""
 
 
 def self_contained(subject: Subject, options: CheckOptions) -> Subject:
@@ -126,7 +128,9 @@ class _Search:
             for trial in trials:
                 # Outputs that are NaN or chaotic so far are worth a longer search.
                 spare = 3 * self._check.work if self._untested else 0
-                is_due = trial.is_real or not self._so_far.compared
+                patience = deadline + _SECONDS_FOR_AN_INPUT
+                has_patience = not self._dropped or time.process_time() < patience
+                is_due = trial.is_real or (not self._so_far.compared and has_patience)
                 is_late = time.process_time() > deadline + spare * _SECONDS_PER_WORK
                 if not is_due and (is_late or judge.spent + judge.likely_work / 2 > limit + spare):
                     break

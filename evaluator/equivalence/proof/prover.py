@@ -26,8 +26,8 @@ _SWEEPING = 0.7
 """The most that the sweep gets of the time."""
 _DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
 """What may stand in the way of many rewrites together, but of none alone."""
-_BEFORE_CHAINING = 1.0, 2.0
-"""The most seconds for a thorough sweep and the search of the whole, if a chain can follow."""
+_BEFORE_CHAINING = 8.0, 2.0
+"""The most seconds for the sweep and the search of the whole, if a chain can follow."""
 _HOPELESS = 0.5
 
 
@@ -43,15 +43,11 @@ def prove(
 ) -> Proof:
     """The `domains` only steer the hints: a proof holds for all inputs that `assume` leaves."""
     budget, prover = Budget(seconds, memory), Prover(domains, seed, memory, assume)
-    if intermediates is None:
-        return prover.prove(baseline, candidate, seconds * _SWEEPING, seconds, budget)
-    # A quick sweep soon gives up on rewrites that stand in each other's way. A chain parts those.
-    swept = prover.prove(baseline, candidate, seconds * _SWEEPING, 0.0, budget)
-    if swept.holds and not swept.is_conditional:
-        return swept
-    proof = prover.prove(baseline, candidate, *_BEFORE_CHAINING, budget)
-    proof = swept if swept.holds and not proof.holds else proof
-    if proof.holds or proof.obstacle not in _DIVISIBLE:
+    sweeping, searching = seconds * _SWEEPING, seconds
+    if intermediates:
+        sweeping, searching = map(min, (sweeping, seconds / 5), _BEFORE_CHAINING)
+    proof = prover.prove(baseline, candidate, sweeping, searching, budget)
+    if proof.holds or intermediates is None or proof.obstacle not in _DIVISIBLE:
         return proof
     # An assumption speaks of the baseline's run, and says nothing of the later modules' runs.
     prover = Prover(domains, seed, memory) if assume else prover

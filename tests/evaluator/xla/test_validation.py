@@ -12,8 +12,11 @@ import numpy as np
 import pytest
 
 import hloeval
+from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.runtime.executable import Executable
+from hloeval.evaluator.xla import runs
 from hloeval.evaluator.xla.dump import compilations_in, dump_options
+from hloeval.programs.load import load_text
 
 KNOWN_BUGS = Path(__file__).parents[2] / "passes" / "known_bugs"
 SCALED = """
@@ -132,3 +135,15 @@ def test_the_search_groups_what_it_finds_by_the_step_to_blame(cli):
     assert "step to blame" in done.err
     assert any(result["blamed"] == ["algsimp"] for result in done.results.values())
     assert cli("fuzz --xla --force").status == 2
+
+
+def test_the_search_for_an_input_that_the_assumptions_admit_ends(monkeypatch):
+    text = jax.jit(lambda x: jnp.exp(jnp.log(x * 0))).lower(jnp.ones(3)).as_text()
+    options = CheckOptions(assume=frozenset({"finite"}))
+    check = runs.RunCheck(load_text(text, "m"), options, Executable(text), work=-1e9)
+    monkeypatch.setattr(runs, "_SECONDS_FOR_AN_INPUT", np.inf)
+    patient = check.verdict()
+    monkeypatch.setattr(runs, "_SECONDS_FOR_AN_INPUT", -np.inf)
+    late = check.verdict()
+    assert patient.equivalence == late.equivalence == "inconclusive"
+    assert late.dropped == 1 < patient.dropped
