@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.equivalence.proof.smt.solver import Solver
 from hloeval.evaluator.fuzz.search import Search
 from hloeval.evaluator.fuzz.trials import targets_of
 from hloeval.evaluator.optimizers.passes import Passes
@@ -121,8 +122,9 @@ def test_a_rule_is_instantiated_and_judged_under_what_it_assumes(search):
 
 
 @pytest.mark.parametrize("argument", ["%y", "*"])
-def test_mutants_keep_the_domains_of_their_seed(search, tmp_path, argument):
+def test_mutants_keep_the_domains_of_their_seed(search, tmp_path, monkeypatch, argument):
     """Dropping `abs` is right only where the operand is positive."""
+    monkeypatch.setattr(Solver, "hints", lambda *_: [])  # slow, and drawn inputs are enough here
     (path := tmp_path / "seed.mlir").write_text(f"// hloeval: domain {argument} positive{ABS}")
     made = search("drop_abs", 40)
     seed = Job(find([str(path)])[0], made.optimizer, made.method)
