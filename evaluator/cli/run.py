@@ -24,6 +24,7 @@ from hloeval.evaluator.cli.options import (
     WorkerFlags,
 )
 from hloeval.evaluator.results.records import Status
+from hloeval.evaluator.runtime import forkserver
 
 if TYPE_CHECKING:
     from hloeval.evaluator.task.job import Method
@@ -76,6 +77,7 @@ def command(
         no_declined: Do not check and time the rewrites that a named pass declines.
         resume: Keep what the --json file holds, and do only the rest.
     """
+    forkserver.client()  # JAX loads there while this process imports the rest
     from hloeval.evaluator.cli.session import context_of, explain_context, method_of, open_session
     from hloeval.evaluator.timing.phases import DEFAULT_PROGRAMS
 

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from hloeval.evaluator.cli.options import CHECKING, Json, Plugins, WorkerFlags
 from hloeval.evaluator.results.records import Document, Result, Status
+from hloeval.evaluator.runtime import forkserver
 
 if TYPE_CHECKING:
     from hloeval.evaluator.equivalence.options import CheckOptions
@@ -27,6 +28,7 @@ def command(
         assume: finite, in-bounds, no-wrap or no-signed-zeros, beside what a rule assumes itself.
         failures: Each refuted rule gets a folder here, with both modules, the inputs and a command.
     """
+    forkserver.client()  # JAX loads there while this process imports the rest
     from hloeval.evaluator.cli.session import context_of, open_session
     from hloeval.evaluator.equivalence.options import CheckOptions, assumptions
     from hloeval.evaluator.report.progress import tracked

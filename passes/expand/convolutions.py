@@ -9,9 +9,10 @@ from hloeval.ir.attributes import DotDims
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.barriers import stored
+from hloeval.passes.batching.plus_zero import from_plus_zero
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import combined, expand, from_plus_zero, is_expandable
+from hloeval.passes.expand.terms import combined, expand, is_expandable
 from hloeval.passes.expand.windows import padded, taps_of
 
 T = TypeVar("T")

@@ -16,10 +16,11 @@ from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.accesses import Windows, Write, as_write
 from hloeval.passes.analysis.indices import Affine, affine, known
 from hloeval.passes.analysis.placement import known_starts
+from hloeval.passes.batching.plus_zero import as_scattered
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.shifts import Shifter, mask_along, shifts_of
-from hloeval.passes.expand.terms import as_scattered, expand, is_wide, is_worth_drafting, part_at
+from hloeval.passes.expand.terms import expand, is_wide, is_worth_drafting, part_at
 
 _MOST_UPDATES, _MOST_REPEATS = 32, 4
 

@@ -10,9 +10,9 @@ from hloeval.ir import ops, traits
 from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
-from hloeval.passes.analysis.zero_signs import ZeroSigns, may_be_negative_zero
+from hloeval.passes.analysis.zero_signs import may_be_negative_zero
 from hloeval.passes.barriers import stored
-from hloeval.passes.batching.totals import starts_at_plus_zero
+from hloeval.passes.batching.plus_zero import from_plus_zero
 from hloeval.passes.core.choice import trips_around
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
@@ -91,21 +91,6 @@ def combined(
     if combiner == traits.ADD and result is not total and may_be_negative_zero(terms[0]):
         return from_plus_zero(old, rewriter, result)
     return result
-
-
-def from_plus_zero(old: Op, rewriter: Rewriter, total: Value) -> Value:
-    """A sum that starts from 0.0 is never -0.0. But XLA drops the addition of a constant 0.0."""
-    if total.dtype.kind == "f" and not rewriter.may_assume("no-signed-zeros"):
-        if rewriter.analysis(ZeroSigns).matter(old.result):
-            return ops.select(ops.compare("EQ", total, 0), 0, total)
-    return total
-
-
-def as_scattered(old: Op, rewriter: Rewriter, written: Value) -> Value:
-    """The result of a scatter that is written out. Into zeros, it is a sum from 0.0."""
-    combiner = reductions.combiner_of(old.blocks[0])
-    is_sum = combiner is not None and starts_at_plus_zero(combiner, old.operands[0])
-    return from_plus_zero(old, rewriter, written) if is_sum else written
 
 
 def is_float_sum(op: Op) -> bool:

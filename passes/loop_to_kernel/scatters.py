@@ -15,8 +15,8 @@ from hloeval.passes.analysis.accesses import Windows, Write, as_write
 from hloeval.passes.analysis.placement import fits, known_starts
 from hloeval.passes.analysis.ranges import Ranges
 from hloeval.passes.batching import reads
+from hloeval.passes.batching.plus_zero import as_scattered
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.terms import as_scattered
 
 _MOST_READS = 4
 """For each element of the update. A gather fills the whole buffer, however few places change."""
