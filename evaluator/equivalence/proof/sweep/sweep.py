@@ -200,7 +200,8 @@ def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str | None]:
         return [*changed]
     # If the candidate has written out every dot of just one, that is the plain one.
     gone = [each for each in changed if not b[each]]
-    return list(dict.fromkeys([*gone[: len(gone) % 2], None, *changed]))
+    likeliest = gone if len(gone) == 1 else []
+    return list(dict.fromkeys([*likeliest, None, *changed]))
 
 
 def _partial_sums(nodes: Sequence[Node], roots: Sequence[Node]) -> set[Node]:
