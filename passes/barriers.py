@@ -21,6 +21,19 @@ def stored(value: Value) -> Value:
     return ops.create(BARRIER, [value], [value.type], **{_MARK: True}).result
 
 
+def store_for_users(value: Value, rewriter: Rewriter) -> None:
+    """Put a barrier between the result of a live op and all that use it."""
+    users, barrier = value.users, stored(value)
+    rewriter.insert(barrier, after=value.op)
+    for user in users:
+        for position in (at for at, each in enumerate(user.operands) if each is value):
+            rewriter.set_operand(user, position, barrier)
+
+
+def is_stored(op: Op) -> bool:
+    return op.name == BARRIER and bool(op.get(_MARK))
+
+
 def pinned(value: Value) -> Value:
     """As `stored`, for users that must see the same bits. Two kernels may round differently.
 

@@ -80,6 +80,11 @@ class Outcome:
         return sum(not rewrite.supporting for rewrite in self.trace)
 
     @property
+    def choices(self) -> dict[str, str]:
+        """As `Settings.choices`, they lead to this outcome again."""
+        return {decision.site: decision.chosen for decision in self.decisions}
+
+    @property
     def fired(self) -> Counter[str]:
         """Firings by pattern name, supporting passes included."""
         return Counter(rewrite.pattern for rewrite in self.trace)

@@ -11,6 +11,7 @@ from hloeval.common.errors import UserError, unknown_name
 from hloeval.ir.context import context_for
 from hloeval.passes import (
     barriers,
+    batch_last,
     cancel_transposes,
     expand,
     if_to_select,
@@ -51,6 +52,7 @@ _BUILT_IN = {
         if_to_select,
         unroll,
         cancel_transposes,
+        batch_last,
         expand,
         store_chains,
         loop_to_kernel,
@@ -61,7 +63,7 @@ _BUILT_IN = {
 _PIPELINES = {
     "default": (
         *("while_noop", "reduce_slice_fusion", "loop_to_batch", "slice_to_batch"),
-        *("if_to_select", "unroll", "cancel_transposes", "expand"),
+        *("if_to_select", "unroll", "cancel_transposes", "batch_last", "expand"),
         *("store_chains", "loop_to_kernel"),
     )
 }

@@ -11,10 +11,15 @@ from hloeval.passes import while_noop
 from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
+from hloeval.passes.barriers import store_for_users
 from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
+
+_LONG_CHAIN, _FEW_ELEMENTS = 64, 256
+"""Such a result is stored, as the loop's was. That takes no time to speak of, and XLA would else
+compile the chain again in each user, and one random key's chain within that of the next."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,12 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
         alternatives = {"one kernel": lambda: in_place(kernel.results)} | alternatives
     if rewriter.choose(op, alternatives, replaces=old, context=before) is not outputs:
         rewriter.decline(f"it would gain as much as one kernel, so {UNPROFITABLE}")
-    rewriter.replace(op, *(_unrolled(loop, trips, {}) if before else carried))
+    carried = _unrolled(loop, trips, {}) if before else carried
+    if size >= _LONG_CHAIN and rewriter.target.barrier_call is not None:
+        for value in outputs_of([op, *after]):
+            if value.size <= _FEW_ELEMENTS:
+                store_for_users(value, rewriter)
+    rewriter.replace(op, *carried)
 
 
 def _unrolled(loop: Loop, trips: int, outside: Mapping[Value, Value]) -> list[Value]:

@@ -31,8 +31,9 @@ from hloeval.evaluator.results.context import hardware
 from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.executable import Executable
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.evaluation import LoadedPair
 from hloeval.evaluator.task.job import Job, Method
-from hloeval.evaluator.task.steps import LoadedPair, measure
+from hloeval.evaluator.task.measuring import measure
 from hloeval.evaluator.timing.plan import Plan
 from hloeval.evaluator.timing.statistics import FLOOR
 from hloeval.programs.load import load_text

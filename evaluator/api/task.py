@@ -24,7 +24,9 @@ from hloeval.evaluator.optimizers.xla import Xla
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Limits
 from hloeval.evaluator.task import steps
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.task.xla_steps import compiled_by_xla
 from hloeval.ir.raw import count_ops
 from hloeval.passes.core.patterns import Pattern
 from hloeval.passes.outcome import Outcome, PassError
@@ -69,7 +71,7 @@ class Task:
         """Check the candidate, and time it if it passes and the method has a plan."""
         return self._concluded(steps.rewritten_as(self.job, self.subject, outcome), shrinks)
 
-    def _concluded(self, done: steps.Evaluation, shrinks: bool) -> Result:
+    def _concluded(self, done: Evaluation, shrinks: bool) -> Result:
         job = self.job
         with borrowed_worker(job.method.check.backend, self.limits) as worker:
             done = steps.checked(worker, job, done)
@@ -97,7 +99,7 @@ def validated_by_xla(program: ProgramLike, args: Args, options: Options) -> Resu
     job, subject = loaded(program, "program", args, Xla(), options.method)
     done = steps.rewritten_as(job, subject, job.optimizer.rewrite(subject.text))
     with borrowed_worker(job.method.check.backend, options.limits) as worker:
-        result = steps.compiled_by_xla(worker, job, done).result
+        result = compiled_by_xla(worker, job, done).result
     if result.fault == "input":
         raise UserError(result.message)
     return Result(**vars(result))

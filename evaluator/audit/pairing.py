@@ -15,8 +15,8 @@ from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.inside import stage, temporary_folder
 from hloeval.evaluator.runtime.stages import REWRITING
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job, Method
+from hloeval.evaluator.task.recording import failed
 from hloeval.passes.outcome import Outcome, PassError
 from hloeval.programs.files.decode import is_hlo
 from hloeval.programs.files.entries import functions
@@ -69,7 +69,7 @@ class Pairing:
             return self._all_cases()
         except Exception as error:
             job = self._job(self.test.file)
-            return [AuditCase(job, steps.failed(job.blank_result(), error, "run"))]
+            return [AuditCase(job, failed(job.blank_result(), error, "run"))]
 
     def _all_cases(self) -> list[AuditCase]:
         test, run = self.test, self.test.run
@@ -201,12 +201,12 @@ class Pairing:
             outcome = self.worker.call(_candidate, ref, after, subject, options)
         except Skipped as skip:
             if isinstance(after, Breakdown) and _is_abnormal(after):  # no input excuses that
-                return AuditCase(job, steps.failed(result, after, "pass"))
+                return AuditCase(job, failed(result, after, "pass"))
             return AuditCase(job, skipped(result, skip.cause, skip.detail))
         except Exception as error:
             if isinstance(error, WorkerFailure) and subject is None:
                 return AuditCase(job, skipped(result, "cannot be loaded", str(error)))
-            return AuditCase(job, steps.failed(result, error, "pass"), subject)
+            return AuditCase(job, failed(result, error, "pass"), subject)
         is_changed = bool(outcome.rewrites)
         result = replace(
             result,
@@ -226,7 +226,7 @@ class Pairing:
 
     def _broken(self, ref: ProgramRef, failure: Breakdown, tool: str = "") -> AuditCase:
         job = self._job(ref)
-        result = steps.failed(job.blank_result(), failure, "pass")
+        result = failed(job.blank_result(), failure, "pass")
         return AuditCase(job, replace(result, message=tool + result.message))
 
     def _skip(self, ref: ProgramRef, cause: Skip, detail: str) -> AuditCase:

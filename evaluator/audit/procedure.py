@@ -12,6 +12,7 @@ from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.executor import LocalExecutor
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Method
 from hloeval.evaluator.task.verdicts import Verdicts
 
@@ -35,7 +36,7 @@ class Audit:
         return [case for index in range(len(tests)) for case in by_index[index]]
 
     def judge(self, worker: Worker, case: AuditCase) -> Result:
-        done = steps.Evaluation(case.result, case.subject, case.candidate)
+        done = Evaluation(case.result, case.subject, case.candidate)
         done = steps.checked(worker, case.job, done, self.verdicts)
         if case.candidate is not None and done.result.fault == "input":
             return skipped(done.result, "cannot be run", done.result.message)

@@ -24,6 +24,7 @@ from hloeval.evaluator.results.records import Context, Document, Key, Result, St
 from hloeval.evaluator.runtime.executor import Executor, LocalExecutor, open_executor
 from hloeval.evaluator.task import remote, steps, work
 from hloeval.evaluator.task.catalog import prepare
+from hloeval.evaluator.task.evaluation import Announce, Evaluation
 from hloeval.evaluator.task.job import Job, Method
 from hloeval.evaluator.task.resume import ResultFile
 from hloeval.evaluator.task.sweep import Sweep
@@ -170,8 +171,8 @@ class Session:
         return replace(context, hardware=replace(context.hardware, devices=devices))
 
     def _evaluations(
-        self, jobs: Sequence[Job], announce: steps.Announce
-    ) -> Iterator[tuple[Job, steps.Evaluation]]:
+        self, jobs: Sequence[Job], announce: Announce
+    ) -> Iterator[tuple[Job, Evaluation]]:
         if self._cluster is None:
             return self.local.map(partial(steps.evaluate, announce=announce), jobs)
         answers = self._cluster.map(remote.evaluate_remotely, jobs)

@@ -35,7 +35,7 @@ def command(
     from hloeval.evaluator.results.files import check_makeable
     from hloeval.evaluator.results.outputs import check_not_inputs
     from hloeval.evaluator.runtime.worker import Worker
-    from hloeval.evaluator.task.steps import failed
+    from hloeval.evaluator.task.recording import failed
 
     check_makeable(failures)
     check_not_inputs([json] if json else [], set(plugin))

@@ -20,6 +20,8 @@ from hloeval.evaluator.results.records import Result, Status
 from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import steps, work
+from hloeval.evaluator.task.evaluation import Evaluation
+from hloeval.evaluator.task.recording import failed
 from hloeval.passes.outcome import Outcome
 from hloeval.programs.subject import Subject
 
@@ -41,7 +43,7 @@ def attempt(worker: Worker, case: FuzzCase) -> FuzzTrial | None:
     except (UserError, WorkerFailure) as error:
         if case.seed is None or case.is_test:
             return None
-        return FuzzTrial(case.seed, steps.failed(case.seed.blank_result(), error, "input"))
+        return FuzzTrial(case.seed, failed(case.seed.blank_result(), error, "input"))
     fuzz_input = fuzz_input or FuzzInput(
         subject.text, case.kind, domains=seed_domains(job.ref, subject)
     )
@@ -64,7 +66,7 @@ def attempt(worker: Worker, case: FuzzCase) -> FuzzTrial | None:
     )
 
 
-def _skipped_as_in_an_audit(done: steps.Evaluation) -> Result:
+def _skipped_as_in_an_audit(done: Evaluation) -> Result:
     result = done.result
     if result.failure and result.failure.kind == "other dialect":
         return skipped(result, "other dialect in the output", result.message)

@@ -10,8 +10,9 @@ from itertools import pairwise
 from hloeval.evaluator.fuzz.cases import Coverage, FuzzCase, FuzzInput, FuzzTrial
 from hloeval.evaluator.results.records import Result, noting
 from hloeval.evaluator.runtime.worker import Worker
-from hloeval.evaluator.task import steps
 from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.task.recording import failed
+from hloeval.evaluator.task.xla_steps import with_validation
 from hloeval.evaluator.xla.explanation import explained
 from hloeval.evaluator.xla.validation import validated
 from hloeval.programs.subject import Subject
@@ -31,13 +32,13 @@ def tried(
     try:
         found = validated(worker, subject, job.method.check, work=_WORK, proves=proves)
     except Exception as error:
-        return FuzzTrial(job, steps.failed(job.blank_result(), error, "run"), fuzz_input)
+        return FuzzTrial(job, failed(job.blank_result(), error, "run"), fuzz_input)
     if found.verdict.fault == "input" and case.seed is None:
         return None
     if found.is_finding:
         worker.restart()  # wrong code may have written anywhere
     names = [step.name for step in found.steps]
-    result = replace(steps.with_validation(job.blank_result(), found), fired=dict(Counter(names)))
+    result = replace(with_validation(job.blank_result(), found), fired=dict(Counter(names)))
     coverage = {"xla": Coverage({*pairwise(names)})}
     return FuzzTrial(
         job, result, fuzz_input, coverage, True, validation=found if found.is_finding else None

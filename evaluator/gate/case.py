@@ -9,8 +9,9 @@ from hloeval.evaluator.gate.saved import Earlier
 from hloeval.evaluator.results.records import Regression, Result, Side, bounded_ir, noting
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
+from hloeval.evaluator.task.evaluation import LoadedPair
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import LoadedPair, compiled, described, untimed
+from hloeval.evaluator.task.recording import compiled, described, untimed
 from hloeval.evaluator.timing.plan import Replica, with_timing
 
 _INSTEAD = "so the unoptimized module stands in for it"

@@ -22,8 +22,9 @@ from hloeval.evaluator.report.progress import tracked
 from hloeval.evaluator.results.records import Key, Result
 from hloeval.evaluator.runtime.executor import LocalExecutor
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation, rewrite_and_check
+from hloeval.evaluator.task.steps import rewrite_and_check
 
 Baseline: TypeAlias = Mapping[Key, Earlier] | Tree | None
 """Saved modules, the passes of a git ref, or the unoptimized modules."""

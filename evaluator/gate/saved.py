@@ -13,8 +13,8 @@ import msgspec
 from hloeval.common.errors import UserError
 from hloeval.evaluator.results.files import decode_versioned, read_file, write_file
 from hloeval.evaluator.results.records import Key
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation
 from hloeval.programs.files.decode import decode
 from hloeval.programs.files.weights import restored
 

@@ -1,6 +1,6 @@
 """A pipeline of passes as the optimizer. Plain data; imports no JAX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
@@ -86,6 +86,10 @@ class Passes(Optimizer):
                 return outcome
             guilty = outcome.trace[shortest_failing_prefix(len(outcome.trace), is_refused) - 1]
             raise unreadable(error, guilty.pass_name) from None
+
+    def choosing(self, choices: Mapping[str, str]) -> "Passes":
+        """The same passes, with these choices of --tune in place of the cost model's."""
+        return replace(self, settings=replace(self.settings, choices=choices, is_tuning=True))
 
     def intermediates(self, text: str) -> tuple[str, ...]:
         """For a worker to call. Some of the modules on the way, in order."""

@@ -10,8 +10,9 @@ from hloeval.evaluator.results.context import hardware
 from hloeval.evaluator.results.files import write_file
 from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime.worker import Worker
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation, evaluate
+from hloeval.evaluator.task.steps import evaluate
 
 
 @dataclass(frozen=True)

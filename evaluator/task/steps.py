@@ -3,70 +3,31 @@
 Imports no JAX.
 """
 
-import os
-import traceback
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal, TypeAlias
 
-from hloeval.common.errors import UserError
 from hloeval.evaluator.equivalence.isolated import check_in
 from hloeval.evaluator.equivalence.options import CheckOptions
-from hloeval.evaluator.equivalence.verdict import Compiled, Verdict, Witness
+from hloeval.evaluator.equivalence.proof.outcome import Intermediates
+from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.explain import finding as findings
 from hloeval.evaluator.explain.finding import Effort, Finding
 from hloeval.evaluator.explain.symptoms import Evidence
 from hloeval.evaluator.optimizers.optimizer import rewritten
 from hloeval.evaluator.optimizers.passes import Passes
-from hloeval.evaluator.optimizers.steps import CannotStart
 from hloeval.evaluator.optimizers.xla import Xla
-from hloeval.evaluator.results.records import Phase, Result, Side, Status, bounded_ir, noting
-from hloeval.evaluator.runtime.errors import BackendError, WorkerFailure, failure_of
-from hloeval.evaluator.runtime.stages import Role
+from hloeval.evaluator.results.records import Result, Side, Status, bounded_ir, noting
+from hloeval.evaluator.runtime.errors import WorkerFailure
 from hloeval.evaluator.runtime.worker import Worker
 from hloeval.evaluator.task import work
+from hloeval.evaluator.task.evaluation import Announce, Check, Evaluation, LoadedPair
 from hloeval.evaluator.task.job import Job
+from hloeval.evaluator.task.measuring import break_down, measure
+from hloeval.evaluator.task.recording import failed, judged, with_outcome
 from hloeval.evaluator.task.verdicts import key_of_pair
-from hloeval.evaluator.task.xla_ablation import with_ablation
-from hloeval.evaluator.timing.plan import with_timing
-from hloeval.evaluator.xla import comparison, explanation
-from hloeval.evaluator.xla.reproducer import with_reproducer
-from hloeval.evaluator.xla.validation import Validation, validated
-from hloeval.passes.outcome import KEEP, Outcome, PassError, PassRun
+from hloeval.evaluator.task.xla_steps import checked_by_xla, timed_by_xla
+from hloeval.passes.outcome import Outcome, PassError
 from hloeval.programs.subject import Subject
-
-
-@dataclass(frozen=True)
-class LoadedPair:
-    subject: Subject
-    candidate: str
-
-    @property
-    def texts(self) -> tuple[str, str]:
-        return self.subject.text, self.candidate
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """A result so far, with the modules that the next step needs."""
-
-    result: Result
-    subject: Subject | None = None
-    """None if loading failed."""
-    candidate: str | None = None
-    """None if rewriting failed too."""
-    witness: Witness | None = None
-    dumps: tuple[PassRun, ...] = ()
-    """What --print-ir-after asked for."""
-
-    @property
-    def pair(self) -> LoadedPair | None:
-        return LoadedPair(self.subject, self.candidate) if self.subject and self.candidate else None
-
-
-Announce: TypeAlias = Callable[[Result], None]
-Check: TypeAlias = Callable[[Worker, Subject, str, CheckOptions], Verdict]
 
 
 def evaluate(worker: Worker, job: Job, announce: Announce | None = None) -> Evaluation:
@@ -94,7 +55,8 @@ def concluded(
 ) -> Evaluation:
     """A rewrite, checked and then explained or timed."""
     will_time = job.method.plan is not None and done.result.candidate.ir is not None
-    done = checked(worker, job, done, check_before_timing if will_time else check_in)
+    check = partial(check_before_timing if will_time else check_in, intermediates=_way(job, done))
+    done = checked(worker, job, done, check)
     is_timed = done.result.passed and job.method.plan is not None
     if announce and (is_timed or (done.witness and job.candidate is None)):
         announce(done.result)
@@ -102,13 +64,17 @@ def concluded(
 
 
 def check_before_timing(
-    worker: Worker, subject: Subject, candidate: str, options: CheckOptions
+    worker: Worker,
+    subject: Subject,
+    candidate: str,
+    options: CheckOptions,
+    intermediates: Intermediates | None = None,
 ) -> Verdict:
     """The worker keeps its compilations for the timing, most of whose time goes to compiling."""
     worker.call(work.share_compilations, True)
     is_needed = False
     try:
-        verdict = check_in(worker, subject, candidate, options)
+        verdict = check_in(worker, subject, candidate, options, intermediates=intermediates)
         is_needed = verdict.passed and not verdict.same_hlo
     finally:
         if not is_needed:
@@ -150,7 +116,8 @@ def rewrite(worker: Worker, job: Job) -> Evaluation:
 def rewritten_as(job: Job, subject: Subject, outcome: Outcome) -> Evaluation:
     result = replace(job.blank_result(), notices=subject.notices + outcome.notices)
     dumps = tuple(run for run in outcome.passes if run.ir is not None)
-    return Evaluation(with_outcome(result, subject, outcome), subject, outcome.text, dumps=dumps)
+    result = with_outcome(result, subject, outcome)
+    return Evaluation(result, subject, outcome.text, dumps=dumps, choices=outcome.choices)
 
 
 def not_rewritten(job: Job, subject: Subject, error: Exception) -> Evaluation:
@@ -163,80 +130,20 @@ def checked(worker: Worker, job: Job, done: Evaluation, check: Check | None = No
     """With the verdict on equivalence, if there is a candidate."""
     if (pair := done.pair) is None:
         return done
-    own, is_plain = job.optimizer, job.candidate is None and job.method.tune is None
-    if check is None and is_plain and isinstance(own, Passes) and own.given is None:
-        check = partial(check_in, intermediates=own.intermediates)
+    check = check or partial(check_in, intermediates=_way(job, done))
     try:
-        verdict = (check or check_in)(worker, pair.subject, pair.candidate, job.method.check)
+        verdict = check(worker, pair.subject, pair.candidate, job.method.check)
     except Exception as error:
         return replace(done, result=failed(done.result, error, "run"))
     return replace(done, result=judged(done.result, verdict), witness=verdict.witness)
 
 
-def checked_by_xla(
-    worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
-) -> Evaluation:
-    """With the verdict on the candidate's compiler if the baseline has another, or else on XLA."""
-    options = job.method.check
-    if done.subject is None or options.compiles_alike:
-        return compiled_by_xla(worker, job, done, announce)
-    try:
-        found = comparison.compared(worker, done.subject, options)
-    except Exception as error:
-        return replace(done, result=failed(done.result, error, "run"))
-    result = replace(judged(done.result, found.verdict), rewrites=len(found.passes))
-    if result.status == Status.FINDING:
-        result = with_reproducer(result, found, options, job.optimizer, job.method.failures)
-    return replace(done, result=result)
-
-
-def timed_by_xla(
-    worker: Worker, job: Job, done: Evaluation, announce: Announce | None
-) -> Evaluation:
-    """Plain XLA has no baseline to be timed against, but its passes are worth something even on a
-    program that it gets wrong."""
-    result, method = done.result, job.method
-    if (pair := done.pair) is None or method.plan is None:
-        return done
-    is_plain = method.check.compiles_alike
-    is_timed = result.passed and (method.always_time if is_plain else result.baseline.hlo_digest)
-    is_ablated = method.ablate and (is_timed or (is_plain and result.equivalence != "error"))
-    if announce and result.passed and (is_timed or is_ablated):
-        announce(result)
-    if is_timed:
-        result = measure(worker, job, pair, result)
-    if is_ablated and (is_plain or result.speedup or result.same_hlo):
-        try:
-            result = with_ablation(worker, job, pair.subject, result)
-        except Exception as error:
-            result = replace(result, unsettled=True, message=f"not ablated: {described(error)}")
-    return replace(done, result=result)
-
-
-def compiled_by_xla(
-    worker: Worker, job: Job, done: Evaluation, announce: Announce | None = None
-) -> Evaluation:
-    """With the verdict on XLA's compilation of the program, and all about a fault."""
-    if done.subject is None:
-        return done
-    options, dump = job.method.check, job.ref.path if job.is_dump else None
-    try:
-        found = validated(worker, done.subject, options, dump)
-    except Exception as error:
-        return replace(done, result=failed(done.result, error, "run"))
-    result = with_validation(done.result, found)
-    if found.is_finding:
-        if announce:
-            announce(result)
-        result = explanation.explained(
-            worker, result, found, options, job.method.failures, job.is_dump
-        )
-    return replace(done, result=result)
-
-
-def with_validation(result: Result, found: Validation) -> Result:
-    result = replace(judged(result, found.verdict), steps=found.steps, rewrites=len(found.steps))
-    return explanation.with_blame(result, found)
+def _way(job: Job, done: Evaluation) -> Intermediates | None:
+    """What gives the modules that our own passes went through, so that proofs can be chained."""
+    own = job.optimizer
+    if job.candidate is not None or not isinstance(own, Passes) or own.given is not None:
+        return None
+    return (own if job.method.tune is None else own.choosing(done.choices)).intermediates
 
 
 def finding_in(job: Job, done: Evaluation) -> Finding | None:
@@ -281,20 +188,6 @@ def timed(worker: Worker, job: Job, done: Evaluation) -> Evaluation:
     return replace(done, result=result)
 
 
-def measure(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
-    """Add the verdict on speed."""
-    method = job.method
-    if method.plan is None:
-        return result
-    if result.same_hlo and not method.always_time:
-        return replace(result, speed="same")
-    try:
-        replicas = worker.call(work.time_pair, pair.subject, pair.texts, method.check, method.plan)
-    except Exception as error:
-        return untimed(result, error)
-    return with_timing(result, replicas)
-
-
 def ablate(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
     """Add the speedup without each pattern. Each such module is checked before it is timed."""
     speedups = {pair.subject.text: 1.0, pair.candidate: result.speedup}
@@ -320,94 +213,3 @@ def ablate(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result
             speedups[text] = by_hlo[found.candidate.hlo_digest] if found.passed else None
         ablation[pattern] = speedups[text]
     return replace(result, ablation=ablation)
-
-
-def break_down(worker: Worker, job: Job, pair: LoadedPair, result: Result) -> Result:
-    """Add where the time goes, if that was asked for."""
-    options, grouping = job.method.check, job.method.kernels
-    try:
-        if job.method.phases:
-            result = replace(result, phases=worker.call(work.time_phases, job, pair.subject))
-        if grouping is None:
-            return result
-        kernels = worker.call(work.time_kernels, pair.subject, pair.texts, options, grouping)
-    except Exception as error:
-        failure = failure_of(error) if isinstance(error, WorkerFailure) else None
-        return noting(replace(result, failure=failure), f"not profiled: {described(error)}")
-    return replace(result, kernels=kernels) if kernels else noting(result, "no kernel matched")
-
-
-def untimed(result: Result, error: Exception) -> Result:
-    """A timing that meets a limit decides nothing. One that fails in any other way is an error."""
-    if isinstance(error, WorkerFailure) and error.kind != "crash":
-        return noting(
-            replace(result, speed="inconclusive", failure=failure_of(error)), f"not timed: {error}"
-        )
-    in_candidate = isinstance(error, WorkerFailure) and error.role is Role.CANDIDATE
-    return failed(result, error, "pass" if in_candidate else "run")
-
-
-def failed(result: Result, error: Exception, suspect: Literal["pass", "input", "run"]) -> Result:
-    """`suspect` answers for a crash or a limit. Other errors say themselves whose they are."""
-    if isinstance(error, CannotStart):
-        raise error
-    failure = failure_of(error) if isinstance(error, PassError | WorkerFailure) else None
-    if failure is None:
-        suspect = "input" if isinstance(error, UserError) else "run"
-    message = described(error)
-    return replace(result, equivalence="error", message=message, fault=suspect, failure=failure)
-
-
-def described(error: Exception) -> str:
-    if isinstance(error, UserError | PassError | WorkerFailure | BackendError):
-        return str(error)
-    if os.environ.get("HLOEVAL_TRACEBACK"):
-        return "".join(traceback.format_exception(error))
-    return f"unexpected {type(error).__name__}: {error}. HLOEVAL_TRACEBACK=1 shows where."
-
-
-def with_outcome(result: Result, subject: Subject, outcome: Outcome) -> Result:
-    changed = outcome.text != subject.text
-    return replace(
-        result,
-        equivalence="inconclusive" if changed else "identical",
-        rewrites=outcome.rewrites,
-        fired=dict(outcome.fired),
-        applied=tuple(sorted({each.pattern for each in outcome.trace if not each.supporting})),
-        passes=tuple(Phase(run.name, run.seconds, run.ops_after) for run in outcome.passes),
-        remarks=outcome.remarks,
-        declined=any(decision.chosen == KEEP for decision in outcome.decisions),
-        declines={} if outcome.rewrites else outcome.declines,
-        baseline=Side(outcome.ops_before, ir=bounded_ir(subject.text)),
-        candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if changed else None),
-    )
-
-
-def judged(result: Result, verdict: Verdict) -> Result:
-    return replace(
-        result,
-        equivalence=verdict.equivalence,
-        message=verdict.message,
-        fault=verdict.fault,
-        failure=verdict.failure,
-        max_error=verdict.max_error,
-        judge=verdict.judge,
-        proof=verdict.proof,
-        unproved=verdict.unproved,
-        needs=verdict.needs,
-        notices=result.notices + verdict.notices,
-        same_hlo=verdict.same_hlo,
-        baseline=replace(compiled(result.baseline, verdict.baseline), error=verdict.errors[0]),
-        candidate=replace(compiled(result.candidate, verdict.candidate), error=verdict.errors[1]),
-    )
-
-
-def compiled(side: Side, facts: Compiled | None) -> Side:
-    if facts is None:
-        return side
-    return replace(
-        side,
-        compile_seconds=facts.seconds,
-        memory_bytes=facts.memory_bytes,
-        hlo_digest=facts.fingerprint,
-    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from statistics import median
 
-from hloeval.evaluator.equivalence.check import check
+from hloeval.evaluator.equivalence.check import check, prove
 from hloeval.evaluator.equivalence.options import CheckOptions
 from hloeval.evaluator.equivalence.sampling.inputs import timing_inputs
 from hloeval.evaluator.optimizers.passes import Passes
@@ -62,7 +62,10 @@ def tune(
     for candidate in ranking:
         if candidate.text == subject.text:
             break
-        verdict = check(subject, candidate.text, options)
+        way = optimizer.choosing(candidate.choices or {}).intermediates
+        verdict = check(
+            subject, candidate.text, options, proof=prove(subject, candidate.text, options, way)
+        )
         if verdict.equivalence == "different":
             cause = f"{verdict.message}, with the choices {dict(candidate.choices or {})}"
             raise PassError("--tune", None, cause)

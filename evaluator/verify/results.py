@@ -11,7 +11,7 @@ from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.optimizers.plugins import load_plugins
 from hloeval.evaluator.results.records import Result, Side, bounded_ir
 from hloeval.evaluator.runtime.inside import stage
-from hloeval.evaluator.task.steps import judged
+from hloeval.evaluator.task.recording import judged
 from hloeval.evaluator.verify.refutation import Check
 from hloeval.evaluator.verify.verdict import verified
 from hloeval.passes import registry

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from hloeval.ir import traits
 from hloeval.ir.builders import views
 from hloeval.ir.graph import Value
 from hloeval.ir.types import Shape
@@ -43,9 +42,7 @@ class Batch:
         """For a dot made of other ops. HIGHEST can cost XLA's quicker library, so it needs a cause:
         the backend's default is less than full precision, or the module asks for it elsewhere."""
         rewriter = self.rewriter
-        is_needed = rewriter.target.rounds_matmuls or rewriter.analysis(HighestPrecision).is_used(
-            rewriter
-        )
+        is_needed = rewriter.target.rounds_matmuls or rewriter.uses_highest_precision
         return "HIGHEST" if is_needed else "DEFAULT"
 
     def sign_matters(self, value: Value) -> bool:
@@ -79,16 +76,3 @@ class Batch:
     def stored_dim(self, dim: int) -> int:
         """Where a dimension of one lane's value is, in the order in which to compute."""
         return dim if self.lanes_last else dim + 1
-
-
-class HighestPrecision:
-    """Searches the module for that precision once in a run of a pass."""
-
-    _is_used: bool | None = None
-
-    def is_used(self, rewriter: Rewriter) -> bool:
-        if self._is_used is None:
-            ops = (op for function in rewriter.functions.values() for op in function.walk())
-            dots = (op for op in ops if op.name in (traits.DOT, "stablehlo.convolution"))
-            self._is_used = any("HIGHEST" in op.get("precision_config", ()) for op in dots)
-        return self._is_used

@@ -4,14 +4,12 @@ from collections.abc import Collection, Sequence
 
 from hloeval.ir import ops, traits
 from hloeval.ir.attributes import Dims
-from hloeval.ir.builders import slices, views
+from hloeval.ir.builders import views
 from hloeval.ir.drafts import is_unplaced, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
-
-_PAD, _REVERSE = "stablehlo.pad", "stablehlo.reverse"
-_IN_ANY_LAYOUT = traits.ELEMENTWISE | {traits.SLICE, traits.CONCATENATE, _PAD, _REVERSE}
+from hloeval.passes.transposed import IN_ANY_LAYOUT, permuted_op
 
 
 class _Tried(set[tuple[Op, Dims]]):
@@ -21,7 +19,7 @@ class _Tried(set[tuple[Op, Dims]]):
 @matches(traits.TRANSPOSE)
 def transpose_region(op: Op, rewriter: Rewriter) -> None:
     """transpose(f(transpose(x), transpose(y))) -> f(x, y)"""
-    order, last = op["permutation"], op.operands[0].made_by(*_IN_ANY_LAYOUT)
+    order, last = op["permutation"], op.operands[0].made_by(*IN_ANY_LAYOUT)
     tried = rewriter.analysis(_Tried)
     if last is None or last.parent is not op.parent or (last, order) in tried:
         return
@@ -33,7 +31,7 @@ def transpose_region(op: Op, rewriter: Rewriter) -> None:
         for value in member.operands:
             if value not in turned:
                 turned[value] = views.transpose(value, order) if value.rank else value
-        turned[member.result] = _turned(member, [turned[v] for v in member.operands], order)
+        turned[member.result] = permuted_op(member, [turned[v] for v in member.operands], order)
     restored = {m: views.transpose(turned[m.result], back) for m in region}
     users = {user: m for m in region for user in m.result.users if user not in inside}
     exits = [user for user in users if user.name == traits.TRANSPOSE]
@@ -108,30 +106,12 @@ def _region_of(op: Op) -> list[Op]:
     for member in pending:
         sources = (value.op for value in member.operands if value.rank)
         for other in (*sources, *member.result.users):
-            if other and other not in found and other.name in _IN_ANY_LAYOUT:
+            if other and other not in found and other.name in IN_ANY_LAYOUT:
                 if other.plain and other.parent is op.parent and other.result.size:
                     found.add(other)
                     pending.append(other)
     assert op.parent is not None
     return [each for each in op.parent.ops if each in found] if len(found) > 1 else [op]
-
-
-def _turned(op: Op, operands: Sequence[Value], order: Dims) -> Value:
-    """The op on transposed operands."""
-
-    def permuted(name: str) -> list[int]:
-        return [op[name][dim] for dim in order]
-
-    if op.name == traits.SLICE:
-        return slices.cut(operands[0], [slices.box_of(op)[dim] for dim in order])
-    if op.name == traits.CONCATENATE:
-        return ops.concatenate(operands, order.index(op["dimension"]))
-    if op.name == _PAD:
-        return ops.pad(operands[0], operands[1], *map(permuted, ("low", "high", "interior")))
-    if op.name == _REVERSE:
-        return ops.reverse(operands[0], sorted(map(order.index, op["dimensions"])))
-    type_ = ops.tensor([op.result.shape[dim] for dim in order], op.result.dtype)
-    return ops.clone(op, operands, [type_]).result
 
 
 def _transposed(some: Sequence[Op], absorbed: Collection[Value]) -> tuple[int, int]:

@@ -82,6 +82,11 @@ class Rewriter:
         """The module is to be spread over several devices."""
         return self._module.is_partitioned
 
+    @property
+    def uses_highest_precision(self) -> bool:
+        """A dot or convolution of the module asks for it, or did before it was written out."""
+        return self._module.uses_highest_precision
+
     def analysis(self, kind: Callable[[], Analysis]) -> Analysis:
         """`kind()`, made once for each run of the pass and shared by its patterns."""
         if kind not in self._analyses:

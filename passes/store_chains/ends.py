@@ -6,7 +6,7 @@ from hloeval.ir import traits
 from hloeval.ir.drafts import copy_ops
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.table import op_names
-from hloeval.passes.barriers import stored
+from hloeval.passes.barriers import store_for_users, stored
 from hloeval.passes.core.choice import outputs_of
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
@@ -39,11 +39,7 @@ def store_chain_result(op: Op, rewriter: Rewriter) -> None:
     links = {link for link in chain(ends[0]) if link.name not in traits.TRANSCENDENTAL}
     chosen = rewriter.choose(op, drafts, replaces=old, context=set(old) - links, is_final=True)
     for last in next(places[name] for name, draft in drafts.items() if draft() is chosen):
-        users, barrier = list(dict.fromkeys(last.result.users)), stored(last.result)
-        rewriter.insert(barrier, after=last)
-        for user in users:
-            for position in (at for at, each in enumerate(user.operands) if each is last.result):
-                rewriter.set_operand(user, position, barrier)
+        store_for_users(last.result, rewriter)
 
 
 def _last_link(value: Value) -> Op | None:

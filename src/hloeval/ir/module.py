@@ -1,6 +1,7 @@
 """An MLIR module with its handles. Every change to MLIR's IR is made here."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import func
@@ -10,6 +11,7 @@ from hloeval.ir.drafts import unplaced
 from hloeval.ir.graph import CONSTANT, Block, Op, Value, tick
 from hloeval.ir.literals import write_literal
 from hloeval.ir.raw import SCAFFOLD, items
+from hloeval.ir.traits import CONVOLUTION, DOT
 from hloeval.ir.types import Type, TypeTable
 
 
@@ -67,6 +69,12 @@ class Module:
     def is_partitioned(self) -> bool:
         attributes = self._raw.operation.attributes
         return "mhlo.num_partitions" in attributes and attributes["mhlo.num_partitions"].value > 1
+
+    @cached_property
+    def uses_highest_precision(self) -> bool:
+        """Whether a product did when this was first asked. Rewrites do not change the answer."""
+        products = (op for op in self.ops() if op.name in (DOT, CONVOLUTION))
+        return any("HIGHEST" in op.get("precision_config", ()) for op in products)
 
     def scratch(self, inputs: Sequence[Type], body: Callable[..., Sequence[Value]]) -> "Module":
         """As `of_function`. Its ops may be copied here for as long as this module is open."""

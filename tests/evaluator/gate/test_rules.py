@@ -10,8 +10,8 @@ from hloeval.evaluator.gate.pass_time import judge_pass_time
 from hloeval.evaluator.gate.saved import Earlier, read_baseline, save_baseline
 from hloeval.evaluator.optimizers.passes import Passes
 from hloeval.evaluator.results.records import Phase, Side
+from hloeval.evaluator.task.evaluation import Evaluation, LoadedPair
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation, LoadedPair
 from hloeval.programs.ref import ProgramRef
 from hloeval.programs.subject import Subject
 

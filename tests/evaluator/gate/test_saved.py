@@ -8,8 +8,8 @@ from command_line import chain
 
 from hloeval.common.errors import UserError
 from hloeval.evaluator.gate.saved import read_baseline, read_index, save_baseline
+from hloeval.evaluator.task.evaluation import Evaluation
 from hloeval.evaluator.task.job import Job
-from hloeval.evaluator.task.steps import Evaluation
 from hloeval.programs.find import find
 from hloeval.programs.subject import Subject
 

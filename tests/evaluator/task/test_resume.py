@@ -10,8 +10,8 @@ from hloeval.evaluator.results.store import read_results
 from hloeval.evaluator.runtime.errors import WorkerFailure, failure_of
 from hloeval.evaluator.runtime.worker import Limits, Worker
 from hloeval.evaluator.task import resume
+from hloeval.evaluator.task.recording import failed, untimed
 from hloeval.evaluator.task.resume import ResultFile
-from hloeval.evaluator.task.steps import failed, untimed
 
 CONTEXT = document().context
 

@@ -47,6 +47,8 @@ class Matcher:
         simulation, cones = self._simulation, self._lemmas.cones
         if simulation is None or view.base.dtype == OPAQUE or not view.size:
             return None
+        if view.base in self._failures:  # another view of it would fail in the same way
+            return None
         node = self._normal.node(view)
         if (
             sum(cones.holds(cones.of(node), each) for each in self._failures)

@@ -6,7 +6,7 @@ are `a @ b` and `(b.T @ a.T).T`.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
-from math import prod
+from math import gcd, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +74,10 @@ class NormalForm:
             found = self._nodes[view, shape] = self._materialized(view, shape)
         return found
 
+    def transposed(self, view: View, shape: Shape, order: Sequence[int]) -> View:
+        view, groups = self._split(view, shape)
+        return strided(view.base, view.offset, (axis for dim in order for axis in groups[dim]))
+
     def _materialized(self, view: View, shape: Shape) -> Node:
         g, base = self._g, view.base
         if (number := splat_of(base)) is not None or 0 in shape:
@@ -103,6 +107,13 @@ class NormalForm:
                 return self._pad(node, *operands)
             case Op.CONCATENATE:
                 return self._concatenate(node, operands)
+            case Op.READ if node.size:
+                return self._read(node, *operands)
+            case Op.WRITE if node.size:
+                return self._write(node, *operands)
+        return self._as_it_is(node, operands)
+
+    def _as_it_is(self, node: Node, operands: Sequence[View]) -> View:
         nodes = [self.node(view, x.shape) for view, x in zip(operands, node.operands, strict=True)]
         return self._computed(node, node.shape, nodes)
 
@@ -187,8 +198,66 @@ class NormalForm:
             if first.size and (groups := split(first.axes, (rows, first.size // rows))):
                 axes = [*groups[0], (len(operands), step), *groups[1]]
                 return strided(first.base, first.offset, axes)
-        parts = [self.node(x, (rows, x.size // rows)) for x in operands]
-        return self._computed(node, (rows, node.size // rows), parts, 1)
+        return self._joined(node, [x for x in operands if x.size], rows)
+
+    def _joined(self, node: Node, pieces: Sequence[View], rows: int) -> View:
+        """The pieces lie one after the other, each in the order of their memory."""
+        if not pieces:
+            return whole(self._g.full([0], 0, node.dtype))
+        unit = gcd(*(x.size // rows for x in pieces))
+        parts = [self._split(x, (rows, x.size // rows // unit, unit)) for x in pieces]
+        pieces = [x for x, _ in parts]
+        outer, inner = (joint([groups[n] for _, groups in parts]) for n in (0, 2))
+        if outer is None or inner is None:
+            return self._joined(node, list(map(self._dense, pieces)), rows)
+        shared = [*outer, *inner]
+        order = _distinct(shared, pieces)
+        nodes = []
+        for n, (x, (_, own, _)) in enumerate(parts):
+            piece = strided(
+                x.base, x.offset, [*own, *((shared[k][0], shared[k][1][n]) for k in order)]
+            )
+            nodes.append(self.node(piece, (1, piece.size)))
+        joined = self._computed(node, (1, sum(x.size for x in nodes)), nodes, 1)
+        axes = [*outer, (node.size // rows // unit, ()), *inner]
+        return self._arranged(joined, axes, [len(outer), *(k + (k >= len(outer)) for k in order)])
+
+    def _read(self, node: Node, x: View, *starts: View) -> View:
+        """The windows come in the order of the starts' memory."""
+        if not starts or (grid := joint([each.axes for each in starts])) is None:
+            return self._as_it_is(node, [x, *starts])
+        shape, sizes = node.operands[0].shape, node.shape[1:]
+        order, dims = _distinct(grid, starts), self._window_order(sizes, [(x, shape)])
+        count = prod(grid[n][0] for n in order)
+        nodes = [self.node(self.transposed(x, shape, dims), tuple(shape[d] for d in dims))]
+        nodes += [self.node(_along(starts[d], [grid[n] for n in order], d), (count,)) for d in dims]
+        windows = self._computed(node, (count, *(sizes[d] for d in dims)), nodes)
+        axes = [*grid, *((size, ()) for size in sizes)]
+        return self._arranged(windows, axes, [*order, *(len(grid) + d for d in dims)])
+
+    def _write(self, node: Node, x: View, updates: View, *starts: View) -> View:
+        """The windows keep their order, on which the result may depend."""
+        shape, (count, *sizes) = node.shape, node.operands[1].shape
+        dims = self._window_order(sizes, [(x, shape), (updates, (count, *sizes))])
+        x = self.transposed(x, shape, dims)
+        updates = self.transposed(updates, (count, *sizes), [0, *(1 + d for d in dims)])
+        nodes = [
+            self.node(x, tuple(shape[d] for d in dims)),
+            self.node(updates, (count, *(sizes[d] for d in dims))),
+            *(self.node(starts[d], (count,)) for d in dims),
+        ]
+        written = self._computed(node, nodes[0].shape, nodes)
+        return self._arranged(written, [(size, ()) for size in shape], dims)
+
+    def _window_order(
+        self, sizes: Sequence[int], operands: Sequence[tuple[View, Shape]]
+    ) -> list[int]:
+        """First the dimensions in which a window has one element, then the others as they lie."""
+        groups = [self._split(x, shape)[1][len(shape) - len(sizes) :] for x, shape in operands]
+        wide = [dim for dim, size in enumerate(sizes) if size > 1]
+        strides = ((0, tuple(each[dim][0][1] for each in groups)) for dim in wide)
+        narrow = [dim for dim in range(len(sizes)) if dim not in wide]
+        return [*narrow, *(wide[n] for n in in_memory_order(strides))]
 
     def _pad(self, node: Node, x: View, value: View) -> View:
         """In the order of the operand's memory."""

@@ -25,8 +25,16 @@ from hloeval.evaluator.equivalence.proof.algebra.algebra import Algebra, Laws
 from hloeval.evaluator.equivalence.proof.budget import Budget
 from hloeval.evaluator.equivalence.proof.evaluation.machine import Machine
 from hloeval.evaluator.equivalence.proof.evaluation.regions import Shortcuts
-from hloeval.evaluator.equivalence.proof.graph.builder import Graph
-from hloeval.evaluator.equivalence.proof.graph.nodes import INDEX, MOVES, Node, Op, in_order, walk
+from hloeval.evaluator.equivalence.proof.graph.builder import Graph, inverse
+from hloeval.evaluator.equivalence.proof.graph.nodes import (
+    ASSOCIATIVE,
+    INDEX,
+    MOVES,
+    Node,
+    Op,
+    in_order,
+    walk,
+)
 from hloeval.evaluator.equivalence.proof.locality import Goal
 from hloeval.evaluator.equivalence.proof.outcome import GaveUp, Obstacle, Proof
 from hloeval.evaluator.equivalence.proof.smt.constraints import Assumed
@@ -44,6 +52,7 @@ from hloeval.evaluator.equivalence.proof.sweep.views import View, composed, whol
 _MOST_NODES = 30_000
 """The cones of the nodes take memory that is quadratic in their number."""
 _SIMULATED_A_SECOND = 30_000_000
+_SUMS, _ENDS_OF_SUMS = (Op.REDUCE, Op.DOT), ASSOCIATIVE | {"select"}
 
 
 class Sweeper:
@@ -155,11 +164,26 @@ class _Sweep:
                 view = view if closed else induced.get(node) or view
             is_new = view.base not in scope.bases and node not in partial_sums
             if is_new and view.base.op not in (Op.CONSTANT, Op.PRECISION):
-                view = self._merged(view, node in seen, scope)
+                view = self._merged_in_any_layout(node, view, node in seen, scope)
             if view.base in scope.bases:
                 scope.matched.add(view.base)
             views[node] = view
         return [views[root] for root in roots]
+
+    def _merged_in_any_layout(self, node: Node, view: View, is_strict: bool, scope: Scope) -> View:
+        """A sum that is written out may have another of its dimensions last."""
+        found, shape = self._merged(view, is_strict, scope), tuple(n for n in node.shape if n > 1)
+        if found != view or node.function not in _ENDS_OF_SUMS:
+            return found
+        others = scope.views.get((view.size, view.base.dtype), ())
+        if not any(x.base.op in _SUMS and x.base not in scope.matched for x in others):
+            return view
+        for to in range(last := len(shape) - 1):
+            order = [*range(to), last, *range(to, last)]
+            turned = self.normal.transposed(view, shape, order)
+            if (other := self.matcher.counterpart(turned, is_strict, scope)) is not None:
+                return self.normal.transposed(other, tuple(shape[n] for n in order), inverse(order))
+        return view
 
     def _merged(self, view: View, is_strict: bool, scope: Scope) -> View:
         """The baseline's value, if it has one. That may have the layout of the view's base."""
@@ -198,9 +222,11 @@ def _plain_precisions(sides: Sequence[Sequence[Node]]) -> list[str | None]:
     changed = [each for each in used if a[each] != b[each]] or used[:1]
     if len(changed) == 1:
         return [*changed]
-    # If the candidate has written out every dot of just one, that is the plain one.
-    gone = [each for each in changed if not b[each]]
-    likeliest = gone if len(gone) == 1 else []
+    # The plain one gets rarer as dots are written out, and may be all gone. Another stays in each
+    # product.
+    rarer = [each for each in changed if b[each] < a[each]]
+    gone = [each for each in rarer if not b[each]]
+    likeliest = next((each for each in (gone, rarer) if len(each) == 1), [])
     return list(dict.fromkeys([*likeliest, None, *changed]))
 
 

@@ -1,0 +1,167 @@
+"""Drafts ops again with one dimension last."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from hloeval.ir import ops, traits
+from hloeval.ir.attributes import Dims
+from hloeval.ir.builders import views
+from hloeval.ir.drafts import remake
+from hloeval.ir.graph import CONSTANT, Op, Value
+from hloeval.ir.shapes import free_dims
+from hloeval.ir.types import Type
+from hloeval.passes.barriers import is_stored, stored
+from hloeval.passes.batch_last.regions import Axis
+from hloeval.passes.core.rewriter import Rewriter
+from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
+from hloeval.passes.expand.sums import term_count, written_out
+from hloeval.passes.expand.terms import stored_if_large
+from hloeval.passes.transposed import permuted_op
+
+_CACHED_BYTES = 2**20
+"""A larger concatenation costs more to store than its branches do."""
+
+
+class Turner:
+    """Takes the ops of a region in order."""
+
+    def __init__(self, rewriter: Rewriter, keeps_precision: bool) -> None:
+        """Only without `keeps_precision` are all products in the form that the cost model knows."""
+        self._rewriter, self._keeps_precision = rewriter, keeps_precision
+        self._new: dict[Value, Value] = {}
+        """With the old shape, and mostly a transpose that the next op cancels."""
+        self._entries: dict[tuple[Value, int], Value] = {}
+        self._exits: dict[Value, Value] = {}
+
+    def turn(self, op: Op, axis: Axis) -> None:
+        if op.name in traits.VIEWS and (origins := views.operand_dims(op)) is not None:
+            dims = [origins.get(d) for d in range(op.result.rank)]
+            whole = self._new.get(op.operands[0], op.operands[0])
+            self._new[op.result] = views.arrange(whole, dims, op.result.shape)
+            return
+        operands = list(map(self._operand, op.operands, axis.operands))
+        made = self._made(op, axis, operands)
+        self._new[op.result] = views.move_dim(made, made.rank - 1, axis.result)
+
+    def source_of(self, value: Value) -> Value:
+        """What now holds the elements of a value of the region."""
+        return views.view_of(self._new[value]).source
+
+    def restored(self, value: Value) -> Value:
+        """For a user outside the region. XLA would compute it along the old rows otherwise."""
+        source, dims, shape = views.view_of(self._new[value])
+        order = [dim for dim in dims if dim is not None]
+        if order == sorted(order):
+            return self._new[value]
+        if source not in self._exits:
+            self._exits[source] = _laid_out(source)
+        return views.arrange(self._exits[source], dims, shape)
+
+    def _operand(self, old: Value, dim: int | None) -> Value:
+        """With that dimension last. What comes from outside is transposed once, and stored."""
+        if dim is None:
+            return self.restored(old) if old in self._new else old
+        value = self._new.get(old, old)
+        source, dims, shape = views.view_of(value)
+        origin = dims[dim]
+        if origin is not None and origin != views.long_dims(source.shape)[-1]:
+            if (source, origin) not in self._entries:
+                last = source.rank - 1
+                turned = views.move_dim(source, origin, last)
+                turned = turned if source.made_by(CONSTANT, "stablehlo.iota") else _laid_out(turned)
+                self._entries[source, origin] = views.move_dim(turned, last, origin)
+            value = views.arrange(self._entries[source, origin], dims, shape)
+        return views.move_dim(value, dim, value.rank - 1)
+
+    def _made(self, op: Op, axis: Axis, operands: list[Value]) -> Value:
+        order = _with_last(axis.result, op.result.rank)
+        shape = tuple(op.result.shape[dim] for dim in order)
+        if op.name == traits.RESHAPE:
+            return views.reshape(operands[0], shape)
+        if is_stored(op):
+            return stored(operands[0])
+        if op.name in (traits.REDUCE, traits.DOT):
+            return self._summed(op, axis, operands, order)
+        if op.name == traits.SCATTER:
+            return _scattered(op, axis, operands)
+        if op.name == traits.GATHER:
+            made = _gathered(op, axis, operands, Type(shape, op.result.dtype))
+            is_scalar_code = axis.operands[0] is None
+        else:
+            made = permuted_op(op, operands, order)
+            is_scalar_code = op.name == traits.CONCATENATE and made.type.bytes <= _CACHED_BYTES
+        # A branch or a lookup for each element would keep its users from being vectorized.
+        return stored_if_large(made) if is_scalar_code else made
+
+    def _summed(self, op: Op, axis: Axis, operands: list[Value], order: Dims) -> Value:
+        as_before = [
+            value if dim is None else views.move_dim(value, value.rank - 1, dim)
+            for value, dim in zip(operands, axis.operands, strict=True)
+        ]
+        total = written_out(op, as_before, order, self._rewriter)
+        if self._keeps_precision and not has_plain_precision(op, self._rewriter):
+            given = {views.view_of(value).source for value in as_before}
+            total = at_precision_of(op, total, given)
+        return stored_if_large(total) if term_count(op) > 1 else total
+
+
+def _laid_out(value: Value) -> Value:
+    """Stored row by row. Through a barrier alone XLA would hand on the layout of its source."""
+    return ops.reshape(stored(ops.reshape(value, (value.size,))), value.shape)
+
+
+def _with_last(dim: int, rank: int) -> tuple[int, ...]:
+    return (*free_dims(rank, [dim]), dim)
+
+
+def _gathered(op: Op, axis: Axis, operands: Sequence[Value], type_: Type) -> Value:
+    dims, sizes, (in_buffer, in_indices) = op["dimension_numbers"], op["slice_sizes"], axis.operands
+    offsets = sorted(map(_with_last(axis.result, op.result.rank).index, dims.offset_dims))
+    dims = replace(dims, offset_dims=tuple(offsets))
+    if in_buffer is not None:
+        order = _with_last(in_buffer, operands[0].rank)
+        sizes = tuple(sizes[dim] for dim in order)
+        dims = replace(
+            dims,
+            collapsed_slice_dims=tuple(map(order.index, dims.collapsed_slice_dims)),
+            operand_batching_dims=tuple(map(order.index, dims.operand_batching_dims)),
+            start_index_map=tuple(map(order.index, dims.start_index_map)),
+        )
+    elif in_indices is not None:
+        # XLA wants the index vectors last. They need not have a dimension of their own.
+        indices, vector = operands[1], dims.index_vector_dim
+        order = _with_last(in_indices, indices.rank)
+        if vector < indices.rank:
+            operands = [operands[0], views.move_dim(indices, order.index(vector), indices.rank - 1)]
+            order = (*(dim for dim in order if dim != vector), vector)
+        dims = replace(
+            dims,
+            start_indices_batching_dims=tuple(map(order.index, dims.start_indices_batching_dims)),
+            index_vector_dim=indices.rank - (vector < indices.rank),
+        )
+    changes: dict[str, Any] = {
+        "dimension_numbers": dims,
+        "slice_sizes": sizes,
+    }
+    if in_buffer is None or in_buffer in op["dimension_numbers"].start_index_map:
+        changes["indices_are_sorted"] = None
+    return remake(op, operands, [type_], **changes).result
+
+
+def _scattered(op: Op, axis: Axis, operands: Sequence[Value]) -> Value:
+    dims, order = op["scatter_dimension_numbers"], _with_last(axis.result, operands[0].rank)
+    at = axis.operands[2]
+    assert at is not None
+    window = sorted(map(_with_last(at, operands[2].rank).index, dims.update_window_dims))
+    dims = replace(
+        dims,
+        update_window_dims=tuple(window),
+        inserted_window_dims=tuple(map(order.index, dims.inserted_window_dims)),
+        input_batching_dims=tuple(map(order.index, dims.input_batching_dims)),
+        scatter_dims_to_operand_dims=tuple(map(order.index, dims.scatter_dims_to_operand_dims)),
+    )
+    changes: dict[str, Any] = {"scatter_dimension_numbers": dims}
+    if operands[0].rank - 1 in dims.scatter_dims_to_operand_dims:
+        changes["indices_are_sorted"] = None
+    return remake(op, operands, [operands[0].type], **changes).result
