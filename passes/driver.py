@@ -124,7 +124,7 @@ def _rare_collections() -> Iterator[None]:
         yield
         return
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 100)
+    gc.set_threshold(700_000, 20, 100)
     try:
         yield
     finally:

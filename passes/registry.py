@@ -88,6 +88,8 @@ def canonical(name: str) -> str:
 
 
 def find_pass(name: str) -> Pass:
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]
     known = {alias: found for found in passes() for alias in (found.name, *found.aliases)}
     if canonical(name) not in known:
         raise unknown_name("pass", name, [*known, *_PIPELINES])

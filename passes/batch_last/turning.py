@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from hloeval.ir import ops, traits
@@ -29,31 +30,30 @@ class Turner:
     def __init__(self, rewriter: Rewriter, keeps_precision: bool) -> None:
         """Only without `keeps_precision` are all products in the form that the cost model knows."""
         self._rewriter, self._keeps_precision = rewriter, keeps_precision
-        self._new: dict[Value, Value] = {}
-        """With the old shape, and mostly a transpose that the next op cancels."""
+        self._new: dict[Value, tuple[Value, int]] = {}
+        """Each result with one of its dimensions moved to the end, and where that was."""
         self._entries: dict[tuple[Value, int], Value] = {}
         self._exits: dict[Value, Value] = {}
 
     def turn(self, op: Op, axis: Axis) -> None:
         if op.name in traits.VIEWS and (origins := views.operand_dims(op)) is not None:
-            dims = [origins.get(d) for d in range(op.result.rank)]
-            whole = self._new.get(op.operands[0], op.operands[0])
-            self._new[op.result] = views.arrange(whole, dims, op.result.shape)
-            return
-        operands = list(map(self._operand, op.operands, axis.operands))
-        made = self._made(op, axis, operands)
-        self._new[op.result] = views.move_dim(made, made.rank - 1, axis.result)
+            order = _with_last(axis.result, op.result.rank)
+            dims, shape = [origins.get(d) for d in order], [op.result.shape[d] for d in order]
+            made = views.arrange(self._as_before(op.operands[0]), dims, shape)
+        else:
+            made = self._made(op, axis, list(map(self._operand, op.operands, axis.operands)))
+        self._new[op.result] = made, axis.result
 
     def source_of(self, value: Value) -> Value:
         """What now holds the elements of a value of the region."""
-        return views.view_of(self._new[value]).source
+        return views.view_of(self._new[value][0]).source
 
     def restored(self, value: Value) -> Value:
         """For a user outside the region. XLA would compute it along the old rows otherwise."""
-        source, dims, shape = views.view_of(self._new[value])
+        source, dims, shape = views.view_of(value := self._as_before(value))
         order = [dim for dim in dims if dim is not None]
         if order == sorted(order):
-            return self._new[value]
+            return value
         if source not in self._exits:
             self._exits[source] = _laid_out(source)
         return views.arrange(self._exits[source], dims, shape)
@@ -62,17 +62,23 @@ class Turner:
         """With that dimension last. What comes from outside is transposed once, and stored."""
         if dim is None:
             return self.restored(old) if old in self._new else old
-        value = self._new.get(old, old)
+        value, moved = self._new.get(old, (old, None))
+        if moved != dim:
+            value = views.move_dim(self._as_before(old), dim, old.rank - 1)
         source, dims, shape = views.view_of(value)
-        origin = dims[dim]
-        if origin is not None and origin != views.long_dims(source.shape)[-1]:
-            if (source, origin) not in self._entries:
-                last = source.rank - 1
-                turned = views.move_dim(source, origin, last)
-                turned = turned if source.made_by(CONSTANT, "stablehlo.iota") else _laid_out(turned)
-                self._entries[source, origin] = views.move_dim(turned, last, origin)
-            value = views.arrange(self._entries[source, origin], dims, shape)
-        return views.move_dim(value, dim, value.rank - 1)
+        origin = dims[-1]
+        if origin is None or prod(source.shape[origin + 1 :]) == 1:
+            return value
+        if (source, origin) not in self._entries:
+            turned = views.move_dim(source, origin, last := source.rank - 1)
+            turned = turned if source.made_by(CONSTANT, "stablehlo.iota") else _laid_out(turned)
+            self._entries[source, origin] = views.move_dim(turned, last, origin)
+        return views.arrange(self._entries[source, origin], dims, shape)
+
+    def _as_before(self, old: Value) -> Value:
+        """In the old shape, as a view that the next op mostly cancels."""
+        value, dim = self._new.get(old, (old, old.rank - 1))
+        return views.move_dim(value, old.rank - 1, dim)
 
     def _made(self, op: Op, axis: Axis, operands: list[Value]) -> Value:
         order = _with_last(axis.result, op.result.rank)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from math import inf, prod
+from math import prod
 from typing import NamedTuple, TypeAlias
 
 from hloeval.common.dtypes import DType
@@ -41,6 +41,8 @@ class Chooser:
         self.module_flops: float | None = None
         """Counted once for each run of a pass."""
         self._has_kept = False
+        self._old_cost: Cost | None = None
+        """Of all that the present place replaces, if that has been estimated."""
         self._declined: dict[object, tuple[int, str]] = {}
 
     def choose(
@@ -65,6 +67,7 @@ class Chooser:
         if replaces and all(old._changed < time for old in replaces):
             raise Declined(reason)
         try:
+            self._old_cost = None
             if self._cannot_gain_enough(place):
                 raise Declined(UNPROFITABLE)
             drafts = self._legal(op, alternatives, memory_budget)
@@ -84,8 +87,16 @@ class Chooser:
         settings, model, replaces = self._settings, self._target.costs, place.replaces
         if not (replaces and self._has_kept) or settings.explain or settings.is_tuning:
             return False
-        around = surroundings(place.op, model, self.module_flops or inf, place.is_final)
-        return not model.is_better({}, model.estimate(replaces, outputs_of(replaces), around))
+        self._old_cost = model.estimate(
+            replaces, outputs_of(replaces), self._around(place, replaces)
+        )
+        return not model.is_better({}, self._old_cost)
+
+    def _around(self, place: Place, old: Sequence[Op]) -> Surroundings:
+        model = self._target.costs
+        if self.module_flops is None:
+            self.module_flops = model.flops(list(self._module.functions.values()))
+        return surroundings(place.op, model, self.module_flops - model.flops(old), place.is_final)
 
     def _legal(
         self, op: Op, alternatives: Alternatives, memory_budget: int | None
@@ -131,12 +142,11 @@ class Chooser:
         model, first = self._target.costs, next(iter(drafts.values()))
         saved = ops_saved(replaces, producers(first, is_unplaced), first) if replaces else [op]
         outputs = outputs_of(saved)
-        if self.module_flops is None:
-            self.module_flops = model.flops(list(self._module.functions.values()))
-        around = surroundings(op, model, self.module_flops - model.flops(saved), place.is_final)
+        around = self._around(place, saved)
         context = [old for old in saved if old in place.context]
         unchanged = model.estimate(context, outputs_of(context), around) if context else {}
-        costs, best = {KEEP: model.estimate(saved, outputs, around)}, KEEP
+        known = self._old_cost if len(saved) == len(replaces) else None
+        costs, best = {KEEP: known or model.estimate(saved, outputs, around)}, KEEP
         forms: dict[str, tuple[Sequence[Op], Sequence[Value]]] = {KEEP: (saved, outputs)}
         for name, values in drafts.items():
             needed = list(values) if replaces else _needed(op, values)

@@ -128,6 +128,7 @@ class _Sweeper:
             for found in enabled
             if found.assumes - settings.assume or (settings.strict_fp and found.reassociates)
         }
+        self._is_watched = bool(self._restricted) or driver.settings.rewrite_limit is not None
         self.key: object = None
         self.unchanged_since: int | None = None
         """The number of rewrites so far, when it last changed nothing."""
@@ -136,11 +137,13 @@ class _Sweeper:
 
     def sweep(self) -> None:
         own, rewriter, by_name, general = self.own, self.rewriter, self._by_name, self._general
+        if not general and not any(self._driver.module.census[name] for name in by_name):
+            return
         if own.looks_at != "operands":
             rewriter._analyses.clear()
         rewriter._chooser.module_flops = None
         ops = stale_ops(self._driver.module, self._tried, own.looks_at)
-        pending = deque(op for op in ops if general or op.name in by_name)
+        pending = deque(ops if general else [op for op in ops if op.name in by_name])
         queued, budget = set(pending), 10_000 + 20 * self._driver.module.op_count
         while pending:
             op = pending.popleft()
@@ -162,14 +165,8 @@ class _Sweeper:
 
     def _apply(self, found: Pattern, op: Op) -> bool:
         driver, rewriter, reason = self._driver, self.rewriter, None
-        if len(driver.trace) == driver.settings.rewrite_limit:
-            driver.verify(self.own, set())
-            raise LimitReached
-        if self._restricted:
-            is_restricted = found in self._restricted
-            rewriter._check = partial(self._check, found, op) if is_restricted else None
-        if RECORDERS:
-            RECORDERS[-1].trying(found, op)
+        if self._is_watched or RECORDERS:
+            self._before_attempt(found, op)
         changes, start = rewriter._changes, tick()
         try:
             found.rewrite(op, rewriter)
@@ -180,13 +177,23 @@ class _Sweeper:
                 self.own.name, found.name, describe_error(error, found.function)
             ) from error
         fired = rewriter._changes != changes
+        if not (fired or reason or RECORDERS or rewriter._chooser.decisions):
+            return False
         if fired and not self._supporting and driver.module.first_rewrite is None:
             driver.module.first_rewrite = start
         if RECORDERS:
             RECORDERS[-1].tried(fired, reason)
-        if fired or reason or rewriter._chooser.decisions:
-            self._record(found, op, fired, reason)
+        self._record(found, op, fired, reason)
         return fired
+
+    def _before_attempt(self, found: Pattern, op: Op) -> None:
+        if len(self._driver.trace) == self._driver.settings.rewrite_limit:
+            self._driver.verify(self.own, set())
+            raise LimitReached
+        is_restricted = found in self._restricted
+        self.rewriter._check = partial(self._check, found, op) if is_restricted else None
+        if RECORDERS:
+            RECORDERS[-1].trying(found, op)
 
     def _check(self, found: Pattern, op: Op, drafts: Sequence[Op]) -> None:
         """Called at a pattern's first change, so that --explain lists only ops that match."""

@@ -21,6 +21,13 @@ from hloeval.passes.reduce_slice_fusion.groups import Group, mapped_groups, slic
 _LINKS = (*traits.ASSOCIATIVE, traits.SUBTRACT)
 
 
+class _LastChain:
+    """The two patterns try one chain in turn, and nothing changes in between."""
+
+    root: Op | None = None
+    reading: tuple[list[Term], list[Sequence[Term]]]
+
+
 def _is_float_sum_or_product(op: Op) -> bool:
     return is_inexact(op.result.dtype) and chains.combiner_of(op) in (traits.ADD, traits.MULTIPLY)
 
@@ -48,6 +55,13 @@ def fuse_mapped_slices(op: Op, rewriter: Rewriter) -> None:
 
 def _read(op: Op, rewriter: Rewriter) -> tuple[list[Term], list[Sequence[Term]]]:
     """The chain's terms, and the turns in which they must be taken."""
+    last = rewriter.analysis(_LastChain)
+    if last.root is not op:
+        last.root, last.reading = op, _read_anew(op, rewriter)
+    return last.reading
+
+
+def _read_anew(op: Op, rewriter: Rewriter) -> tuple[list[Term], list[Sequence[Term]]]:
     terms = chains.terms_of(op)
     if not _is_float_sum_or_product(op) or len(terms) < 3:
         return terms, []

@@ -31,6 +31,8 @@ def turns_of(terms: Sequence[Term], families: Families) -> list[Sequence[Term]]:
         return own if (family := families.of(term.value)) is None else family, term.negated
 
     kinds, best, covered = list(map(kind, terms)), list[Sequence[Term]](), 0
+    if len(set(kinds)) > len(kinds) - 2:  # two turns repeat two terms
+        return best
     for start, length in product(range(LONGEST_TURN), range(2, LONGEST_TURN + 1)):
         turn, end = kinds[start : start + length], start + length
         sliced = (families.of(term.value) is not None for term in terms[start:end])

@@ -1,10 +1,12 @@
 """Compiles the left side of a rule into closures that match it against a value."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from hloeval.common.dtypes import DType
 from hloeval.ir import traits
 from hloeval.ir.attributes import DotDims
 from hloeval.ir.errors import OperandError
@@ -60,10 +62,23 @@ def prefilter(left: Expr) -> Callable[[Sequence[Value]], bool]:
     operands = operands_of(left)
     if name := next((op_name(each) for each in operands if is_op(each)), None):
         return lambda values: any(value.made_by(name) for value in values)
+    if numbers := [each for each in operands if isinstance(each, int | float | complex)]:
+        bits = cache(partial(_bits_of, numbers[0]))
+        return lambda values: any(
+            (element := value.splat) is not None and element.tobytes() == bits(value.dtype)
+            for value in values
+        )
     if not all(map(is_variable, operands)):
         return lambda values: any(value.splat is not None for value in values)
     distinct = len({variable.arguments[0] for variable in operands})
     return lambda values: len(set(values[: len(operands)])) <= distinct
+
+
+def _bits_of(number: complex, dtype: DType) -> bytes | None:
+    try:
+        return number_as(number, dtype).tobytes()
+    except OperandError:
+        return None
 
 
 def fits(bindings: Bindings) -> bool:
@@ -125,12 +140,12 @@ def _as_set(axes: tuple[int, ...]) -> AxisSet | None:
 
 
 def _all(matchers: Sequence[Matcher], found: Sequence[Any], bindings: Bindings) -> list[Bindings]:
-    partial = [bindings] if len(matchers) == len(found) else []
+    ways = [bindings] if len(matchers) == len(found) else []
     for matcher, item in zip(matchers, found, strict=False):
-        if not partial:
+        if not ways:
             break
-        partial = [more for so_far in partial for more in matcher(item, so_far)]
-    return partial
+        ways = [more for so_far in ways for more in matcher(item, so_far)]
+    return ways
 
 
 def _op(node: Expr) -> Matcher:

@@ -79,11 +79,14 @@ class RuleSet:
         self.function = function
         self.rules = [Rule(*statement) for statement in traced(function)]
         self.op_names = frozenset(rule.op_name for rule in self.rules)
+        self._by_name = {
+            n: [rule for rule in self.rules if rule.op_name == n] for n in self.op_names
+        }
 
     def __call__(self, op: Op, rewriter: Rewriter) -> None:
         refusal = None
-        for rule in self.rules:
-            if rule.op_name == op.name and rule.may_match(op.operands):
+        for rule in self._by_name.get(op.name, ()):
+            if rule.may_match(op.operands):
                 for bindings in rule.bindings(op.results[0]):
                     try:
                         rewriter.replace(op, rule.draft(bindings, op.result))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
+from typing import TypeAlias
 
 from hloeval.ir import traits
 from hloeval.ir.builders import reductions, views
@@ -16,6 +17,8 @@ from hloeval.passes.targets.bugs.large_reduces import LIBRARY_ELEMENTS
 SLOW = frozenset(f"stablehlo.{name}" for name in ("divide", "remainder", "rsqrt", "sqrt"))
 TREE_WIDTH = 32
 """Outside the library a longer reduce becomes a tree, with a kernel for each level."""
+_MOST_HOMES = 4
+"""An op that more kernels need is taken to be stored."""
 _MOVES = traits.MOVES - {traits.UPDATE_SLICE} | {"stablehlo.bitcast_convert"}
 _FUSIBLE = traits.ELEMENTWISE | traits.BROADCASTING | _MOVES
 _FUSING = _FUSIBLE | {traits.REDUCE, traits.UPDATE_SLICE}
@@ -55,39 +58,47 @@ class Kernel:
         return [value.type.bytes for value in (update if is_in_place(root) else root.results)]
 
 
+_Use: TypeAlias = tuple[Op, Kernel]
+"""A user, and a kernel that it is part of."""
+
+
 def is_in_place(op: Op) -> bool:
     return op.name in WRITES and len(op.results) == 1
 
 
 def kernels_of(ops: Sequence[Op], outputs: Sequence[Value]) -> list[Kernel]:
     """In the order of `ops`. Loops and branches are kernels of one op."""
-    consumers: dict[Op, list[tuple[Op, Kernel]]] = defaultdict(list)
+    consumers: dict[Op | None, list[_Use]] = defaultdict(list)
     stored = {value.op for value in outputs}
     kernels, repeated = [], set[Op]()
     for op in reversed(ops):
-        uses = consumers.pop(op, [])
         if op.name == CONSTANT:
             continue
-        homes = list(dict.fromkeys(kernel for _, kernel in uses))
-        is_repeated = any(user in repeated or is_expansion(user) for user, _ in uses)
+        uses = consumers.pop(op, ())
+        homes, is_repeated = list[Kernel](), False
+        for user, kernel in uses:
+            if not homes or (len(homes) <= _MOST_HOMES and kernel not in homes):
+                homes.append(kernel)
+            is_repeated = is_repeated or user in repeated
         if op in stored or not _fuses(op, uses, len(homes), is_repeated):
-            joins = op.name in traits.ELEMENTWISE and any(home.in_library for home in homes)
+            joins = op.name in traits.ELEMENTWISE and any(home.in_library for _, home in uses)
             is_absorbed = op not in stored and _is_absorbed(op, uses)
             homes = [Kernel(op, joins or _is_library_reduce(op), is_absorbed=is_absorbed)]
             kernels += homes
-        elif is_repeated:
+        if (is_repeated and homes[0].root is not op) or is_expansion(op):
             repeated.add(op)
+        inputs = inputs_of(op) if op.blocks else op.operands
         for kernel in homes:
             kernel.ops.append(op)
-            for value in inputs_of(op):
-                if value.op is not None:
-                    consumers[value.op].append((op, kernel))
+            use = op, kernel
+            for value in inputs:
+                consumers[value.op].append(use)
     return kernels[::-1]
 
 
-def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int, is_repeated: bool) -> bool:
+def _fuses(op: Op, uses: Sequence[_Use], kernels: int, is_repeated: bool) -> bool:
     """`is_repeated` says that a broadcast follows in one of its kernels."""
-    if op.name not in _FUSIBLE or not op.plain or not uses or kernels > 4:
+    if op.name not in _FUSIBLE or not op.plain or not uses or kernels > _MOST_HOMES:
         return False
     for user, kernel in uses:
         is_buffer = user.name == traits.UPDATE_SLICE and user.operands[0] is op.result
@@ -108,7 +119,7 @@ def _fuses(op: Op, uses: list[tuple[Op, Kernel]], kernels: int, is_repeated: boo
     return kernels == 1 or not (is_costly or op.result.size >= LIBRARY_ELEMENTS)
 
 
-def _is_absorbed(op: Op, uses: list[tuple[Op, Kernel]]) -> bool:
+def _is_absorbed(op: Op, uses: Sequence[_Use]) -> bool:
     """A dot reads a matrix in either layout. Any other operand it transposes in any case."""
     if op.name != traits.TRANSPOSE or not uses or any(user.name != traits.DOT for user, _ in uses):
         return False

@@ -70,8 +70,9 @@ def count_ops(kernel: Kernel) -> Amounts:
             _count_dot(op, work)
         elif op.name in traits.MOVES or op.name == "stablehlo.bitcast_convert":
             _count_move(op, style, work)
-            _count_rereads(op, kernel, work)
-            _count_fused(op, work)
+            if op.name in (traits.BROADCAST, traits.GATHER, traits.CONCATENATE):
+                _count_rereads(op, kernel, work)
+                _count_fused(op, work)
         else:
             _count_other(op, work)
     if style is None and work.get(Work.LATENCY_OF_A_FUNCTION, 0) > 1:
@@ -107,7 +108,10 @@ def _breaks_rows(op: Op) -> bool:
 
 
 def _innermost(value: Value) -> int:
-    return max((views.squeezed(value.shape) or (1,))[-1], 1)
+    for size in reversed(value.shape):
+        if size != 1:
+            return size or 1
+    return 1
 
 
 def _rows(value: Value) -> float:
@@ -116,8 +120,9 @@ def _rows(value: Value) -> float:
 
 def _vectors(value: Value, by_rows: bool = True) -> float:
     if not by_rows:
-        return ceil(value.type.bytes / _VECTOR_BYTES)
-    return _rows(value) * ceil(_innermost(value) * value.dtype.itemsize / _VECTOR_BYTES)
+        return ceil(value.size * value.dtype.itemsize / _VECTOR_BYTES)
+    row = _innermost(value)
+    return value.size / row * ceil(row * value.dtype.itemsize / _VECTOR_BYTES)
 
 
 def _count_elementwise(op: Op, style: _Style | None, by_rows: bool, work: Amounts) -> None:

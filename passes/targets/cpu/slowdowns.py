@@ -56,7 +56,7 @@ def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
     if kernel.in_library or not arithmetic:
         return {}
     reads = _elements_read(kernel)
-    runs, scalar = Counter[Op](), _shifted(kernel, reads) | _complex(kernel, arithmetic)
+    runs, scalar = dict[Op, int](), _shifted(kernel, reads) | _complex(kernel, arithmetic)
     if stalls:
         runs, stalled = _stalled(kernel, arithmetic)
         scalar |= stalled | _unvectorized(kernel)
@@ -68,11 +68,14 @@ def slowdowns(kernel: Kernel, stalls: bool) -> dict[Op, dict[Work, float]]:
     if (root := kernel.root).name == traits.REDUCE and _complex(kernel, [root]):
         found[root] = {Work.SCALAR_OP: _OPS_A_COMPLEX_TERM * root.operands[0].size}
     for op in arithmetic:
-        size, count = op.result.size, _ops_in(op)
+        size = op.results[0].size
+        if op not in scalar and op not in runs and reads.get(op, size) <= size:
+            continue
+        count = _ops_in(op)
         is_function, elements = op.name in _FUNCTIONS, reads.get(op, size)
         if op in scalar:
             found[op] = {Work.SCALAR_FUNCTION if is_function else Work.SCALAR_OP: elements * count}
-        elif extra := max(elements - size, 0) + elements * runs[op] / (1 + is_function):
+        elif extra := max(elements - size, 0) + elements * runs.get(op, 0) / (1 + is_function):
             vectors = count * extra * op.result.dtype.itemsize / _VECTOR_BYTES
             found[op] = {Work.VECTOR_FUNCTION if is_function else Work.VECTOR_OP: vectors}
     return found

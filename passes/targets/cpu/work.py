@@ -14,6 +14,7 @@ from hloeval.passes.targets.sizes import static_flops
 
 _THREADED_SHARE = 0.6
 """Of its arithmetic, what a kernel that is split among threads takes in time."""
+_SPLIT = traits.ELEMENTWISE | traits.MOVES | {traits.REDUCE}
 _LAST_CACHE_BYTES = 2**24
 _NEVER_IN_ONE_KERNEL = (
     Work.LIBRARY_CALL,
@@ -118,6 +119,6 @@ def _count_kernel(kernel: Kernel, stalls: bool, work: Amounts) -> None:
 
 def _is_threaded(root: Op, flops: float, touched: int) -> bool:
     """XLA splits a kernel if each thread gets enough arithmetic, or else enough bytes."""
-    if root.name not in traits.ELEMENTWISE | traits.MOVES | {traits.REDUCE} or is_in_place(root):
+    if root.name not in _SPLIT or is_in_place(root):
         return False
     return flops + 10 * touched >= 200_000 if flops > touched else touched >= 2**19

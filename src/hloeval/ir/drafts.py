@@ -48,9 +48,10 @@ def copy_ops(ops: Iterable[Op], mapping: dict[Value, Value]) -> list[Op]:
     """Copies that use mapped values. Their results join the mapping."""
     copies = []
     for op in ops:
-        blocks = [copy_block(block, mapping) for block in op.blocks]
+        blocks = [copy_block(block, mapping) for block in op.blocks] if op.blocks else ()
         copy = remake(op, [mapping.get(value, value) for value in op.operands], None, blocks)
-        mapping.update(zip(op.results, copy.results, strict=True))
+        for value in op.results:
+            mapping[value] = copy.results[value.index]
         copies.append(copy)
     return copies
 

@@ -150,7 +150,7 @@ class Op:
         blocks: Sequence[Block] = (),
     ) -> None:
         self.name = name
-        self.operands = tuple(operands)
+        self.operands = operands = tuple(operands)
         self.blocks = tuple(blocks)
         self.parent: Block | None = None
         self.erased = False
@@ -159,8 +159,10 @@ class Op:
         results: list[Value] = []
         for type_ in types:
             results.append(Value(type_, self, None, len(results)))
+            if type_.opaque is not None:
+                self.plain = False
         self.results = tuple(results)
-        for value in self.operands + self.results:
+        for value in operands:
             if value.type.opaque is not None:
                 self.plain = False
         self._attributes: dict[str, Any] | None = dict(attributes) if attributes else {}
@@ -270,7 +272,9 @@ class Op:
         if self._attributes is None:
             raw = self._live().attributes
             hidden = "value" if self.name == CONSTANT else None
-            self._attributes = {name: raw[name] for name in raw if name != hidden} if raw else {}
+            # By position, since iterating ends with a slow exception in C++.
+            named = (raw[index] for index in range(len(raw)))
+            self._attributes = {each.name: each.attr for each in named if each.name != hidden}
         return self._attributes
 
     def _live(self) -> ir.Operation:

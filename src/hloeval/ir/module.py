@@ -1,5 +1,6 @@
 """An MLIR module with its handles. Every change to MLIR's IR is made here."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
@@ -24,6 +25,8 @@ class Module:
         self._scratches: list[Module] = []
         self.op_count = 0
         """Ops that compute something: not functions and returns."""
+        self.census = Counter[str]()
+        """How many ops there are of each name."""
         self.functions: dict[str, Op] = {}
         self.first_rewrite: int | None = None
         """When the first rewrite began that was more than a preparation for others."""
@@ -169,6 +172,7 @@ class Module:
         for op in ops:
             op.erased, op._raw = True, None
             self.op_count -= op.name not in SCAFFOLD
+            self.census[op.name] -= 1
             for value in op.operands:
                 value._users.pop(op, None)
             for value in op.results:
@@ -180,12 +184,13 @@ class Module:
     def _bind(self, op: Op, raw: ir.Operation) -> None:
         op._raw, op._origin = raw, None
         self.op_count += op.name not in SCAFFOLD
+        self.census[op.name] += 1
         for value in op.operands:
             value._users[op] = None
 
     def _read(self, raw: ir.Operation, values: dict[ir.Value, Value]) -> Op:
         read_type, blocks = self._types.read, []
-        for region in raw.regions:
+        for region in items(raw.regions):
             for raw_block in region.blocks:
                 block = Block(read_type(argument.type) for argument in raw_block.arguments)
                 block._raw = raw_block
@@ -217,10 +222,11 @@ class Module:
                 loc=location if origin is None else origin.location,
                 ip=point,
             ).operation
-        for value, result in zip(op.results, items(raw.results), strict=True):
-            value._raw = result
+        results = raw.results
+        for value in op.results:
+            value._raw = results[value.index]
         if op._origin is not None and origin is not None:
-            op._position = op._origin.location
+            op._position = op._origin._position
         self._bind(op, raw)
         for index, block in enumerate(op.blocks):
             types = [self._types.write(argument.type) for argument in block.arguments]

@@ -69,6 +69,7 @@ def long_dims(shape: Shape) -> list[int]:
     return [dim for dim, size in enumerate(shape) if size != 1]
 
 
+@lru_cache(maxsize=4096)
 def squeezed(shape: Shape) -> Shape:
     return tuple([size for size in shape if size != 1])
 
