@@ -40,7 +40,7 @@ from hloeval.passes.settings import ASSUMPTIONS
 
 Needs: TypeAlias = str | Pattern | Pass | Iterable[str | Pattern | Pass]
 
-_BUILT_IN = {
+_BUILT_IN: dict[str, Pass] = {
     module.PASS.name: module.PASS
     for module in (
         inline,

@@ -112,6 +112,10 @@ class GatePlan(Plan):
             return self.is_clear(replicas) and run_time_estimate(replicas).low > 1
         return super().is_done(replicas, elapsed)
 
+    def wants_compile_time(self, replicas: Sequence[Replica]) -> bool:
+        """The gate rules on it."""
+        return True
+
     def is_clear(self, replicas: Sequence[Replica]) -> bool:
         return all(limit.rule(limit.observe(replicas)) == "clear" for limit in self.limits)
 

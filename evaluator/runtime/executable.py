@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import copy
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import jax
 import numpy as np
@@ -189,6 +190,25 @@ class TimedExecutable(Executable):
     """Compiled as `jax.jit` would compile it: determinism makes a GPU slower."""
 
     GPU_OPTIONS: ClassVar[dict[str, bool]] = {}
+
+    def reloaded(self) -> Self:
+        """The same machine code at another address. Its `compile_seconds` are those of loading."""
+        start, overrides = time.perf_counter(), dict[str, Any](self._xla_options)
+        options = get_compile_options(1, 1, env_options_overrides=overrides)
+        try:
+            serialized, twin = self._serialized, copy(self)
+            twin.loaded = self.device.client.deserialize_executable(
+                serialized, [self.device], options
+            )
+        except (RuntimeError, ValueError) as error:
+            raise BackendError(first_line(error)) from None
+        twin.compile_seconds = time.perf_counter() - start
+        return twin
+
+    @cached_property
+    def _serialized(self) -> bytes:
+        """A twin inherits this, since XLA would serialize a loaded executable without its code."""
+        return bytes(self.device.client.serialize_executable(self.loaded))
 
 
 def _compile(client: Any, text: str, overrides: dict[str, Any]) -> tuple[Any, float]:

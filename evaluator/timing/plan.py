@@ -18,22 +18,24 @@ from hloeval.evaluator.timing.statistics import (
 
 FEWEST_REPLICAS = 4
 _MOST_REPLICAS = 200
+_COMPILING = 0.2
+"""The share of the time for further samples of the compile time."""
 _WIDEST = 1.5
 """The ratio of an interval's ends at which sampling may stop early."""
 
 
 class Run(NamedTuple):
-    """One compilation of one side."""
+    """One executable of one side."""
 
     samples: tuple[float, ...]
     compile_seconds: float
     memory_bytes: int
     is_fresh: bool = True
-    """Otherwise the check made it, beside other work, and its compile time says little."""
+    """Otherwise it was loaded again, or compiled beside other work: it gives no compile time."""
 
 
 class Replica(NamedTuple):
-    """Both sides, compiled afresh and timed in turns."""
+    """Both sides, compiled or loaded afresh, and timed in turns."""
 
     baseline: Run
     candidate: Run
@@ -54,6 +56,11 @@ class Plan:
         if len(replicas) < FEWEST_REPLICAS or len(replicas) % 2:
             return False
         return elapsed >= self.seconds or len(replicas) >= _MOST_REPLICAS or self.decides(replicas)
+
+    def wants_compile_time(self, replicas: Sequence[Replica]) -> bool:
+        """Whether the next replica is compiled, though loading it again would do for the speed."""
+        spent = [a.compile_seconds + b.compile_seconds for a, b in replicas if a.is_fresh]
+        return not spent or sum(spent) + spent[-1] < _COMPILING * self.seconds
 
     def decides(self, replicas: Sequence[Replica]) -> bool:
         found = run_time_estimate(replicas)

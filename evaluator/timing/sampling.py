@@ -1,4 +1,4 @@
-"""Interleaved timing of two modules over fresh compilations. Runs in a worker."""
+"""Interleaved timing of two modules over fresh executables. Runs in a worker."""
 
 import gc
 import time
@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hloeval.common.dtypes import Array
+from hloeval.evaluator.runtime.errors import BackendError
 from hloeval.evaluator.runtime.executable import Buffers, TimedExecutable, stop_sharing
 from hloeval.evaluator.runtime.inside import alone, stage
 from hloeval.evaluator.runtime.served import ServedExecutable
@@ -32,6 +33,8 @@ class _Side(NamedTuple):
     executable: TimedExecutable | ServedExecutable
     times: Callable[[int], list[float]]
     """The seconds of each of so many calls in a row."""
+    buffers: Buffers | None = None
+    """None if another process holds them."""
 
 
 def sample(
@@ -46,14 +49,19 @@ def sample(
     If compilations are being shared, the first replica takes those, and ends the sharing.
     """
     replicas: list[Replica] = []
+    sides: dict[int, _Side] = {}
     with alone():
         start = time.monotonic()
         while not plan.is_done(replicas, time.monotonic() - start):
-            try:
-                replica = replicate(texts, inputs, backend, len(replicas) % 2, compilers)
-            finally:
-                is_fresh = not stop_sharing()
-            replicas.append(Replica(*(run._replace(is_fresh=is_fresh) for run in replica)))
+            first, is_fresh = len(replicas) % 2, False
+            if plan.wants_compile_time(replicas) or not (sides := _reloaded(sides, first)):
+                sides = {}  # so that their memory is free for the next
+                try:
+                    sides = _compiled(texts, inputs, backend, compilers, first)
+                finally:
+                    is_fresh = not stop_sharing()
+            runs = (run._replace(is_fresh=is_fresh) for run in _in_turns(sides, first))
+            replicas.append(Replica(*runs))
     return replicas
 
 
@@ -65,15 +73,17 @@ def replicate(
     compilers: tuple[Compiler, Compiler] = _USUAL,
 ) -> Replica:
     """Compile both sides afresh and time them. Side `first` is compiled and warmed up first."""
-    order = {side: _ROLES[side] for side in (first, 1 - first)}
-    sides = _compiled(texts, inputs, backend, compilers, order)
-    warm = {side: _warm_up(sides[side], role) for side, role in order.items()}
+    return _in_turns(_compiled(texts, inputs, backend, compilers, first), first)
+
+
+def _in_turns(sides: dict[int, _Side], first: int) -> Replica:
+    warm = {side: _warm_up(sides[side], _ROLES[side]) for side in (first, 1 - first)}
     calls = {side: max(1, round(_SAMPLE_SECONDS / seconds)) for side, seconds in warm.items()}
     if max(warm.values()) < 2 * min(warm.values()):  # similar times get the same number of calls
         calls = dict.fromkeys(calls, max(calls.values()))
     pair_seconds = sum(calls[side] * warm[side] for side in warm)
     pairs = min(_ROUND_PAIRS, 2 * max(1, round(_ROUND_SECONDS / pair_seconds / 2)))
-    # Further rounds are worth their time only while they cost less than compiling afresh.
+    # Further rounds are worth their time only while they cost less than new executables.
     seconds = min(_MOST_SECONDS, sum(side.executable.compile_seconds for side in sides.values()))
     samples: dict[int, list[float]] = {0: [], 1: []}
     gc.disable()
@@ -90,7 +100,7 @@ def replicate(
         gc.enable()
     baseline, candidate = (
         Run(tuple(samples[side]), executable.compile_seconds, executable.memory_bytes)
-        for side, (executable, _) in sorted(sides.items())
+        for side, (executable, *_) in sorted(sides.items())
     )
     return Replica(baseline, candidate)
 
@@ -100,13 +110,13 @@ def _compiled(
     inputs: Sequence[Array],
     backend: str,
     compilers: tuple[Compiler, Compiler],
-    order: dict[int, Role],
+    first: int,
 ) -> dict[int, _Side]:
     """If one side needs a process of its own, the other gets one too, so that both run alike."""
     sides: dict[int, _Side] = {}
     buffers: Buffers | None = None
-    for side, role in order.items():
-        with stage(Work(Activity.COMPILING, role)):
+    for side in (first, 1 - first):
+        with stage(Work(Activity.COMPILING, role := _ROLES[side])):
             if any(compiler.needs_process for compiler in compilers):
                 served = ServedExecutable(texts[side], backend, compilers[side], role, True)
                 served.put(inputs)
@@ -114,8 +124,30 @@ def _compiled(
             else:
                 executable = TimedExecutable(texts[side], backend, **dict(compilers[side].options))
                 buffers = executable.put(inputs) if buffers is None else buffers
-                sides[side] = _Side(executable, partial(_times, executable, buffers))
+                sides[side] = _in_process(executable, buffers)
     return sides
+
+
+def _reloaded(sides: dict[int, _Side], first: int) -> dict[int, _Side]:
+    """On the CPU two compilations differ only in where their code and data come to lie, and so do
+    two loadings. Elsewhere the compiler tunes by measuring, so the answer is empty."""
+    loaded = {}
+    for side in (first, 1 - first):
+        executable, _, buffers = sides[side]
+        if not isinstance(executable, TimedExecutable) or buffers is None:
+            return {}
+        if executable.device.platform != "cpu":
+            return {}
+        try:
+            with stage(Work(Activity.COMPILING, _ROLES[side])):
+                loaded[side] = _in_process(executable.reloaded(), buffers)
+        except BackendError:  # as with constants of more than 2 GiB
+            return {}
+    return loaded
+
+
+def _in_process(executable: TimedExecutable, buffers: Buffers) -> _Side:
+    return _Side(executable, partial(_times, executable, buffers), buffers)
 
 
 def _times(executable: TimedExecutable, buffers: Buffers, calls: int) -> list[float]:

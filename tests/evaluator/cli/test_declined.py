@@ -32,7 +32,7 @@ def test_a_declined_rewrite_is_timed_in_a_field_of_its_own(cli):
     assert (done.status, done.results["other"]["forced"]) == (0, None)
     assert (twice["rewrites"], twice["declined"], twice["speedup"]) == (0, True, None)
     assert (trial["rewrites"], trial["equivalence"]) == (1, "identical")
-    assert len(trial["baseline"]["samples"]) == len(trial["baseline"]["compile_samples"]) + 1
+    assert len(trial["baseline"]["samples"]) > len(trial["baseline"]["compile_samples"]) == 1
     assert "1 declined rewrite, tried with --force" in done.err
     for line in (f"twice.mlir {LINE} --no-declined", f"gate twice.mlir {LINE}"):
         assert cli(f"{line} --no-timing --json -").results["twice"]["forced"] is None

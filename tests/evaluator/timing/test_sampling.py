@@ -7,6 +7,7 @@ from command_line import chain
 from timing_jobs import results_are_ready_on_return
 
 from hloeval.evaluator.equivalence.options import CheckOptions
+from hloeval.evaluator.gate.decision import GatePlan
 from hloeval.evaluator.results.records import Result
 from hloeval.evaluator.runtime import executable
 from hloeval.evaluator.runtime.worker import Worker
@@ -90,6 +91,24 @@ def test_only_the_first_replica_takes_the_compilations_of_the_check(monkeypatch)
     assert sorted(compiled) == sorted(texts * 2)
     side = with_timing(Result("a", "default", "cpu", "primal"), replicas).baseline
     assert (len(side.samples), len(side.compile_samples)) == (2, 1)
+
+
+@pytest.mark.parametrize(("plan", "compilations"), [(Plan, 2), (GatePlan, 8)])
+def test_replicas_are_only_loaded_again_unless_the_compile_time_is_ruled_on(
+    monkeypatch, plan, compilations
+):
+    compiled, compile_ = [], executable._compile
+    monkeypatch.setattr(executable, "_compile", lambda *a: compiled.append(a[1]) or compile_(*a))
+    monkeypatch.setattr(plan, "is_done", lambda _, replicas, elapsed: len(replicas) == 4)
+    replicas = sampling.sample((chain("abs"), chain("negate")), [np.ones(4, "f")], "cpu", plan(0))
+    assert len(compiled) == compilations == sum(run.is_fresh for each in replicas for run in each)
+
+
+def test_a_module_that_is_loaded_again_is_another_executable_with_the_same_results():
+    first = executable.TimedExecutable(chain("negate"))
+    second = first.reloaded().reloaded()
+    assert second.loaded is not first.loaded
+    assert second([np.ones(4, "f")])[0].tolist() == [-1] * 4
 
 
 def test_each_side_is_timed_with_its_own_compiler_options(monkeypatch):
