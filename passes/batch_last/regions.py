@@ -16,10 +16,10 @@ from hloeval.passes.transposed import IN_ANY_LAYOUT
 
 
 class Axis(NamedTuple):
-    """Where one dimension lies in an op's operands, if they have it, and in its result."""
+    """Where one dimension lies in an op's operands and in its result, if they have it."""
 
     operands: tuple[int | None, ...]
-    result: int
+    result: int | None
 
 
 def region_of(start: Op, dim: int, least: int, rewriter: Rewriter) -> dict[Op, Axis]:
@@ -60,10 +60,11 @@ def _axes_of(op: Op, rewriter: Rewriter) -> Iterator[Axis]:
         yield from (Axis((origins.get(dim),), dim) for dim in dims)
     elif op.name == traits.RESHAPE:
         yield from _of_reshape(op)
-    elif op.name == traits.REDUCE and _can_be_written_out(op, rewriter):
+    elif op.name == traits.REDUCE and _may_be_reordered(op, rewriter):
         kept = free_dims(op.operands[0].rank, op["dimensions"])
         yield from (Axis((origin, None), dim) for dim, origin in enumerate(kept))
-    elif op.name == traits.DOT and _can_be_written_out(op, rewriter):
+        yield from (Axis((origin, None), None) for origin in op["dimensions"])
+    elif is_short_sum(op) and _may_be_reordered(op, rewriter):
         yield from _of_dot(op)
     elif op.name == traits.GATHER:
         yield from _of_gather(op)
@@ -74,10 +75,13 @@ def _axes_of(op: Op, rewriter: Rewriter) -> Iterator[Axis]:
         yield from (Axis((dim, None, origin), dim) for dim, origin in pairs)
 
 
-def _can_be_written_out(op: Op, rewriter: Rewriter) -> bool:
-    """XLA's libraries would be slow on a short sum in either layout."""
-    is_short = term_count(op) <= MOST_TERMS
-    return is_short and is_plain_sum(op) and rewriter.may_reassociate(op.result.dtype)
+def is_short_sum(op: Op) -> bool:
+    """XLA's libraries are slow on such a reduce or dot in either layout, so it is written out."""
+    return op.name in (traits.REDUCE, traits.DOT) and term_count(op) <= MOST_TERMS
+
+
+def _may_be_reordered(op: Op, rewriter: Rewriter) -> bool:
+    return is_plain_sum(op) and rewriter.may_reassociate(op.result.dtype)
 
 
 def _of_reshape(op: Op) -> Iterator[Axis]:

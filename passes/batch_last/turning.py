@@ -7,19 +7,20 @@ from typing import Any
 
 from hloeval.ir import ops, traits
 from hloeval.ir.attributes import Dims
-from hloeval.ir.builders import views
+from hloeval.ir.builders import reductions, views
 from hloeval.ir.drafts import remake
 from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Type
 from hloeval.passes.barriers import is_stored, stored
-from hloeval.passes.batch_last.regions import Axis
+from hloeval.passes.batch_last.regions import Axis, is_short_sum
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
 from hloeval.passes.expand.sums import term_count, written_out
 from hloeval.passes.expand.terms import stored_if_large
 from hloeval.passes.transposed import permuted_op
 
+_SMALL_BYTES = 2**15
 _CACHED_BYTES = 2**20
 """A larger concatenation costs more to store than its branches do."""
 
@@ -34,15 +35,20 @@ class Turner:
         """Each result with one of its dimensions moved to the end, and where that was."""
         self._entries: dict[tuple[Value, int], Value] = {}
         self._exits: dict[Value, Value] = {}
+        self._stored: dict[Value, Value] = {}
 
     def turn(self, op: Op, axis: Axis) -> None:
+        dim = op.result.rank - 1 if axis.result is None else axis.result
+        order = _with_last(dim, op.result.rank)
         if op.name in traits.VIEWS and (origins := views.operand_dims(op)) is not None:
-            order = _with_last(axis.result, op.result.rank)
             dims, shape = [origins.get(d) for d in order], [op.result.shape[d] for d in order]
             made = views.arrange(self._as_before(op.operands[0]), dims, shape)
+        elif op.name == traits.REDUCE and not is_short_sum(op):
+            made = views.transpose(self._reduced(op), order)
         else:
-            made = self._made(op, axis, list(map(self._operand, op.operands, axis.operands)))
-        self._new[op.result] = made, axis.result
+            operands = list(map(self._operand, op.operands, axis.operands))
+            made = self._made(op, axis, operands, order)
+        self._new[op.result] = made, dim
 
     def source_of(self, value: Value) -> Value:
         """What now holds the elements of a value of the region."""
@@ -55,7 +61,7 @@ class Turner:
         if order == sorted(order):
             return value
         if source not in self._exits:
-            self._exits[source] = _laid_out(source)
+            self._exits[source] = self._laid_out(source)
         return views.arrange(self._exits[source], dims, shape)
 
     def _operand(self, old: Value, dim: int | None) -> Value:
@@ -71,17 +77,27 @@ class Turner:
             return value
         if (source, origin) not in self._entries:
             turned = views.move_dim(source, origin, last := source.rank - 1)
-            turned = turned if source.made_by(CONSTANT, "stablehlo.iota") else _laid_out(turned)
+            turned = (
+                turned if source.made_by(CONSTANT, "stablehlo.iota") else self._laid_out(turned)
+            )
             self._entries[source, origin] = views.move_dim(turned, last, origin)
         return views.arrange(self._entries[source, origin], dims, shape)
+
+    def _laid_out(self, value: Value) -> Value:
+        """Stored row by row. A call sees to that, but a plain barrier hands on any layout.
+
+        A flat tensor has only one. Each element then costs a division, so it must be small.
+        """
+        if self._rewriter.target.barrier_call or value.type.bytes > _SMALL_BYTES:
+            return stored(value)
+        return ops.reshape(stored(ops.reshape(value, (value.size,))), value.shape)
 
     def _as_before(self, old: Value) -> Value:
         """In the old shape, as a view that the next op mostly cancels."""
         value, dim = self._new.get(old, (old, old.rank - 1))
         return views.move_dim(value, old.rank - 1, dim)
 
-    def _made(self, op: Op, axis: Axis, operands: list[Value]) -> Value:
-        order = _with_last(axis.result, op.result.rank)
+    def _made(self, op: Op, axis: Axis, operands: list[Value], order: Dims) -> Value:
         shape = tuple(op.result.shape[dim] for dim in order)
         if op.name == traits.RESHAPE:
             return views.reshape(operands[0], shape)
@@ -90,15 +106,25 @@ class Turner:
         if op.name in (traits.REDUCE, traits.DOT):
             return self._summed(op, axis, operands, order)
         if op.name == traits.SCATTER:
-            return _scattered(op, axis, operands)
+            return _scattered(op, axis, operands, order)
         if op.name == traits.GATHER:
-            made = _gathered(op, axis, operands, Type(shape, op.result.dtype))
+            made = _gathered(op, axis, operands, order)
             is_scalar_code = axis.operands[0] is None
         else:
             made = permuted_op(op, operands, order)
             is_scalar_code = op.name == traits.CONCATENATE and made.type.bytes <= _CACHED_BYTES
         # A branch or a lookup for each element would keep its users from being vectorized.
         return stored_if_large(made) if is_scalar_code else made
+
+    def _reduced(self, op: Op) -> Value:
+        """Where the operand lies. XLA's library would take the ops before it, and be slow on them."""
+        (value, init), combiner = op.operands, str(reductions.combiner_of(op.blocks[0]))
+        if value in self._new:
+            source, dims, shape = views.view_of(self._as_before(value))
+            value = views.arrange(
+                self._stored.setdefault(source, stored_if_large(source)), dims, shape
+            )
+        return reductions.reduce(combiner, value, op["dimensions"], self._as_before(init))
 
     def _summed(self, op: Op, axis: Axis, operands: list[Value], order: Dims) -> Value:
         as_before = [
@@ -112,18 +138,14 @@ class Turner:
         return stored_if_large(total) if term_count(op) > 1 else total
 
 
-def _laid_out(value: Value) -> Value:
-    """Stored row by row. Through a barrier alone XLA would hand on the layout of its source."""
-    return ops.reshape(stored(ops.reshape(value, (value.size,))), value.shape)
-
-
 def _with_last(dim: int, rank: int) -> tuple[int, ...]:
-    return (*free_dims(rank, [dim]), dim)
+    return (*free_dims(rank, [dim]), dim) if rank else ()
 
 
-def _gathered(op: Op, axis: Axis, operands: Sequence[Value], type_: Type) -> Value:
+def _gathered(op: Op, axis: Axis, operands: Sequence[Value], of_result: Dims) -> Value:
+    type_ = Type(tuple(op.result.shape[dim] for dim in of_result), op.result.dtype)
     dims, sizes, (in_buffer, in_indices) = op["dimension_numbers"], op["slice_sizes"], axis.operands
-    offsets = sorted(map(_with_last(axis.result, op.result.rank).index, dims.offset_dims))
+    offsets = sorted(map(of_result.index, dims.offset_dims))
     dims = replace(dims, offset_dims=tuple(offsets))
     if in_buffer is not None:
         order = _with_last(in_buffer, operands[0].rank)
@@ -155,9 +177,8 @@ def _gathered(op: Op, axis: Axis, operands: Sequence[Value], type_: Type) -> Val
     return remake(op, operands, [type_], **changes).result
 
 
-def _scattered(op: Op, axis: Axis, operands: Sequence[Value]) -> Value:
-    dims, order = op["scatter_dimension_numbers"], _with_last(axis.result, operands[0].rank)
-    at = axis.operands[2]
+def _scattered(op: Op, axis: Axis, operands: Sequence[Value], order: Dims) -> Value:
+    dims, at = op["scatter_dimension_numbers"], axis.operands[2]
     assert at is not None
     window = sorted(map(_with_last(at, operands[2].rank).index, dims.update_window_dims))
     dims = replace(

@@ -19,6 +19,7 @@ class Work(StrEnum):
     CHAINED_FUNCTION = "chained function"
     CHECKED_UPDATE = "checked update"
     CONVOLUTION = "convolution"
+    COPIED_ACROSS = "element copied across rows"
     DOT_RESULT_ELEMENT = "element of a product"
     ELEMENT_OF_A_PAIRED_REDUCE = "element of a paired reduce"
     ELEMENT_OF_A_SHORT_ROW = "element of a short row"

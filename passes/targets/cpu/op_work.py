@@ -42,7 +42,8 @@ _STYLES = {
 _REPEATED = dict.fromkeys(SINES, Work.REPEATED_SINE) | dict.fromkeys(
     BRANCHING, Work.REPEATED_BRANCH
 )
-_VECTOR_BYTES = 64
+_TRANSPOSE_AND_BARRIER = {traits.TRANSPOSE, "stablehlo.optimization_barrier"}
+_VECTOR_BYTES, _FIRST_CACHE_BYTES = 64, 2**15
 _THREADED_PRODUCTS = 2**24
 _TINY = 8
 """XLA writes the code itself for matrices that are smaller than this in every dimension."""
@@ -232,6 +233,18 @@ def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
         moved = op.operands[1] if op.name == traits.UPDATE_SLICE else result
         moved = op.operands[0] if op.name == traits.BROADCAST else moved
         work[_strided_kind(op)] += moved.size
+
+
+def copied_across(root: Op) -> int:
+    """The elements of a transpose next to a barrier. No arithmetic hides its cache misses."""
+    if root.name not in _TRANSPOSE_AND_BARRIER or not root.plain or not root.operands:
+        return 0
+    inner = root.operands[0].op
+    if inner is None or {root.name, inner.name} != _TRANSPOSE_AND_BARRIER:
+        return 0
+    transpose = root if root.name == traits.TRANSPOSE else inner
+    is_large = transpose.result.type.bytes > _FIRST_CACHE_BYTES
+    return transpose.result.size * (is_large and _is_strided(transpose))
 
 
 def _count_rereads(op: Op, kernel: Kernel, work: Amounts) -> None:

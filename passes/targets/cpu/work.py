@@ -7,7 +7,7 @@ from hloeval.ir import traits
 from hloeval.ir.graph import CONSTANT, Block, Op
 from hloeval.passes.analysis.trips import expected_trips
 from hloeval.passes.targets.cpu.kinds import Work
-from hloeval.passes.targets.cpu.op_work import Amounts, count_ops
+from hloeval.passes.targets.cpu.op_work import Amounts, copied_across, count_ops
 from hloeval.passes.targets.cpu.slowdowns import OPS_A_POLYNOMIAL, POLYNOMIALS, slowdowns
 from hloeval.passes.targets.fusion import Kernel, is_in_place, kernels_of
 from hloeval.passes.targets.sizes import static_flops
@@ -46,6 +46,7 @@ def count_work(kernels: Sequence[Kernel], small_loop_bytes: float, stalls: bool 
             _count_control_flow(kernel.root, small_loop_bytes, work)
         elif not kernel.is_free:
             _count_kernel(kernel, stalls, work)
+        work[Work.COPIED_ACROSS] += copied_across(kernel.root)
     return work
 
 
