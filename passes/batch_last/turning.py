@@ -117,7 +117,7 @@ class Turner:
         return stored_if_large(made) if is_scalar_code else made
 
     def _reduced(self, op: Op) -> Value:
-        """Where the operand lies. XLA's library would take the ops before it, and be slow on them."""
+        """Where the operand lies. It is stored, since the library is slow on the ops before it."""
         (value, init), combiner = op.operands, str(reductions.combiner_of(op.blocks[0]))
         if value in self._new:
             source, dims, shape = views.view_of(self._as_before(value))
