@@ -5,21 +5,19 @@ a time, and `[4, 4, 3000]` at full width. This is the step from an array of stru
 structure of arrays, for all the ops that are connected along that dimension.
 """
 
-from functools import cache, partial
-
 from hloeval.ir import traits
 from hloeval.ir.builders import views
-from hloeval.ir.drafts import copy_ops, is_unplaced, producers
+from hloeval.ir.drafts import is_unplaced, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes import inline, simplify
-from hloeval.passes.batch_last.regions import is_short_sum, region_of
+from hloeval.passes.batch_last.regions import region_of
 from hloeval.passes.batch_last.turning import Turner
-from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
+from hloeval.passes.core.choice import outputs_of
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import has_plain_precision
-from hloeval.passes.expand.sums import term_count, written_out
-from hloeval.passes.expand.terms import is_worth_drafting, stored_if_large
+from hloeval.passes.expand.sums import choose_over_sums
+from hloeval.passes.expand.terms import is_worth_drafting
 
 _SHORT_ROW, _LONG_ROW = 15, 32
 """Rows up to the first length fill no vector, and those from the second on waste little."""
@@ -56,15 +54,7 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
             turner.turn(each, axis)
         return list(map(turner.restored, outputs))
 
-    alternatives = {"batch last": draft}
-    if not rewriter.force and any(map(is_short_sum, old)):
-        # `expand` can write the sums out where they are, so that gain is not this rewrite's.
-        alternatives = {
-            "sums alone": cache(partial(_with_sums_written_out, old, rewriter))
-        } | alternatives
-    results = rewriter.choose(op, alternatives, replaces=old)
-    if "sums alone" in alternatives and results is alternatives["sums alone"]():
-        rewriter.decline(f"writing out its sums would gain as much, so {UNPROFITABLE}")
+    results = choose_over_sums(op, "batch last", draft, old, rewriter)
     if not all(has_plain_precision(each, rewriter) for each in old):
         turner = Turner(rewriter, keeps_precision=True)
         results = draft()
@@ -80,18 +70,6 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
             rewriter.replace(each, made[each.result])
         elif not each.erased and not each.result.user_count:  # nothing else erases a barrier
             rewriter.erase(each)
-
-
-def _with_sums_written_out(region: list[Op], rewriter: Rewriter) -> list[Value]:
-    copies: dict[Value, Value] = {}
-    for op in region:
-        if is_short_sum(op):
-            operands = [copies.get(value, value) for value in op.operands]
-            total = written_out(op, operands, tuple(range(op.result.rank)), rewriter)
-            copies[op.result] = stored_if_large(total) if term_count(op) > 1 else total
-        else:
-            copy_ops([op], copies)
-    return [copies[value] for value in outputs_of(region)]
 
 
 PASS = Pass(

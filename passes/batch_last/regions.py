@@ -10,8 +10,7 @@ from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.barriers import is_stored
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.sums import is_plain_sum, term_count
-from hloeval.passes.expand.terms import MOST_TERMS
+from hloeval.passes.expand.sums import is_plain_sum, is_short_sum
 from hloeval.passes.transposed import IN_ANY_LAYOUT
 
 
@@ -73,11 +72,6 @@ def _axes_of(op: Op, rewriter: Rewriter) -> Iterator[Axis]:
         window = free_dims(len(dims), numbers.inserted_window_dims, numbers.input_batching_dims)
         pairs = zip(window, numbers.update_window_dims, strict=True)
         yield from (Axis((dim, None, origin), dim) for dim, origin in pairs)
-
-
-def is_short_sum(op: Op) -> bool:
-    """XLA's libraries are slow on such a reduce or dot in either layout, so it is written out."""
-    return op.name in (traits.REDUCE, traits.DOT) and term_count(op) <= MOST_TERMS
 
 
 def _may_be_reordered(op: Op, rewriter: Rewriter) -> bool:

@@ -12,11 +12,11 @@ from hloeval.ir.drafts import remake
 from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Type
-from hloeval.passes.barriers import is_stored, stored
-from hloeval.passes.batch_last.regions import Axis, is_short_sum
+from hloeval.passes.barriers import is_stored, pinned, stored
+from hloeval.passes.batch_last.regions import Axis
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
-from hloeval.passes.expand.sums import term_count, written_out
+from hloeval.passes.expand.sums import is_short_sum, term_count, written_out
 from hloeval.passes.expand.terms import stored_if_large
 from hloeval.passes.transposed import permuted_op
 
@@ -102,7 +102,8 @@ class Turner:
         if op.name == traits.RESHAPE:
             return views.reshape(operands[0], shape)
         if is_stored(op):
-            return stored(operands[0])
+            before = operands[0].op
+            return operands[0] if before and is_stored(before) else pinned(operands[0])
         if op.name in (traits.REDUCE, traits.DOT):
             return self._summed(op, axis, operands, order)
         if op.name == traits.SCATTER:
@@ -168,10 +169,7 @@ def _gathered(op: Op, axis: Axis, operands: Sequence[Value], of_result: Dims) ->
             start_indices_batching_dims=tuple(map(order.index, dims.start_indices_batching_dims)),
             index_vector_dim=indices.rank - (vector < indices.rank),
         )
-    changes: dict[str, Any] = {
-        "dimension_numbers": dims,
-        "slice_sizes": sizes,
-    }
+    changes: dict[str, Any] = {"dimension_numbers": dims, "slice_sizes": sizes}
     if in_buffer is None or in_buffer in op["dimension_numbers"].start_index_map:
         changes["indices_are_sorted"] = None
     return remake(op, operands, [type_], **changes).result

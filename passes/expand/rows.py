@@ -19,6 +19,7 @@ from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.gathers import shifted_parts
 from hloeval.passes.expand.precision import has_plain_precision
+from hloeval.passes.expand.sums import choose_over_sums
 from hloeval.passes.expand.terms import (
     MOST_TERMS,
     combined,
@@ -91,7 +92,7 @@ def split_short_rows(op: Op, rewriter: Rewriter) -> None:
                 columns[each.result] = [_on_column(each, operands, dim) for operands in parts]
         return list(map(output, outputs))
 
-    results = rewriter.choose(op, {"by columns": draft}, replaces=[*repeats, *region])
+    results = choose_over_sums(op, "by columns", draft, [*repeats, *region], rewriter)
     made = dict(zip(outputs, map(stored_if_large, results), strict=True))
     for each in region:
         if each.name in traits.ELEMENTWISE:

@@ -1,6 +1,7 @@
 """Reduces and dots over a few elements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import product
 from math import prod
 
@@ -9,8 +10,10 @@ import numpy as np
 from hloeval.ir import ops, traits
 from hloeval.ir.attributes import Dims
 from hloeval.ir.builders import build, reductions, slices, views
+from hloeval.ir.drafts import copy_ops
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
+from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.terms import (
@@ -20,6 +23,7 @@ from hloeval.passes.expand.terms import (
     is_expandable,
     is_float_sum,
     is_wide,
+    stored_if_large,
 )
 
 
@@ -39,6 +43,40 @@ def _expand_sum(op: Op, rewriter: Rewriter) -> None:
     if 2 <= term_count(op) <= MOST_TERMS and is_expandable(op, rewriter) and is_plain_sum(op):
         order = tuple(range(op.result.rank))
         expand(op, rewriter, lambda: written_out(op, op.operands, order, rewriter))
+
+
+def choose_over_sums(
+    op: Op, name: str, draft: Callable[[], list[Value]], region: list[Op], rewriter: Rewriter
+) -> Sequence[Value]:
+    """As `Rewriter.choose`, for a rewrite of a region that also writes out its short sums.
+
+    Those can be written out by themselves, so the rewrite gets no credit for that.
+    """
+    sums = {each for each in region if is_short_sum(each) and is_plain_sum(each)}
+    if rewriter.force or not sums:
+        return rewriter.choose(op, {name: draft}, replaces=region)
+
+    @cache
+    def sums_alone() -> list[Value]:
+        copies: dict[Value, Value] = {}
+        for each in region:
+            if each in sums:
+                operands = [copies.get(value, value) for value in each.operands]
+                total = written_out(each, operands, tuple(range(each.result.rank)), rewriter)
+                copies[each.result] = stored_if_large(total) if term_count(each) > 1 else total
+            else:
+                copy_ops([each], copies)
+        return [copies[value] for value in outputs_of(region)]
+
+    chosen = rewriter.choose(op, {"sums alone": sums_alone, name: draft}, replaces=region)
+    if chosen is sums_alone():
+        rewriter.decline(f"writing out its sums would gain as much, so {UNPROFITABLE}")
+    return chosen
+
+
+def is_short_sum(op: Op) -> bool:
+    """XLA's libraries are slow on such a reduce or dot, in any layout."""
+    return op.name in (traits.REDUCE, traits.DOT) and 0 < term_count(op) <= MOST_TERMS
 
 
 def is_plain_sum(op: Op) -> bool:

@@ -13,9 +13,18 @@ _SMALL = (-0.2, 0.2)
 _SEED = Input(below=2**30)
 
 
+_LOWERINGS = (
+    "unroll",
+    "cancel_transposes",
+    "batch_last",
+    "expand",
+    "store_chains",
+    "loop_to_kernel",
+)
+
+
 def _application(*inputs: Any) -> Callable[[Function], Function]:
-    passes = ("unroll", "expand", "cancel_transposes", "store_chains", "loop_to_kernel")
-    return program(*inputs, family="applications", modes="primal", passes=passes)
+    return program(*inputs, family="applications", modes="primal", passes=_LOWERINGS)
 
 
 @_application(_SEED, Input(200, between=(80, 120)))

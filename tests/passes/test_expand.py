@@ -58,6 +58,21 @@ def test_a_factorization_leaves_just_the_irregular_matrices_to_lapack(factorize)
         assert_same((before, after), np.concatenate([a[1:], [odd]], dtype="f"), tolerance=1e-4)
 
 
+@pytest.mark.parametrize(
+    "factorize",
+    [lax.linalg.lu, lambda a: lax.linalg.cholesky(a, symmetrize_input=False)],
+    ids=["lu", "cholesky"],
+)
+def test_a_pivot_near_underflow_is_left_to_lapack(factorize):
+    """Its terms may be flushed to zero, which LAPACK and XLA do not do alike."""
+    a = np.tile(np.float32([[2, 1], [1, 2]]), (80, 1, 1))
+    before, after = expanded(factorize, "expand_lapack", a)
+    before, spoiled = Executable(before), without_lapack(after)
+    for scale, is_written_out in ((1e-28, True), (1e-34, False)):
+        found, wanted = (each([a * np.float32(scale)])[0] for each in (spoiled, before))
+        assert np.allclose(found, wanted, rtol=1e-4, atol=0) == is_written_out
+
+
 def test_a_triangular_solve_keeps_nan_and_ignores_the_other_triangle():
     random = np.random.default_rng(0)
     a, b = (random.choice([*ODD, *[3] * 20], (200, 3, n)).astype("f") for n in (3, 2))
@@ -102,7 +117,7 @@ def neighbours(board):
     ("function", "types", "pattern"),
     [
         (lambda x: lax.cummax(x, 0), [of(1000, 256)], "expand_scan"),
-        (forces, [of(400, 2)], "split_short_rows"),
+        (forces, [of(400, 2)], "move_batch_last"),
         (neighbours, [of(200, 100, dtype="i")], "split_short_rows"),
         (jnp.linalg.cholesky, [of(5000, 4, 4)], "expand_lapack"),
         (

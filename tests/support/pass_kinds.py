@@ -14,6 +14,7 @@ KINDS_FOR = {
     "store_chains": ("layers", "expressions"),
     "barriers": ("layers",),
     "expand": ("layers", "indexing", "small_matrices"),
+    "batch_last": ("small_vectors",),
     "cancel_transposes": ("layers", "recurrences"),
     "loop_to_batch": _LOOPS,
 }

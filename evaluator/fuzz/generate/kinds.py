@@ -19,6 +19,7 @@ from hloeval.evaluator.fuzz.generate.loops.nests import loops
 from hloeval.evaluator.fuzz.generate.loops.recurrences import recurrence
 from hloeval.evaluator.fuzz.generate.matrices import small_matrices
 from hloeval.evaluator.fuzz.generate.siblings import sibling_ops
+from hloeval.evaluator.fuzz.generate.vectors import small_vectors
 from hloeval.evaluator.fuzz.generate.windows import windows
 from hloeval.ir.graph import Value
 
@@ -45,6 +46,7 @@ _NARROW: dict[str, Generator] = {
     "layers": layer,
     "indexing": indexing,
     "small_matrices": small_matrices,
+    "small_vectors": small_vectors,
     "recurrences": recurrence,
     "inductions": inductions,
     "windows": windows,

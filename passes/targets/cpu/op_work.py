@@ -220,7 +220,9 @@ def _count_move(op: Op, style: _Style | None, work: Amounts) -> None:
     result = op.result
     if op.name == traits.GATHER:
         rows = result.size / max(prod(op["slice_sizes"]), 1)
-        work[Work.GATHERED_ROW] += rows
+        along = views.long_dims(op.operands[0].shape)[-1:]
+        is_across = any(op["slice_sizes"][dim] == 1 for dim in along)  # as a column is
+        work[Work.GATHERED_ROW] += result.size if is_across else rows
         work[Work.GATHERED_LANE] += rows * bool(op["dimension_numbers"].operand_batching_dims)
     elif result.size == 1:
         work[Work.SCALAR_MOVE] += op.name not in traits.VIEWS

@@ -20,16 +20,31 @@ def _parts(g: Graph, goal: Goal) -> list[Goal]:
     for side in (1, 0):
         view, other = _view_of(goal[:2][side]), goal[:2][1 - side]
         join = view.base
-        if join.op is Op.CONCATENATE and view == whole(join) and len(join.operands) <= _MOST_PIECES:
-            rows, start, parts = prod(join.shape[: join.attributes[0]]), 0, []
-            for x in join.operands:
-                width = x.size // rows
-                own = _node(g, strided(other, start, [(rows, join.size // rows), (width, 1)]))
-                a, b = (own, g.reshape(x, own.shape))[:: 1 if side else -1]
-                parts.append(Goal(a, b, goal.is_strict))
-                start += width
-            return parts
+        if join.op is not Op.CONCATENATE or len(join.operands) > _MOST_PIECES:
+            continue
+        if (placed := _in_order_of_base(view, other)) is None:
+            continue
+        rows, start, parts = prod(join.shape[: join.attributes[0]]), 0, []
+        for x in join.operands:
+            width = x.size // rows
+            places = strided(join, start, [(rows, join.size // rows), (width, 1)])
+            if (part := composed(places, placed)) is None:
+                return [goal]
+            own = _node(g, part)
+            a, b = (own, g.reshape(x, own.shape))[:: 1 if side else -1]
+            parts.append(Goal(a, b, goal.is_strict))
+            start += width
+        return parts
     return [goal]
+
+
+def _in_order_of_base(view: View, other: Node) -> View | None:
+    """If the view only transposes its base: `other`, which lies as the view does, turned back."""
+    sizes = [size for size, _ in view.axes]
+    order = sorted(range(len(sizes)), key=lambda n: -view.axes[n][1])
+    if strided(view.base, view.offset, (view.axes[n] for n in order)) != whole(view.base):
+        return None
+    return strided(other, 0, ((sizes[n], prod(sizes[n + 1 :])) for n in order))
 
 
 def _terms(g: Graph, signs: Signs, goal: Goal) -> list[Goal]:

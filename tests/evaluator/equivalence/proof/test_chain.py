@@ -1,16 +1,24 @@
 """Proofs by way of the modules that an optimizer went through."""
 
 import time
+from unittest.mock import Mock
 
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from jax import lax
 from jax_pairs import lowered, of
 
 from hloeval.evaluator.equivalence.proof.prover import prove
+from hloeval.evaluator.equivalence.verdict import Verdict
 from hloeval.evaluator.optimizers.passes import Passes
+from hloeval.evaluator.task import steps
+from hloeval.evaluator.task.job import Job, Method
+from hloeval.evaluator.timing.plan import Plan
 from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
+from hloeval.programs.load import load_text
+from hloeval.programs.ref import ProgramRef
 
 X, A = of(8), of(4, 4)
 TENTH = np.float32(0.1)
@@ -22,9 +30,9 @@ def chained(*functions, types=(X,), **options):
 
 
 def test_a_chain_proves_what_no_one_step_does():
-    steps = lambda x: x * TENTH * 7 * 3, lambda x: x * TENTH * 21, lambda x: x * (TENTH * 21)
-    assert not chained(steps[0], steps[-1]).holds
-    assert chained(*steps).grade == "reordered"
+    forms = lambda x: x * TENTH * 7 * 3, lambda x: x * TENTH * 21, lambda x: x * (TENTH * 21)
+    assert not chained(forms[0], forms[-1]).holds
+    assert chained(*forms).grade == "reordered"
 
 
 def test_a_wrong_link_proves_nothing():
@@ -83,3 +91,22 @@ def test_of_many_intermediate_modules_some_are_kept_at_even_steps():
     every = reduces(100)
     assert len(every) >= 12 and reduces(0) == []
     assert reduces(4) == every[3::4]
+
+
+@pytest.mark.parametrize(
+    "method", [Method(plan=None), Method(plan=Plan(0)), Method(plan=None, tune=1.0)]
+)
+def test_every_run_of_our_passes_offers_the_prover_a_chain(monkeypatch, method):
+    offered = []
+
+    def check_in(worker, subject, candidate, options, intermediates=None):
+        offered.append(intermediates(subject.text))
+        return Verdict("inconclusive")
+
+    monkeypatch.setattr(steps, "check_in", check_in)
+    text = lowered(lambda x: x[0] + x[1] + x[2] + x[3], X)
+    passes = Passes("reduce_slice_fusion", settings=Settings(force=True))
+    job = Job(ProgramRef("sum", "module"), passes, method)
+    done = steps.rewritten_as(job, load_text(text, "sum"), passes.rewrite(text))
+    steps.concluded(Mock(), job, done)
+    assert len(offered) == 1 and offered[0]

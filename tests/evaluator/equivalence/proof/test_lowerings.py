@@ -132,3 +132,36 @@ def test_that_only_the_candidate_forgets_the_sign_of_zero_is_a_difference(
     if splits:
         monkeypatch.setattr(matching, "_LEAST_SPLIT", 0)
     assert not swept(baseline, candidate, of(2, 2))
+
+
+def in_the_other_layout(function):
+    return lambda x, i: function(-x.T, i).T
+
+
+@pytest.mark.parametrize(
+    ("baseline", "right", "wrong"),
+    [
+        (
+            lambda x, i: jnp.concatenate([x[:, 1:], x * x], 1),
+            lambda x, i: jnp.concatenate([x[1:], x * x]),
+            lambda x, i: jnp.concatenate([x * x, x[1:]]),
+        ),
+        (lambda x, i: x[:, i], lambda x, i: x[i], lambda x, i: x[i[::-1]]),
+        (
+            lambda x, i: x.at[:, i].add(x * x),
+            lambda x, i: x.at[i].add(x * x),
+            lambda x, i: x.at[i].add((x * x).reshape(-1, 3).T),
+        ),
+        (
+            lambda x, i: (x[:, :, None] * x[:, None]).sum(2),
+            lambda x, i: sum(x * x[k] for k in range(3)),
+            lambda x, i: sum(x * x[k // 2] for k in range(3)),
+        ),
+    ],
+    ids=["concatenate", "gather", "scatter", "sum"],
+)
+def test_an_op_on_transposed_operands(baseline, right, wrong):
+    types = of(300, 3), of(3, dtype=I32)
+    for candidate, holds in ((right, True), (wrong, False)):
+        turned = in_the_other_layout(lambda x, i, f=candidate: jnp.sin(f(x, i)))
+        assert swept(lambda x, i: jnp.sin(baseline(-x, i)), turned, *types) == holds
