@@ -26,7 +26,7 @@ _SWEEPING = 0.7
 """The most that the sweep gets of the time."""
 _DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
 """What may stand in the way of many rewrites together, but of none alone."""
-_BEFORE_CHAINING = 8.0, 2.0
+_BEFORE_CHAINING = 12.0, 2.0
 """The most seconds for the sweep and the search of the whole, if a chain can follow."""
 _HOPELESS = 0.5
 

@@ -29,7 +29,7 @@ where just one side is cut, and then also where both are."""
 _OPENED = (Op.MAP, Op.PROMISE, Op.READ, Op.WRITE, Op.REDUCE, Op.PRECISION, Op.DOT)
 _MOST_REGIONS = 3
 _ELEMENTS_A_SECOND = 4_000_000
-_WORK_AN_ELEMENT, _GROWTH = 30, 6
+_WORK_AN_ELEMENT, _GROWTH = 30, 10
 """For a wider region, if the smallest is false. Then the guess is mostly wrong."""
 _MOST_CASUAL_WORK, _MOST_TRACED_WORK, _MOST_WORK_IN_LOOPS = 200_000, 1_000_000, 4_000_000
 

@@ -186,13 +186,17 @@ class _Sweep:
         return view
 
     def _merged(self, view: View, is_strict: bool, scope: Scope) -> View:
-        """The baseline's value, if it has one. That may have the layout of the view's base."""
+        """The baseline's value, if it has one.
+
+        The layout of the view's base is tried first. A symmetric value agrees in both, and only
+        that one keeps what follows alike.
+        """
         if (key := (view, is_strict)) not in scope.merged:
-            found, base = self.matcher.counterpart(*key, scope), whole(view.base)
-            if found is None and view != base and view.size == base.size:
+            found, base = None, whole(view.base)
+            if view != base and view.size == base.size:
                 if (other := self._merged(base, is_strict, scope)) != base:
                     found = composed(view, other)
-            scope.merged[key] = found or view
+            scope.merged[key] = found or self.matcher.counterpart(*key, scope) or view
         return scope.merged[key]
 
     def _view(self, node: Node, operands: Sequence[View]) -> View:
