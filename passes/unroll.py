@@ -18,8 +18,8 @@ from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
 
 _LONG_CHAIN, _FEW_ELEMENTS = 64, 256
-"""Such a result is stored, as the loop's was. That takes no time to speak of, and XLA would else
-compile the chain again in each user, and one random key's chain within that of the next."""
+"""Such a result is stored, as its price assumes. That takes no time to speak of, and XLA would
+else compile the chain again in each user, and one random key's chain within that of the next."""
 
 
 @dataclass(frozen=True)

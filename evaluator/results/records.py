@@ -60,7 +60,7 @@ class Side:
     seconds: float | None = None
     """One typical call, from `samples`. The baseline's over the candidate's is the speedup."""
     samples: tuple[tuple[float, ...], ...] = ()
-    """Seconds a call, grouped by compilation. The two sides' samples pair up by position."""
+    """Seconds a call, grouped by executable. The two sides' samples pair up by position."""
     compile_seconds: float | None = None
     """The median of `compile_samples`."""
     compile_samples: tuple[float, ...] = ()

@@ -54,7 +54,7 @@ def with_outcome(result: Result, subject: Subject, outcome: Outcome) -> Result:
         applied=tuple(sorted({each.pattern for each in outcome.trace if not each.supporting})),
         passes=tuple(Phase(run.name, run.seconds, run.ops_after) for run in outcome.passes),
         remarks=outcome.remarks,
-        declined=any(decision.chosen == KEEP for decision in outcome.decisions),
+        declined=any(each.chosen == KEEP or not outcome.rewrites for each in outcome.decisions),
         declines={} if outcome.rewrites else outcome.declines,
         baseline=Side(outcome.ops_before, ir=bounded_ir(subject.text)),
         candidate=Side(outcome.ops_after, ir=bounded_ir(outcome.text) if changed else None),

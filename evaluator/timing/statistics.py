@@ -1,7 +1,7 @@
 """From samples to a verdict. Imports no JAX. docs/timing.md explains the method.
 
 Two compilations of one module differ in speed by a few percent, however often each is run. So
-a pair of compilations yields one observation, and the interval is taken across those.
+a pair of executables yields one observation, and the interval is taken across those.
 """
 
 import math

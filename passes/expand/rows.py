@@ -1,7 +1,7 @@
 """Elementwise work on short rows, such as points in space, done for each column by itself.
 
 XLA vectorizes along rows, so `[n, n, 3]` runs three elements at a time, and three tensors of
-`[n, n]` at full width. This is the step from an array of structures to a structure of arrays.
+`[n, n]` at full width. Unlike `batch_last`, this reads a gather's columns as shifted slices.
 """
 
 from collections.abc import Sequence

@@ -22,6 +22,12 @@ def test_a_short_chain_over_the_innermost_dimension_is_left_unless_forced():
     assert run_pipeline(text, "reduce_slice_fusion", Settings(force=True)).rewrites
 
 
+def test_the_columns_of_a_cross_product_do_not_become_gathers():
+    text = lowered(lambda a, b: jnp.cross(a * a, b * b), of(5000, 3), of(5000, 3))
+    assert "gather" in run_pipeline(text, "slice_to_batch", Settings(force=True)).text
+    assert "gather" not in run_pipeline(text, "slice_to_batch").text
+
+
 def test_a_loop_of_matrix_vector_products_is_batched():
     text = lowered(lambda x, w: jax.lax.map(lambda row: row @ w, x), of(500, 256), of(256, 256))
     assert "stablehlo.while" not in run_pipeline(text, "default").text

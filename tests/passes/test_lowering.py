@@ -96,3 +96,16 @@ def test_the_rounds_of_a_random_generator_are_unrolled_by_default():
 
     outcome = run_pipeline(lowered(walk, of(64, 2, dtype="uint32")), "unroll")
     assert outcome.fired["unroll_loop"] == 1
+
+
+def test_the_chain_of_one_random_key_is_not_compiled_into_the_next():
+    def drawn(seed):
+        key = jax.random.key(seed)
+        for _ in range(3):
+            key = jax.random.split(key)[1]
+        return jax.random.key_data(key)
+
+    text = lowered(drawn, of(dtype="u4"))
+    unrolled = run_pipeline(text, "unroll", Settings(force=True)).text
+    kernels = Executable(unrolled).hlo.split("\n\n")
+    assert max(kernel.count(" shift-left(") for kernel in kernels) == 20  # Threefry's rounds
