@@ -6,7 +6,7 @@ structure of arrays, for all the ops that are connected along that dimension.
 """
 
 from hloeval.ir import traits
-from hloeval.ir.builders import views
+from hloeval.ir.builders import reductions, views
 from hloeval.ir.drafts import is_unplaced, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes import inline, simplify
@@ -48,6 +48,8 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
         return
     old, turner = list(region), Turner(rewriter, keeps_precision=False)
     outputs = outputs_of(old)
+    if any(_has_counting_init(user) for value in outputs for user in value.users):
+        rewriter.decline("a reduce follows whose init value XLA counts once for each block")
 
     def draft() -> list[Value]:
         for each, axis in region.items():
@@ -70,6 +72,12 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
             rewriter.replace(each, made[each.result])
         elif not each.erased and not each.result.user_count:  # nothing else erases a barrier
             rewriter.erase(each)
+
+
+def _has_counting_init(op: Op) -> bool:
+    """A sum that does not start from 0, say. Its blocks depend on how the operand lies."""
+    combiner = reductions.combiner_of(op.blocks[0]) if op.name == traits.REDUCE else None
+    return combiner is not None and not reductions.may_be_init(combiner, op.operands[1])
 
 
 PASS = Pass(

@@ -62,6 +62,12 @@ def test_strict_fp_leaves_a_sum_as_it_is():
     assert "stablehlo.reduce" not in turned(text)
 
 
+def test_a_sum_that_counts_its_init_value_keeps_its_operand():
+    total = lambda x: lax.reduce(lax.sign(x), np.int32(1), lax.add, (0, 1, 2))
+    text = lowered(total, of(35, 2, 2, dtype="i"))
+    assert not run_pipeline(text, "batch_last", Settings(force=True)).rewrites
+
+
 def lorenz(state):
     def slope(s):
         return jnp.stack([10 * (s[1] - s[0]), s[0] * (28 - s[2]) - s[1], s[0] * s[1] - 3 * s[2]])
