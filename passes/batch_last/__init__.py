@@ -48,8 +48,11 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
         return
     old, turner = list(region), Turner(rewriter, keeps_precision=False)
     outputs = outputs_of(old)
-    if any(_has_counting_init(user) for value in outputs for user in value.users):
-        rewriter.decline("a reduce follows whose init value XLA counts once for each block")
+    for user in (user for value in outputs for user in value.users):
+        if _depends_on_layout(user, rewriter):
+            rewriter.decline(
+                f"the result of a {user.name} after it depends on how its operand lies"
+            )
 
     def draft() -> list[Value]:
         for each, axis in region.items():
@@ -74,8 +77,10 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
             rewriter.erase(each)
 
 
-def _has_counting_init(op: Op) -> bool:
-    """A sum that does not start from 0, say. Its blocks depend on how the operand lies."""
+def _depends_on_layout(op: Op, rewriter: Rewriter) -> bool:
+    """XLA sums in blocks, which it picks by the layout. Each starts from the init value."""
+    if op.name in (traits.REDUCE, traits.DOT) and not rewriter.may_reassociate(op.results[0].dtype):
+        return True
     combiner = reductions.combiner_of(op.blocks[0]) if op.name == traits.REDUCE else None
     return combiner is not None and not reductions.may_be_init(combiner, op.operands[1])
 

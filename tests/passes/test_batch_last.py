@@ -16,8 +16,8 @@ from hloeval.passes.driver import run_pipeline
 from hloeval.passes.settings import Settings
 
 
-def turned(text, **settings):
-    outcome = run_pipeline(text, "batch_last", Settings(force=True, **settings))
+def turned(text):
+    outcome = run_pipeline(text, "batch_last", Settings(force=True))
     assert outcome.fired["move_batch_last"]
     return outcome.text
 
@@ -56,10 +56,30 @@ def test_a_product_keeps_its_precision_beside_another():
     assert prove(text, turned(text)).holds
 
 
-def test_strict_fp_leaves_a_sum_as_it_is():
+def test_strict_fp_leaves_the_operand_of_a_sum_as_it_lies():
     text = lowered(lambda x: (x * x).sum(1), of(40, 3))
-    assert "stablehlo.reduce" in turned(text, strict_fp=True)
+    assert not run_pipeline(text, "batch_last", Settings(force=True, strict_fp=True)).rewrites
     assert "stablehlo.reduce" not in turned(text)
+
+
+def test_an_outer_product_gives_the_zero_that_it_gave():
+    text = lowered(lambda a, b: 1 / jax.vmap(jnp.dot)(-a, b), of(40, 3, 1), of(40, 1, 2))
+    inputs = [np.zeros((40, 3, 1), "f"), np.ones((40, 1, 2), "f")]
+    np.testing.assert_array_equal(Executable(turned(text))(inputs), Executable(text)(inputs))
+
+
+def test_a_scatter_that_widens_its_elements_keeps_its_type():
+    text = """
+    func.func @main(%x: tensor<40x3xbf16>, %i: tensor<1xi32>, %u: tensor<40xbf16>) -> tensor<40x3xf32> {
+      %y = stablehlo.negate %x : tensor<40x3xbf16>
+      %r = "stablehlo.scatter"(%y, %i, %u) <{scatter_dimension_numbers = #stablehlo.scatter<
+          update_window_dims = [0], inserted_window_dims = [1], scatter_dims_to_operand_dims = [1]>}> ({
+      ^bb0(%old: tensor<f32>, %new: tensor<f32>):
+        stablehlo.return %new : tensor<f32>
+      }) : (tensor<40x3xbf16>, tensor<1xi32>, tensor<40xbf16>) -> tensor<40x3xf32>
+      return %r : tensor<40x3xf32>
+    }"""
+    assert prove(text, turned(text)).holds
 
 
 def test_a_sum_that_counts_its_init_value_keeps_its_operand():
