@@ -11,6 +11,7 @@ from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 
 BARRIER = "stablehlo.optimization_barrier"
+FEW_ELEMENTS = 256
 _MARK = "hloeval.stored"
 
 
@@ -19,6 +20,11 @@ def stored(value: Value) -> Value:
     if value.op is None or value.splat is not None or value.made_by(BARRIER):
         return value
     return ops.create(BARRIER, [value], [value.type], **{_MARK: True}).result
+
+
+def stored_if_large(value: Value) -> Value:
+    """A few vectors are computed again in less time than a kernel takes to start."""
+    return stored(value) if value.size > FEW_ELEMENTS else value
 
 
 def store_for_users(value: Value, rewriter: Rewriter) -> None:

@@ -11,14 +11,14 @@ from hloeval.passes import while_noop
 from hloeval.passes.analysis.folding import Copier
 from hloeval.passes.analysis.loops import Loop
 from hloeval.passes.analysis.trips import U64, induction_value
-from hloeval.passes.barriers import store_for_users
+from hloeval.passes.barriers import FEW_ELEMENTS, store_for_users
 from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.loop_to_batch.body import TILED
 
-_LONG_CHAIN, _FEW_ELEMENTS = 64, 256
-"""Such a result is stored, as its price assumes. That takes no time to speak of, and XLA would
+_LONG_CHAIN = 64
+"""Its small results are stored, as its price assumes. That takes no time to speak of, and XLA would
 else compile the chain again in each user, and one random key's chain within that of the next."""
 
 
@@ -68,7 +68,7 @@ def unroll_loop(op: Op, rewriter: Rewriter) -> None:
     carried = _unrolled(loop, trips, {}) if before else carried
     if size >= _LONG_CHAIN and rewriter.target.barrier_call is not None:
         for value in outputs_of([op, *after]):
-            if value.size <= _FEW_ELEMENTS:
+            if value.size <= FEW_ELEMENTS:
                 store_for_users(value, rewriter)
     rewriter.replace(op, *carried)
 

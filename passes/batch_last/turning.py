@@ -12,12 +12,11 @@ from hloeval.ir.drafts import remake
 from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Type
-from hloeval.passes.barriers import is_stored, pinned, stored
+from hloeval.passes.barriers import is_stored, pinned, stored, stored_if_large
 from hloeval.passes.batch_last.regions import Axis
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
 from hloeval.passes.expand.sums import is_short_sum, term_count, written_out
-from hloeval.passes.expand.terms import stored_if_large
 from hloeval.passes.transposed import permuted_op
 
 _SMALL_BYTES = 2**15
@@ -86,11 +85,11 @@ class Turner:
     def _laid_out(self, value: Value) -> Value:
         """Stored row by row. A call sees to that, but a plain barrier hands on any layout.
 
-        A flat tensor has only one. Each element then costs a division, so it must be small.
+        A flat copy has only one. Each element then costs a division, so it must be small.
         """
         if self._rewriter.target.barrier_call or value.type.bytes > _SMALL_BYTES:
             return stored(value)
-        return ops.reshape(stored(ops.reshape(value, (value.size,))), value.shape)
+        return ops.reshape(stored(ops.reshape(stored(value), (value.size,))), value.shape)
 
     def _as_before(self, old: Value) -> Value:
         """In the old shape, as a view that the next op mostly cancels."""

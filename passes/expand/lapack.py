@@ -11,11 +11,11 @@ from hloeval.ir import ops, traits
 from hloeval.ir.builders import build, reductions, views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.types import I32, Type
-from hloeval.passes.barriers import stored
+from hloeval.passes.barriers import FEW_ELEMENTS, stored
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand import matrices
-from hloeval.passes.expand.terms import FEW_ELEMENTS, is_worth_drafting, stacked
+from hloeval.passes.expand.terms import is_worth_drafting, stacked
 
 _ROUTINE = re.compile(r"lapack_([sd])(getrf|potrf|trsm)_ffi")
 _DTYPES = {"s": np.float32, "d": np.float64}

@@ -15,6 +15,7 @@ from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.indices import known
+from hloeval.passes.barriers import stored_if_large
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
 from hloeval.passes.expand.gathers import shifted_parts
@@ -28,7 +29,6 @@ from hloeval.passes.expand.terms import (
     is_worth_drafting,
     part_at,
     stacked,
-    stored_if_large,
 )
 
 _VECTOR = 8

@@ -13,7 +13,7 @@ from hloeval.ir import ops
 from hloeval.ir.builders import build, slices, views
 from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Value
-from hloeval.passes.expand.terms import stored_if_large
+from hloeval.passes.barriers import stored_if_large
 
 _MOST_SHIFTS = 4
 

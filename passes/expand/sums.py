@@ -13,6 +13,7 @@ from hloeval.ir.builders import build, reductions, slices, views
 from hloeval.ir.drafts import copy_ops
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
+from hloeval.passes.barriers import stored_if_large
 from hloeval.passes.core.choice import UNPROFITABLE, outputs_of
 from hloeval.passes.core.patterns import matches
 from hloeval.passes.core.rewriter import Rewriter
@@ -23,7 +24,6 @@ from hloeval.passes.expand.terms import (
     is_expandable,
     is_float_sum,
     is_wide,
-    stored_if_large,
 )
 
 

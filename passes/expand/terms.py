@@ -11,7 +11,7 @@ from hloeval.ir.builders import reductions, slices, views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.passes.analysis.zero_signs import may_be_negative_zero
-from hloeval.passes.barriers import stored
+from hloeval.passes.barriers import stored_if_large
 from hloeval.passes.batching.plus_zero import from_plus_zero
 from hloeval.passes.core.choice import trips_around
 from hloeval.passes.core.rewriter import Rewriter
@@ -19,7 +19,6 @@ from hloeval.passes.expand.precision import at_precision_of, has_plain_precision
 
 MOST_TERMS = 9
 """A longer dimension is not written out, under --force either."""
-FEW_ELEMENTS = 256
 _LEAST_ELEMENTS = 4096
 """Below this an expansion saves next to nothing, so none is drafted and priced."""
 _INDEXING = (traits.GATHER, traits.SCATTER)
@@ -56,11 +55,6 @@ def expand(
     if not has_plain_precision(op, rewriter):
         chosen = at_precision_of(op, chosen)
     rewriter.replace(op, stored_if_large(chosen))
-
-
-def stored_if_large(value: Value) -> Value:
-    """A few vectors are computed again in less time than a kernel takes to start."""
-    return stored(value) if value.size > FEW_ELEMENTS else value
 
 
 def part_at(value: Value, places: Mapping[int, int]) -> Value:

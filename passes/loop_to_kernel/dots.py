@@ -12,6 +12,7 @@ from hloeval.ir.errors import Declined
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Type
+from hloeval.passes.barriers import stored_if_large
 from hloeval.passes.core.rewriter import Rewriter
 
 
@@ -23,7 +24,8 @@ def as_sum(op: Op, rewriter: Rewriter) -> Value:
         raise Declined("XLA writes good code for a product with a vector")
     products = ops.multiply(views.broadcast(lhs, shape), views.broadcast(rhs, shape, (0, 2, 3)))
     total = reductions.reduce(traits.ADD, products, [2], build.full((), 0, products.dtype))
-    return views.reshape(total, op.result.shape)
+    # Fused into its users, the sum would keep them from being vectorized.
+    return views.reshape(stored_if_large(total), op.result.shape)
 
 
 def by_rows(op: Op, rewriter: Rewriter) -> Value:
