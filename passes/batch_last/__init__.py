@@ -11,11 +11,10 @@ from hloeval.ir.drafts import is_unplaced, producers
 from hloeval.ir.graph import Op, Value
 from hloeval.passes import inline, simplify
 from hloeval.passes.batch_last.regions import region_of
-from hloeval.passes.batch_last.turning import Turner
+from hloeval.passes.batch_last.turning import Turner, needs_dots
 from hloeval.passes.core.choice import outputs_of
 from hloeval.passes.core.patterns import Pass, matches
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.precision import has_plain_precision
 from hloeval.passes.expand.sums import choose_over_sums
 from hloeval.passes.expand.terms import is_worth_drafting
 
@@ -46,7 +45,7 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
     tried.update(region)
     if op not in region:
         return
-    old, turner = list(region), Turner(rewriter, keeps_precision=False)
+    old, turner = list(region), Turner(rewriter, keeps_dots=False)
     outputs = outputs_of(old)
     for user in (user for value in outputs for user in value.users):
         if _depends_on_layout(user, rewriter):
@@ -60,8 +59,8 @@ def move_batch_last(op: Op, rewriter: Rewriter) -> None:
         return list(map(turner.restored, outputs))
 
     results = choose_over_sums(op, "batch last", draft, old, rewriter)
-    if not all(has_plain_precision(each, rewriter) for each in old):
-        turner = Turner(rewriter, keeps_precision=True)
+    if any(needs_dots(each, rewriter) for each in old):
+        turner = Turner(rewriter, keeps_dots=True)
         results = draft()
     made = dict(zip(outputs, results, strict=True))
     needed = set(producers(results, is_unplaced))

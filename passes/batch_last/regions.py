@@ -8,10 +8,9 @@ from hloeval.ir import traits
 from hloeval.ir.builders import views
 from hloeval.ir.graph import Op, Value
 from hloeval.ir.shapes import free_dims
-from hloeval.passes.analysis.zero_signs import ZeroSigns
 from hloeval.passes.barriers import is_stored
 from hloeval.passes.core.rewriter import Rewriter
-from hloeval.passes.expand.sums import is_plain_sum, is_short_sum, term_count
+from hloeval.passes.expand.sums import is_plain_sum, is_short_sum
 from hloeval.passes.transposed import IN_ANY_LAYOUT
 
 
@@ -65,9 +64,7 @@ def _axes_of(op: Op, rewriter: Rewriter) -> Iterator[Axis]:
         yield from (Axis((origin, None), dim) for dim, origin in enumerate(kept))
         yield from (Axis((origin, None), None) for origin in op["dimensions"])
     elif is_short_sum(op) and _may_be_reordered(op, rewriter):
-        # XLA makes a dot of one term a product, which keeps the sign of a zero.
-        if term_count(op) > 1 or not rewriter.analysis(ZeroSigns).matter(op.result):
-            yield from _of_dot(op)
+        yield from _of_dot(op)
     elif op.name == traits.GATHER:
         yield from _of_gather(op)
     elif op.name == traits.SCATTER and op.operands[0].dtype == op.result.dtype:

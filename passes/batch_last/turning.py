@@ -12,6 +12,7 @@ from hloeval.ir.drafts import remake
 from hloeval.ir.graph import CONSTANT, Op, Value
 from hloeval.ir.shapes import free_dims
 from hloeval.ir.types import Type
+from hloeval.passes.analysis.zero_signs import ZeroSigns
 from hloeval.passes.barriers import is_stored, pinned, stored, stored_if_large
 from hloeval.passes.batch_last.regions import Axis
 from hloeval.passes.core.rewriter import Rewriter
@@ -24,12 +25,19 @@ _CACHED_BYTES = 2**20
 """A larger concatenation costs more to store than its branches do."""
 
 
+def needs_dots(op: Op, rewriter: Rewriter) -> bool:
+    """Whether a `multiply` in place of its products would change their precision, or a zero."""
+    is_outer = op.name == traits.DOT and term_count(op) == 1
+    is_seen = is_outer and rewriter.analysis(ZeroSigns).matter(op.result)
+    return is_seen or not has_plain_precision(op, rewriter)
+
+
 class Turner:
     """Takes the ops of a region in order."""
 
-    def __init__(self, rewriter: Rewriter, keeps_precision: bool) -> None:
-        """Only without `keeps_precision` are all products in the form that the cost model knows."""
-        self._rewriter, self._keeps_precision = rewriter, keeps_precision
+    def __init__(self, rewriter: Rewriter, keeps_dots: bool) -> None:
+        """Only without `keeps_dots` are all products in the form that the cost model knows."""
+        self._rewriter, self._keeps_dots = rewriter, keeps_dots
         self._new: dict[Value, tuple[Value, int]] = {}
         """Each result with one of its dimensions moved to the end, and where that was."""
         self._entries: dict[tuple[Value, int], Value] = {}
@@ -132,7 +140,7 @@ class Turner:
             for value, dim in zip(operands, axis.operands, strict=True)
         ]
         total = written_out(op, as_before, order, self._rewriter)
-        if self._keeps_precision and not has_plain_precision(op, self._rewriter):
+        if self._keeps_dots and needs_dots(op, self._rewriter):
             given = {views.view_of(value).source for value in as_before}
             total = at_precision_of(op, total, given)
         return stored_if_large(total) if term_count(op) > 1 else total

@@ -90,7 +90,10 @@ def is_plain_sum(op: Op) -> bool:
 
 
 def written_out(op: Op, operands: Sequence[Value], order: Dims, rewriter: Rewriter) -> Value:
-    """A reduce or dot of these operands, with the result's dimensions in this order."""
+    """A reduce or dot of these operands, with the result's dimensions in this order.
+
+    A dot of one term is just the product, whose zero may have another sign.
+    """
     shape = [op.result.shape[dim] for dim in order]
 
     def terms(value: Value, summed: Sequence[int], origins: dict[int, int]) -> list[Value]:
@@ -114,6 +117,8 @@ def written_out(op: Op, operands: Sequence[Value], order: Dims, rewriter: Rewrit
         rhs, dims.rhs_batching_dimensions, dims.rhs_contracting_dimensions, lhs.rank - len(summed)
     )
     products = list(map(ops.multiply, left, right))
+    if len(products) == 1:
+        return products[0]
     return combined(op, rewriter, traits.ADD, products, build.full((), 0, op.result.dtype))
 
 
