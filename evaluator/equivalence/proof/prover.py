@@ -22,11 +22,11 @@ from hloeval.programs.subject import Domain
 
 SECONDS = 10.0
 MEMORY = 2**31
-_SWEEPING = 0.7
-"""The most that the sweep gets of the time."""
+_SWEEPING, _SEARCHING = 0.7, 0.4
+"""The most that the sweep gets of the time, and the search if a chain can follow."""
 _DIVISIBLE = (Obstacle.MISMATCH, Obstacle.TIME, Obstacle.MEMORY)
 """What may stand in the way of many rewrites together, but of none alone."""
-_BEFORE_CHAINING = 12.0, 2.0
+_BEFORE_CHAINING = 12.0, 8.0
 """The most seconds for the sweep and the search of the whole, if a chain can follow."""
 _HOPELESS = 0.5
 
@@ -45,7 +45,7 @@ def prove(
     budget, prover = Budget(seconds, memory), Prover(domains, seed, memory, assume)
     sweeping, searching = seconds * _SWEEPING, seconds
     if intermediates:
-        sweeping, searching = map(min, (sweeping, seconds / 5), _BEFORE_CHAINING)
+        sweeping, searching = map(min, (sweeping, seconds * _SEARCHING), _BEFORE_CHAINING)
     proof = prover.prove(baseline, candidate, sweeping, searching, budget)
     if proof.holds or intermediates is None or proof.obstacle not in _DIVISIBLE:
         return proof
