@@ -143,6 +143,8 @@ def _way(job: Job, done: Evaluation) -> Intermediates | None:
     own = job.optimizer
     if job.candidate is not None or not isinstance(own, Passes) or own.given is not None:
         return None
+    if sum(done.result.fired.values()) < 2:  # nothing lies in between
+        return None
     return (own if job.method.tune is None else own.choosing(done.choices)).intermediates
 
 

@@ -63,9 +63,8 @@ def tune(
         if candidate.text == subject.text:
             break
         way = optimizer.choosing(candidate.choices or {}).intermediates
-        verdict = check(
-            subject, candidate.text, options, proof=prove(subject, candidate.text, options, way)
-        )
+        proof = prove(subject, candidate.text, options, way)
+        verdict = check(subject, candidate.text, options, None, proof)
         if verdict.equivalence == "different":
             cause = f"{verdict.message}, with the choices {dict(candidate.choices or {})}"
             raise PassError("--tune", None, cause)
