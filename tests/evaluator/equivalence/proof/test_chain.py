@@ -104,7 +104,7 @@ def test_every_run_of_our_passes_offers_the_prover_a_chain(monkeypatch, method):
         return Verdict("inconclusive")
 
     monkeypatch.setattr(steps, "check_in", check_in)
-    text = lowered(lambda x: x[0] + x[1] + x[2] + x[3], X)
+    text = lowered(lambda x: (x[0] + x[1] + x[2] + x[3], x[4] * x[5] * x[6] * x[7]), X)
     passes = Passes("reduce_slice_fusion", settings=Settings(force=True))
     job = Job(ProgramRef("sum", "module"), passes, method)
     done = steps.rewritten_as(job, load_text(text, "sum"), passes.rewrite(text))
